@@ -8,8 +8,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from poolfit.catalog import ec2
-from poolfit.catalog.ec2_records import capacity_types, from_record
+from poolfit.providers.aws import ec2
+from poolfit.providers.aws.ec2_records import capacity_types, from_record
 
 TARGET = Path(ec2.__file__).with_name(ec2.DATA_FILE)
 

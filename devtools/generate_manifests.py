@@ -4,7 +4,7 @@ import yaml
 
 from devtools import ROOT
 from devtools.chart import CHART, INSTALL_FILE, install_manifest
-from poolfit.api.crd import Schema, catalog_crd, nodepool_crd
+from poolfit.api.v1alpha1.crd import Schema, catalog_crd, nodepool_crd
 
 CRDS = {f"{crd['metadata']['name']}.yaml": crd for crd in (nodepool_crd(), catalog_crd())}
 TARGETS = {

@@ -1,8 +1,8 @@
 """Manifests that are valid on a real API server, and a shortcut to the report on them."""
 
-from poolfit.analysis.report import Analyzer
-from poolfit.cluster.picture import Cluster, Kind
-from poolfit.sources.kinds import RESOURCES, TEMPLATES, WORKLOADS
+from poolfit.analysis.analyzer import Analyzer
+from poolfit.cluster.kinds import RESOURCES, TEMPLATES, WORKLOADS
+from poolfit.cluster.state import ClusterState, Kind
 
 TYPE = "node.kubernetes.io/instance-type"
 FAMILY = "karpenter.k8s.aws/instance-family"
@@ -138,7 +138,7 @@ def address(manifest):
 
 
 def cluster_of(*manifests):
-    cluster = Cluster()
+    cluster = ClusterState()
     for manifest in manifests:
         if RESOURCE_OF[kind_of(manifest)] in TEMPLATES:
             cluster.put_template(manifest["kind"], f"default/{manifest['metadata']['name']}", manifest)
@@ -147,12 +147,12 @@ def cluster_of(*manifests):
     return cluster
 
 
-def survey(cluster, analyzer=None):
-    return (analyzer or Analyzer()).survey(cluster.scene(thorough=True))
+def analysis_of(cluster, analyzer=None):
+    return (analyzer or Analyzer()).analyze(cluster.view(thorough=True))
 
 
 def analyse(pool_manifest, *others):
-    return survey(cluster_of(pool_manifest, *others)).reports[pool_manifest["metadata"]["name"]]
+    return analysis_of(cluster_of(pool_manifest, *others)).reports[pool_manifest["metadata"]["name"]]
 
 
 def report(pool_manifest, *others):
@@ -323,4 +323,4 @@ def zonal_volume(zone, claim="data", key="topology.ebs.csi.aws.com/zone"):
 
 
 def cluster_findings(*manifests):
-    return [finding.to_json() for finding in survey(cluster_of(*manifests)).findings]
+    return [finding.to_json() for finding in analysis_of(cluster_of(*manifests)).findings]

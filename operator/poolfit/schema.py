@@ -214,3 +214,12 @@ class ObjectMeta(Model):
     @property
     def controller(self) -> OwnerReference | None:
         return next((owner for owner in self.owner_references if owner.controller), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """One YAML or JSON document of a file."""
+
+    source: str
+    """`file:line`."""
+    content: object

@@ -7,7 +7,7 @@ import sys
 import kopf
 from prometheus_client import Counter, start_http_server
 
-from poolfit.controller.watch import tuned_settings
+from poolfit.controller.informer.handlers import tuned_settings
 from poolfit.sources.memory import collect_for_listing, collect_for_watching
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import uuid
 
 import httpx
 
-from poolfit.catalog import ec2
+from poolfit.providers.aws import ec2
 from tests.builders import (
     CAPACITY_TYPE,
     FAMILY,

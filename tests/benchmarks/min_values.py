@@ -6,7 +6,7 @@ import sys
 import time
 from statistics import median
 
-from poolfit.analysis.report import Analyzer
+from poolfit.analysis.analyzer import Analyzer
 from tests.builders import (
     CAPACITY_TYPE,
     FAMILY,
@@ -45,7 +45,7 @@ def pending_shapes():
 def seconds(scene):
     gc.collect()
     start = time.process_time()
-    result = Analyzer().survey(scene)
+    result = Analyzer().analyze(scene)
     return time.process_time() - start, result.reports["general"]
 
 
@@ -53,7 +53,7 @@ def main():
     objects = [*usual_daemon_sets(), *pending_shapes()]
     flexible = pool(req(FAMILY, "Exists", minValues=10), req(TYPE, "Exists", minValues=50))
     plain = pool(req(FAMILY, "Exists"), req(TYPE, "Exists"))
-    scenes = [cluster_of(manifest, *objects).scene() for manifest in (plain, flexible)]
+    scenes = [cluster_of(manifest, *objects).view() for manifest in (plain, flexible)]
     gc.freeze()
     rounds = [[seconds(scene) for scene in scenes] for _ in range(ROUNDS)]
     without, with_min_values = (

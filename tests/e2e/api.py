@@ -6,7 +6,7 @@ import sys
 import time
 
 from devtools.operator_process import POOLFIT
-from poolfit.sources.kinds import KARPENTER
+from poolfit.cluster.kinds import KARPENTER
 from tests.builders import RESOURCE_OF, kind_of
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/poolfit/leases/poolfit"

@@ -1,6 +1,6 @@
 """CRDs under Karpenter's names. They have no schema, so the server stores whatever Karpenter would."""
 
-from poolfit.sources.kinds import KARPENTER
+from poolfit.cluster.kinds import KARPENTER
 from tests.e2e.api import checked, eventually
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"

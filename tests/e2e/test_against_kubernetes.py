@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from poolfit import Quantity, admit, pod_requests
-from poolfit.catalog import ec2
+from poolfit.providers.aws import ec2
 from tests.builders import (
     CAPACITY_TYPE,
     TYPE,

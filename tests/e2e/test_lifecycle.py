@@ -78,7 +78,7 @@ def test_a_token_that_stops_working_is_replaced_by_running_the_exec_plugin_again
 def test_watches_outlive_the_renewal_of_credentials(api, start_operator, tmp_path):
     closed = tmp_path / "closed"
     hasty = f"""
-from poolfit.sources import kube
+from poolfit.kube import client as kube
 kube.CREDENTIAL_LIFETIME_SECONDS = 1
 close = kube.client.ApiClient.close
 kube.client.ApiClient.close = lambda client: (open({str(closed)!r}, "a").write("."), close(client))[1]
@@ -92,9 +92,9 @@ kube.client.ApiClient.close = lambda client: (open({str(closed)!r}, "a").write("
 
 def test_it_exits_when_one_watcher_fails(start_operator):
     broken = """
-from poolfit.controller.relay import Relay
+from poolfit.controller.informer.relay import Relay
 real = Relay._watch
-Relay._watch = lambda relay, feed, query: 1 / 0 if feed.mirror.kind == "Pod" else real(relay, feed, query)
+Relay._watch = lambda relay, feed, query: 1 / 0 if feed.store.kind == "Pod" else real(relay, feed, query)
 """
     operator = start_operator(program=altered(broken), ready=False)
     assert (exit_code(operator), "kopf has stopped watching" in operator.log) == (1, True)

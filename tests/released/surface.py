@@ -10,13 +10,15 @@ import yaml
 import poolfit
 from devtools import ROOT
 from devtools.chart import CHART
-from poolfit.api.diff import CheckResult, Diff
-from poolfit.api.explanation import ExplanationList
-from poolfit.api.pods import PodReport
-from poolfit.api.status import Code, Finding, Report
+from poolfit.api.output.check import CheckResult
+from poolfit.api.output.diff import Diff
+from poolfit.api.output.explanation import ExplanationList
+from poolfit.api.output.pods import PodReport
+from poolfit.api.output.report import Report
+from poolfit.api.v1alpha1.status import Code, Finding
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments
-from poolfit.controller.metrics import FAMILIES, ClusterCollector, NamespaceCollector
+from poolfit.controller.publish.metrics import FAMILIES, ClusterCollector, NamespaceCollector
 from poolfit.quantities import ResourceList
 
 

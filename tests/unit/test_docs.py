@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 import poolfit
 from devtools import ROOT
 from devtools.operator_process import POOLFIT
-from poolfit.api.status import Code
+from poolfit.api.v1alpha1.status import Code
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments
-from poolfit.controller.metrics import ClusterCollector, NamespaceCollector, PoolCollector
+from poolfit.controller.publish.metrics import ClusterCollector, NamespaceCollector, PoolCollector
 from tests.builders import alarms, condition, report
 
 

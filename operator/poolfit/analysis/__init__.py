@@ -1,1 +1,1 @@
-"""Cluster picture → report. Pure, and the same code for the operator and the command line."""
+"""A view of the cluster → a report on each pool."""

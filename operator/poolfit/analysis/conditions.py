@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from poolfit.analysis.outlook import Outlook
-from poolfit.analysis.stock import NODES
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.pool.instance_types import NODES
 from poolfit.analysis.wording import counted, listed
-from poolfit.api.status import Code, Condition, Finding, InstanceTypeCounts, MinValuesRow, Severity
+from poolfit.api.v1alpha1.status import Code, Condition, Finding, InstanceTypeCounts, MinValuesRow, Severity
 from poolfit.schema import FieldError
 
 READY = "Ready"
@@ -33,13 +33,15 @@ def invalid_conditions(errors: Sequence[FieldError]) -> tuple[Condition, ...]:
     )
 
 
-def judge(outlook: Outlook, counts: InstanceTypeCounts, findings: Sequence[Finding]) -> tuple[Condition, ...]:
+def conditions_of(
+    model: PoolModel, counts: InstanceTypeCounts, findings: Sequence[Finding]
+) -> tuple[Condition, ...]:
     alarms = [finding for finding in findings if finding.severity is not Severity.INFO]
     return (
         Condition(type=READY, status="True", reason="Computed", message="The report is complete."),
-        _min_values_satisfied(outlook, alarms),
+        _min_values_satisfied(model, alarms),
         _daemon_sets_fit(counts, alarms),
-        _prediction_accurate(outlook, alarms),
+        _prediction_accurate(model, alarms),
     )
 
 
@@ -53,10 +55,10 @@ def _failed(name: str, causes: Sequence[Finding]) -> Condition:
     )
 
 
-def _min_values_satisfied(outlook: Outlook, findings: Sequence[Finding]) -> Condition:
-    if outlook.plan.stock.source == NODES:
+def _min_values_satisfied(model: PoolModel, findings: Sequence[Finding]) -> Condition:
+    if model.pool.types.source == NODES:
         return _unknown(MIN_VALUES_SATISFIED, "NoCatalog", "Only the types that run are known.")
-    rows = outlook.min_values
+    rows = model.min_values
     if causes := [finding for finding in findings if finding.code == Code.MIN_VALUES_UNSATISFIED]:
         return _failed(MIN_VALUES_SATISFIED, causes)
     margins = listed(f"{row.key} has {row.available} and needs {row.required}" for row in rows)
@@ -73,13 +75,13 @@ def _daemon_sets_fit(counts: InstanceTypeCounts, findings: Sequence[Finding]) ->
     return Condition(type=DAEMON_SETS_FIT, status="True", reason="Fit", message=message)
 
 
-def _prediction_accurate(outlook: Outlook, findings: Sequence[Finding]) -> Condition:
+def _prediction_accurate(model: PoolModel, findings: Sequence[Finding]) -> Condition:
     if causes := [finding for finding in findings if finding.code in _PREDICTION_FAULTS]:
         return _failed(PREDICTION_ACCURATE, causes)
-    if not any(fit.row.source == "Observed" for fit in outlook.fits):
+    if not any(fit.row.source == "Observed" for fit in model.fits):
         message = "No Ready, initialised Node was launched with the current settings."
         return _unknown(PREDICTION_ACCURATE, "NoNodes", message)
-    if all(fit.row.drift is None for fit in outlook.fits):
+    if all(fit.row.drift is None for fit in model.fits):
         return _unknown(
             PREDICTION_ACCURATE, "NoModel", "The figures are the Nodes' own; no profile predicts them."
         )

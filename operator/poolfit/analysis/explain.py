@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from poolfit.analysis.existing_nodes import obstacle
-from poolfit.analysis.fit import UNLISTED_RESOURCE, Verdict, pin_on
-from poolfit.analysis.funnel import (
+from poolfit.analysis.checks.workloads import may_have_other_types
+from poolfit.analysis.fit.existing_nodes import obstacle
+from poolfit.analysis.fit.funnel import (
     Step,
     lacking_carriers,
     nearest_miss,
@@ -14,14 +14,21 @@ from poolfit.analysis.funnel import (
     why_broken,
     why_missed,
 )
-from poolfit.analysis.limits import headroom
-from poolfit.analysis.outlook import Outlook
-from poolfit.analysis.stock import NODES
+from poolfit.analysis.fit.limits import headroom
+from poolfit.analysis.fit.new_node import UNLISTED_RESOURCE, PodFit, pin_on
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.pool.instance_types import NODES
 from poolfit.analysis.wording import counted, listed, readable
-from poolfit.analysis.workloads import may_have_other_types
-from poolfit.api.explanation import ExistingNodes, Explanation, FunnelStep, NearestMiss, PoolFit, ValuesLeft
-from poolfit.cluster.demands import Applicant, Demand
-from poolfit.cluster.view import InvalidView, PoolView, Scene
+from poolfit.api.output.explanation import (
+    ExistingNodes,
+    Explanation,
+    FunnelStep,
+    NearestMiss,
+    PoolFit,
+    ValuesLeft,
+)
+from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
+from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 
 _ALWAYS_UNCHECKED = (
     "other pods' anti-affinity",
@@ -31,23 +38,23 @@ _ALWAYS_UNCHECKED = (
 )
 
 
-def explain(applicant: Applicant, scene: Scene, outlooks: Mapping[str, Outlook]) -> Explanation:
-    demand = applicant.demand
-    pools = tuple(_pool_fit(view, outlooks.get(view.pool.name), demand) for view in _in_order(scene))
-    reasons = {state.name: obstacle(demand, state) for state in scene.nodes if not state.node.deleting}
+def explain(workload: WorkloadShape, scene: ClusterView, models: Mapping[str, PoolModel]) -> Explanation:
+    pod = workload.requirements
+    pools = tuple(_pool_fit(view, models.get(view.pool.name), pod) for view in _in_order(scene))
+    reasons = {state.name: obstacle(pod, state) for state in scene.nodes if not state.node.deleting}
     nodes = ExistingNodes(
         total=len(reasons),
         fitting=tuple(sorted(name for name, reason in reasons.items() if reason is None)),
         reasons=dict(Counter(sorted(filter(None, reasons.values()))).most_common()),
     )
     unchecked = (
-        *demand.unchecked,
-        *(["volumes that are not bound yet"] if None in demand.volumes else []),
-        *([f"{UNLISTED_RESOURCE} on new nodes"] if UNLISTED_RESOURCE in demand.footprint else []),
+        *pod.unchecked,
+        *(["volumes that are not bound yet"] if None in pod.volumes else []),
+        *([f"{UNLISTED_RESOURCE} on new nodes"] if UNLISTED_RESOURCE in pod.footprint else []),
     )
     return Explanation(
-        subject=applicant.owner,
-        requests=demand.footprint,
+        subject=workload.owner,
+        requests=pod.footprint,
         summary=_summary(nodes, pools, unchecked),
         existing_nodes=nodes,
         pools=pools,
@@ -55,11 +62,11 @@ def explain(applicant: Applicant, scene: Scene, outlooks: Mapping[str, Outlook])
     )
 
 
-def _in_order(scene: Scene) -> list[PoolView | InvalidView]:
+def _in_order(scene: ClusterView) -> list[PoolView | InvalidView]:
     """Karpenter's: the highest weight first, and then the name that is later in the alphabet."""
 
     def rank(view: PoolView | InvalidView) -> tuple[int, str]:
-        weight = view.definition.launch.weight if isinstance(view, PoolView) else None
+        weight = view.inputs.launch.weight if isinstance(view, PoolView) else None
         return weight or 0, view.pool.follows or view.pool.name
 
     return sorted(scene.pools.values(), key=rank, reverse=True)
@@ -79,32 +86,32 @@ def _summary(nodes: ExistingNodes, pools: tuple[PoolFit, ...], unchecked: tuple[
     return f"It {existing if nodes.fitting else 'fits no existing node'}. {new}"
 
 
-def _pool_fit(view: PoolView | InvalidView, outlook: Outlook | None, demand: Demand) -> PoolFit:
+def _pool_fit(view: PoolView | InvalidView, model: PoolModel | None, pod: PodRequirements) -> PoolFit:
     name = view.pool.name
-    if isinstance(view, InvalidView) or outlook is None:
+    if isinstance(view, InvalidView) or model is None:
         faults = listed(map(str, view.errors)) if isinstance(view, InvalidView) else ""
         return PoolFit(name=name, launchable=None, message=f"Its spec is invalid: {faults}.")
-    judge, index, launch = outlook.judge, outlook.index, view.definition.launch
-    verdict = judge.best(demand, index.all)
-    under = headroom("", outlook, launch.limits, view.remaining_limits).types
-    taken = list(_until_empty(steps(judge, demand, verdict))) if index.usable else []
+    fitter, index, launch = model.fitter, model.index, view.inputs.launch
+    pod_fit = fitter.best(pod, index.all)
+    under = headroom("", model, launch.limits, view.remaining_limits).types
+    taken = list(_until_empty(steps(fitter, pod, pod_fit))) if index.usable else []
     fitting = taken[-1].types if taken else index.usable
-    limited = judge.best(demand, under) if fitting else None
+    limited = fitter.best(pod, under) if fitting else None
     if limited and launch.limits:
         left = listed(
             f"{readable(key, amount)} {key}" for key, amount in sorted(view.remaining_limits.items())
         )
         taken.append(Step("limits", f"{left} left", limited.types, ""))
     funnel = (
-        FunnelStep(step="catalog", detail=outlook.plan.stock.source, types=len(outlook.plan.stock.listings)),
-        FunnelStep(step="requirements", detail="the pool's", types=len(outlook.fits)),
+        FunnelStep(step="catalog", detail=model.pool.types.source, types=len(model.pool.types.all)),
+        FunnelStep(step="requirements", detail="the pool's", types=len(model.fits)),
         FunnelStep(step="DaemonSets", detail="leave some room", types=index.usable.bit_count()),
         *(FunnelStep(step=step.name, detail=step.detail, types=step.types.bit_count()) for step in taken),
     )
-    launchable, message = _outcome(outlook, demand, verdict if fitting else None, limited)
-    short_of = lacking_carriers(verdict.broken[0], verdict) if fitting and verdict and verdict.broken else 0
-    is_too_large = bool(taken) and not fitting and taken[-1].name in demand.footprint
-    miss = verdict and nearest_miss(judge, demand, verdict, index.all if is_too_large else short_of)
+    launchable, message = _outcome(model, pod, pod_fit if fitting else None, limited)
+    short_of = lacking_carriers(pod_fit.broken[0], pod_fit) if fitting and pod_fit and pod_fit.broken else 0
+    is_too_large = bool(taken) and not fitting and taken[-1].name in pod.footprint
+    miss = pod_fit and nearest_miss(fitter, pod, pod_fit, index.all if is_too_large else short_of)
     return PoolFit(
         name=name,
         weight=launch.weight,
@@ -115,7 +122,7 @@ def _pool_fit(view: PoolView | InvalidView, outlook: Outlook | None, demand: Dem
             (entry.step for entry in funnel if not entry.types), "minValues" if launchable is False else None
         ),
         instance_types=tuple(index.names(limited.types)) if limited else (),
-        min_values=tuple(_values(outlook, demand, limited)) if limited and limited.types else (),
+        min_values=tuple(_values(model, pod, limited)) if limited and limited.types else (),
         nearest_miss=NearestMiss(instance_type=miss.instance_type, short_by=miss.short_by) if miss else None,
     )
 
@@ -127,39 +134,39 @@ def _until_empty(every: Iterator[Step]) -> Iterator[Step]:
             return
 
 
-def _values(outlook: Outlook, demand: Demand, verdict: Verdict) -> Iterator[ValuesLeft]:
-    for key, required in outlook.judge.required.items():
-        values, pin = values_left(key, verdict), pin_on(key, demand)
+def _values(model: PoolModel, pod: PodRequirements, pod_fit: PodFit) -> Iterator[ValuesLeft]:
+    for key, required in model.fitter.required.items():
+        values, pin = values_left(key, pod_fit), pin_on(key, pod)
         available = min(len(values), 1) if pin else len(values)
         yield ValuesLeft(key=key, required=required, available=available, values=tuple(values), pinned_by=pin)
 
 
 def _outcome(
-    outlook: Outlook, demand: Demand, verdict: Verdict | None, limited: Verdict | None
+    model: PoolModel, pod: PodRequirements, pod_fit: PodFit | None, limited: PodFit | None
 ) -> tuple[bool | None, str]:
-    judge = outlook.judge
-    if verdict is None or limited is None:
-        cause = why_missed(judge, demand)[1]
-        if may_have_other_types(judge, demand):
+    fitter = model.fitter
+    if pod_fit is None or limited is None:
+        cause = why_missed(fitter, pod)[1]
+        if may_have_other_types(fitter, pod):
             return None, f"Only the types that run are known, and of those {cause}"
         return False, cause[0].upper() + cause[1:]
-    fits = f"{counted(verdict.types.bit_count(), 'type')} would hold it"
-    if verdict.broken and outlook.is_strict:
-        if own := [row for row in outlook.min_values if not row.satisfied]:
+    fits = f"{counted(pod_fit.types.bit_count(), 'type')} would hold it"
+    if pod_fit.broken and model.is_strict:
+        if own := [row for row in model.min_values if not row.satisfied]:
             return (
                 False,
                 f"{fits}, but no pod at all can meet minValues for {own[0].key}: see `poolfit report`.",
             )
-        return False, f"{fits}, but {why_broken(judge, demand, verdict, verdict.broken[0])}"
+        return False, f"{fits}, but {why_broken(fitter, pod, pod_fit, pod_fit.broken[0])}"
     if not limited.types:
         return False, f"{fits}, but each would take the pool past its limits. Raise them."
-    if limited.broken and outlook.is_strict:
+    if limited.broken and model.is_strict:
         return (
             False,
             f"{fits}, but those under the limits lack minValues for {limited.broken[0]}. Raise the limits.",
         )
-    smallest = next(outlook.index.names(limited.types))
-    if outlook.plan.stock.source == NODES and not outlook.plan.has_unknown_types:
+    smallest = next(model.index.names(limited.types))
+    if model.pool.types.source == NODES and not model.pool.has_unknown_types:
         return None, f"A new {smallest} would hold it, if an autoscaler or a person grows the group."
     relaxed = f", with minValues relaxed for {listed(limited.broken)}" if limited.broken else ""
     return (

@@ -1,6 +1,6 @@
 """A Pod or a workload → the figures of one of its pods."""
 
-from poolfit.api.pods import ContainerFigures, PodFigures, Sources
+from poolfit.api.output.pods import ContainerFigures, PodFigures, Sources
 from poolfit.pods.effective import effective
 from poolfit.pods.hugepages import cgroup_limits
 from poolfit.pods.origins import describe

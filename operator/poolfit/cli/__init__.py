@@ -1,1 +1,1 @@
-"""The `poolfit` command. A command imports what it needs when it runs, so that offline ones start quickly."""
+"""The `poolfit` command. kopf, the Kubernetes client and Jinja are imported only when they are needed."""

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from poolfit.analysis.assumptions import no_daemons_in_input
-from poolfit.analysis.report import Analyzer, Survey
+from poolfit.analysis.analyzer import Analysis, Analyzer
+from poolfit.analysis.checks.assumptions import no_daemons_in_input
 from poolfit.analysis.wording import listed
-from poolfit.api.status import InputError
-from poolfit.cli.terminal import diagnose, fail, reading_progress
-from poolfit.cluster.picture import Cluster, Kind
-from poolfit.cluster.view import Scene
+from poolfit.api.output.errors import InputError
+from poolfit.cli.render.terminal import diagnose, fail, reading_progress
+from poolfit.cluster.state import ClusterState, Kind
+from poolfit.cluster.view import ClusterView
 from poolfit.pods.versions import DEFAULT_VERSION
 from poolfit.sources.files import read_files
 from poolfit.sources.memory import collect_for_listing
@@ -22,7 +22,7 @@ R = TypeVar("R", bound=Reading)
 
 
 def read_input(
-    kind_of_reading: Callable[[Cluster], R],
+    kind_of_reading: Callable[[ClusterState], R],
     files: list[str] | None,
     kubeconfig: str | None,
     context: str | None,
@@ -34,7 +34,7 @@ def read_input(
 ) -> R:
     """`partial` gives files the benefit of the doubt: what they leave out may exist in the cluster."""
     if files:
-        reading = kind_of_reading(Cluster(version or DEFAULT_VERSION, partial=partial))
+        reading = kind_of_reading(ClusterState(version or DEFAULT_VERSION, partial=partial))
         read_files(
             reading,
             files,
@@ -46,7 +46,7 @@ def read_input(
             diagnose("note", note)
         return reading
 
-    from poolfit.sources.credentials import AccessError, Target
+    from poolfit.kube.credentials import AccessError, Target
     from poolfit.sources.live import read_cluster
 
     collect_for_listing()
@@ -81,10 +81,10 @@ def select_pools(
     return [wanted] if wanted else known, errors
 
 
-def survey_of(reading: PoolReading) -> tuple[Scene, Survey]:
+def analysis_of(reading: PoolReading) -> tuple[ClusterView, Analysis]:
     cluster = reading.cluster
-    scene = cluster.scene(thorough=True)
-    survey = Analyzer().survey(scene)
+    view = cluster.view(thorough=True)
+    analysis = Analyzer().analyze(view)
     if cluster.policies.partial and not cluster.has_daemons:
-        survey = replace(survey, findings=(*survey.findings, no_daemons_in_input()))
-    return scene, survey
+        analysis = replace(analysis, findings=(*analysis.findings, no_daemons_in_input()))
+    return view, analysis

@@ -9,15 +9,15 @@ from typing import Annotated
 
 import typer
 
-from poolfit.cli.catalog import catalog
-from poolfit.cli.check import check
-from poolfit.cli.diff import diff
-from poolfit.cli.explain import explain
-from poolfit.cli.kubelet_config import kubelet_config
-from poolfit.cli.pods import pods
-from poolfit.cli.report import report
-from poolfit.cli.run import run
-from poolfit.cli.snapshot import snapshot
+from poolfit.cli.commands.catalog import catalog
+from poolfit.cli.commands.check import check
+from poolfit.cli.commands.diff import diff
+from poolfit.cli.commands.explain import explain
+from poolfit.cli.commands.kubelet_config import kubelet_config
+from poolfit.cli.commands.pods import pods
+from poolfit.cli.commands.report import report
+from poolfit.cli.commands.run import run
+from poolfit.cli.commands.snapshot import snapshot
 
 app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
 app.command()(report)

@@ -1,1 +1,1 @@
-"""The slim in-memory picture of a cluster."""
+"""What is known of a cluster, kept small and kept current."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from poolfit.api import API_VERSION
-from poolfit.cluster.nodes import Node
-from poolfit.cluster.pools import GENERATED_LABELS, Pool
+from poolfit.cluster.records.nodes import Node
+from poolfit.cluster.records.pools import GENERATED_LABELS, Pool
 from poolfit.scheduling import labels
 
 # The label that names a node's group: the cloud, and its profile where all its nodes have the same one.
@@ -23,7 +23,7 @@ Group = tuple[str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Roster:
+class DiscoveryPlan:
     missing: list[dict[str, Any]]
     """Manifests of the pools to create."""
     obsolete: list[Pool]
@@ -36,7 +36,9 @@ def group_of(node: Node) -> Group | None:
     return next(((key, node.labels[key]) for key in _GROUP_LABELS if node.labels.get(key)), None)
 
 
-def roster(pools: Mapping[str, Pool], karpenter_pools: Collection[str], groups: Collection[Group]) -> Roster:
+def plan_discovery(
+    pools: Mapping[str, Pool], karpenter_pools: Collection[str], groups: Collection[Group]
+) -> DiscoveryPlan:
     sources = {(labels.NODEPOOL, name) for name in karpenter_pools} | set(groups)
     uncovered = sources - {
         source for pool in pools.values() if not pool.generated for source in _covers(pool)
@@ -59,7 +61,7 @@ def roster(pools: Mapping[str, Pool], karpenter_pools: Collection[str], groups: 
             missing.append(
                 {"apiVersion": API_VERSION, "kind": "NodePool", "metadata": metadata, "spec": _spec(source)}
             )
-    return Roster(missing, obsolete)
+    return DiscoveryPlan(missing, obsolete)
 
 
 def _covers(pool: Pool) -> Iterator[Group]:

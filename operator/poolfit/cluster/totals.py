@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
-from poolfit.cluster.nodes import Node
-from poolfit.cluster.pods import PodShape
+from poolfit.cluster.records.nodes import Node
+from poolfit.cluster.records.pods import PodShape
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 
@@ -45,7 +45,7 @@ class Load:
     shapes: Counter[PodShape] = field(default_factory=Counter)
 
     def count_pod(self, shape: PodShape, sign: Sign) -> None:
-        tally(self.daemons if shape.resident else self.workloads, shape.footprint, sign)
+        tally(self.daemons if shape.daemon_pod else self.workloads, shape.footprint, sign)
         tally(self.shapes, {shape: 1}, sign)
 
     def count_load(self, other: Load, sign: Sign) -> None:

@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from poolfit.api.spec import KarpenterSpec, NodeClassRef, NodePoolSpec
-from poolfit.catalog.types import Listing
-from poolfit.cluster.daemons import Daemon
-from poolfit.cluster.demands import Applicant
-from poolfit.cluster.fleet import Member, NodeState, WaitingDaemon
-from poolfit.cluster.node_classes import NodeClass
-from poolfit.cluster.pools import Pool
-from poolfit.cluster.templates import Candidate
+from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodeClassRef, NodePoolSpec
+from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.pools import Pool
+from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.totals import PoolTotals
+from poolfit.instances.types import OfferedType
+from poolfit.providers.aws.node_class import NodeClass
 from poolfit.quantities import ResourceList
 from poolfit.schema import FieldError
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Definition:
+class PoolInputs:
     """A pool's spec, with the objects that it refers to."""
 
     spec: NodePoolSpec
@@ -27,7 +27,7 @@ class Definition:
     node_class: NodeClass | None
     node_class_fault: str | None
     """Why the class that it names cannot be read, if it exists."""
-    catalog: tuple[Listing, ...] | None
+    catalog: tuple[OfferedType, ...] | None
 
     @property
     def has_template(self) -> bool:
@@ -47,9 +47,9 @@ class InvalidView:
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class PoolView:
     pool: Pool
-    definition: Definition
+    inputs: PoolInputs
     totals: PoolTotals
-    members: tuple[Member, ...]
+    members: tuple[NodeState, ...]
     daemons: tuple[Daemon, ...]
     unreadable_daemons: Mapping[str, str]
     waiting_daemons: tuple[WaitingDaemon, ...]
@@ -60,19 +60,19 @@ class PoolView:
 
     @property
     def remaining_limits(self) -> ResourceList:
-        limits = self.definition.launch.limits
+        limits = self.inputs.launch.limits
         return ResourceList(
             {name: limit - self.totals.against_limits[name] for name, limit in limits.items()}
         )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Scene:
+class ClusterView:
     pools: Mapping[str, PoolView | InvalidView]
     """A view is the same object as in the last scene if nothing has touched its pool."""
-    pending: frozenset[Applicant]
-    candidates: tuple[Candidate, ...]
-    nodes: tuple[NodeState, ...]
+    pending: frozenset[WorkloadShape]
+    templates: tuple[WorkloadTemplate, ...]
+    nodes: tuple[NodeUsage, ...]
     """Empty unless something needs them."""
     nodes_version: int
     is_thorough: bool

@@ -14,8 +14,8 @@ from typing import Any
 from urllib.parse import quote
 
 from poolfit.controller.settings import LeaseSettings
-from poolfit.sources.credentials import AccessError
-from poolfit.sources.kube import ApiError, Json, KubeApi
+from poolfit.kube.client import ApiError, Json, KubeApi
+from poolfit.kube.credentials import AccessError
 
 log = logging.getLogger(__name__)
 

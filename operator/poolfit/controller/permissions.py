@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterator
 from typing import NoReturn
 
+from poolfit.cluster.kinds import NODE_POOLS
+from poolfit.controller.informer.informers import Informers
 from poolfit.controller.settings import Settings
-from poolfit.controller.sync import Sync
-from poolfit.sources.credentials import AccessError
-from poolfit.sources.kinds import NODE_POOLS
-from poolfit.sources.kube import KubeApi
+from poolfit.kube.client import KubeApi
+from poolfit.kube.credentials import AccessError
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _PERIOD_SECONDS = 60
@@ -34,7 +34,7 @@ def _described(access: dict[str, str]) -> str:
     )
 
 
-async def check_permissions(api: KubeApi, sync: Sync, settings: Settings) -> None:
+async def check_permissions(api: KubeApi, informers: Informers, settings: Settings) -> None:
     async def check() -> None:
         missing = []
         for access in _needed(settings):
@@ -44,10 +44,10 @@ async def check_permissions(api: KubeApi, sync: Sync, settings: Settings) -> Non
         if missing:
             raise AccessError(f"the operator may not {', '.join(missing)}; grant that permission")
 
-    await sync.persist("check the permissions", check)
+    await informers.persist("check the permissions", check)
 
 
-async def keep_checking_permissions(api: KubeApi, sync: Sync, settings: Settings) -> NoReturn:
+async def keep_checking_permissions(api: KubeApi, informers: Informers, settings: Settings) -> NoReturn:
     while True:
         await asyncio.sleep(_PERIOD_SECONDS)
-        await check_permissions(api, sync, settings)
+        await check_permissions(api, informers, settings)

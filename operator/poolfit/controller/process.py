@@ -9,21 +9,21 @@ from functools import partial
 
 from prometheus_client import disable_created_metrics
 
-from poolfit.catalog import ec2
-from poolfit.cluster.picture import Cluster
+from poolfit.cluster.kinds import KARPENTER, NODE_POOLS
+from poolfit.cluster.state import ClusterState
+from poolfit.controller.discovery import PoolDiscovery
+from poolfit.controller.informer.handlers import Watcher
+from poolfit.controller.informer.informers import Informers
 from poolfit.controller.instruments import Instruments
-from poolfit.controller.keeper import PoolKeeper
 from poolfit.controller.leader import LeaderApi, Leadership
 from poolfit.controller.permissions import check_permissions, keep_checking_permissions
+from poolfit.controller.publish.writer import StatusWriter
 from poolfit.controller.reconcile import Reconciler
 from poolfit.controller.server import CannotListen, serving
 from poolfit.controller.settings import Settings
-from poolfit.controller.sync import Sync
-from poolfit.controller.watch import Watcher
-from poolfit.controller.writer import StatusWriter
-from poolfit.sources.credentials import AccessError, Target
-from poolfit.sources.kinds import KARPENTER, NODE_POOLS
-from poolfit.sources.kube import KubeApi
+from poolfit.kube.client import KubeApi
+from poolfit.kube.credentials import AccessError, Target
+from poolfit.providers.aws import ec2
 from poolfit.sources.memory import collect_for_listing, collect_for_watching
 
 log = logging.getLogger(__name__)
@@ -46,22 +46,22 @@ class _Operator:
         self._wake = asyncio.Event()
         self._is_wake_planned = False
         self._stop = asyncio.Event()
-        self._cluster = cluster = Cluster()
+        self._cluster = cluster = ClusterState()
         self._instruments = instruments = Instruments()
         self._api = api = KubeApi(target, settings.request_timeout_seconds)
-        self._sync = Sync(api, cluster, instruments, self._on_change)
-        self._watcher = Watcher(api, self._sync, instruments)
-        pools = self._sync.feeds[NODE_POOLS].mirror
+        self._informers = Informers(api, cluster, instruments, self._on_change)
+        self._watcher = Watcher(api, self._informers, instruments)
+        pools = self._informers.reflectors[NODE_POOLS].store
         self._leadership = leadership = Leadership(api, settings.lease, self._wake.set)
         instruments.leader.set_function(lambda: leadership.is_leading)
         writes = LeaderApi(api, leadership)
         writer = StatusWriter(writes, pools, instruments, settings.usage_interval_seconds)
-        keeper = PoolKeeper(writes, pools, instruments) if settings.discovery else None
-        self._reconciler = Reconciler(cluster, writer, keeper, leadership, instruments, settings)
-        for resource, feed in self._sync.feeds.items():
-            instruments.objects.labels(resource.title).set_function(partial(len, feed.mirror))
+        discovery = PoolDiscovery(writes, pools, instruments) if settings.discovery else None
+        self._reconciler = Reconciler(cluster, writer, discovery, leadership, instruments, settings)
+        for resource, reflector in self._informers.reflectors.items():
+            instruments.objects.labels(resource.title).set_function(partial(len, reflector.store))
             instruments.unreadable.labels(resource.title).set_function(
-                partial(len, cluster.unreadable[feed.mirror.kind])
+                partial(len, cluster.unreadable[reflector.store.kind])
             )
 
     async def run(self) -> int:
@@ -96,23 +96,23 @@ class _Operator:
             work.cancel()
 
     async def _work(self) -> None:
-        access = (self._api, self._sync, self._settings)
-        await self._sync.first_lists(partial(check_permissions, *access))
+        access = (self._api, self._informers, self._settings)
+        await self._informers.first_lists(partial(check_permissions, *access))
         collect_for_watching()
         on_lease_error = self._instruments.errors.labels("lease").inc
         await self._leadership.contend(on_lease_error)
         async with asyncio.TaskGroup() as tasks:
             # kopf replaces the signal handlers as it starts.
             tasks.create_task(self._watcher.run(on_started=self._handle_signals))
-            tasks.create_task(self._reconciler.run(self._wake, self._sync.problem))
+            tasks.create_task(self._reconciler.run(self._wake, self._informers.problem))
             tasks.create_task(self._leadership.keep_contending(on_lease_error))
             tasks.create_task(keep_checking_permissions(*access))
-            tasks.create_task(self._sync.keep_probing())
-            for resource in self._sync.feeds:
+            tasks.create_task(self._informers.keep_probing())
+            for resource in self._informers.reflectors:
                 tasks.create_task(
-                    self._sync.keep_following(resource)
+                    self._informers.keep_following(resource)
                     if resource in KARPENTER
-                    else self._sync.keep_listing(resource, self._settings.resync_interval_seconds)
+                    else self._informers.keep_listing(resource, self._settings.resync_interval_seconds)
                 )
 
     def _handle_signals(self) -> None:
@@ -120,7 +120,7 @@ class _Operator:
             asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
 
     def _on_change(self) -> None:
-        if self._cluster.roster_is_stale:
+        if self._cluster.discovery_is_stale:
             self._wake.set()
         elif self._cluster.has_changed and not self._is_wake_planned:
             # Pods change all the time, and a pass for each few would cost more than the events do.
@@ -134,7 +134,7 @@ class _Operator:
             self._wake.set()
 
     def _not_ready(self) -> str | None:
-        return self._sync.problem() or (
+        return self._informers.problem() or (
             None if self._reconciler.has_run else "the first reports are being computed"
         )
 

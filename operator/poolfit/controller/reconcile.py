@@ -9,26 +9,26 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NoReturn
 
-from poolfit.analysis.plan import pool_requirements
-from poolfit.analysis.report import Analyzer, Survey
-from poolfit.api.status import Finding
-from poolfit.cluster.picture import Cluster
+from poolfit.analysis.analyzer import Analysis, Analyzer
+from poolfit.analysis.pool.resolve import pool_requirements
+from poolfit.api.v1alpha1.status import Finding
+from poolfit.cluster.state import ClusterState
 from poolfit.cluster.totals import swap
 from poolfit.cluster.view import InvalidView, PoolView
+from poolfit.controller.discovery import PoolDiscovery
 from poolfit.controller.instruments import Instruments
-from poolfit.controller.keeper import PoolKeeper
 from poolfit.controller.leader import Leadership
-from poolfit.controller.metrics import (
+from poolfit.controller.publish.metrics import (
     ClusterCollector,
     Exported,
     LeaderOnly,
     NamespaceCollector,
     PoolCollector,
 )
+from poolfit.controller.publish.writer import StatusWriter
 from poolfit.controller.settings import Settings
-from poolfit.controller.writer import StatusWriter
+from poolfit.kube.credentials import AccessError
 from poolfit.scheduling import labels
-from poolfit.sources.credentials import AccessError
 
 log = logging.getLogger(__name__)
 
@@ -36,22 +36,22 @@ _COALESCE_SECONDS = 0.2
 _POLL_SECONDS = 0.05
 _SETTLE_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 16
-_ROSTER_RETRY_SECONDS = 5
+_DISCOVERY_RETRY_SECONDS = 5
 
 
 class Reconciler:
     def __init__(
         self,
-        cluster: Cluster,
+        cluster: ClusterState,
         writer: StatusWriter,
-        keeper: PoolKeeper | None,
+        discovery: PoolDiscovery | None,
         leadership: Leadership,
         instruments: Instruments,
         settings: Settings,
     ) -> None:
         self._cluster = cluster
         self._writer = writer
-        self._keeper = keeper
+        self._discovery = discovery
         self._leadership = leadership
         self._term = 0
         self._instruments = instruments
@@ -62,7 +62,7 @@ class Reconciler:
         self._visited: dict[str, tuple[object, ...]] = {}
         self._due: dict[str, float] = {}
         self._failures: Counter[str] = Counter()
-        self._roster_due = math.inf
+        self._discovery_due = math.inf
         self._leaving: set[str] = set()
         self._thorough_due = 0.0
         self._thorough_for: object = None
@@ -83,7 +83,7 @@ class Reconciler:
                     )
                 )
                 self.has_run = True
-            timeout = min(*self._due.values(), self._roster_due, self._thorough_due) - time.monotonic()
+            timeout = min(*self._due.values(), self._discovery_due, self._thorough_due) - time.monotonic()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(wake.wait(), timeout)
             await asyncio.sleep(_COALESCE_SECONDS)
@@ -100,23 +100,23 @@ class Reconciler:
     async def _reconcile(self) -> None:
         with self._instruments.reconcile_duration.time():
             if self._term != self._leadership.term:  # whatever it has only computed, it must now write
-                self._term, self._roster_due = self._leadership.term, 0
+                self._term, self._discovery_due = self._leadership.term, 0
                 self._visited = dict.fromkeys(self._visited, ())
-            await self._keep_roster()
-            scene = self._cluster.scene(thorough=self._is_thorough_due())
+            await self._discover()
+            cluster = self._cluster.view(thorough=self._is_thorough_due())
             # A pool on its way out gets no last status that says its source is missing.
-            views = {name: view for name, view in scene.pools.items() if name not in self._leaving}
+            views = {name: view for name, view in cluster.pools.items() if name not in self._leaving}
             # In a thread, so that probes and scrapes are answered meanwhile.
-            survey = await asyncio.to_thread(self._analyzer.survey, scene, tolerate=Exception)
+            analysis = await asyncio.to_thread(self._analyzer.analyze, cluster, tolerate=Exception)
             for name in self._visited.keys() - views.keys():
                 self._forget(name)
-            self._log_changes(survey.findings)
-            self._findings = survey.findings
+            self._log_changes(analysis.findings)
+            self._findings = analysis.findings
             for name, view in views.items():
-                state = (view, survey.reports.get(name))
+                state = (view, analysis.reports.get(name))
                 if self._visited.get(name) != state or self._due.get(name, math.inf) <= time.monotonic():
                     self._visited[name] = state
-                    delay = await self._attempt(view, survey)
+                    delay = await self._attempt(view, analysis)
                     swap(self._due, name, None if delay is None else time.monotonic() + delay)
 
     def _is_thorough_due(self) -> bool:
@@ -127,25 +127,25 @@ class Reconciler:
         self._thorough_due, self._thorough_for = now + self._settings.consolidation_interval_seconds, specs
         return True
 
-    async def _keep_roster(self) -> None:
-        is_due = self._cluster.roster_is_stale or self._roster_due <= time.monotonic()
-        self._cluster.roster_is_stale = False
-        if self._keeper and is_due:
-            roster = self._cluster.roster()
-            self._leaving = {pool.name for pool in roster.obsolete}
-            is_done = not self._leadership.is_leading or await self._keeper.apply(roster)
-            self._roster_due = math.inf if is_done else time.monotonic() + _ROSTER_RETRY_SECONDS
+    async def _discover(self) -> None:
+        is_due = self._cluster.discovery_is_stale or self._discovery_due <= time.monotonic()
+        self._cluster.discovery_is_stale = False
+        if self._discovery and is_due:
+            plan = self._cluster.discovery_plan()
+            self._leaving = {pool.name for pool in plan.obsolete}
+            is_done = not self._leadership.is_leading or await self._discovery.apply(plan)
+            self._discovery_due = math.inf if is_done else time.monotonic() + _DISCOVERY_RETRY_SECONDS
 
-    async def _attempt(self, view: PoolView | InvalidView, survey: Survey) -> float | None:
+    async def _attempt(self, view: PoolView | InvalidView, analysis: Analysis) -> float | None:
         """The seconds until the pool needs another visit, if it does. Its failure stops no other pool."""
         name = view.pool.name
         try:
-            if name in survey.failures:
-                raise survey.failures[name]
+            if name in analysis.failures:
+                raise analysis.failures[name]
             of_note = None if self._settings.all_instance_type_metrics else _types_of_note(view)
-            self._exported[name] = Exported(survey.reports[name], of_note)
+            self._exported[name] = Exported(analysis.reports[name], of_note)
             is_leading = self._leadership.is_leading
-            delay = await self._writer.publish(view.pool, survey.reports[name]) if is_leading else None
+            delay = await self._writer.publish(view.pool, analysis.reports[name]) if is_leading else None
         except Exception as error:
             self._instruments.reconcile_errors.inc()
             log.error(
@@ -175,5 +175,5 @@ def _types_of_note(view: PoolView | InvalidView) -> frozenset[str]:
     """Those that run, and those that the pool names."""
     if isinstance(view, InvalidView):
         return frozenset()
-    named = pool_requirements(view.definition.launch.template).named_values(labels.INSTANCE_TYPE)
+    named = pool_requirements(view.inputs.launch.template).named_values(labels.INSTANCE_TYPE)
     return named.union(view.totals.instance_types)

@@ -69,7 +69,7 @@ class ResourceList(Mapping[str, int]):
         return cls(result)
 
     @classmethod
-    def least(cls, lists: Iterable[ResourceList]) -> ResourceList:
+    def min_present(cls, lists: Iterable[ResourceList]) -> ResourceList:
         """The minimum of each name, among the lists that have it."""
         result: dict[str, int] = {}
         for resources in lists:
@@ -78,7 +78,7 @@ class ResourceList(Mapping[str, int]):
         return cls(result)
 
     @classmethod
-    def smallest(cls, lists: Iterable[ResourceList]) -> ResourceList:
+    def min_or_zero(cls, lists: Iterable[ResourceList]) -> ResourceList:
         """The minimum of each name, which is zero if some list lacks it."""
         distinct = set(lists)
         names = {name for resources in distinct for name in resources}

@@ -1,1 +1,1 @@
-"""Files and the Kubernetes API → cluster picture."""
+"""Files, snapshots and a live cluster → the cluster's state, for a command that reports and exits."""

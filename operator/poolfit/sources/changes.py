@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from poolfit.cluster.picture import Cluster, Kind
+from poolfit.cluster.kinds import RESOURCES, TEMPLATES, Resource
+from poolfit.cluster.state import ClusterState, Kind
 from poolfit.schema import Manifest
 from poolfit.sources.files import read_files
-from poolfit.sources.kinds import RESOURCES, TEMPLATES, Resource
 from poolfit.sources.reading import PoolReading
 
 # The cluster makes these itself, so no file's absence means that one is to go.
@@ -16,7 +16,7 @@ _NEVER_PRUNED = (Kind.NODE, Kind.POD, Kind.VOLUME)
 class BaseReading(PoolReading):
     """With a cluster's templates too, so that a changed one has an earlier self."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         super().__init__(cluster)
         self.resources = (*RESOURCES, *TEMPLATES)
 

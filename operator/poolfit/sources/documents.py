@@ -5,12 +5,12 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
-from poolfit.api.status import InputError
+from poolfit.api.output.errors import InputError
+from poolfit.schema import Document
 
 STDIN = "-"
 MAX_BYTES = 8 * 2**30
@@ -22,13 +22,6 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 _DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
 _PREAMBLE = re.compile(r"(?:(?:---)?[ \t]*(?:#.*)?\n)*")
 _LOOKS_LIKE_JSON = re.compile(r'\s*\{\s*"')
-
-
-@dataclass(frozen=True, slots=True)
-class Document:
-    source: str
-    """`file:line`."""
-    content: object
 
 
 class _Loader(yaml.CSafeLoader):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from poolfit.api.explanation import SchedulerEvent
-from poolfit.cluster.picture import Cluster
+from poolfit.api.output.explanation import SchedulerEvent
+from poolfit.cluster.kinds import FAILED_SCHEDULING, TEMPLATES, Resource
+from poolfit.cluster.state import ClusterState
 from poolfit.schema import Manifest, Model, parse
-from poolfit.sources.kinds import FAILED_SCHEDULING, TEMPLATES, Resource
 from poolfit.sources.reading import PoolReading
 
 
@@ -29,7 +29,7 @@ class _Event(Model):
 
 
 class ExplainReading(PoolReading):
-    def __init__(self, cluster: Cluster, kind: Resource | None) -> None:
+    def __init__(self, cluster: ClusterState, kind: Resource | None) -> None:
         super().__init__(cluster)
         wanted = (kind,) if kind and kind in TEMPLATES and kind not in self.resources else ()
         self.resources = (*self.resources, *wanted, FAILED_SCHEDULING)

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from poolfit.api import API_VERSION, GROUP
-from poolfit.api.status import InputError
+from poolfit.api.output.errors import InputError
+from poolfit.cluster.kinds import RESOURCES, Resource
 from poolfit.pods.versions import rules_for
-from poolfit.schema import parse, suggestion
+from poolfit.schema import Document, parse, suggestion
 from poolfit.sources import snapshot
-from poolfit.sources.documents import Document, read_documents
-from poolfit.sources.kinds import RESOURCES, Resource
+from poolfit.sources.documents import read_documents
 from poolfit.sources.reading import Reading
 
 _OWN_KINDS = [resource.kind for resource in RESOURCES if resource.group == GROUP]

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from poolfit.cluster.picture import Cluster, Kind
-from poolfit.sources.credentials import Target
-from poolfit.sources.kube import ApiError, KubeApi
+from poolfit.cluster.state import ClusterState, Kind
+from poolfit.kube.client import ApiError, KubeApi
+from poolfit.kube.credentials import Target
 from poolfit.sources.reading import CLUSTER, Reading
 
 R = TypeVar("R", bound=Reading)
@@ -15,7 +15,7 @@ _RETRY_SECONDS = (1, 3)
 
 
 async def read_cluster(
-    kind_of_reading: Callable[[Cluster], R],
+    kind_of_reading: Callable[[ClusterState], R],
     target: Target,
     namespace: str | None,
     version: str | None,
@@ -28,7 +28,7 @@ async def read_cluster(
     api = KubeApi(target)
 
     async def read(*, cached: bool = False) -> R:
-        reading = kind_of_reading(Cluster(version or await api.kubernetes_version()))
+        reading = kind_of_reading(ClusterState(version or await api.kubernetes_version()))
         for resource in reading.resources:
             if resource.crd and not await api.serves(resource):
                 continue

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from poolfit.api.status import InputError
-from poolfit.cluster.picture import Cluster, Kind
+from poolfit.api.output.errors import InputError
+from poolfit.cluster.kinds import POLICIES, RESOURCES, TEMPLATES, WORKLOADS, Resource
+from poolfit.cluster.state import ClusterState, Kind
 from poolfit.cluster.view import InvalidView
 from poolfit.pods.workloads import TEMPLATE_PATHS, Workload, read_workload
 from poolfit.schema import FieldError, InvalidObject, Manifest
-from poolfit.sources.kinds import POLICIES, RESOURCES, TEMPLATES, WORKLOADS, Resource
 
 CLUSTER = "cluster"
 
@@ -19,7 +19,7 @@ class Reading(ABC):
     resources: tuple[Resource, ...]
     """What to read, in order: policies come before the pods that they apply to."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         self.cluster = cluster
         self.errors: list[InputError] = []
         self.notes: list[str] = []
@@ -46,7 +46,7 @@ class Reading(ABC):
 
 
 class PoolReading(Reading):
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         super().__init__(cluster)
         # A cluster shows its workloads by their pods; files may hold only their templates.
         self.resources = (*RESOURCES, *TEMPLATES) if cluster.policies.partial else RESOURCES
@@ -62,15 +62,17 @@ class PoolReading(Reading):
         self.discover()
         for name, source in self.origins.items():
             kind, _, key = name.partition("/")
-            view = self.cluster.view(key) if kind == Kind.NODE_POOL and key in self.cluster.pools else None
+            view = (
+                self.cluster.pool_view(key) if kind == Kind.NODE_POOL and key in self.cluster.pools else None
+            )
             if isinstance(view, InvalidView):
                 self._refuse(source, name, view.errors)
 
     def discover(self) -> None:
         """Give the picture the pools that the operator would keep."""
-        for pool in self.cluster.roster().obsolete:
+        for pool in self.cluster.discovery_plan().obsolete:
             self.cluster.remove(Kind.NODE_POOL, pool.name)
-        for manifest in self.cluster.roster().missing:
+        for manifest in self.cluster.discovery_plan().missing:
             self.cluster.put(Kind.NODE_POOL, manifest["metadata"]["name"], manifest)
 
     def _keep(self, kind: str, key: str, manifest: Manifest) -> None:
@@ -83,7 +85,7 @@ class PoolReading(Reading):
 class WorkloadReading(Reading):
     resources = (*POLICIES, *WORKLOADS)
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         super().__init__(cluster)
         self.workloads: list[tuple[str, Workload]] = []
 

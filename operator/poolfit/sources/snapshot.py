@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from poolfit.api import API_VERSION
-from poolfit.api.spec import NodePoolSpec
-from poolfit.cluster.picture import Cluster, Kind
+from poolfit.api.v1alpha1.node_pool import NodePoolSpec
+from poolfit.cluster.kinds import Resource
+from poolfit.cluster.state import ClusterState, Kind
 from poolfit.pods.workloads import TEMPLATE_PATHS
 from poolfit.schema import Manifest, Model
-from poolfit.sources.kinds import Resource
 from poolfit.sources.reading import PoolReading
 
 KIND = "Snapshot"
@@ -155,7 +155,7 @@ def _lighten(pod: dict[str, Any]) -> None:
 class SnapshotReading(PoolReading):
     """It also builds the picture, so that what a report would refuse is named now."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         super().__init__(cluster)
         self._items: list[dict[str, Any]] = []
 

@@ -1,0 +1,126 @@
+"""Where real Nodes differ from the model, and where the image does not do what its settings suggest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from poolfit.analysis.pool.capacity import CORE_RESOURCES, TypeFit, tolerance
+from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.analysis.wording import counted, listed, readable
+from poolfit.api.v1alpha1.status import Code, Finding, Severity
+from poolfit.instances.node_size import complete_kubelet, model_node, pods_reserved_for
+from poolfit.quantities import MEMORY, MILLI, PODS
+
+
+@dataclass(frozen=True, slots=True)
+class _Drift:
+    fit: TypeFit
+    name: str
+    amount: int
+
+    @property
+    def is_shortfall(self) -> bool:
+        return -self.amount > tolerance(self.name, self.fit.match.modelled.capacity)
+
+    @property
+    def weight(self) -> Fraction:
+        return Fraction(abs(self.amount), tolerance(self.name, self.fit.match.modelled.capacity) or 1)
+
+
+def allocatable_drift(
+    subject: str, pool: ResolvedPool, fits: Sequence[TypeFit], *, is_claimed: bool
+) -> Iterator[Finding]:
+    """A type that is only learnt from Nodes is held to the model just where the user has claimed one."""
+    drifts = [
+        _Drift(fit, name, amount)
+        for fit in fits
+        for name, amount in (fit.row.drift or {}).items()
+        if amount and name in CORE_RESOURCES
+    ]
+    short = [d for d in drifts if d.is_shortfall and (is_claimed or not d.fit.offered.instance_type.measured)]
+    shown = sorted(short or drifts, key=lambda drift: (-drift.weight, drift.name))
+    if not shown:
+        return
+    message = " ".join(_described(drift, pool) for drift in shown[: 3 if short else 1])
+    if (others := len({drift.fit.row.instance_type for drift in shown})) > 1:
+        message += f" In all, {counted(others, 'type')} differ."
+    if short:
+        message += (
+            " Types with no Node may be overstated too. Correct spec.node: for a capacity error its "
+            "vmMemoryOverhead, capacity, reservedENIs or maxPods, and for a reservation error its profile "
+            "or kubelet."
+        )
+    else:
+        message += " The rows of types that run give their Nodes' figures, so nothing need be done."
+    severity = Severity.WARNING if short else Severity.INFO
+    yield Finding(code=Code.ALLOCATABLE_DRIFT, severity=severity, subject=subject, message=message)
+
+
+def _described(drift: _Drift, pool: ResolvedPool) -> str:
+    fit, name = drift.fit, drift.name
+    modelled, real = fit.match.modelled.allocatable[name], fit.row.allocatable[name]
+    given_capacity = model_node(fit.offered.instance_type, pool.node_settings, fit.row.capacity).allocatable
+    of_reservations = real - given_capacity.amount(name)
+    return (
+        f"{fit.row.instance_type} Nodes have {readable(name, real)} of allocatable {name} where the model "
+        "gives "
+        f"{readable(name, modelled)}: a capacity error of {_signed(name, drift.amount - of_reservations)} "
+        f"and a reservation error of {_signed(name, of_reservations)}."
+    )
+
+
+def _signed(name: str, amount: int) -> str:
+    return ("+" if amount > 0 else "-" if amount else "") + readable(name, abs(amount))
+
+
+def partial_kube_reserved(subject: str, pool: ResolvedPool, fits: Sequence[TypeFit]) -> Iterator[Finding]:
+    settings = pool.node_settings
+    if not fits or not settings.kube_reserved or settings.profile.merges_reserved:
+        return
+    example = _example(fits)
+    complete = complete_kubelet(example.offered.instance_type, settings, example.match.modelled.capacity)
+    if dropped := sorted(complete.kube_reserved.keys() - settings.kube_reserved.keys()):
+        amounts = listed(f"{readable(name, complete.kube_reserved[name])} of {name}" for name in dropped)
+        message = (
+            f"On {settings.profile.name}, kubeReserved replaces the image's whole default, so nothing is "
+            f"reserved for {' or '.join(dropped)}; {example.row.instance_type} would have had {amounts}. "
+            "Set every key: `poolfit kubelet-config` prints them."
+        )
+        yield Finding(
+            code=Code.PARTIAL_KUBE_RESERVED, severity=Severity.WARNING, subject=subject, message=message
+        )
+
+
+def reservation_ignores_max_pods(
+    subject: str, pool: ResolvedPool, fits: Sequence[TypeFit]
+) -> Iterator[Finding]:
+    settings = pool.node_settings
+    is_capped = settings.max_pods is not None or settings.pods_per_core or settings.reserved_enis
+    is_computed = not settings.kube_reserved or settings.profile.merges_reserved
+    if not (is_capped and settings.reserves_for_enis and is_computed) or MEMORY in settings.kube_reserved:
+        return
+
+    def surplus(fit: TypeFit) -> int:
+        capacity = fit.match.modelled.capacity
+        return (
+            pods_reserved_for(fit.offered.instance_type, settings, capacity) - capacity.amount(PODS) // MILLI
+        )
+
+    if affected := sorted(filter(surplus, fits), key=lambda fit: -abs(surplus(fit))):
+        example = _example(affected)
+        kubelet = complete_kubelet(example.offered.instance_type, settings, example.match.modelled.capacity)
+        message = (
+            f"Memory is reserved for the pods that the network interfaces could hold, not for maxPods, on "
+            f"{counted(len(affected), 'type')}: {example.row.instance_type} reserves "
+            f"{readable(MEMORY, kubelet.kube_reserved.amount(MEMORY))} for "
+            f"{kubelet.max_pods + surplus(example)} "
+            f"pods and runs at most {kubelet.max_pods}. To change that, set spec.node.reserveMemoryFor to "
+            "MaxPods and give the nodes what `poolfit kubelet-config` prints."
+        )
+        yield Finding(
+            code=Code.RESERVATION_IGNORES_MAX_PODS, severity=Severity.INFO, subject=subject, message=message
+        )
+
+
+def _example(fits: Sequence[TypeFit]) -> TypeFit:
+    return next((fit for fit in fits if fit.seen), fits[0])

@@ -1,0 +1,132 @@
+"""What a report had to assume. Nothing that could change a figure is defaulted in silence."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from poolfit.analysis.pool.instance_types import NODES
+from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.analysis.wording import listed
+from poolfit.api.v1alpha1.status import Code, Finding, Severity
+from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.view import PoolInputs
+from poolfit.scheduling import labels
+
+_UNSURE_PROFILES = {
+    "Custom": "A Custom image decides its own reservations, so Karpenter's prediction stands in for them.",
+    "Windows": "The reservations of Windows images are not published, so Karpenter's stand in for them.",
+}
+
+
+def _assumed(
+    subject: str, message: str, key: str | None = None, severity: Severity = Severity.INFO
+) -> Finding:
+    return Finding(code=Code.ASSUMPTION_MADE, severity=severity, subject=subject, key=key, message=message)
+
+
+def on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
+    types = pool.types
+    if types.source == NODES:
+        if any(requirement.min_values for requirement in pool.requirements.values()):
+            yield _assumed(
+                subject,
+                "minValues is not judged, because only the types that run are known. Set "
+                "spec.catalog.source to a catalog.",
+            )
+        return
+    if types.guessed_region:
+        message = (
+            f"No Node or requirement names a region, so {types.region} is used. Set spec.catalog.region."
+        )
+        yield _assumed(subject, message, labels.REGION)
+    if types.unlisted_zones:
+        message = (
+            f"The catalog does not list {listed(types.unlisted_zones)}, so every type is taken to be "
+            "sold there. Name the types that are in the requirements, or the counts may be too high."
+        )
+        yield _assumed(subject, message, labels.ZONE)
+    if types.assumes_reservations:
+        message = (
+            "The input shows no capacity reservations, so every matching type is taken to have one. "
+            "Name the reserved types in the requirements, or the counts may be too high."
+        )
+        yield _assumed(subject, message, labels.CAPACITY_TYPE)
+    if learnt := [offered.instance_type.name for offered in types.all if offered.instance_type.measured]:
+        message = (
+            f"The catalog lacks {listed(learnt)}, whose figures and zones are taken from the Nodes. "
+            "`poolfit catalog import` builds a newer catalog."
+        )
+        yield _assumed(subject, message, labels.INSTANCE_TYPE)
+    for key in sorted(pool.requirements.keys() - types.keys):
+        if key in labels.UNMODELLED_KEYS or labels.is_restricted(key):
+            message = (
+                f"The catalog holds nothing on {key}, so every type is taken to meet the requirement on it."
+            )
+            yield _assumed(subject, message, key)
+
+
+def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[Finding]:
+    if pool.types.source != NODES and (doubt := _UNSURE_PROFILES.get(pool.node_settings.profile.name)):
+        yield _assumed(subject, f"{doubt} Give the real ones under spec.node.kubelet.")
+    reference, node_class = inputs.class_ref, inputs.node_class
+    if reference is None:
+        return
+    title = f"{reference.kind}/{reference.name}"
+    if node_class is None:
+        yield _unresolved_class(title, inputs, pool, is_ec2=reference.is_ec2)
+        return
+    if node_class.unread:
+        unread = "; ".join(f"{error.field} {error.message}" for error in node_class.unread)
+        yield _assumed(
+            title, f"In {title}, these are not evaluated: {unread}. State their effect under spec.node."
+        )
+    if not node_class.zones:
+        message = (
+            f"{title} has no status.subnets, so every zone is taken to have a subnet. "
+            "Read it from the cluster, or name the zones in the requirements."
+        )
+        yield _assumed(title, message, labels.ZONE)
+
+
+def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_ec2: bool) -> Finding:
+    if not is_ec2:
+        cause = "belongs to another provider"
+    elif inputs.node_class_fault:
+        cause = f"cannot be read ({inputs.node_class_fault})"
+    else:
+        cause = "was not found"
+    effect = (
+        "only the types that run are known"
+        if pool.types.source == NODES
+        else f"nodes are taken to be {pool.node_settings.profile.name}, with only the settings of spec.node"
+    )
+    # No alarm once the user has described the nodes.
+    spec = inputs.spec
+    is_described = spec.template or spec.node.profile or spec.catalog.source
+    remedy = (
+        ""
+        if is_described
+        else f" {'Supply it, or set' if is_ec2 else 'Set'} spec.node.profile or spec.catalog."
+    )
+    severity = Severity.INFO if is_described else Severity.WARNING
+    return _assumed(title, f"{title} {cause}, so {effect}.{remedy}", severity=severity)
+
+
+def on_daemons(counted: Iterable[Daemon]) -> Iterator[Finding]:
+    for daemon in counted:
+        if daemon.assumed_runtime_class and not daemon.from_pod:
+            message = (
+                f"The input holds no RuntimeClass, so {daemon.assumed_runtime_class} is taken to add nothing "
+                f"to {daemon.key}. Add those of `kubectl get runtimeclasses -o yaml`."
+            )
+            yield _assumed(f"DaemonSet/{daemon.key}", message)
+
+
+def unreadable_daemons(reasons: Mapping[str, str]) -> Iterator[Finding]:
+    for key, reason in sorted(reasons.items()):
+        yield _assumed(
+            f"DaemonSet/{key}", f"{key} is not counted, because it cannot be read. Correct it: {reason}"
+        )
+
+
+def no_daemons_in_input() -> Finding:
+    message = "The input holds no DaemonSet, so overhead is zero. Add those of `kubectl get ds -A -o yaml`."
+    return _assumed("Cluster", message)

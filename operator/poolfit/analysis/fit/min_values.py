@@ -1,0 +1,91 @@
+"""minValues for the bare pool: our count and Karpenter's, the largest pod, and the cut at launch."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from poolfit.analysis.fit.new_node import has_enough
+from poolfit.analysis.fit.type_index import TypeIndex
+from poolfit.analysis.pool.capacity import TypeFit
+from poolfit.analysis.pool.prices import ESTIMATE_NOTE, Prices
+from poolfit.api.v1alpha1.status import Code, Finding, MinValuesRow, Severity
+from poolfit.instances.types import values_of
+from poolfit.quantities import CPU, MEMORY, ResourceList
+from poolfit.scheduling.requirements import Requirements
+
+LAUNCH_CUT = 60
+
+
+def required_values(requirements: Requirements) -> dict[str, int]:
+    return {key: entry.min_values for key, entry in sorted(requirements.items()) if entry.min_values}
+
+
+def count_min_values(
+    required: Mapping[str, int], index: TypeIndex, prices: Prices, policy: str
+) -> Iterator[MinValuesRow]:
+    if not required:
+        return
+    survivors = [fit.match.sold for fit in index.fits if _survives_in_karpenter(fit)]
+    by_price = cheapest_first((fit for fit in index.fits if fit.row.usable), prices)
+    for key, number in required.items():
+        values = tuple(index.values(key, index.usable))
+        satisfied = len(values) >= number
+        yield MinValuesRow(
+            key=key,
+            required=number,
+            available=len(values),
+            satisfied=satisfied,
+            karpenter_available=len(values_of(key, survivors)),
+            policy=policy,
+            values=values,
+            largest_pods=_largest_pods(index, key, number) if satisfied else None,
+            cheapest_needed=prefix_needed(by_price, key, number) if satisfied else None,
+        )
+
+
+def _survives_in_karpenter(fit: TypeFit) -> bool:
+    room = fit.match.believed.allocatable if fit.match.believed else fit.row.allocatable
+    return room.holds(fit.row.karpenter_daemon_set_overhead or fit.row.daemon_set_overhead)
+
+
+def cheapest_first(fits: Iterable[TypeFit], prices: Prices) -> list[TypeFit]:
+    """Types with no price come last."""
+    priced = [(prices.cheapest(fit.offered, fit.offered.offerings), fit) for fit in fits]
+    return [fit for _, fit in sorted(priced, key=lambda entry: (entry[0] is None, entry[0] or 0))]
+
+
+def prefix_needed(ordered: Iterable[TypeFit], key: str, required: int) -> int | None:
+    """By Karpenter's count, which takes all the values that a type lists."""
+    seen: set[str] = set()
+    for length, fit in enumerate(ordered, start=1):
+        seen |= values_of(key, [fit.match.sold])
+        if len(seen) >= required:
+            return length
+    return None
+
+
+def _largest_pods(index: TypeIndex, key: str, required: int) -> tuple[ResourceList, ...]:
+    carriers = index.by_value(key, index.ways).values()
+
+    def most(name: str, beside: Mapping[str, int]) -> dict[str, int]:
+        return {**beside, name: index.free.most(name, lambda t: has_enough(carriers, t, required), beside)}
+
+    corners = (most(MEMORY, most(CPU, {})), most(CPU, most(MEMORY, {})))
+    return tuple(dict.fromkeys(map(ResourceList, corners)))
+
+
+def lost_to_truncation(subject: str, rows: Sequence[MinValuesRow], prices: Prices) -> Iterator[Finding]:
+    for row in rows:
+        if (row.cheapest_needed or 0) > LAUNCH_CUT:
+            is_strict = row.policy == "Strict"
+            message = (
+                f"{row.key} needs {row.required} values, which takes the {row.cheapest_needed} cheapest "
+                f"types, but Karpenter keeps only {LAUNCH_CUT} at launch"
+                f"{', so launches for small pods fail' if is_strict else ''}. "
+                "Lower minValues, or narrow the pool so that fewer cheap types share a value."
+            )
+            yield Finding(
+                code=Code.MIN_VALUES_LOST_TO_TRUNCATION,
+                severity=Severity.WARNING if prices.are_real and is_strict else Severity.INFO,
+                subject=subject,
+                key=row.key,
+                message=message + ("" if prices.are_real else ESTIMATE_NOTE),
+            )

@@ -1,0 +1,184 @@
+"""Which of a pool's types could be launched for a pod, and whether those keep minValues."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_
+from weakref import WeakKeyDictionary
+
+from poolfit.analysis.fit.type_index import FreeSpace, IndexedOffering, TypeIndex, union
+from poolfit.analysis.pool.observed import ObservedNodes
+from poolfit.analysis.pool.placement import Placer
+from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.cluster.records.pod_requirements import PodRequirements
+from poolfit.quantities import ResourceList
+from poolfit.scheduling import labels
+from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
+from poolfit.scheduling.requirements import Requirement, Requirements
+from poolfit.scheduling.taints import tolerated
+
+# Real types have it and no catalog of ours does, so its absence proves nothing.
+UNLISTED_RESOURCE = "vpc.amazonaws.com/pod-eni"
+
+_NEW_NAME = "a new node's name"
+_SAME_PLACE = (labels.ZONE, labels.ZONE_ID)
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """What one alternative of a pod's node selection leaves of the pool."""
+
+    types: int
+    ways: tuple[IndexedOffering, ...]
+    free: FreeSpace
+    values: Mapping[str, Mapping[str, int]]
+    """For each key with minValues, the types that carry each value."""
+
+
+@dataclass(frozen=True, slots=True)
+class PodFit:
+    own: Clause
+    of_volumes: Clause
+    selection: Selection
+    types: int
+    broken: tuple[str, ...]
+    """The keys that are left with too few values."""
+
+
+def size_of(pod: PodRequirements) -> ResourceList:
+    size = pod.footprint
+    return size.only(lambda name: name != UNLISTED_RESOURCE) if UNLISTED_RESOURCE in size else size
+
+
+def pin_on(key: str, pod: PodRequirements) -> str | None:
+    """What gives the key a single value, if anything does."""
+    for pinned, cause in pod.pins:
+        same_place = key in _SAME_PLACE and pinned in _SAME_PLACE
+        if pinned == key or same_place or (pinned == labels.INSTANCE_TYPE and key in labels.TYPE_KEYS):
+            return cause
+    return None
+
+
+def has_enough(carriers: Iterable[int], types: int, required: int) -> bool:
+    for carrier in carriers:
+        if carrier & types:
+            required -= 1
+            if not required:
+                return True
+    return False
+
+
+class PodFitter:
+    """For one state of one pool. It evaluates each shape once."""
+
+    def __init__(
+        self, pool: ResolvedPool, observed: ObservedNodes, index: TypeIndex, required: Mapping[str, int]
+    ) -> None:
+        self.pool = pool
+        self.index = index
+        self.required = required
+        self._observed = observed
+        # Karpenter launches only for labels that it knows of, and not for those gained after boot.
+        self._known = dict(pool.karpenter_labels or {**pool.requirements, **pool.other_labels})
+        self._known |= {key: Requirement.of(key, "In", [_NEW_NAME]) for key in (labels.HOSTNAME, NODE_NAME)}
+        of_daemons = {r.key for daemon in observed.daemons for clause in daemon.clauses for r in clause}
+        self._custom_keys = (of_daemons & pool.requirements.keys()) - pool.types.keys
+        self._offering_keys = sorted(of_daemons & labels.OFFERING_KEYS)
+        self._selections: dict[Clause, Selection] = {}
+        self._free: dict[frozenset[Requirement], FreeSpace] = {}
+        self._fits: WeakKeyDictionary[PodRequirements, PodFit | None] = WeakKeyDictionary()
+
+    def admits(self, pod: PodRequirements) -> bool:
+        return not self.pool.is_static and tolerated(self.pool.taints, pod.tolerations)
+
+    def fit(self, pod: PodRequirements) -> PodFit | None:
+        """None where no type could be launched for it."""
+        if pod not in self._fits:
+            best = self.best(pod, self.index.all) if self.admits(pod) else None
+            self._fits[pod] = best if best and best.types else None
+        return self._fits[pod]
+
+    def best(self, pod: PodRequirements, among: int) -> PodFit | None:
+        """Like Karpenter, the first alternative that works; else the one that gets furthest."""
+        size, tried = size_of(pod), []
+        for own, of_volumes in pod.alternatives():
+            selection = self.selection(own + of_volumes)
+            types = among & selection.types & selection.free.holding(size, pod.host_ports)
+            pod_fit = PodFit(own, of_volumes, selection, types, self._broken(selection, types, pod))
+            if types and not pod_fit.broken:
+                return pod_fit
+            tried.append(pod_fit)
+        return min(tried, key=lambda v: (not v.types, not v.selection.types, len(v.broken)), default=None)
+
+    def selection(self, clause: Clause) -> Selection:
+        if clause not in self._selections:
+            index, type_keys = self.index, self.pool.types.type_keys
+            on_offering = tuple(r for r in clause if r.key in labels.OFFERING_KEYS)
+            ways = tuple(way for way in index.ways if satisfies(way[0], on_offering))
+            types = 0 if self._refuses(clause) else union(types for _, types in ways)
+            types = reduce(and_, (index.allowed_by(r) for r in clause if r.key in type_keys), types)
+            narrowing = frozenset(r for r in clause if types and r.key in self._custom_keys)
+            narrowing |= self._telling(on_offering, ways) if types else frozenset()
+            values = {key: index.by_value(key, ways) for key in self.required}
+            self._selections[clause] = Selection(types, ways, self._free_under(narrowing), values)
+        return self._selections[clause]
+
+    def _broken(self, selection: Selection, types: int, pod: PodRequirements) -> tuple[str, ...]:
+        broken: tuple[str, ...] = ()
+        for key, required in self.required.items():
+            if key == labels.INSTANCE_TYPE:  # each type is its own value
+                is_enough = types.bit_count() >= required
+            else:
+                is_enough = has_enough(selection.values[key].values(), types, required)
+            if not is_enough or (pod.pins and required > 1 and pin_on(key, pod)):
+                broken += (key,)
+        return broken
+
+    def _refuses(self, clause: Clause) -> bool:
+        """Whether it asks for a label, other than the catalog's, that no node of the pool would have."""
+        for key in {r.key for r in clause} - self.pool.types.keys - labels.UNMODELLED_KEYS:
+            asked = [r for r in clause if r.key == key]
+            known = self._known.get(key, Requirement.of(key, "DoesNotExist"))
+            left = reduce(and_, asked, known)
+            if not (left.complement or left.values or all(r.is_negative for r in (known, *asked))):
+                return True
+        return False
+
+    def _telling(self, on_offering: Clause, ways: tuple[IndexedOffering, ...]) -> frozenset[Requirement]:
+        """Those of the requirements that can change which daemons a type has. Often a zone does not."""
+        if not self._offering_keys or len(ways) == len(self.index.ways):
+            return frozenset()
+        direct = tuple(r for r in on_offering if r.key in self._offering_keys)
+        if direct == on_offering:
+            return frozenset(direct)
+        sold = union(types for _, types in ways)
+
+        def choices(among: Iterable[IndexedOffering]) -> dict[tuple[str | None, ...], int]:
+            found: dict[tuple[str | None, ...], int] = defaultdict(int)
+            for offering, types in among:
+                found[tuple(map(offering.get, self._offering_keys))] |= types & sold
+            return found
+
+        wider = (way for way in self.index.ways if satisfies(way[0], direct))
+        return frozenset(direct if choices(ways) == choices(wider) else on_offering)
+
+    def _free_under(self, narrowing: frozenset[Requirement]) -> FreeSpace:
+        """A pod that picks a zone, say, meets only the daemons of that zone."""
+        if not narrowing:
+            return self.index.free
+        if narrowing not in self._free:
+            pool = replace(
+                self.pool, requirements=Requirements([*self.pool.requirements.values(), *narrowing])
+            )
+            placer = Placer(pool, self._observed.daemons, self._observed.statics)
+            fits = {fit.row.instance_type: (position, fit) for position, fit in enumerate(self.index.fits)}
+            offered_types = pool.types.matching(
+                Requirements(narrowing), (fit.offered for fit in self.index.fits)
+            )
+            located = ((offered, *fits[offered.instance_type.name]) for offered in offered_types)
+            self._free[narrowing] = FreeSpace(
+                (position, fit.row.allocatable, placer.place(offered, fit.seen))
+                for offered, position, fit in located
+            )
+        return self._free[narrowing]

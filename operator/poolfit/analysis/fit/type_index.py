@@ -1,0 +1,186 @@
+"""Sets of a pool's instance types as integers, one bit per type, so that a filter is one AND."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate
+from operator import or_
+from typing import Generic, TypeVar
+
+from poolfit.analysis.pool.capacity import TypeFit, exhausted
+from poolfit.analysis.pool.placement import Placement
+from poolfit.instances.types import Offering
+from poolfit.quantities import ResourceList
+from poolfit.scheduling import labels
+from poolfit.scheduling.ports import HostPort, first_clash
+from poolfit.scheduling.requirements import Requirement
+
+N = TypeVar("N", bound=int | Fraction)
+
+# An offering, and the types that are sold that way.
+IndexedOffering = tuple[Offering, int]
+
+
+def members(types: int) -> Iterator[int]:
+    while types:
+        lowest = types & -types
+        yield lowest.bit_length() - 1
+        types ^= lowest
+
+
+def union(sets: Iterable[int]) -> int:
+    result = 0
+    for types in sets:
+        result |= types
+    return result
+
+
+class AmountIndex(Generic[N]):
+    """Types by one amount."""
+
+    def __init__(self, amounts: Iterable[tuple[int, N]]) -> None:
+        by_amount: dict[N, int] = defaultdict(int)
+        for position, amount in amounts:
+            by_amount[amount] |= 1 << position
+        self.amounts: list[N] = sorted(by_amount)
+        self._from_here = [
+            *reversed([*accumulate(map(by_amount.__getitem__, reversed(self.amounts)), or_)]),
+            0,
+        ]
+
+    def at_least(self, amount: N) -> int:
+        return self._from_here[bisect_left(self.amounts, amount)]
+
+    def below(self, amount: N) -> int:
+        return self._from_here[0] & ~self.at_least(amount)
+
+
+class ResourceIndex:
+    """At most one room for each type."""
+
+    def __init__(self, free: dict[int, ResourceList]) -> None:
+        self.free = free
+        self._by_amount: dict[str, AmountIndex[int]] = {}
+
+    def by_amount(self, name: str) -> AmountIndex[int]:
+        if name not in self._by_amount:
+            self._by_amount[name] = AmountIndex(
+                (position, room.amount(name)) for position, room in self.free.items()
+            )
+        return self._by_amount[name]
+
+    def holding(self, size: Mapping[str, int], among: int) -> int:
+        for name, amount in size.items():
+            among &= self.by_amount(name).at_least(amount)
+        return among
+
+
+class _Layer(ResourceIndex):
+    def __init__(self) -> None:
+        super().__init__({})
+        self.by_ports: dict[tuple[HostPort, ...], int] = defaultdict(int)
+
+    def free_of(self, ports: Sequence[HostPort]) -> int:
+        return union(types for taken, types in self.by_ports.items() if not first_clash(ports, taken))
+
+
+class FreeSpace:
+    """The room on each usable variant of each type. A pod fits a type if it fits one of its variants."""
+
+    def __init__(self, placed: Iterable[tuple[int, ResourceList, Placement]]) -> None:
+        self._layers: list[_Layer] = []
+        usable: dict[tuple[int, int], list[tuple[ResourceList, tuple[HostPort, ...]]]] = {}
+        for position, allocatable, placement in list(placed):  # held, so that no identity is used twice
+            if (key := (id(allocatable), id(placement))) not in usable:
+                free = ((allocatable - load, ports) for load, ports in placement.burdens)
+                usable[key] = [entry for entry in free if not exhausted(entry[0])]
+            for depth, (room, ports) in enumerate(usable[key]):
+                if depth == len(self._layers):
+                    self._layers.append(_Layer())
+                self._layers[depth].free[position] = room
+                self._layers[depth].by_ports[ports] |= 1 << position
+
+    def holding(self, size: Mapping[str, int], ports: Sequence[HostPort] = ()) -> int:
+        return union(layer.holding(size, layer.free_of(ports)) for layer in self._layers)
+
+    def most(
+        self,
+        name: str,
+        is_enough: Callable[[int], bool],
+        beside: Mapping[str, int],
+        ports: Sequence[HostPort] = (),
+    ) -> int:
+        """The most of one resource that a pod can request and still have enough types; 0 if none."""
+        amounts = sorted({0}.union(*(layer.by_amount(name).amounts for layer in self._layers)))
+        too_much = bisect_left(
+            amounts, True, key=lambda n: not is_enough(self.holding({**beside, name: n}, ports))
+        )
+        return amounts[max(too_much - 1, 0)]
+
+    def of(self, position: int) -> list[ResourceList]:
+        return [layer.free[position] for layer in self._layers if position in layer.free]
+
+
+class TypeIndex:
+    def __init__(self, fits: Sequence[TypeFit]) -> None:
+        self.fits = fits
+        self.all = (1 << len(fits)) - 1
+        self._by_label: dict[str, dict[str, int]] = {}
+
+    @cached_property
+    def free(self) -> FreeSpace:
+        return FreeSpace(
+            (position, fit.row.allocatable, fit.placement) for position, fit in enumerate(self.fits)
+        )
+
+    @cached_property
+    def usable(self) -> int:
+        return union(1 << position for position, fit in enumerate(self.fits) if fit.row.usable)
+
+    @cached_property
+    def sold_alike(self) -> list[tuple[tuple[Offering, ...], int]]:
+        groups: dict[int, int] = defaultdict(int)
+        for position, fit in enumerate(self.fits):
+            groups[id(fit.offered.offerings)] |= 1 << position
+        return [(self.fits[types.bit_length() - 1].offered.offerings, types) for types in groups.values()]
+
+    @cached_property
+    def ways(self) -> tuple[IndexedOffering, ...]:
+        by_offering: dict[tuple[tuple[str, str], ...], int] = defaultdict(int)
+        for offerings, types in self.sold_alike:
+            for offering in offerings:
+                by_offering[tuple(sorted(offering.items()))] |= types
+        return tuple((dict(offering), types) for offering, types in by_offering.items())
+
+    def allowed_by(self, requirement: Requirement) -> int:
+        """For a label that the type fixes."""
+        carriers = self._labelled(requirement.key)
+        unlabelled = self.all & ~union(carriers.values()) if requirement.is_negative else 0
+        return unlabelled | union(types for value, types in carriers.items() if requirement.allows(value))
+
+    def by_value(self, key: str, ways: Iterable[IndexedOffering]) -> Mapping[str, int]:
+        if key not in labels.OFFERING_KEYS:
+            return self._labelled(key)
+        values: dict[str, int] = defaultdict(int)
+        for offering, types in ways:
+            if key in offering:
+                values[offering[key]] |= types
+        return values
+
+    def values(self, key: str, types: int) -> list[str]:
+        return sorted(value for value, carriers in self.by_value(key, self.ways).items() if carriers & types)
+
+    def names(self, types: int) -> Iterator[str]:
+        return (self.fits[position].row.instance_type for position in members(types))
+
+    def _labelled(self, key: str) -> dict[str, int]:
+        """The values of the largest types first, since a search for enough values then ends soonest."""
+        if key not in self._by_label:
+            values: dict[str, int] = {}
+            for position in reversed(range(len(self.fits))):
+                if (value := self.fits[position].offered.instance_type.labels.get(key)) is not None:
+                    values[value] = values.get(value, 0) | 1 << position
+            self._by_label[key] = values
+        return self._by_label[key]

@@ -1,0 +1,31 @@
+"""A survey's findings as one list, each with its pools and the place in the files that it concerns."""
+
+from collections.abc import Mapping
+
+from poolfit.analysis.analyzer import Analysis
+from poolfit.api.output.check import LocatedFinding
+from poolfit.api.output.errors import file_and_line
+from poolfit.api.v1alpha1.status import Finding
+from poolfit.cluster.state import Kind
+from poolfit.cluster.view import ClusterView
+
+
+def located_findings(
+    analysis: Analysis, scene: ClusterView, origins: Mapping[str, str]
+) -> list[LocatedFinding]:
+    """The most severe first. One that several pools share is listed once."""
+    pools: dict[Finding, list[str]] = {}
+    for name, report in analysis.reports.items():
+        for finding in report.findings:
+            pools.setdefault(finding, []).append(name)
+    pools |= {finding: [] for finding in analysis.findings}
+
+    def placed(finding: Finding, names: list[str]) -> LocatedFinding:
+        # A pool's requirements are written in the Karpenter pool that it follows.
+        of_pool = [f"{Kind.KARPENTER_POOL}/{scene.pools[name].pool.follows}" for name in names]
+        of_pool += [f"{Kind.NODE_POOL}/{name}" for name in names]
+        objects = of_pool if finding.subject.startswith(f"{Kind.NODE_POOL}/") else [finding.subject, *of_pool]
+        file, line = file_and_line(next((origins[name] for name in objects if name in origins), ""))
+        return LocatedFinding(**dict(finding), pools=tuple(names), file=file, line=line)
+
+    return sorted((placed(*entry) for entry in pools.items()), key=lambda finding: finding.severity.rank)

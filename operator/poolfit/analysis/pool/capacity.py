@@ -1,0 +1,188 @@
+"""The instance types that a pool matches, and the room that DaemonSets leave on each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from poolfit.analysis.pool.karpenter_overhead import KarpenterCounter, KarpenterOverhead
+from poolfit.analysis.pool.observed import ObservedNodes, ObservedType
+from poolfit.analysis.pool.placement import Placement, Placer
+from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.api.v1alpha1.status import CapacityRow, DaemonSetRow, Overhead
+from poolfit.cluster.daemon_index import Daemon
+from poolfit.instances.node_size import NodeSize, build_of, karpenter_node, model_node
+from poolfit.instances.types import OfferedType
+from poolfit.quantities import CPU, MEMORY, PODS, STORAGE, ResourceList
+
+# Every workload needs some of these, so they are always reported, even at zero.
+ESSENTIALS = ResourceList({CPU: 0, MEMORY: 0, PODS: 0})
+
+# What every kubelet reports. Devices come and go with their plugins, so no alarm rests on them.
+CORE_RESOURCES = (CPU, MEMORY, PODS, STORAGE)
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A type that meets the pool's requirements."""
+
+    offered: OfferedType
+    """With only the offerings that the pool allows."""
+    sold: OfferedType
+    modelled: NodeSize
+    believed: NodeSize | None
+    """By Karpenter, before it has seen a node."""
+
+
+@dataclass(frozen=True, slots=True)
+class TypeFit:
+    match: Match
+    placement: Placement
+    karpenter_overhead: KarpenterOverhead | None
+    seen: ObservedType | None
+    row: CapacityRow
+
+    @property
+    def offered(self) -> OfferedType:
+        return self.match.offered
+
+
+def match_types(pool: ResolvedPool) -> list[Match]:
+    """Smallest first."""
+    sold = {offered.instance_type.name: offered for offered in pool.types.all}
+    sizes: dict[object, tuple[NodeSize, NodeSize | None]] = {}
+    matches = []
+    for offered in sorted(pool.types.matching(pool.requirements), key=lambda m: m.instance_type.size_order):
+        instance_type, theirs = offered.instance_type, pool.karpenter_settings
+        build = build_of(instance_type, pool.node_settings)
+        if build not in sizes:
+            believed = (
+                karpenter_node(instance_type, theirs) if theirs and instance_type.is_advertised else None
+            )
+            sizes[build] = model_node(instance_type, pool.node_settings), believed
+        matches.append(Match(offered, sold[instance_type.name], *sizes[build]))
+    return matches
+
+
+class TypeFitter:
+    """For one plan and one set of daemons. A type is fitted again only when its Nodes show news."""
+
+    def __init__(self, pool: ResolvedPool, observed: ObservedNodes) -> None:
+        self.placer = Placer(pool, observed.daemons, observed.statics)
+        known = pool.karpenter_labels
+        self._counter = None if known is None else KarpenterCounter(pool, known, observed.daemons)
+        self._pool = pool
+        self._fits: dict[str, TypeFit] = {}
+        # Many types are built alike and get the same daemons. Their rows share all figures.
+        self._alike: dict[tuple[int, int, int], CapacityRow] = {}
+
+    def fit(self, match: Match, observed: ObservedNodes) -> TypeFit:
+        name = match.offered.instance_type.name
+        seen = observed.types.get(name)
+        if name not in self._fits or self._fits[name].seen != seen:
+            self._fits[name] = self._fit(match, seen)
+        return self._fits[name]
+
+    def _fit(self, match: Match, seen: ObservedType | None) -> TypeFit:
+        placement = self.placer.place(match.offered, seen)
+        karpenter_overhead = self._counter.karpenter_overhead(match.sold) if self._counter else None
+        key = id(match.modelled), id(placement), id(karpenter_overhead)
+        if seen:
+            row = self._row(match, seen, placement, karpenter_overhead)
+        elif key in self._alike:
+            row = self._alike[key].renamed(match.offered.instance_type.name)
+        else:
+            row = self._alike[key] = self._row(match, None, placement, karpenter_overhead)
+        return TypeFit(match, placement, karpenter_overhead, seen, row)
+
+    def _row(
+        self,
+        match: Match,
+        seen: ObservedType | None,
+        placement: Placement,
+        karpenter_overhead: KarpenterOverhead | None,
+    ) -> CapacityRow:
+        instance_type, size, drift = match.offered.instance_type, match.modelled, None
+        is_observed = False
+        if seen and (seen.is_current or instance_type.measured):
+            is_observed, reported = True, seen.lowest
+            if not instance_type.measured or self._pool.node_settings.profile.name != "None":
+                both = size.allocatable.keys() & reported.allocatable.keys()
+                drift = (reported.allocatable - size.allocatable).only(both.__contains__)
+            size = NodeSize(
+                _core(size.capacity) | reported.capacity, _core(size.allocatable) | reported.allocatable
+            )
+        return CapacityRow(
+            instance_type=instance_type.name,
+            source="Observed" if is_observed else "Modelled",
+            advertised=_memory_only(instance_type.capacity.amount(MEMORY))
+            if instance_type.is_advertised
+            else None,
+            capacity=size.capacity,
+            allocatable=size.allocatable,
+            daemon_set_overhead=_with_essentials(placement.overhead),
+            available=ESSENTIALS + size.allocatable - placement.overhead,
+            usable=any(not exhausted(size.allocatable - variant.load) for variant in placement.variants),
+            drift=drift,
+            karpenter_allocatable=match.believed.allocatable if match.believed else None,
+            karpenter_daemon_set_overhead=_with_essentials(karpenter_overhead.total)
+            if karpenter_overhead
+            else None,
+            daemon_sets=tuple(daemon.key for daemon in placement.daemons),
+        )
+
+
+@lru_cache(maxsize=1024)
+def _with_essentials(amounts: ResourceList) -> ResourceList:
+    return ESSENTIALS + amounts
+
+
+@lru_cache(maxsize=1024)
+def _memory_only(millis: int) -> ResourceList:
+    return ResourceList({MEMORY: millis})
+
+
+def _core(amounts: ResourceList) -> ResourceList:
+    return amounts.only(CORE_RESOURCES.__contains__)
+
+
+def exhausted(left: ResourceList) -> list[str]:
+    """The resources that make a node useless: overdrawn ones, and essential ones with nothing left."""
+    return sorted(name for name, amount in left.items() if amount < 0 or (not amount and name in ESSENTIALS))
+
+
+def tolerance(name: str, capacity: ResourceList) -> int:
+    """How far a figure may be off unremarked. A filesystem takes more of a disk than a kernel of memory."""
+    return capacity.amount(name) // (10 if name == STORAGE else 100)
+
+
+def counted_daemons(fits: Sequence[TypeFit]) -> list[list[Daemon]]:
+    """Each daemon or static pod, as it is on each type that it reaches."""
+    groups: dict[tuple[str, bool], list[Daemon]] = defaultdict(list)
+    placements = {id(fit.placement): fit.placement for fit in fits}
+    for identity, count in Counter(id(fit.placement) for fit in fits).items():
+        for daemon in placements[identity].daemons:
+            groups[daemon.key, daemon.is_static] += [daemon] * count
+    return [groups[key] for key in sorted(groups)]
+
+
+def summarize_overhead(fits: Sequence[TypeFit], counted: Sequence[list[Daemon]]) -> Overhead:
+    per_type = {id(fit.placement): fit.row.daemon_set_overhead for fit in fits}.values()
+    return Overhead(
+        min=ESSENTIALS + ResourceList.min_or_zero(per_type),
+        max=ESSENTIALS + ResourceList.largest(per_type),
+        exact=all(fit.placement.exact for fit in fits),
+        daemon_sets=tuple(map(_daemon_row, counted)),
+    )
+
+
+def _daemon_row(on_types: list[Daemon]) -> DaemonSetRow:
+    namespace, _, name = on_types[0].key.partition("/")
+    return DaemonSetRow(
+        namespace=namespace,
+        name=name,
+        requests=ResourceList.largest({id(d): d.footprint for d in on_types}.values()),
+        source="Pod" if on_types[0].from_pod else "Template",
+        static=on_types[0].is_static or None,
+        instance_types=len(on_types),
+    )

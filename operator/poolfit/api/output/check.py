@@ -1,0 +1,21 @@
+"""What `poolfit check` prints."""
+
+from poolfit.api import API_VERSION
+from poolfit.api.output.errors import InputError
+from poolfit.api.v1alpha1.status import Finding, Output
+
+
+class LocatedFinding(Finding):
+    pools: tuple[str, ...]
+    """Those that have it; none for one of the cluster's."""
+    file: str | None = None
+    line: int | None = None
+
+
+class CheckResult(Output):
+    api_version: str = API_VERSION
+    kind: str = "Check"
+    passed: bool
+    findings: tuple[LocatedFinding, ...]
+    ignored: tuple[LocatedFinding, ...]
+    errors: tuple[InputError, ...]

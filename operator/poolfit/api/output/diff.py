@@ -1,0 +1,93 @@
+"""What `poolfit diff` prints."""
+
+from typing import Literal
+
+from poolfit.api import API_VERSION
+from poolfit.api.output.check import LocatedFinding
+from poolfit.api.output.errors import InputError
+from poolfit.api.v1alpha1.status import Output
+from poolfit.schema import Resources
+
+
+class Amounts(Output):
+    before: Resources | None = None
+    after: Resources | None = None
+
+
+class Counts(Output):
+    before: int | None = None
+    after: int | None = None
+
+
+class Summaries(Output):
+    before: str | None = None
+    after: str | None = None
+
+
+class TypeChange(Output):
+    instance_type: str
+    nodes: int
+    allocatable: Amounts
+    daemon_set_overhead: Amounts
+    available: Amounts
+
+
+class MinValuesChange(Output):
+    key: str
+    required: Counts
+    available: Counts
+    lost: tuple[str, ...]
+    gained: tuple[str, ...]
+
+
+class PoolChange(Output):
+    name: str
+    change: Literal["Added", "Removed", "Changed"]
+    summary: Summaries
+    usable: Counts
+    daemon_set_overhead: Amounts
+    types_lost: tuple[str, ...]
+    types_gained: tuple[str, ...]
+    min_values: tuple[MinValuesChange, ...]
+    capacity: tuple[TypeChange, ...]
+    """The types that it has on both sides, and whose figures differ."""
+    observations_discarded: bool
+
+
+class LostWorkload(Output):
+    subject: str
+    lost_pools: tuple[str, ...]
+    remaining_pools: tuple[str, ...]
+
+
+class CrowdedNodes(Output):
+    daemon_set: str
+    count: int
+    nodes: tuple[str, ...]
+    short_by: Resources
+    """The most on any of them."""
+
+
+class FleetChange(Output):
+    nodes: int
+    daemon_requests: Resources
+    allocatable: Resources
+
+
+class Objects(Output):
+    added: tuple[str, ...]
+    replaced: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+class Diff(Output):
+    api_version: str = API_VERSION
+    kind: str = "Diff"
+    objects: Objects
+    pools: tuple[PoolChange, ...]
+    new_findings: tuple[LocatedFinding, ...]
+    cleared_findings: tuple[LocatedFinding, ...]
+    workloads: tuple[LostWorkload, ...]
+    nodes_without_room: tuple[CrowdedNodes, ...]
+    fleet: FleetChange
+    errors: tuple[InputError, ...] = ()

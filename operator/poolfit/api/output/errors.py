@@ -1,0 +1,23 @@
+"""Faults in the input, as every command lists them."""
+
+import re
+
+from poolfit.api.v1alpha1.status import Output
+
+
+class InputError(Output):
+    """A file or an object that could not be read."""
+
+    source: str
+    object: str | None = None
+    field: str | None = None
+    message: str
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.source, self.object, self.field, self.message)))
+
+
+def file_and_line(source: str) -> tuple[str | None, int | None]:
+    """Of a source such as `pools.yaml:12 items[3]`; neither for the cluster or standard input."""
+    match = re.fullmatch(r"(.+):([0-9]+)(?: items\[[0-9]+\])?", source, re.DOTALL)
+    return (match[1], int(match[2])) if match and match[1] != "standard input" else (None, None)

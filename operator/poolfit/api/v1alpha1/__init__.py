@@ -1,0 +1,1 @@
+"""The kinds that users store: NodePool, InstanceCatalog and Snapshot."""

@@ -1,0 +1,267 @@
+"""The NodePool status, and the report that holds one per pool. Docstrings become the CRD's descriptions."""
+
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from poolfit.schema import Model, Resources
+
+
+class Output(Model):
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class Code(StrEnum):
+    """Plain strings in the CRD, so that a new code needs no new schema."""
+
+    NO_USABLE_TYPES = "NoUsableInstanceTypes"
+    TYPES_UNUSABLE = "InstanceTypesUnusable"
+    MIN_VALUES_UNSATISFIED = "MinValuesUnsatisfied"
+    MIN_VALUES_LOST_TO_LIMITS = "MinValuesLostToLimits"
+    MIN_VALUES_LOST_TO_TRUNCATION = "MinValuesLostToTruncation"
+    WORKLOAD_BREAKS_MIN_VALUES = "WorkloadBreaksMinValues"
+    WORKLOAD_FITS_NOWHERE = "WorkloadFitsNowhere"
+    CONSOLIDATION_BLOCKED = "ConsolidationBlocked"
+    LIMIT_REACHED = "LimitReached"
+    DAEMON_PODS_REJECTED = "DaemonSetPodsRejected"
+    DAEMON_UNDECIDABLE = "DaemonSetUndecidable"
+    DAEMON_POD_PENDING = "DaemonSetPodPending"
+    LAUNCH_LOOP_RISK = "LaunchLoopRisk"
+    ALLOCATABLE_DRIFT = "AllocatableDrift"
+    PARTIAL_KUBE_RESERVED = "PartialKubeReserved"
+    RESERVATION_IGNORES_MAX_PODS = "ReservationIgnoresMaxPods"
+    ASSUMPTION_MADE = "AssumptionMade"
+
+
+class Severity(StrEnum):
+    """Error: the pool cannot do what its spec asks. Warning: it is at risk. Info: no alarm."""
+
+    ERROR = "Error"
+    WARNING = "Warning"
+    INFO = "Info"
+
+    @property
+    def rank(self) -> int:
+        """The most severe is the lowest."""
+        return ("Error", "Warning", "Info").index(self)
+
+
+class Finding(Output):
+    """Something that is wrong with the pool, or worth knowing about its figures."""
+
+    code: str
+    """The kind of finding, such as MinValuesUnsatisfied."""
+    severity: Severity
+    subject: str
+    """The object concerned, as Kind/name or Kind/namespace/name."""
+    key: str | None = None
+    """The label key concerned, where there is one."""
+    message: str
+    """The cause, the numbers and a remedy."""
+
+
+class Condition(Output):
+    """One verdict on the pool."""
+
+    type: str
+    """Ready, MinValuesSatisfied, DaemonSetsFit or PredictionAccurate."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether the condition holds."""
+    reason: str
+    """Why, in one word."""
+    message: str
+    """Why, in a sentence."""
+    observed_generation: int | None = None
+    """The generation of the spec that was judged."""
+    last_transition_time: str | None = Field(None, json_schema_extra={"format": "date-time"})
+    """When the status last changed."""
+
+
+class Resolved(Output):
+    """The settings in force, with defaults filled in."""
+
+    profile: str
+    """The node image whose rules give the reservations."""
+    catalog: str
+    """Where the instance types came from."""
+    region: str | None = None
+    """The region whose zones were counted."""
+    kubernetes_version: str
+    """The cluster's minor version."""
+
+
+class InstanceTypeCounts(Output):
+    """How many instance types the pool has."""
+
+    matching: int
+    """Types that meet the requirements and are offered in an allowed zone and capacity type."""
+    usable: int
+    """Matching types on which the DaemonSets fit and leave cpu, memory and a pod slot."""
+
+
+class CapacityRow(Output):
+    """An empty node of one instance type."""
+
+    instance_type: str
+    """The type's name."""
+    source: str = "Modelled"
+    """Modelled from the catalog and the profile, or Observed: the lowest among the pool's current Nodes."""
+    advertised: Resources | None = None
+    """The memory that the cloud advertises, of which the node sees less."""
+    capacity: Resources
+    """What the node has."""
+    allocatable: Resources
+    """Capacity less the kubelet's reservations."""
+    daemon_set_overhead: Resources
+    """What DaemonSets take: per resource, the most on any node that the pool could launch with this type."""
+    available: Resources
+    """Allocatable less the overhead: the room for workloads. Negative where the DaemonSets do not fit."""
+    usable: bool
+    """Whether, on some node of this type, the DaemonSets fit and leave cpu, memory and a pod slot."""
+    drift: Resources | None = None
+    """Observed less modelled allocatable."""
+    karpenter_allocatable: Resources | None = None
+    """What Karpenter assumes before it has seen a node of this type. For EC2 types only."""
+    karpenter_daemon_set_overhead: Resources | None = None
+    """What Karpenter sets aside for DaemonSets. For pools that it launches only."""
+    daemon_sets: tuple[str, ...] | None = None
+    """The DaemonSets that can land on this type, as namespace/name. Only `poolfit report` lists them."""
+
+    def renamed(self, instance_type: str) -> Self:
+        """A copy that shares all else, even pydantic's set of field names, which is most of a row's size."""
+        row = self.model_copy(update={"instance_type": instance_type})
+        object.__setattr__(row, "__pydantic_fields_set__", self.model_fields_set)
+        return row
+
+
+class DaemonSetRow(Output):
+    """A DaemonSet or static pod that runs on nodes of the pool."""
+
+    namespace: str
+    """The DaemonSet's namespace."""
+    name: str
+    """The DaemonSet's name."""
+    requests: Resources
+    """What each of its pods takes from a node; the most, where that differs by type."""
+    source: str = "Template"
+    """Pod: its live pods of the current template. Template: the pod template, after admission."""
+    static: bool | None = None
+    """True for a static pod, which no DaemonSet owns."""
+    instance_types: int
+    """How many matching types it can land on."""
+
+
+class Overhead(Output):
+    """What DaemonSets take from each node."""
+
+    min: Resources
+    """Per resource, the least among the matching types."""
+    max: Resources
+    """Per resource, the most among the matching types."""
+    exact: bool
+    """False if DaemonSets combine in too many ways to try them all; the figures are then upper bounds."""
+    daemon_sets: tuple[DaemonSetRow, ...]
+    """The DaemonSets that are counted."""
+
+
+class MinValuesRow(Output):
+    """The minValues verdict for one label key."""
+
+    key: str
+    """The label key."""
+    required: int
+    """The largest minValues given for the key."""
+    available: int
+    """Distinct values that are allowed, offered and on a usable type."""
+    satisfied: bool
+    """Whether available is at least required."""
+    karpenter_available: int
+    """Karpenter's own count for an empty pod, which includes values that the pool does not allow."""
+    policy: str
+    """Strict or BestEffort."""
+    values: tuple[str, ...]
+    """The available values."""
+    largest_pods: tuple[Resources, ...] | None = None
+    """The largest requests that keep enough values: the pod with the most cpu, and with the most memory."""
+    cheapest_needed: int | None = None
+    """How many types it takes, cheapest first, to reach enough values. A launch keeps 60."""
+
+
+class LimitsStatus(Output):
+    """What the limits leave. usage.remainingLimits has the amounts."""
+
+    types_dropped: int
+    """Usable types of which one more node would exceed a limit."""
+    smallest_type: str
+    """The smallest type that still fits under the limits, or else the smallest usable one."""
+    nodes_left: int | None = None
+    """How many more nodes of that type fit; absent if no limit applies to it."""
+    stranded: Resources
+    """What would then be left of the limits, and of no use."""
+
+
+class Usage(Output):
+    """The pool's Nodes and the Pods on them, summed."""
+
+    nodes: int
+    """How many Nodes belong to the pool."""
+    capacity: Resources
+    """The capacity that they report."""
+    allocatable: Resources
+    """The allocatable that they report."""
+    daemon_requests: Resources
+    """Requests of DaemonSet pods and static pods."""
+    workload_requests: Resources
+    """Requests of all other pods that have not finished."""
+    free: Resources
+    """Allocatable less both kinds of requests."""
+    remaining_limits: Resources
+    """spec.limits less the capacity of the Nodes that are not being deleted."""
+
+
+class Omitted(Output):
+    """How many entries were left out to keep the status small. `poolfit report` prints them all."""
+
+    capacity: int = 0
+    """Rows of capacity."""
+    findings: int = 0
+    """Findings, the least severe first."""
+    daemon_sets: int = 0
+    """Rows of daemonSetOverhead.daemonSets."""
+    values: int = 0
+    """Entries of the values lists under minValues."""
+
+
+class PoolStatus(Output):
+    """What fits on the pool's nodes. A pool whose spec is invalid has only its summary and conditions."""
+
+    observed_generation: int | None = None
+    """The generation of the spec that this status describes; -1 until the operator has seen the pool."""
+    summary: str
+    """The verdict in a few words."""
+    conditions: tuple[Condition, ...] = Field(
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    )
+    """Ready says that the report is complete; a finding never turns it False."""
+    resolved: Resolved | None = None
+    instance_types: InstanceTypeCounts | None = None
+    capacity: tuple[CapacityRow, ...] = ()
+    """One row per matching type: those that run first, then the smallest."""
+    daemon_set_overhead: Overhead | None = None
+    min_values: tuple[MinValuesRow, ...] = ()
+    """One row per key that has minValues."""
+    limits: LimitsStatus | None = None
+    usage: Usage | None = None
+    findings: tuple[Finding, ...] = ()
+    """The most severe first. A healthy pool has no Error and no Warning."""
+    omitted: Omitted = Omitted()
+
+    @property
+    def ready(self) -> Condition:
+        return next(condition for condition in self.conditions if condition.type == "Ready")
+
+
+class PoolReport(PoolStatus):
+    name: str

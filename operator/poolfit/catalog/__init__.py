@@ -1,1 +1,0 @@
-"""Instance types and where they are sold."""

@@ -1,0 +1,1 @@
+"""One module for each command: its flags, and the steps from input to output."""

@@ -1,0 +1,177 @@
+"""`poolfit explain`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from poolfit.analysis.analyzer import Analyzer
+from poolfit.analysis.explain import explain as explain_workload
+from poolfit.analysis.wording import listed, readable
+from poolfit.api.output.explanation import Explanation, ExplanationList, PoolFit
+from poolfit.cli.inputs import read_input
+from poolfit.cli.options import Context, Files, Format, Kubeconfig, KubernetesVersion
+from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, plain, print_json, print_line, print_table
+from poolfit.cluster.kinds import workload_kind
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.state import ClusterState, Kind
+from poolfit.quantities import PODS
+from poolfit.schema import suggestion
+from poolfit.sources.explaining import ExplainReading
+
+
+@dataclass(frozen=True, slots=True)
+class _Subject:
+    workload: WorkloadShape
+    pending_pods: tuple[str, ...] = ()
+    node: str | None = None
+    refusals: tuple[str, ...] = ()
+
+
+def explain(
+    target: Annotated[
+        str | None, typer.Argument(metavar="[KIND/NAME]", help="A Pod or a workload, such as deploy/web.")
+    ] = None,
+    pending: Annotated[
+        bool, typer.Option("--pending", help="Every workload that has a Pending pod.")
+    ] = False,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="Look only here. By default, in every namespace.")
+    ] = None,
+    files: Files = None,
+    output: Format = "table",
+    kubernetes_version: KubernetesVersion = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Say where a workload fits, on existing nodes and in each pool, and what to change where it does not."""
+    if pending == bool(target):
+        fail("name one workload as KIND/NAME, or pass --pending")
+    kind, *path = (target or "Pod/").split("/")
+    if len(path) not in (1, 2):
+        fail(f"{target!r} is not KIND/NAME or KIND/NAMESPACE/NAME, such as deploy/web")
+    resource = workload_kind(kind)
+    if resource and resource.kind == Kind.DAEMON_SET:
+        fail(
+            "no node is launched for a DaemonSet; `poolfit report POOL` shows where it lands and has no room"
+        )
+    factory = partial(ExplainReading, kind=resource)
+    reading = read_input(factory, files, kubeconfig, context, kubernetes_version, default_namespace=namespace)
+    for error in reading.errors:
+        diagnose("error", error)
+    cluster, scope = reading.cluster, path[0] if len(path) == 2 else namespace
+    subjects = (
+        _pending(cluster, scope)
+        if pending
+        else _named(cluster, resource.kind if resource else kind, scope, path[-1])
+    )
+
+    view = cluster.view(with_nodes=True)
+    models = Analyzer().analyze(view).models
+    items = tuple(
+        explain_workload(subject.workload, view, models).model_copy(
+            update={
+                "pending_pods": subject.pending_pods,
+                "node": subject.node,
+                "refusals": subject.refusals,
+                "failed_scheduling": reading.latest_event(subject.pending_pods),
+            }
+        )
+        for subject in subjects
+    )
+    if output == "json":
+        print_json(ExplanationList(items=items, errors=tuple(reading.errors)))
+    elif not items:
+        diagnose("note", "no pod is Pending")
+    for position, item in enumerate(items if output == "table" else ()):
+        print("\n" * bool(position), end="")
+        _print(item)
+    raise typer.Exit(BAD_INPUT if reading.errors else 0)
+
+
+def _pending(cluster: ClusterState, namespace: str | None) -> list[_Subject]:
+    groups = defaultdict(list)
+    for key, pod in sorted(cluster.pods.items()):
+        if pod.is_pending and pod.shape.workload and namespace in (None, pod.namespace):
+            groups[pod.shape.workload].append(key)
+    return [_Subject(workload, tuple(keys)) for workload, keys in groups.items()]
+
+
+def _named(cluster: ClusterState, kind: str, namespace: str | None, name: str) -> list[_Subject]:
+    by_key: dict[str, list[_Subject]] = defaultdict(list)
+    for owner, subject in _subjects(cluster, is_pod=kind == Kind.POD):
+        of_kind, _, key = owner.partition("/")
+        if of_kind.lower() == kind.lower() and namespace in (None, key.partition("/")[0]):
+            by_key[key].append(subject)
+    keys = sorted(key for key in by_key if key.partition("/")[2] == name)
+    if not keys:
+        hint = suggestion(name, (key.partition("/")[2] for key in by_key))
+        where = f" in namespace {namespace}" if namespace else ""
+        fail(f"there is no {kind} {name!r}{where} that needs a node{hint}")
+    if len(keys) > 1 and f"default/{name}" not in keys:
+        fail(f"there are several: {listed(keys)}; choose one with -n")
+    found = by_key[keys[0] if len(keys) == 1 else f"default/{name}"]
+    return [subject for subject in found if subject.pending_pods] or found[:1]
+
+
+def _subjects(cluster: ClusterState, *, is_pod: bool) -> Iterator[tuple[str, _Subject]]:
+    """A workload is best shown by its Pending pods, then by its template, then by a pod that runs."""
+    if not is_pod:
+        yield from ((subject.workload.owner, subject) for subject in _pending(cluster, None))
+        for template in cluster.templates():
+            refusals = tuple(map(str, template.refusals))
+            yield template.workload.owner, _Subject(template.workload, refusals=refusals)
+    for key, pod in sorted(cluster.pods.items()):
+        if workload := pod.shape.workload:
+            subject = _Subject(workload, (key,) * (is_pod and not pod.node), pod.node or None)
+            yield f"{Kind.POD}/{key}" if is_pod else workload.owner, subject
+
+
+def _print(item: Explanation) -> None:
+    asked = [
+        f"{readable(name, amount)} {name}" for name, amount in sorted(item.requests.items()) if name != PODS
+    ]
+    print_line(plain(item.subject, "bold"), f" requests {listed(asked, most=20) or 'nothing'}.")
+    if item.pending_pods:
+        print_line(f"Pending: {listed(item.pending_pods, most=3)}")
+    if item.node:
+        print_line(f"It runs on {item.node}. What follows is for one more such pod.")
+    for refusal in item.refusals:
+        print_line(plain("Refused", "bold red"), f" The API server would not create its pods: {refusal}")
+    print_line(plain(item.summary, "bold"))
+
+    nodes = item.existing_nodes
+    print()
+    print_line(
+        f"Existing nodes: room on {len(nodes.fitting)} of {nodes.total}",
+        f" ({listed(nodes.fitting)})" * bool(nodes.fitting),
+    )
+    for reason, count in nodes.reasons.items():
+        print_line(f"  {count} {reason}")
+    for pool in item.pools:
+        _print_pool(pool)
+    print()
+    if event := item.failed_scheduling:
+        print_line(f"The scheduler said of {event.pod} at {event.time}: {event.message}")
+    print_line(plain(f"Not checked: {', '.join(item.not_checked)}.", "dim"))
+
+
+def _print_pool(pool: PoolFit) -> None:
+    word, style = {True: ("yes", "green"), False: ("no", "bold red"), None: ("unknown", "yellow")}[
+        pool.launchable
+    ]
+    print()
+    print_line(
+        f"Pool {pool.name}{f' (weight {pool.weight})' if pool.weight else ''}: ",
+        plain(word, style),
+        f". {pool.message}",
+    )
+    rows: list[tuple[str, int, str]] = [(f"  {step.step}", step.types, step.detail) for step in pool.funnel]
+    for row in pool.min_values:
+        values = f"pinned by {row.pinned_by}" if row.pinned_by else listed(row.values)
+        rows.append(("  minValues", row.available, f"of {row.required} needed for {row.key} ({values})"))
+    if rows:
+        print_table(("  STEP", "LEFT", "DETAIL"), rows)

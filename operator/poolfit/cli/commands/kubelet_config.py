@@ -1,0 +1,46 @@
+"""`poolfit kubelet-config`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from poolfit.analysis.kubelet import kubelet_for
+from poolfit.cli.inputs import read_input, select_pools
+from poolfit.cli.options import Context, Files, Kubeconfig, KubernetesVersion
+from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail
+from poolfit.cluster.view import InvalidView
+from poolfit.instances.kubelet_formats import FORMATS
+from poolfit.sources.reading import PoolReading
+
+
+def kubelet_config(
+    pool: Annotated[str, typer.Argument(metavar="POOL", help="The pool whose node settings to use.")],
+    instance_type: Annotated[str, typer.Option(metavar="TYPE", help="The instance type, such as m5.large.")],
+    output: Annotated[
+        Literal["flags", "yaml", "json", "nodeadm", "bottlerocket"],
+        typer.Option(
+            "--output",
+            "-o",
+            help="Kubelet flags, a KubeletConfiguration (yaml, json), a nodeadm NodeConfig or Bottlerocket "
+            "TOML.",
+        ),
+    ] = "yaml",
+    files: Files = None,
+    kubernetes_version: KubernetesVersion = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Print every reservation for a node of one type, so that it can be made to match the prediction."""
+    reading = read_input(PoolReading, files, kubeconfig, context, kubernetes_version)
+    _, errors = select_pools(reading, pool, required=True)
+    view = reading.cluster.pool_view(pool)
+    if isinstance(view, InvalidView):
+        raise typer.Exit(BAD_INPUT)
+    try:
+        kubelet, notes = kubelet_for(view, instance_type)
+    except LookupError as error:
+        fail(error)
+    for note in notes:
+        diagnose("note", note)
+    print(FORMATS[output](kubelet), end="")
+    raise typer.Exit(BAD_INPUT if errors else 0)

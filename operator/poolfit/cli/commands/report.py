@@ -1,0 +1,131 @@
+"""`poolfit report`."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+import typer
+
+from poolfit.analysis.model import PoolModel
+from poolfit.api.output.report import Report
+from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
+from poolfit.cli.inputs import analysis_of, read_input, select_pools
+from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, KubernetesVersion
+from poolfit.cli.render.report_csv import print_csv
+from poolfit.cli.render.report_tables import print_pool, print_summary
+from poolfit.cli.render.shares import shares
+from poolfit.cli.render.terminal import BAD_INPUT, print_json, print_yaml
+from poolfit.quantities import CPU, MEMORY, PODS
+from poolfit.scheduling import labels
+from poolfit.scheduling.requirements import Requirement, Requirements
+from poolfit.sources.reading import PoolReading
+
+Order = Literal["size", "name", "cpu", "memory", "pods", "overhead"]
+State = Literal["usable", "unusable", "running"]
+
+
+def _requirements(selector: str | None) -> Requirements:
+    entries = []
+    for term in filter(None, map(str.strip, (selector or "").split(","))):
+        key, equals, value = term.replace("==", "=").partition("=")
+        name = labels.normalized(key.strip("! "))
+        if not labels.is_valid_key(name) or not labels.is_valid_value(value.strip()):
+            raise typer.BadParameter(
+                f"{term!r} is not key=value, key!=value, key or !key", param_hint="--selector"
+            )
+        if equals:
+            entries.append(Requirement.of(name, "NotIn" if key.endswith("!") else "In", [value.strip()]))
+        else:
+            entries.append(Requirement.of(name, "DoesNotExist" if key.startswith("!") else "Exists"))
+    return Requirements(entries)
+
+
+def report(
+    pool: Annotated[
+        str | None,
+        typer.Argument(metavar="[POOL]", help="Show this pool in full, with a row per instance type."),
+    ] = None,
+    files: Files = None,
+    output: Annotated[
+        Literal["table", "json", "yaml", "csv", "html"], typer.Option("--output", "-o", help="The format.")
+    ] = "table",
+    resource: Annotated[Literal["memory", "cpu"], typer.Option(help="What the bars show.")] = "memory",
+    sort: Annotated[
+        Order,
+        typer.Option(
+            "--sort",
+            "--sort-by",
+            help="cpu, memory and pods are what is available; overhead is the share that is not.",
+        ),
+    ] = "size",
+    reverse: Annotated[bool, typer.Option("--reverse", help="The largest first.")] = False,
+    patterns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--type", metavar="PATTERN", help="Only types that match, such as 'm5.*'. May be repeated."
+        ),
+    ] = None,
+    selector: Annotated[
+        str | None,
+        typer.Option(
+            "--selector", "-l", help="Only types with these labels, such as kubernetes.io/arch=arm64."
+        ),
+    ] = None,
+    only: Annotated[State | None, typer.Option(help="Only the types in this state.")] = None,
+    namespace: DefaultNamespace = None,
+    kubernetes_version: KubernetesVersion = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Print each pool's capacity and verdicts, from a cluster or from files."""
+    wanted = _requirements(selector)
+    reading = read_input(
+        PoolReading, files, kubeconfig, context, kubernetes_version, default_namespace=namespace
+    )
+    names, errors = select_pools(reading, pool, required=bool(files or pool))
+    _, analysis = analysis_of(reading)
+
+    def narrowed(entry: PoolReport) -> PoolReport:
+        kept = _kept(analysis.models.get(entry.name), patterns or ["*"], wanted, only)
+        rows = _sorted([row for row in entry.capacity if row.instance_type in kept], sort, resource)
+        return entry.model_copy(update={"capacity": tuple(rows[::-1] if reverse else rows)})
+
+    result = Report(
+        pools=tuple(narrowed(analysis.reports[n]) for n in names), findings=analysis.findings, errors=errors
+    )
+    if output == "json":
+        print_json(result)
+    elif output == "yaml":
+        print_yaml(result.to_json())
+    elif output == "csv":
+        print_csv(result)
+    elif output == "html":
+        from poolfit.cli.render.report_html import print_html
+
+        print_html(result)
+    elif pool or patterns or selector or only:
+        for entry in result.pools:
+            print_pool(entry, result.findings, resource)
+    elif result.pools:
+        print_summary(result)
+    raise typer.Exit(BAD_INPUT if errors else 0)
+
+
+def _kept(
+    model: PoolModel | None, patterns: Sequence[str], wanted: Requirements, only: State | None
+) -> set[str]:
+    return {
+        fit.row.instance_type
+        for fit in (model.fits if model else ())
+        if {None: True, "usable": fit.row.usable, "unusable": not fit.row.usable, "running": fit.seen}[only]
+        and any(fnmatchcase(fit.row.instance_type, pattern) for pattern in patterns)
+        and any(wanted.allow({**fit.offered.instance_type.labels, **o}) for o in fit.offered.offerings)
+    }
+
+
+def _sorted(rows: list[CapacityRow], order: Order, resource: str) -> list[CapacityRow]:
+    if order in (CPU, MEMORY, PODS):
+        return sorted(rows, key=lambda row: row.available.amount(order))
+    if order == "overhead":
+        return sorted(rows, key=lambda row: -shares(row, resource).available_share)
+    return sorted(rows, key=lambda row: row.instance_type) if order == "name" else rows

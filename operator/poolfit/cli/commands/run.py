@@ -1,0 +1,127 @@
+"""`poolfit run`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from poolfit.cli.options import Context, Kubeconfig
+from poolfit.controller.settings import LeaseSettings, Settings
+
+
+def run(
+    listen: Annotated[
+        str,
+        typer.Option(
+            envvar="POOLFIT_LISTEN",
+            metavar="HOST:PORT",
+            help="Where to serve /metrics, /healthz and /readyz.",
+        ),
+    ] = "127.0.0.1:8080",
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    log_format: Annotated[
+        Literal["text", "json"],
+        typer.Option(envvar="POOLFIT_LOG_FORMAT", help="json writes one object per line."),
+    ] = "text",
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        typer.Option(envvar="POOLFIT_LOG_LEVEL", case_sensitive=False, help="The least level to log."),
+    ] = "info",
+    usage_interval: Annotated[
+        float,
+        typer.Option(
+            envvar="POOLFIT_USAGE_INTERVAL",
+            metavar="SECONDS",
+            min=0,
+            help="The least time between status writes that change only usage.",
+        ),
+    ] = 10,
+    resync_interval: Annotated[
+        float,
+        typer.Option(
+            envvar="POOLFIT_RESYNC_INTERVAL",
+            metavar="SECONDS",
+            min=1,
+            help="The time between full lists, which repair anything that a watch missed.",
+        ),
+    ] = 600,
+    consolidation_interval: Annotated[
+        float,
+        typer.Option(
+            envvar="POOLFIT_CONSOLIDATION_INTERVAL",
+            metavar="SECONDS",
+            min=1,
+            help="The time between checks of whether each node could be replaced by a cheaper one.",
+        ),
+    ] = 60,
+    all_instance_type_metrics: Annotated[
+        bool,
+        typer.Option(
+            "--all-instance-type-metrics",
+            envvar="POOLFIT_ALL_INSTANCE_TYPE_METRICS",
+            help="Export series for every matching type, not only those that run or that the pool names.",
+        ),
+    ] = False,
+    discovery: Annotated[
+        bool,
+        typer.Option(
+            envvar="POOLFIT_DISCOVERY",
+            help="Keep a NodePool for each Karpenter NodePool and each EKS, GKE or AKS node group.",
+        ),
+    ] = True,
+    request_timeout: Annotated[
+        float,
+        typer.Option(
+            envvar="POOLFIT_REQUEST_TIMEOUT",
+            metavar="SECONDS",
+            min=1,
+            help="How long to wait for one answer from the API.",
+        ),
+    ] = 30,
+    leader_elect: Annotated[
+        bool,
+        typer.Option(
+            envvar="POOLFIT_LEADER_ELECT",
+            help="Write only while holding a Lease, so that several replicas can run.",
+        ),
+    ] = False,
+    lease_namespace: Annotated[
+        str, typer.Option(envvar="POOLFIT_LEASE_NAMESPACE", help="The Lease's namespace.")
+    ] = "poolfit",
+    lease_name: Annotated[
+        str, typer.Option(envvar="POOLFIT_LEASE_NAME", help="The Lease's name.")
+    ] = "poolfit",
+    lease_duration: Annotated[
+        int,
+        typer.Option(
+            envvar="POOLFIT_LEASE_DURATION",
+            metavar="SECONDS",
+            min=3,
+            help="How long a standby waits for a silent leader.",
+        ),
+    ] = 15,
+) -> None:
+    """Run the operator: keep every NodePool's status and metrics current."""
+    host, colon, port = listen.rpartition(":")
+    if not colon or not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65535):
+        raise typer.BadParameter(
+            f"{listen!r} is not HOST:PORT, such as 127.0.0.1:8080", param_hint="--listen"
+        )
+    settings = Settings(
+        host=host.strip("[]"),
+        port=int(port),
+        usage_interval_seconds=usage_interval,
+        resync_interval_seconds=resync_interval,
+        all_instance_type_metrics=all_instance_type_metrics,
+        discovery=discovery,
+        request_timeout_seconds=request_timeout,
+        lease=LeaseSettings(lease_namespace, lease_name, lease_duration) if leader_elect else None,
+        consolidation_interval_seconds=consolidation_interval,
+    )
+
+    from poolfit.controller.logs import configure_logging
+    from poolfit.controller.process import run_operator
+    from poolfit.kube.credentials import Target
+
+    configure_logging(log_level, as_json=log_format == "json")
+    raise typer.Exit(run_operator(Target(kubeconfig, context), settings))

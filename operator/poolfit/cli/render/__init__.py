@@ -1,0 +1,1 @@
+"""Results → text, CSV, Markdown and HTML."""

@@ -1,0 +1,161 @@
+"""A diff for people: in a terminal, or as Markdown."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from poolfit.analysis.wording import counted, listed, readable
+from poolfit.api.output.check import LocatedFinding
+from poolfit.api.output.diff import Amounts, Counts, Diff, PoolChange, Summaries
+from poolfit.api.v1alpha1.status import Severity
+from poolfit.cli.render.terminal import compact, plain, print_line, print_table
+from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
+
+_MOST_LINES = 15
+_MOST_TYPES = 6
+_MOST_COMMENT_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
+_TYPE_HEADERS = ("Type", "Nodes", "Available cpu", "Available memory", "Available pods")
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    title: str
+    lines: Sequence[str]
+    rows: Sequence[Sequence[str]] = field(default_factory=tuple)
+
+
+def print_text(diff: Diff) -> None:
+    print_line(plain(_headline(diff), "bold"))
+    for section in _sections(diff):
+        print()
+        print_line(plain(section.title, "bold"))
+        for line in section.lines:
+            print_line(f"  {line}")
+        if section.rows:
+            table = [(f"  {first}", *rest) for first, *rest in (map(str.upper, _TYPE_HEADERS), *section.rows)]
+            print_table(table[0], table[1:])
+
+
+def print_markdown(diff: Diff) -> None:
+    page = f"### poolfit: {_escaped(_headline(diff))}\n"
+    for section in _sections(diff):
+        lines = ["", f"**{_escaped(section.title)}**", "", *(f"- {_escaped(line)}" for line in section.lines)]
+        if section.rows:
+            table = [
+                _TYPE_HEADERS,
+                ["---"] * len(_TYPE_HEADERS),
+                *([*map(_escaped, row)] for row in section.rows),
+            ]
+            lines += ["", *(f"| {' | '.join(cells)} |" for cells in table)]
+        if len(page) + sum(map(len, lines)) > _MOST_COMMENT_CHARACTERS:
+            page += "\nThe rest is too long for a comment. Run `poolfit diff` to see it.\n"
+            break
+        page += "\n".join(lines) + "\n"
+    print(page, end="")
+
+
+def _escaped(text: str) -> str:
+    arrows = plain(text).plain.replace(" -> ", " → ")
+    return re.sub(r"[\\`*_\[\]<>|~&#@!$]", lambda match: f"&#{ord(match.group())};", arrows)
+
+
+def _headline(diff: Diff) -> str:
+    severities = [finding.severity for finding in diff.new_findings]
+    alarms = [
+        counted(n, f"new {level}")
+        for level in (Severity.ERROR, Severity.WARNING)
+        if (n := severities.count(level))
+    ]
+    if diff.errors:
+        return "Some input could not be read, so this is incomplete."
+    if alarms:
+        return f"This change brings {' and '.join(alarms)}."
+    matters = (
+        diff.pools or diff.new_findings or diff.cleared_findings or diff.workloads or diff.nodes_without_room
+    )
+    return "This change brings no new Error or Warning." if matters else "This change affects no pool."
+
+
+def _sections(diff: Diff) -> Iterator[_Section]:
+    crowded = [
+        f"{entry.daemon_set} would have no room on {counted(entry.count, 'node')} "
+        f"({listed(entry.nodes, most=3)}), short by up to "
+        f"{listed(f'{readable(n, gap, round_up=True)} of {n}' for n, gap in entry.short_by.items())}"
+        for entry in diff.nodes_without_room
+    ]
+    workloads = [
+        f"{entry.subject} loses {listed(entry.lost_pools)}, and "
+        + (
+            f"still fits {listed(entry.remaining_pools)}"
+            if entry.remaining_pools
+            else "no pool is left for it"
+        )
+        for entry in diff.workloads
+    ]
+    totals = (("DaemonSet requests", diff.fleet.daemon_requests), ("Allocatable", diff.fleet.allocatable))
+    fleet = [f"{title}: {_signed(amounts)}" for title, amounts in totals if any(amounts.values())]
+    yield from _listing("Input that could not be read", [*map(str, diff.errors)])
+    yield from _listing("New findings", [_finding(finding, finding.message) for finding in diff.new_findings])
+    yield from _listing(
+        "Cleared findings", [_finding(finding, finding.subject) for finding in diff.cleared_findings]
+    )
+    yield from _listing("Workloads that stop fitting", workloads)
+    yield from _listing("Existing nodes with no room", crowded)
+    yield from _listing(f"Across the fleet of {counted(diff.fleet.nodes, 'node')}", fleet)
+    yield from map(_pool_section, diff.pools)
+
+
+def _listing(title: str, lines: list[str]) -> Iterator[_Section]:
+    if lines:
+        rest = [f"and {len(lines) - _MOST_LINES} more; -o json has them all"] * (len(lines) > _MOST_LINES)
+        yield _Section(title, lines[:_MOST_LINES] + rest)
+
+
+def _finding(finding: LocatedFinding, text: str) -> str:
+    return (
+        f"{finding.severity} {finding.code}{f' in {listed(finding.pools)}' if finding.pools else ''}: {text}"
+    )
+
+
+def _signed(amounts: ResourceList) -> str:
+    return ", ".join(
+        f"{'-' if n < 0 else '+'}{compact(name, abs(n))} {name}" for name, n in amounts.items() if n
+    )
+
+
+def _arrow(pair: Amounts | Counts | Summaries, show: Callable[[Any], object] = str) -> str:
+    sides = ("none" if side is None else str(show(side)) for side in (pair.before, pair.after))
+    return " -> ".join(dict.fromkeys(sides))
+
+
+def _amount(pair: Amounts, name: str) -> str:
+    return _arrow(pair, lambda amounts: readable(name, amounts.amount(name)))
+
+
+def _pool_section(pool: PoolChange) -> _Section:
+    def moved(lost: Sequence[str], gained: Sequence[str]) -> str:
+        return f"; loses {listed(lost)}" * bool(lost) + f"; gains {listed(gained)}" * bool(gained)
+
+    overhead = ", ".join(f"{name} {_amount(pool.daemon_set_overhead, name)}" for name in (CPU, MEMORY))
+    lines = [
+        f"DaemonSet overhead: {overhead}",
+        f"Usable types: {_arrow(pool.usable)}{moved(pool.types_lost, pool.types_gained)}",
+    ]
+    lines += (
+        f"minValues for {row.key}: needs {_arrow(row.required)}, has "
+        f"{_arrow(row.available)}{moved(row.lost, row.gained)}"
+        for row in pool.min_values
+    )
+    if pool.observations_discarded:
+        lines.append(
+            "Its node settings change, so both sides are modelled and its Nodes' own figures are not used"
+        )
+    if len(pool.capacity) > _MOST_TYPES:
+        lines.append(f"{len(pool.capacity)} types change; those that run and the smallest are shown")
+    rows = [
+        (row.instance_type, str(row.nodes), *(_amount(row.available, name) for name in (CPU, MEMORY, PODS)))
+        for row in pool.capacity[:_MOST_TYPES]
+    ]
+    state = "" if pool.change == "Changed" else f" ({pool.change.lower()})"
+    return _Section(f"Pool {pool.name}{state}: {_arrow(pool.summary)}", lines, rows)

@@ -1,0 +1,41 @@
+"""The report as CSV: a row per pool and instance type, in cores, bytes and counts."""
+
+import csv
+import sys
+from decimal import Decimal
+
+from poolfit.api.output.report import Report
+from poolfit.cli.render.terminal import plain
+from poolfit.quantities import CPU, MEMORY, MILLI, PODS, STORAGE, ResourceList, is_bytes
+
+_FIGURES = ("capacity", "allocatable", "daemon_set_overhead", "available", "karpenter_allocatable", "drift")
+_USUAL = (CPU, MEMORY, PODS, STORAGE)
+
+
+def print_csv(report: Report) -> None:
+    rows = [(pool.name, row) for pool in report.pools for row in pool.capacity]
+    others = {name for _, row in rows for name, amount in row.available.items() if amount} - set(_USUAL)
+    columns = [(figure, name) for figure in _FIGURES for name in (*_USUAL, *sorted(others))]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    headers = (
+        f"{figure}_{name}{'_cores' if name == CPU else '_bytes' * is_bytes(name)}" for figure, name in columns
+    )
+    writer.writerow(["pool", "instance_type", "source", "usable", *map(_text, headers)])
+    for pool, row in rows:
+        numbers = (_number(getattr(row, figure), name) for figure, name in columns)
+        writer.writerow(
+            [_text(pool), _text(row.instance_type), row.source, str(row.usable).lower(), *numbers]
+        )
+
+
+def _text(value: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = plain(value).plain
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _number(amounts: ResourceList | None, name: str) -> str:
+    if amounts is None or name not in amounts:
+        return ""
+    millis = amounts[name]
+    return f"{Decimal(millis) / MILLI:f}" if millis % MILLI else str(millis // MILLI)

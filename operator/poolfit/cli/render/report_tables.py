@@ -1,0 +1,158 @@
+"""The report as tables: a summary of all pools, or one pool in full."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rich.text import Text
+
+from poolfit.analysis.wording import listed
+from poolfit.api.output.report import Report
+from poolfit.api.v1alpha1.status import CapacityRow, Finding, PoolReport, Severity, Usage
+from poolfit.cli.render.shares import TITLES, shares
+from poolfit.cli.render.terminal import Cell, compact, plain, print_finding, print_line, print_table
+from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
+
+_RESOURCES = (CPU, MEMORY, PODS)
+_POOL_HEADERS = (
+    "POOL",
+    "USABLE",
+    "MINVALUES",
+    "NODES",
+    "DAEMON-CPU",
+    "DAEMON-MEM",
+    "FREE-CPU",
+    "FREE-MEM",
+    "SUMMARY",
+)
+_MOST_ALARMS = 3
+_MOST_POOLS = 15
+_BAR_WIDTH = 24
+_BAR_STYLES = ("bright_black", "white", "yellow", "blue")
+
+
+def print_summary(report: Report) -> None:
+    """One screen: the pools in trouble are never the ones left out."""
+    shown = {pool.name for pool in sorted(report.pools, key=lambda pool: pool.summary == "OK")[:_MOST_POOLS]}
+    print_table(_POOL_HEADERS, (_pool_row(p) for p in report.pools if p.name in shown or p.summary != "OK"))
+    if healthy := [pool.name for pool in report.pools if pool.name not in shown and pool.summary == "OK"]:
+        print_line(f"Also OK: {listed(healthy)}")
+    every = [(finding, [pool.name]) for pool in report.pools for finding in pool.findings]
+    every = sorted(
+        [*every, *((finding, []) for finding in report.findings)], key=lambda e: e[0].severity.rank
+    )
+    alarms = [entry for entry in every if entry[0].severity is not Severity.INFO][:_MOST_ALARMS]
+    if every:
+        print()
+    for finding, pools in alarms:
+        print_finding(finding, pools)
+    if rest := Counter(finding.severity for finding, _ in every[len(alarms) :]):
+        counts = ", ".join(f"{count} {severity}" for severity, count in rest.items())
+        print_line(plain(f"Not shown: {counts}. `poolfit check` lists all findings.", "dim"))
+
+
+def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -> None:
+    print_table(_POOL_HEADERS, [_pool_row(pool)])
+    _section(
+        ("MINVALUES KEY", "REQUIRED", "AVAILABLE", "KARPENTER COUNTS", "LARGEST POD", "VALUES"),
+        (
+            (
+                row.key,
+                row.required,
+                plain(row.available, "" if row.satisfied else "bold red"),
+                row.karpenter_available,
+                " or ".join(" / ".join(_amounts(size, (CPU, MEMORY))) for size in row.largest_pods or ())
+                or "-",
+                listed(row.values),
+            )
+            for row in pool.min_values
+        ),
+    )
+    _section(
+        ("DAEMONSET", "CPU", "MEMORY", "TYPES", "SIZE FROM"),
+        (
+            (
+                f"{row.namespace}/{row.name}",
+                *_amounts(row.requests, (CPU, MEMORY)),
+                row.instance_types,
+                "Static pod" if row.static else row.source,
+            )
+            for row in (pool.daemon_set_overhead.daemon_sets if pool.daemon_set_overhead else ())
+        ),
+    )
+    if pool.usage and pool.usage.nodes:
+        _section(("USAGE", "CPU", "MEMORY", "PODS"), _usage_rows(pool.usage))
+    headers = (
+        "TYPE",
+        resource.upper(),
+        "AVAILABLE (CPU/MEM/PODS)",
+        "ALLOCATABLE",
+        "KARPENTER EXPECTS",
+        "SOURCE",
+    )
+    _section(headers, (_type_row(row, resource) for row in pool.capacity))
+    if pool.capacity:
+        print_line(
+            *(part for index, title in enumerate(TITLES) for part in (_block(index, 1), f" {title}  "))
+        )
+    print()
+    for finding in (*pool.findings, *of_cluster):
+        print_finding(finding, ())
+
+
+def _section(headers: tuple[str, ...], rows: Iterable[tuple[Cell, ...]]) -> None:
+    if filled := list(rows):
+        print()
+        print_table(headers, filled)
+
+
+def _pool_row(pool: PoolReport) -> tuple[Cell, ...]:
+    summary = plain(pool.summary, "green" if pool.summary == "OK" else "bold red")
+    if not (pool.instance_types and pool.daemon_set_overhead and pool.usage):
+        return (pool.name, *["-"] * (len(_POOL_HEADERS) - 2), summary)
+    tightest = min(pool.min_values, key=lambda row: row.available - row.required, default=None)
+    return (
+        pool.name,
+        f"{pool.instance_types.usable}/{pool.instance_types.matching}",
+        f"{tightest.available}/{tightest.required}" if tightest else "-",
+        pool.usage.nodes,
+        *_amounts(pool.daemon_set_overhead.max, (CPU, MEMORY)),
+        *_amounts(pool.usage.free, (CPU, MEMORY)),
+        summary,
+    )
+
+
+def _usage_rows(usage: Usage) -> list[tuple[Cell, ...]]:
+    rows = {
+        "allocatable": usage.allocatable,
+        "daemons": usage.daemon_requests,
+        "workloads": usage.workload_requests,
+        "free": usage.free,
+    }
+    return [(title, *_amounts(resources)) for title, resources in rows.items()]
+
+
+def _block(index: int, width: int) -> Text:
+    """The parts differ in shape too, for where there is no colour."""
+    glyphs = "·░▒█" if sys.stdout.encoding.lower().startswith("utf") else ".-=#"
+    return Text(glyphs[index] * width, _BAR_STYLES[index])
+
+
+def _type_row(row: CapacityRow, resource: str) -> tuple[Cell, ...]:
+    bar = Text.assemble(*(_block(*part) for part in enumerate(shares(row, resource).scaled(_BAR_WIDTH))))
+    theirs = row.karpenter_allocatable, row.karpenter_daemon_set_overhead
+    expected = theirs[0] - theirs[1] if theirs[0] and theirs[1] else None
+    figures = (
+        " / ".join(_amounts(column)) if column else "-"
+        for column in (row.available, row.allocatable, expected)
+    )
+    return (
+        row.instance_type,
+        bar,
+        *figures,
+        row.source if row.usable else plain(f"{row.source}, unusable", "bold red"),
+    )
+
+
+def _amounts(resources: ResourceList, names: tuple[str, ...] = _RESOURCES) -> list[str]:
+    return [compact(name, resources.amount(name)) for name in names]

@@ -1,0 +1,81 @@
+"""What is kept of a Node."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from poolfit.instances.profiles import ProfileName, profile_of_image
+from poolfit.providers.aws.node_class import HashAnnotations, SettingsHash
+from poolfit.quantities import ResourceList
+from poolfit.scheduling import labels
+from poolfit.scheduling.taints import Taint
+from poolfit.schema import Labels, Manifest, Model, ObjectMeta, Resources, parse
+
+_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
+
+
+class _Metadata(ObjectMeta):
+    labels: Labels = Field(default_factory=dict)
+    annotations: HashAnnotations = HashAnnotations()
+
+
+class _Spec(Model):
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+
+
+class _Condition(Model):
+    type: str = ""
+    status: str | bool = ""  # unquoted in YAML, True is a boolean
+
+
+class _NodeInfo(Model):
+    os_image: str = ""
+
+
+class _Status(Model):
+    capacity: Resources = ResourceList()
+    allocatable: Resources = ResourceList()
+    conditions: tuple[_Condition, ...] = ()
+    node_info: _NodeInfo = _NodeInfo()
+
+
+class _NodeManifest(Model):
+    metadata: _Metadata
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Node:
+    labels: Mapping[str, str]
+    taints: tuple[Taint, ...]
+    capacity: ResourceList
+    allocatable: ResourceList
+    deleting: bool
+    cordoned: bool
+    settled: bool
+    """Ready and initialised, so that its figures and labels are final."""
+    image: ProfileName | None
+    settings_hash: SettingsHash | None
+
+
+def read_node(manifest: Manifest) -> Node:
+    node = parse(_NodeManifest, manifest, lenient=True)
+    given = {sys.intern(key): sys.intern(value) for key, value in node.metadata.labels.items()}
+    taints = tuple(taint.model_copy(update={"time_added": None}) for taint in node.spec.taints)
+    ready = any(c.type == "Ready" and c.status in ("True", True) for c in node.status.conditions)
+    initialised = given.get(labels.INITIALIZED) == "true" or labels.NODEPOOL not in given
+    return Node(
+        labels={labels.normalized(key): value for key, value in given.items()} | given,
+        taints=taints,
+        capacity=node.status.capacity,
+        allocatable=node.status.allocatable or node.status.capacity,  # the API server's default
+        deleting=bool(node.metadata.deletion_timestamp),
+        cordoned=node.spec.unschedulable,
+        settled=ready and initialised and all(taint.key != _UNINITIALIZED for taint in taints),
+        image=profile_of_image(node.status.node_info.os_image),
+        settings_hash=node.metadata.annotations.settings_hash,
+    )

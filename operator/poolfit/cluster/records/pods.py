@@ -1,0 +1,147 @@
+"""What is kept of a Pod. There are many, so it is little, and equal shapes are shared."""
+
+import sys
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from pydantic import Field
+
+from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
+from poolfit.pods.effective import effective, footprint
+from poolfit.pods.policies import Policies
+from poolfit.pods.spec import PodSpec
+from poolfit.pods.status import NO_STATUS, PodStatus
+from poolfit.pods.validation import validate
+from poolfit.pods.versions import Rules
+from poolfit.pods.workloads import read_workload
+from poolfit.quantities import ResourceList
+from poolfit.scheduling.affinity import NODE_NAME, node_clauses
+from poolfit.scheduling.ports import HostPort
+from poolfit.schema import InvalidObject, Manifest, Model, ObjectMeta, parse
+
+FIRST_GENERATION = "1"
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+
+
+class _Metadata(ObjectMeta):
+    labels: dict[str, Any] = Field(default_factory=dict)
+    annotations: dict[str, Any] = Field(default_factory=dict)
+    creation_timestamp: str = ""
+
+
+class _PodManifest(Model):
+    metadata: _Metadata
+    spec: PodSpec
+    status: PodStatus = NO_STATUS
+
+
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
+class DaemonPod:
+    """A pod that belongs to its node: a DaemonSet's, or a static one."""
+
+    key: str
+    """The DaemonSet's `namespace/name`, or the static pod's without the name of the node."""
+    footprint: ResourceList
+    host_ports: tuple[HostPort, ...]
+    is_static: bool
+    owner_uid: str
+    generation: str
+
+
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
+class PodShape:
+    requests: ResourceList
+    role: DaemonPod | WorkloadShape
+
+    @property
+    def daemon_pod(self) -> DaemonPod | None:
+        return self.role if isinstance(self.role, DaemonPod) else None
+
+    @property
+    def workload(self) -> WorkloadShape | None:
+        return self.role if isinstance(self.role, WorkloadShape) else None
+
+    @property
+    def footprint(self) -> ResourceList:
+        return self.role.footprint if isinstance(self.role, DaemonPod) else self.role.requirements.footprint
+
+    @property
+    def host_ports(self) -> tuple[HostPort, ...]:
+        return self.role.host_ports if isinstance(self.role, DaemonPod) else self.role.requirements.host_ports
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pod:
+    namespace: str
+    node: str
+    """Empty until it is bound."""
+    shape: PodShape
+    is_pending: bool
+    """Short of a node, which one that is leaving, gated or about to preempt others is not."""
+    claims: tuple[str, ...] = ()
+    created: str = ""
+    """Kept for a resident only."""
+    target: str = ""
+    """The node that a DaemonSet's pod waits for."""
+
+
+_footprint = lru_cache(maxsize=16384)(footprint)
+
+
+def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rules) -> Pod | None:
+    """None for a pod that has finished."""
+    pod = parse(_PodManifest, manifest)
+    if pod.status.is_terminal:
+        return None
+    meta, spec = pod.metadata, pod.spec
+    if not meta.uid:
+        spec = policies.admit(namespace, read_workload("Pod", manifest, rules), rules).spec
+        # A policy's refusal is no reason to leave out a pod that the input says is there; nonsense is.
+        if errors := tuple(validate(spec, "spec", is_template=False)):
+            raise InvalidObject(*errors)
+    requests = effective("requests", spec, rules, pod.status)
+    size = _footprint(requests)
+    daemon_pod = _daemon_pod(namespace, meta, spec, size)
+    role = daemon_pod or shared(WorkloadShape, _owner(namespace, meta), requirements_of(spec, size))
+    is_pending = not (
+        spec.node_name or meta.deletion_timestamp or spec.scheduling_gates or pod.status.nominated_node_name
+    )
+    return Pod(
+        namespace=sys.intern(namespace),
+        node=sys.intern(spec.node_name),
+        shape=shared(PodShape, requests, role),
+        is_pending=is_pending,
+        claims=() if daemon_pod else tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
+        created=meta.creation_timestamp if daemon_pod else "",
+        target=_target(spec) if daemon_pod and is_pending else "",
+    )
+
+
+def _target(spec: PodSpec) -> str:
+    clauses = node_clauses("", {}, spec.affinity)
+    return next((name for clause in clauses for r in clause if r.key == NODE_NAME for name in r.values), "")
+
+
+def _owner(namespace: str, meta: _Metadata) -> str:
+    owner = meta.controller
+    if owner is None:
+        return f"Pod/{namespace}/{meta.name}"
+    # A Deployment names each of its ReplicaSets after itself and this label.
+    suffix = f"-{meta.labels.get('pod-template-hash')}"
+    if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
+        return f"Deployment/{namespace}/{owner.name.removesuffix(suffix)}"
+    return f"{owner.kind}/{namespace}/{owner.name}"
+
+
+def _daemon_pod(namespace: str, meta: _Metadata, spec: PodSpec, size: ResourceList) -> DaemonPod | None:
+    owner = meta.controller
+    if owner and owner.kind == "DaemonSet":
+        generation = str(meta.labels.get("pod-template-generation", FIRST_GENERATION))
+        return shared(
+            DaemonPod, f"{namespace}/{owner.name}", size, spec.host_ports, False, owner.uid, generation
+        )
+    if (owner and owner.kind == "Node") or MIRROR_ANNOTATION in meta.annotations:
+        name = meta.name.removesuffix(f"-{spec.node_name}")
+        return shared(DaemonPod, f"{namespace}/{name}", size, spec.host_ports, True, "", "")
+    return None

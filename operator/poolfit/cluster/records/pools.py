@@ -1,0 +1,95 @@
+"""What is kept of a NodePool, ours or Karpenter's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodePoolSpec
+from poolfit.cluster.records.pool_validation import spec_errors, template_errors
+from poolfit.scheduling import labels
+from poolfit.scheduling.affinity import Clause, label_requirements
+from poolfit.scheduling.requirements import Requirement
+from poolfit.schema import FieldError, InvalidObject, Labels, Manifest, Model, ObjectMeta, OwnKind, parse
+
+# On the pools that the operator creates, and the only ones that it deletes.
+GENERATED_LABELS = {"app.kubernetes.io/managed-by": "poolfit"}
+
+
+class _Metadata(ObjectMeta):
+    labels: Labels = Field(default_factory=dict)
+
+
+class _Envelope(Model):
+    metadata: _Metadata
+    status: dict[str, Any] = Field(default_factory=dict)
+
+
+class _PoolManifest(OwnKind):
+    spec: NodePoolSpec
+
+
+class _KarpenterManifest(Model):
+    spec: KarpenterSpec
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pool:
+    name: str
+    uid: str
+    generation: int | None
+    resource_version: str
+    status: Mapping[str, Any]
+    """As stored in the cluster."""
+    spec: NodePoolSpec | None
+    """None where it does not even fit the schema."""
+    errors: tuple[FieldError, ...]
+    generated: bool
+
+    @property
+    def follows(self) -> str | None:
+        reference = self.spec and self.spec.karpenter_node_pool_ref
+        return reference.name if reference else None
+
+    @property
+    def selector(self) -> Clause | None:
+        """What a Node must satisfy to belong to the pool."""
+        if self.spec is None or self.errors:
+            return None
+        selector = self.spec.node_selector
+        if selector is None:
+            return label_requirements({labels.NODEPOOL: self.follows or self.name})
+        expressions = (Requirement.of(e.key, e.operator, e.values) for e in selector.match_expressions)
+        return (*label_requirements(selector.match_labels), *expressions)
+
+
+def read_pool(manifest: Manifest) -> Pool:
+    """A pool with an invalid spec is still a pool: its status says what is wrong."""
+    envelope = parse(_Envelope, manifest)
+    try:
+        spec = parse(_PoolManifest, manifest).spec
+        errors = tuple(spec_errors(spec))
+    except InvalidObject as invalid:
+        spec, errors = None, invalid.errors
+    meta = envelope.metadata
+    return Pool(
+        name=meta.name,
+        uid=meta.uid,
+        generation=meta.generation,
+        resource_version=meta.resource_version,
+        status=envelope.status,
+        spec=spec,
+        errors=errors,
+        # Whoever gives a generated pool a template has made it their own.
+        generated=GENERATED_LABELS.items() <= meta.labels.items() and spec is not None and not spec.template,
+    )
+
+
+def read_karpenter_pool(manifest: Manifest) -> KarpenterSpec:
+    """A newer Karpenter may have fields that we do not know, and its server admits labels that we do not."""
+    spec = parse(_KarpenterManifest, manifest, lenient=True).spec
+    is_stored = bool(parse(_Envelope, manifest).metadata.uid)
+    if errors := tuple(template_errors(spec.template, any_label=is_stored)):
+        raise InvalidObject(*errors)
+    return spec

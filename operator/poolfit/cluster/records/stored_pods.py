@@ -1,0 +1,120 @@
+"""A shortcut for stored Pods: those that differ only in name and node are parsed once."""
+
+import marshal
+import sys
+from functools import lru_cache
+from typing import Any
+
+from poolfit.cluster.records.pods import MIRROR_ANNOTATION, Pod, read_pod
+from poolfit.pods.policies import Policies
+from poolfit.pods.spec import PodSpec
+from poolfit.pods.versions import Rules
+from poolfit.schema import Manifest
+
+_PER_POD = ("containers", "initContainers", "nodeName", "volumes")
+_SPEC_FIELDS = tuple(
+    str(field.alias) for field in PodSpec.model_fields.values() if field.alias not in _PER_POD
+)
+_ANY_NODE = "any node"
+
+
+def read_any_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rules) -> Pod | None:
+    """The same as `read_pod`, which also words the error for whatever does not fit here."""
+    try:
+        meta, spec = manifest["metadata"], manifest["spec"]
+        if essence := _essence(meta, spec, manifest.get("status") or {}):
+            if (like := _read_essence(namespace, marshal.dumps(essence, 2), rules)) is None:
+                return None
+            return Pod(
+                namespace=like.namespace,
+                node=sys.intern(spec.get("nodeName", "")),
+                shape=like.shape,
+                is_pending=like.is_pending,
+                claims=() if like.shape.daemon_pod else _claims(namespace, meta["name"], spec),
+                created=sys.intern(meta.get("creationTimestamp", "")) if like.shape.daemon_pod else "",
+            )
+    except (KeyError, TypeError, AttributeError, ValueError):
+        pass
+    return read_pod(namespace, manifest, policies, rules)
+
+
+@lru_cache(maxsize=8192)
+def _read_essence(namespace: str, essence: bytes, rules: Rules) -> Pod | None:
+    return read_pod(namespace, marshal.loads(essence), Policies(), rules)  # our own bytes, as a hashable key
+
+
+def _essence(meta: Manifest, spec: Manifest, status: Manifest) -> dict[str, Any] | None:
+    """None where a pod's own name matters, or the name of the node that it waits for."""
+    owner = next((entry for entry in meta.get("ownerReferences", ()) if entry.get("controller")), None)
+    if (
+        not meta.get("uid")
+        or not owner
+        or owner["kind"] == "Node"
+        or MIRROR_ANNOTATION in meta.get("annotations", ())
+    ):
+        return None
+    kept = {name: spec[name] for name in _SPEC_FIELDS if name in spec}
+    is_bound = bool(spec.get("nodeName"))
+    if owner["kind"] == "DaemonSet":
+        if not is_bound:
+            return None
+        kept.pop("affinity", None)
+    kept["nodeName"] = _ANY_NODE * is_bound
+    for field in ("containers", "initContainers"):
+        kept[field] = [
+            {
+                "name": c["name"],
+                "resources": c.get("resources"),
+                "ports": c.get("ports"),
+                "restartPolicy": c.get("restartPolicy"),
+            }
+            for c in spec.get(field, ())
+        ]
+    labels = meta.get("labels", {})
+    return {
+        "metadata": {
+            "uid": "stored",
+            "ownerReferences": [owner],
+            "labels": {
+                name: labels[name]
+                for name in ("pod-template-hash", "pod-template-generation")
+                if name in labels
+            },
+            "deletionTimestamp": not is_bound and meta.get("deletionTimestamp") is not None,
+        },
+        "spec": kept,
+        "status": _status_essence(status),
+    }
+
+
+def _status_essence(status: Manifest) -> dict[str, Any]:
+    kept = {
+        name: status[name]
+        for name in ("phase", "nominatedNodeName", "resources", "allocatedResources")
+        if name in status
+    }
+    kept["conditions"] = [
+        {"type": c["type"], "reason": c.get("reason")}
+        for c in status.get("conditions", ())
+        if c["type"] == "PodResizePending"
+    ]
+    for field in ("containerStatuses", "initContainerStatuses"):
+        kept[field] = [
+            {
+                "name": c["name"],
+                "resources": c.get("resources"),
+                "allocatedResources": c.get("allocatedResources"),
+            }
+            for c in status.get(field, ())
+        ]
+    return kept
+
+
+def _claims(namespace: str, pod: str, spec: Manifest) -> tuple[str, ...]:
+    claims = []
+    for volume in spec.get("volumes", ()):
+        if source := volume.get("persistentVolumeClaim"):
+            claims.append(f"{namespace}/{source['claimName']}")
+        elif volume.get("ephemeral") is not None:
+            claims.append(f"{namespace}/{pod}-{volume['name']}")
+    return tuple(claims)

@@ -1,0 +1,86 @@
+"""Which nodes can reach the volume behind each claim."""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from poolfit.cluster.records.pod_requirements import Reach, WorkloadShape, shared
+from poolfit.cluster.totals import swap
+from poolfit.scheduling import labels
+from poolfit.scheduling.affinity import Clause, NodeSelector
+from poolfit.scheduling.requirements import Requirement
+from poolfit.schema import Labels, Manifest, Model, parse
+
+# The claim's `namespace/name`, and the alternatives among nodes.
+Volume = tuple[str, tuple[Clause, ...]]
+
+
+class _Metadata(Model):
+    labels: Labels = Field(default_factory=dict)
+
+
+class _ClaimRef(Model):
+    namespace: str = "default"
+    name: str = ""
+
+
+class _NodeAffinity(Model):
+    required: NodeSelector | None = None
+
+
+class _Spec(Model):
+    claim_ref: _ClaimRef | None = None
+    node_affinity: _NodeAffinity = _NodeAffinity()
+
+
+class _Status(Model):
+    phase: str = ""
+
+
+class _VolumeManifest(Model):
+    metadata: _Metadata
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+def read_volume(manifest: Manifest) -> Volume | None:
+    """None for one that serves no claim. A released volume still names its last one."""
+    volume = parse(_VolumeManifest, manifest)
+    claim, required = volume.spec.claim_ref, volume.spec.node_affinity.required
+    if claim is None or volume.status.phase in ("Released", "Failed"):
+        return None
+    # Older provisioners give the zone as a label, with `__` between several.
+    zones = next(
+        (v for key, v in volume.metadata.labels.items() if labels.normalized(key) == labels.ZONE), None
+    )
+    by_label = (Requirement.of(labels.ZONE, "In", zones.split("__")),) if zones else ()
+    return f"{claim.namespace}/{claim.name}", required.clauses() if required else (by_label,)
+
+
+class VolumeIndex:
+    def __init__(self) -> None:
+        self._volumes: dict[str, Volume] = {}
+        self._by_claim: dict[str, dict[str, tuple[Clause, ...]]] = {}
+
+    def set(self, name: str, volume: Volume | None) -> list[str]:
+        """Returns the claims that this changes."""
+        previous = swap(self._volumes, name, volume)
+        changes = [
+            (v[0], v[1] if v is volume else None) for v in (previous, volume) if v and previous != volume
+        ]
+        for claim, reach in changes:
+            bound = self._by_claim.get(claim, {})
+            swap(bound, name, reach)
+            swap(self._by_claim, claim, bound or None)
+        return [claim for claim, _ in changes]
+
+    def bind(self, workload: WorkloadShape, claims: Iterable[str]) -> WorkloadShape:
+        return shared(
+            WorkloadShape,
+            workload.owner,
+            workload.requirements.with_volumes(frozenset(map(self._reach, claims))),
+        )
+
+    def _reach(self, claim: str) -> Reach:
+        bound = self._by_claim.get(claim)
+        return bound[min(bound)] if bound else None

@@ -1,0 +1,1 @@
+"""Keeps the cluster's state current, by lists and watches."""

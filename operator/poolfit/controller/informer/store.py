@@ -1,0 +1,91 @@
+"""Keeps one kind in the picture equal to the cluster, from watch events and lists that race each other.
+
+Resource versions order the two. A list is the truth for everything up to its version, and an event
+is the truth for its object after that. Versions are compared only between a list and the events
+around it, so the next list also repairs a cluster whose versions went back with an etcd restore.
+"""
+
+import logging
+from collections.abc import AsyncIterable, Callable
+
+from poolfit.cluster.kinds import Resource
+from poolfit.cluster.state import ClusterState, Kind
+from poolfit.kube.client import Page
+from poolfit.schema import InvalidObject, Manifest
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    def __init__(self, resource: Resource, cluster: ClusterState, on_change: Callable[[], None]) -> None:
+        self.resource = resource
+        self.kind = Kind(resource.title)
+        self.listed_version = 0
+        self._cluster = cluster
+        self._on_change = on_change
+        self._versions: dict[str, int] = {}
+        # Only while a list runs: the version of the latest event for each object, deletions included.
+        self._during_list: dict[str, int] | None = None
+
+    def __len__(self) -> int:
+        return len(self._versions)
+
+    def observe(self, manifest: Manifest, *, deleted: bool = False) -> None:
+        key, version = self._identify(manifest)
+        # kopf orders events per uid, so those of a deleted object can follow those of its successor.
+        if version <= self.listed_version or version < self._versions.get(key, 0):
+            return
+        if self._during_list is not None:
+            self._during_list[key] = max(version, self._during_list.get(key, 0))
+        if deleted:
+            self._remove(key)
+        else:
+            self._put(key, version, manifest)
+
+    async def relist(self, pages: AsyncIterable[Page]) -> None:
+        """Repair what changed, and only after the last page drop what is gone."""
+        events: dict[str, int] = {}
+        self._during_list = events
+        listed = set()
+        try:
+            async for page in pages:
+                self.listed_version = page.version
+                for manifest in page.items:
+                    key, version = self._identify(manifest)
+                    listed.add(key)
+                    if events.get(key, 0) <= page.version:
+                        self._put(key, version, manifest)
+        finally:
+            self._during_list = None
+        for key in self._versions.keys() - listed:
+            if events.get(key, 0) <= self.listed_version:
+                self._remove(key)
+
+    def clear(self) -> None:
+        """For a kind that the server no longer has."""
+        for key in list(self._versions):
+            self._remove(key)
+
+    def _identify(self, manifest: Manifest) -> tuple[str, int]:
+        metadata = manifest["metadata"]
+        return self.resource.key(metadata.get("namespace"), metadata["name"]), int(
+            metadata["resourceVersion"]
+        )
+
+    def _put(self, key: str, version: int, manifest: Manifest) -> None:
+        if self._versions.get(key) == version:
+            return
+        self._versions[key] = version
+        kind = self.kind
+        known_fault = self._cluster.unreadable[kind].get(key)
+        try:
+            self._cluster.put(kind, key, manifest)
+        except InvalidObject as invalid:
+            if str(invalid) != known_fault:
+                log.warning("%s/%s is left out, because it cannot be read: %s", kind, key, invalid)
+        self._on_change()
+
+    def _remove(self, key: str) -> None:
+        if self._versions.pop(key, None) is not None:
+            self._cluster.remove(self.kind, key)
+            self._on_change()

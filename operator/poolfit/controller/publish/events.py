@@ -1,0 +1,74 @@
+"""Kubernetes Events for what appeared or cleared between two statuses."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from poolfit.analysis.conditions import INVALID_SPEC, READY
+from poolfit.api import API_VERSION
+from poolfit.api.v1alpha1.status import PoolReport, Severity
+from poolfit.cluster.records.pools import Pool
+from poolfit.cluster.state import Kind
+
+# Events about a cluster-scoped object live in this namespace.
+EVENTS_PATH = "/api/v1/namespaces/default/events"
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    type: str
+    reason: str
+    message: str
+
+
+def notices(stored: Mapping[str, Any], written: Mapping[str, Any], report: PoolReport) -> Iterator[Notice]:
+    """Compared with the stored status and not with memory, so that a restart repeats nothing."""
+    was_invalid, is_invalid = _spec_fault(stored), _spec_fault(written)
+    if is_invalid:
+        # The findings are unknown now, which is not the same as cleared.
+        if is_invalid != was_invalid:
+            yield Notice("Warning", INVALID_SPEC, is_invalid)
+        return
+    if was_invalid:
+        yield Notice("Normal", f"{INVALID_SPEC}Cleared", "The spec is valid again.")
+    before = {_identity(finding): finding for finding in stored.get("findings", ())}
+    for finding in written["findings"]:
+        if before.get(_identity(finding), {}).get("severity") != finding["severity"]:
+            kind = "Normal" if finding["severity"] == Severity.INFO else "Warning"
+            yield Notice(kind, finding["code"], finding["message"])
+    current = {_identity(finding.to_json()) for finding in report.findings}  # the omitted ones too
+    for code, subject, key in sorted(before.keys() - current):
+        yield Notice(
+            "Normal", f"{code}Cleared", f"{code} no longer holds for {subject}{key and f' ({key})'}."
+        )
+
+
+def _identity(finding: Mapping[str, str]) -> tuple[str, str, str]:
+    return finding.get("code", ""), finding.get("subject", ""), finding.get("key", "")
+
+
+def _spec_fault(status: Mapping[str, Any]) -> str | None:
+    faults = (
+        c for c in status.get("conditions", ()) if c["type"] == READY and c.get("reason") == INVALID_SPEC
+    )
+    return next((fault.get("message") for fault in faults), None)
+
+
+def event_manifest(pool: Pool, notice: Notice, now: str) -> dict[str, Any]:
+    return {
+        "metadata": {"generateName": f"{pool.name[:50].rstrip('.-')}-"},
+        "involvedObject": {
+            "apiVersion": API_VERSION,
+            "kind": str(Kind.NODE_POOL),
+            "name": pool.name,
+            "uid": pool.uid,
+        },
+        "type": notice.type,
+        "reason": notice.reason,
+        "message": notice.message,
+        "source": {"component": "poolfit"},
+        "reportingComponent": "poolfit",
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    }

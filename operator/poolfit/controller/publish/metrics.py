@@ -1,0 +1,155 @@
+"""The metrics of pools and namespaces, read at each scrape so that series vanish with their object."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from poolfit.api.v1alpha1.status import Finding, PoolReport
+from poolfit.quantities import CPU, MILLI, ResourceList, is_bytes
+
+_AMOUNT = ("resource", "unit")
+
+# Name after `poolfit_`: the labels beside `nodepool`, and the help text.
+FAMILIES = {
+    "nodepool_ready": ((), "1 if the spec is valid and the report complete, else 0."),
+    "nodepool_nodes": ((), "Nodes that belong to the pool."),
+    "nodepool_min_values_required": (("key",), "Distinct values that minValues demands."),
+    "nodepool_min_values_available": (
+        ("key",),
+        "Distinct values that are allowed, offered and on a usable type.",
+    ),
+    "nodepool_min_values_violation": (("key",), "1 if fewer values are available than required, else 0."),
+    "nodepool_instance_types": (("state",), "Instance types that match the pool, and those that are usable."),
+    "nodepool_daemonset_overhead": (
+        ("bound", *_AMOUNT),
+        "The least and most that DaemonSets take from a node.",
+    ),
+    "nodepool_allocatable": (_AMOUNT, "Allocatable of the pool's Nodes."),
+    "nodepool_requests": (("kind", *_AMOUNT), "Requests of the pods on the pool's Nodes."),
+    "nodepool_free": (_AMOUNT, "Allocatable less requests."),
+    "nodepool_limit_remaining": (_AMOUNT, "The pool's limits less the capacity of its Nodes."),
+    "nodepool_findings": (("code", "severity"), "Findings on the pool."),
+    "instance_type_allocatable": (("instance_type", *_AMOUNT), "Allocatable of a node of this type."),
+    "instance_type_daemonset_overhead": (
+        ("instance_type", *_AMOUNT),
+        "What DaemonSets take from such a node.",
+    ),
+    "instance_type_available": (("instance_type", *_AMOUNT), "The room for workloads on an empty node."),
+    "instance_type_allocatable_drift": (("instance_type", *_AMOUNT), "Observed less modelled allocatable."),
+}
+
+# A family, its label values beside `nodepool`, and a value.
+Sample = tuple[str, tuple[str, ...], float]
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    report: PoolReport
+    instance_types: frozenset[str] | None
+    """The types that get series of their own; None for all."""
+
+
+class LeaderOnly(Collector):
+    """So that a sum over the replicas counts each pool once."""
+
+    def __init__(self, is_leading: Callable[[], bool], *collectors: Collector) -> None:
+        self._is_leading = is_leading
+        self._collectors = collectors
+
+    def collect(self) -> Iterator[Metric]:
+        for collector in self._collectors if self._is_leading() else ():
+            yield from collector.collect()
+
+
+class PoolCollector(Collector):
+    def __init__(self, pools: Mapping[str, Exported]) -> None:
+        self._pools = pools
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        families = {
+            name: GaugeMetricFamily(f"poolfit_{name}", help_text, labels=("nodepool", *labels))
+            for name, (labels, help_text) in FAMILIES.items()
+        }
+        for pool, exported in sorted(self._pools.items()):
+            for name, labels, value in _samples(exported):
+                families[name].add_metric((pool, *labels), value)
+        yield from families.values()
+
+
+class ClusterCollector(Collector):
+    def __init__(self, findings: Callable[[], Iterable[Finding]]) -> None:
+        self._findings = findings
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        help_text = "Findings that belong to no single pool."
+        family = GaugeMetricFamily("poolfit_cluster_findings", help_text, labels=("code", "severity"))
+        for labels, count in _by_kind(self._findings()).items():
+            family.add_metric(labels, count)
+        yield family
+
+
+def _by_kind(findings: Iterable[Finding]) -> Counter[tuple[str, str]]:
+    return Counter((finding.code, str(finding.severity)) for finding in findings)
+
+
+class NamespaceCollector(Collector):
+    def __init__(self, requests: Callable[[], Mapping[str, ResourceList]]) -> None:
+        self._requests = requests
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        help_text = "Requests of the namespace's pods that have not finished, as the scheduler counts them."
+        family = GaugeMetricFamily("poolfit_namespace_requests", help_text, labels=("namespace", *_AMOUNT))
+        for namespace, requests in sorted(self._requests().items()):
+            for _, labels, value in _amounts(family.name, requests, namespace):
+                family.add_metric(labels, value)
+        yield family
+
+
+def _samples(exported: Exported) -> Iterator[Sample]:
+    report = exported.report
+    yield "nodepool_ready", (), report.ready.status == "True"
+    for labels, count in _by_kind(report.findings).items():
+        yield "nodepool_findings", labels, count
+    for verdict in report.min_values:
+        yield "nodepool_min_values_required", (verdict.key,), verdict.required
+        yield "nodepool_min_values_available", (verdict.key,), verdict.available
+        yield "nodepool_min_values_violation", (verdict.key,), not verdict.satisfied
+    if counts := report.instance_types:
+        yield "nodepool_instance_types", ("matching",), counts.matching
+        yield "nodepool_instance_types", ("usable",), counts.usable
+    if overhead := report.daemon_set_overhead:
+        yield from _amounts("nodepool_daemonset_overhead", overhead.min, "min")
+        yield from _amounts("nodepool_daemonset_overhead", overhead.max, "max")
+    if usage := report.usage:
+        yield "nodepool_nodes", (), usage.nodes
+        yield from _amounts("nodepool_allocatable", usage.allocatable)
+        yield from _amounts("nodepool_requests", usage.daemon_requests, "daemon")
+        yield from _amounts("nodepool_requests", usage.workload_requests, "workload")
+        yield from _amounts("nodepool_free", usage.free)
+        yield from _amounts("nodepool_limit_remaining", usage.remaining_limits)
+    for row in report.capacity:
+        if exported.instance_types is None or row.instance_type in exported.instance_types:
+            yield from _amounts("instance_type_allocatable", row.allocatable, row.instance_type)
+            yield from _amounts(
+                "instance_type_daemonset_overhead", row.daemon_set_overhead, row.instance_type
+            )
+            yield from _amounts("instance_type_available", row.available, row.instance_type)
+            if row.drift:
+                yield from _amounts("instance_type_allocatable_drift", row.drift, row.instance_type)
+
+
+def _amounts(family: str, resources: ResourceList, *labels: str) -> Iterator[Sample]:
+    for name, millis in sorted(resources.items()):
+        yield family, (*labels, name, unit_of(name)), millis / MILLI
+
+
+def unit_of(resource: str) -> str:
+    """kube-scheduler's `unit` label."""
+    if resource == CPU:
+        return "cores"
+    if resource == "storage" or is_bytes(resource):
+        return "bytes"
+    return "integer" if resource.startswith("attachable-volumes-") else ""

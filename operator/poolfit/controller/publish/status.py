@@ -1,0 +1,66 @@
+"""A report → the status document to store: capped in size, with its conditions stamped."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from poolfit.api.v1alpha1.status import Omitted, PoolReport, PoolStatus
+
+MAX_BYTES = 60 * 1024  # leaves a margin under 64 KiB for the server's own escaping
+MAX_ROWS = 64
+MAX_MESSAGE = 1000
+
+Status = dict[str, Any]
+
+
+def status_document(report: PoolReport, stored: Mapping[str, Any], now: str) -> Status:
+    rows = MAX_ROWS
+    while len(json.dumps(document := _capped(report, rows))) > MAX_BYTES and rows:
+        rows //= 2
+    earlier = {condition["type"]: condition for condition in stored.get("conditions", ())}
+    for condition in document["conditions"]:
+        before = earlier.get(condition["type"], {})
+        unchanged = before.get("status") == condition["status"]
+        condition["lastTransitionTime"] = before.get("lastTransitionTime", now) if unchanged else now
+        condition["observedGeneration"] = report.observed_generation
+    return document
+
+
+def changed_fields(document: Status, stored: Mapping[str, Any]) -> set[str]:
+    """Conditions and fields that others own do not count: applying would not remove them."""
+    ours = {condition["type"]: condition for condition in document["conditions"]}
+    theirs = {c["type"]: c for c in stored.get("conditions", ()) if c["type"] in ours}
+    changed = {
+        name
+        for field in PoolStatus.model_fields.values()
+        if (name := str(field.alias)) != "conditions" and stored.get(name) != document.get(name)
+    }
+    return changed | ({"conditions"} if ours != theirs else set())
+
+
+def _capped(report: PoolReport, rows: int) -> Status:
+    overhead = report.daemon_set_overhead
+    daemon_sets = overhead.daemon_sets if overhead else ()
+    capped = report.model_copy(
+        update={
+            "capacity": tuple(row.model_copy(update={"daemon_sets": None}) for row in report.capacity[:rows]),
+            "findings": report.findings[:rows],
+            "min_values": tuple(
+                row.model_copy(update={"values": row.values[:rows]}) for row in report.min_values
+            ),
+            "daemon_set_overhead": overhead
+            and overhead.model_copy(update={"daemon_sets": daemon_sets[:rows]}),
+            "omitted": Omitted(
+                capacity=len(report.capacity[rows:]),
+                findings=len(report.findings[rows:]),
+                daemon_sets=len(daemon_sets[rows:]),
+                values=sum(len(row.values[rows:]) for row in report.min_values),
+            ),
+        }
+    )
+    document = capped.to_json()
+    del document["name"]
+    for entry in (*document["conditions"], *document["findings"]):
+        if len(entry["message"]) > MAX_MESSAGE:
+            entry["message"] = entry["message"][: MAX_MESSAGE - 3] + "..."
+    return document

@@ -1,0 +1,95 @@
+"""Writes a pool's status, and Events about it."""
+
+import datetime
+import logging
+import time
+from http import HTTPStatus
+
+from poolfit.api import API_VERSION
+from poolfit.api.v1alpha1.status import PoolReport
+from poolfit.cluster.kinds import NODE_POOLS
+from poolfit.cluster.records.pools import Pool
+from poolfit.controller.informer.store import Store
+from poolfit.controller.instruments import Instruments
+from poolfit.controller.leader import LeaderApi
+from poolfit.controller.publish.events import EVENTS_PATH, Notice, event_manifest, notices
+from poolfit.controller.publish.status import Status, changed_fields, status_document
+from poolfit.kube.client import ApiError, Json
+from poolfit.kube.credentials import AccessError
+
+log = logging.getLogger(__name__)
+
+_SECONDS_AFTER_CONFLICT = 1
+
+
+class StatusWriter:
+    def __init__(
+        self, api: LeaderApi, pools: Store, instruments: Instruments, usage_interval_seconds: float
+    ) -> None:
+        self._api = api
+        self._pools = pools
+        self._instruments = instruments
+        self._usage_interval = usage_interval_seconds
+        self._usage_due: dict[str, float] = {}
+        # A version of each pool, and what its status is known to say but for usage.
+        self._stored: dict[str, tuple[str, PoolReport]] = {}
+
+    def forget(self, pool: str) -> None:
+        self._usage_due.pop(pool, None)
+        self._stored.pop(pool, None)
+
+    async def publish(self, pool: Pool, report: PoolReport) -> float | None:
+        """Write the status if it differs. Returns the seconds after which to try again, if it still does."""
+        wait = self._usage_due.get(pool.name, 0) - time.monotonic()
+        verdicts = report.model_copy(update={"usage": None})
+        if wait > 0 and self._stored.get(pool.name) == (pool.resource_version, verdicts):
+            return wait  # at most usage differs, and that spares building the document
+        now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        document = status_document(report, pool.status, now)
+        changed = changed_fields(document, pool.status)
+        if changed <= {"usage"}:
+            self._stored[pool.name] = pool.resource_version, verdicts
+        if not changed:
+            return None
+        if changed == {"usage"} and wait > 0:
+            return wait
+        try:
+            written = await self._apply(pool, document)
+        except ApiError as error:
+            if error.status in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
+                return _SECONDS_AFTER_CONFLICT  # by then the watch has brought the change or the deletion
+            raise
+        self._usage_due[pool.name] = time.monotonic() + self._usage_interval
+        self._stored[pool.name] = written["metadata"]["resourceVersion"], verdicts
+        self._instruments.status_writes.inc()
+        log.debug("NodePool/%s: wrote %s", pool.name, ", ".join(sorted(changed)))
+        # The next comparison must not wait for the watch to echo this write.
+        self._pools.observe(written)
+        for notice in notices(pool.status, document, report):
+            await self._record(pool, notice, now)
+        return None
+
+    async def _apply(self, pool: Pool, status: Status) -> Json:
+        # The version keeps a status off an edited pool, or off a new one with the same name.
+        metadata = {"name": pool.name, "resourceVersion": pool.resource_version}
+        return await self._api.request(
+            "PATCH",
+            f"{NODE_POOLS.path}/{pool.name}/status",
+            query={"fieldManager": "poolfit", "force": "true"},
+            body={
+                "apiVersion": API_VERSION,
+                "kind": str(NODE_POOLS.kind),
+                "metadata": metadata,
+                "status": status,
+            },
+            content_type="application/apply-patch+yaml",
+        )
+
+    async def _record(self, pool: Pool, notice: Notice, now: str) -> None:
+        level = logging.WARNING if notice.type == "Warning" else logging.INFO
+        log.log(level, "NodePool/%s: %s: %s", pool.name, notice.reason, notice.message)
+        try:
+            await self._api.request("POST", EVENTS_PATH, body=event_manifest(pool, notice, now))
+        except AccessError as error:  # Events are best effort, as everywhere in Kubernetes
+            self._instruments.errors.labels("record").inc()
+            log.warning("could not record an Event for NodePool/%s: %s", pool.name, error)

@@ -1,0 +1,233 @@
+"""Plain JSON requests to the Kubernetes API, with the checks and timeouts that the client leaves out."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+from weakref import WeakSet
+
+import aiohttp
+import orjson
+from kubernetes_asyncio import client
+
+from poolfit.api import GROUP
+from poolfit.cluster.kinds import RESOURCES, Resource
+from poolfit.kube.credentials import AccessError, Target
+
+PAGE_SIZE = 250
+REQUEST_SECONDS = 30
+CONNECT_SECONDS = 5
+WATCH_SECONDS = 40
+# Loading again picks up a rotated token file and reruns an exec plugin.
+CREDENTIAL_LIFETIME_SECONDS = 300
+_MOST_PAGES, _LARGEST_PAGE = 200, 1000
+_LONGEST_WAIT_SECONDS = 30
+_HEAD_START_SECONDS = 0.001
+
+Json = dict[str, Any]
+
+
+class ApiError(AccessError):
+    def __init__(self, status: int | None, message: str, retry_after: int = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.status = status
+        """None where no answer came."""
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status is None or self.status in (408, 410, 429) or self.status >= 500
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    items: list[Json]
+    version: int
+    """The resourceVersion of the snapshot that all pages of the list come from."""
+    remaining: int | None = None
+
+
+class _Client(client.ApiClient):
+    def __init__(self, configuration: client.Configuration) -> None:
+        super().__init__(configuration)
+        self.user_agent = "poolfit"
+        self.responses: WeakSet[aiohttp.ClientResponse] = WeakSet()
+
+    async def close(self) -> None:
+        # Closing only the session would leave the reader of a watch waiting for ever.
+        for response in list(self.responses):
+            response.close()
+        await super().close()
+
+
+class KubeApi:
+    def __init__(self, target: Target, request_seconds: float = REQUEST_SECONDS) -> None:
+        self._request_seconds = request_seconds
+        self._target = target
+        self._clients: list[_Client] = []
+        self._expiry = 0.0
+        self._renewal = asyncio.Lock()
+
+    async def close(self) -> None:
+        for api in self._clients:
+            await api.close()
+
+    async def open(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, object] | None = None,
+        body: Json | None = None,
+        content_type: str = "application/json",
+        seconds: float | None = None,
+        is_stream: bool = False,
+    ) -> aiohttp.ClientResponse:
+        """A successful response whose body is still to be read. A 401 renews the credentials once.
+
+        A stream must start within the request timeout, and may then last for ever or for `seconds`.
+        """
+        total = seconds or (None if is_stream else self._request_seconds)
+        for may_renew in (True, False):
+            api = await self._client()
+            with self.reaching():
+                call = api.call_api(
+                    path,
+                    method,
+                    query_params=list((query or {}).items()),
+                    header_params={"Accept": "application/json", "Content-Type": content_type},
+                    body=body,
+                    auth_settings=["BearerToken"],
+                    _preload_content=False,  # skips the slow generated models, and also the status check
+                    _request_timeout=aiohttp.ClientTimeout(total=total, sock_connect=CONNECT_SECONDS),
+                )
+                async with asyncio.timeout(self._request_seconds):
+                    response: aiohttp.ClientResponse = await call
+                if response.ok:
+                    api.responses.add(response)
+                    return response
+                content = await response.read()
+            if response.status != HTTPStatus.UNAUTHORIZED or not may_renew:
+                break
+            if api is self._clients[-1]:  # else another request has renewed them already
+                self._expiry = 0
+        wait = response.headers.get("Retry-After", "")
+        retry_after = min(int(wait), _LONGEST_WAIT_SECONDS) if wait.isdecimal() and len(wait) < 9 else 0
+        raise ApiError(response.status, _refusal(method, path, response.status, content), retry_after)
+
+    async def request(self, method: str, path: str, **options: Any) -> Json:
+        """As `open`, with the body read and parsed."""
+        with self.reaching():
+            async with await self.open(method, path, **options) as response:
+                document = _json_object(await response.read())
+        if document is None:
+            raise ApiError(response.status, f"the answer to {method} {path} is not Kubernetes JSON")
+        return document
+
+    async def kubernetes_version(self) -> str:
+        version = await self.request("GET", "/version", seconds=CONNECT_SECONDS)
+        return f"{version['major']}.{version['minor'].rstrip('+')}"
+
+    async def find(self, path: str) -> Json | None:
+        """None where the server has no such thing."""
+        try:
+            return await self.request("GET", path)
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            return None
+
+    async def serves(self, resource: Resource) -> bool:
+        """By discovery, which needs no permission."""
+        group = await self.find(f"/apis/{resource.api_version}")
+        return group is not None and any(entry["name"] == resource.plural for entry in group["resources"])
+
+    async def watch(self, resource: Resource, since: int) -> AsyncIterator[Json]:
+        """The events after a version, until the server ends the watch."""
+        query = {"watch": "true", "resourceVersion": since, "timeoutSeconds": WATCH_SECONDS}
+        with self.reaching():
+            seconds = WATCH_SECONDS + REQUEST_SECONDS
+            async with await self.open(
+                "GET", resource.path, query=query, seconds=seconds, is_stream=True
+            ) as response:
+                rest = b""
+                async for chunk in response.content.iter_any():  # a line can outgrow aiohttp's line buffer
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    for line in lines:
+                        yield orjson.loads(line)
+
+    async def pages(
+        self, resource: Resource, namespace: str | None = None, *, cached: bool = False, size: int = PAGE_SIZE
+    ) -> AsyncIterator[Page]:
+        """One consistent list. If it raises, 410 included, the caller starts again.
+
+        A cached one spares etcd, and may be a moment behind it.
+        """
+        path, query = resource.path_in(namespace), dict[str, object](limit=size)
+        if resource.field_selector:
+            query["fieldSelector"] = resource.field_selector
+        # With version 0 the server would ignore the limit.
+        start = {"resourceVersion": 1, "resourceVersionMatch": "NotOlderThan"} if cached else {}
+        coming: asyncio.Task[Json] | None = asyncio.create_task(
+            self.request("GET", path, query=query | start)
+        )
+        try:
+            while coming:
+                page = await coming
+                metadata, items, coming = page["metadata"], page["items"] or [], None
+                remaining = metadata.get("remainingItemCount")
+                if token := metadata.get("continue"):
+                    # A page costs the server more the longer the list is, so a long list gets larger ones.
+                    size = max(size, min((remaining or 0) // _MOST_PAGES, _LARGEST_PAGE))
+                    query |= {"continue": token, "limit": size}
+                    coming = asyncio.create_task(self.request("GET", path, query=dict(query)))
+                    await asyncio.sleep(_HEAD_START_SECONDS)  # so that the server works meanwhile
+                yield Page(items, int(metadata["resourceVersion"]), remaining)
+                items.clear()  # the caller's loop would hold them while the next page is parsed
+        finally:
+            if coming:
+                coming.cancel()
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (aiohttp.ClientError, TimeoutError) as error:
+            host, cause = self._clients[-1].configuration.host, str(error) or "no answer in time"
+            raise ApiError(None, f"cannot reach the cluster at {host}: {cause}") from error
+
+    async def _client(self) -> _Client:
+        async with self._renewal:
+            if time.monotonic() >= self._expiry:
+                configuration = await self._target.load()
+                try:
+                    self._clients.append(_Client(configuration))
+                except OSError as error:
+                    raise AccessError(f"cannot use the certificates in the kubeconfig: {error}") from error
+                self._expiry = time.monotonic() + CREDENTIAL_LIFETIME_SECONDS
+                # The one before stays open for the requests that it still carries.
+                if len(self._clients) > 2:
+                    await self._clients.pop(0).close()
+            return self._clients[-1]
+
+
+def _json_object(content: bytes) -> Json | None:
+    try:
+        document = orjson.loads(content)
+    except ValueError:
+        return None
+    return document if isinstance(document, dict) else None
+
+
+def _refusal(method: str, path: str, status: int, content: bytes) -> str:
+    ours = {resource.path: resource.crd for resource in RESOURCES if resource.group == GROUP}
+    if status == HTTPStatus.NOT_FOUND and path in ours:
+        return f"the cluster has no CRD {ours[path]}; install the chart, or `kubectl apply -f deploy/crds`"
+    said = (_json_object(content) or {}).get("message", "no reason given")
+    advice = {401: "; log in again or renew the token", 403: "; grant that permission"}.get(status, "")
+    return f"{method} {path} failed with {status}: {said}{advice}"

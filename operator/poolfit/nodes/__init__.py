@@ -1,1 +1,0 @@
-"""What a node of a given type reports: capacity, reservations and allocatable."""

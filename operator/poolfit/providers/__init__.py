@@ -1,0 +1,1 @@
+"""All that differs by cloud. `protocol` says what that is, and `registry` lists who implements it."""

@@ -1,0 +1,1 @@
+"""AWS: EC2's instance types, EKS's images, and Karpenter's EC2NodeClass."""

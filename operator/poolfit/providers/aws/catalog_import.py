@@ -1,0 +1,154 @@
+"""The AWS CLI's output on instance types, offerings and prices → an InstanceCatalog."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from typing import Any
+
+from poolfit.api import API_VERSION
+from poolfit.api.output.errors import InputError
+from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec, OfferingSpec
+from poolfit.instances.types import InstanceType
+from poolfit.providers.aws import ec2
+from poolfit.providers.aws.ec2_records import Record, capacity_types, from_record
+from poolfit.scheduling import labels
+from poolfit.schema import Document, parse
+
+# The one product among the many per type that a plain Linux node is billed as.
+_PLAIN_LINUX = {
+    "operatingSystem": "Linux",
+    "tenancy": "Shared",
+    "preInstalledSw": "NA",
+    "capacitystatus": "Used",
+}
+
+
+class AwsOutput:
+    """Each file is known by its top-level key, so their order and names do not matter."""
+
+    def __init__(self, documents: Iterable[Document | InputError]) -> None:
+        self.errors: list[InputError] = []
+        self.notes: list[str] = []
+        self._types: dict[str, tuple[InstanceType, tuple[str, ...]]] = {}
+        self._zones: dict[str, set[str]] = defaultdict(set)
+        self._on_demand: dict[str, dict[str | None, str]] = defaultdict(dict)  # by type and region
+        self._spot: dict[tuple[str, str], tuple[str, str]] = {}  # by type and zone: the time and the price
+        for document in documents:
+            if isinstance(document, InputError):
+                self.errors.append(document)
+            elif document.content is not None:
+                self._read(document)
+
+    def catalog(self, name: str, patterns: Sequence[str]) -> dict[str, Any]:
+        if not self._zones:
+            self.notes.append("the input holds no offerings, so every type is taken to be sold in every zone")
+        wanted = (name for name in sorted(self._types) if any(fnmatchcase(name, p) for p in patterns))
+        return {
+            "apiVersion": API_VERSION,
+            "kind": "InstanceCatalog",
+            "metadata": {"name": name},
+            "spec": {"instanceTypes": [self._entry(*self._types[type_name]) for type_name in wanted]},
+        }
+
+    def _read(self, document: Document) -> None:
+        readers: dict[str, Callable[[Any], None]] = {
+            "InstanceTypes": self._read_type,
+            "InstanceTypeOfferings": self._read_offering,
+            "PriceList": self._read_product,
+            "SpotPriceHistory": self._read_spot_price,
+        }
+        content = document.content if isinstance(document.content, dict) else {}
+        keys = [key for key in readers if isinstance(content.get(key), list)]
+        if not keys:
+            message = f"is no AWS CLI output: it lists none of {', '.join(readers)}"
+            self.errors.append(InputError(source=document.source, message=message))
+        if content.get("NextToken"):
+            self.notes.append(
+                f"{document.source} is one page of several; leave out --no-paginate and --max-items"
+            )
+        for key in keys:
+            for index, record in enumerate(content[key]):
+                self._read_record(readers[key], record, document.source, f"{key}[{index}]")
+
+    def _read_record(self, reader: Callable[[Any], None], record: object, source: str, place: str) -> None:
+        try:
+            reader(record)
+        except KeyError as error:
+            self.errors.append(
+                InputError(source=source, object=place, field=str(error.args[0]), message="is required")
+            )
+        except (ValueError, TypeError, AttributeError, IndexError, ArithmeticError) as error:
+            self.errors.append(InputError(source=source, object=place, message=f"cannot be read: {error}"))
+
+    def _read_type(self, record: Record) -> None:
+        if instance_type := from_record(record):
+            parse(InstanceTypeSpec, self._entry(instance_type, ()))
+            self._types[instance_type.name] = instance_type, capacity_types(record)
+
+    def _read_offering(self, record: Record) -> None:
+        if record.get("LocationType", "availability-zone") != "availability-zone":
+            if not self.errors or "--location-type" not in self.errors[-1].message:
+                raise ValueError("it names no zone; pass --location-type availability-zone to the AWS CLI")
+            return
+        if not parse(OfferingSpec, {"zone": record["Location"]}).zone:
+            raise KeyError("Location")
+        self._zones[record["InstanceType"]].add(record["Location"])
+
+    def _read_product(self, record: str | Record) -> None:
+        product = json.loads(record) if isinstance(record, str) else record
+        traits = product["product"]["attributes"]
+        is_plain = all(traits.get(key, value) == value for key, value in _PLAIN_LINUX.items())
+        if (
+            not is_plain
+            or traits.get("marketoption", "OnDemand") != "OnDemand"
+            or "instanceType" not in traits
+        ):
+            return
+        for term in product["terms"].get("OnDemand", {}).values():
+            for dimension in term["priceDimensions"].values():
+                (amount,) = dimension["pricePerUnit"].values()
+                if (price := _price(amount)) != "0":
+                    self._on_demand[traits["instanceType"]][traits.get("regionCode")] = price
+
+    def _read_spot_price(self, record: Record) -> None:
+        if record.get("ProductDescription", "Linux/UNIX").startswith("Linux/UNIX"):
+            key = record["InstanceType"], record["AvailabilityZone"]
+            quote = str(record.get("Timestamp", "")), _price(record["SpotPrice"])
+            self._spot[key] = max(quote, self._spot.get(key, quote))
+
+    def _entry(self, instance_type: InstanceType, sold_as: Sequence[str]) -> dict[str, Any]:
+        name, traits = instance_type.name, instance_type.ec2
+        assert traits is not None
+        zones: Sequence[str | None] = sorted(self._zones.get(name, ())) if self._zones else [None]
+        return {
+            "name": name,
+            "labels": {
+                k: v for k, v in instance_type.labels.items() if k not in (labels.INSTANCE_TYPE, labels.OS)
+            },
+            "capacity": instance_type.capacity.to_strings(),
+            "ec2": {
+                "networkInterfaces": traits.network_interfaces,
+                "addressesPerInterface": traits.addresses_per_interface,
+                "instanceStoreGB": traits.instance_store_gb,
+            },
+            "offerings": [self._offering(name, zone, kind) for zone in zones for kind in sold_as],
+        }
+
+    def _offering(self, name: str, zone: str | None, capacity_type: str) -> dict[str, str]:
+        price: str | None = None
+        if capacity_type == "spot":
+            price = self._spot.get((name, zone or ""), (None, None))[1]
+        elif zone:
+            by_region = self._on_demand[name]
+            price = by_region.get(zone) or by_region.get(ec2.region_of(zone)) or by_region.get(None)
+        elif len(self._on_demand[name]) == 1:
+            (price,) = self._on_demand[name].values()
+        fields = {"zone": zone, "capacityType": capacity_type, "price": price}
+        return {key: value for key, value in fields.items() if value}
+
+
+def _price(text: str) -> str:
+    parse(OfferingSpec, {"price": str(text)})
+    return f"{Decimal(str(text)).normalize():f}"

@@ -1,0 +1,196 @@
+"""Two scenes of one cluster → what the change between them does."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from poolfit.analysis.analyzer import Analysis, Analyzer
+from poolfit.analysis.located import located_findings
+from poolfit.api.output.check import LocatedFinding
+from poolfit.api.output.diff import (
+    Amounts,
+    Counts,
+    CrowdedNodes,
+    Diff,
+    FleetChange,
+    LostWorkload,
+    MinValuesChange,
+    Objects,
+    PoolChange,
+    Summaries,
+    TypeChange,
+)
+from poolfit.api.v1alpha1.status import PoolReport
+from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
+from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.quantities import CPU, MEMORY, ResourceList
+from poolfit.whatif.drift import unmasked
+from poolfit.whatif.rollout import DaemonChange
+
+_CORES_AND_MEMORY = ResourceList({CPU: 0, MEMORY: 0})
+
+
+def compare(
+    before: ClusterView,
+    after: ClusterView,
+    moves: Sequence[DaemonChange],
+    objects: Objects,
+    origins: Mapping[str, str],
+) -> Diff:
+    before, after, discarded = unmasked(before, after)
+    old, new = Analyzer().analyze(before), Analyzer().analyze(after)
+    changes = (
+        _pool_change(name, old.reports.get(name), new.reports.get(name), after, name in discarded)
+        for name in sorted(old.reports.keys() | new.reports.keys())
+    )
+    pools = tuple(filter(None, changes))
+    old_findings, new_findings = located_findings(old, before, origins), located_findings(new, after, origins)
+    return Diff(
+        objects=objects,
+        pools=pools,
+        new_findings=tuple(_beyond(new_findings, old_findings)),
+        cleared_findings=tuple(_beyond(old_findings, new_findings)),
+        workloads=tuple(_lost_workloads(before, after, old, new)),
+        nodes_without_room=tuple(_crowded(moves)),
+        fleet=FleetChange(
+            nodes=len(after.nodes),
+            daemon_requests=_fleet_total([move.after - move.before for move in moves]),
+            allocatable=_fleet_total(
+                [
+                    _difference(row.allocatable)
+                    for pool in pools
+                    for row in pool.capacity
+                    for _ in range(row.nodes)
+                ]
+            ),
+        ),
+    )
+
+
+def _difference(pair: Amounts) -> ResourceList:
+    return (pair.after or ResourceList()) - (pair.before or ResourceList())
+
+
+def _fleet_total(amounts: list[ResourceList]) -> ResourceList:
+    return _CORES_AND_MEMORY + ResourceList.total(amounts).only(_CORES_AND_MEMORY.__contains__)
+
+
+def _beyond(findings: Sequence[LocatedFinding], others: Sequence[LocatedFinding]) -> Iterator[LocatedFinding]:
+    """Those that the other side lacks, or has only at a lower severity."""
+    ranks: dict[tuple[object, ...], int] = {}
+    for other in reversed(others):
+        ranks |= {
+            (pool, other.code, other.subject, other.key): other.severity.rank for pool in other.pools or [""]
+        }
+    for finding in findings:
+        identity, rank = (finding.code, finding.subject, finding.key), finding.severity.rank
+        if pools := [pool for pool in finding.pools or [""] if ranks.get((pool, *identity), rank + 1) > rank]:
+            yield finding.model_copy(update={"pools": tuple(filter(None, pools))})
+
+
+def _pair(old: object, new: object, *path: str) -> dict[str, Any]:
+    """The same field of both sides, where a side has it."""
+    sides = {"before": old, "after": new}
+    for name in path:
+        sides = {side: getattr(value, name, None) for side, value in sides.items()}
+    return sides
+
+
+def _pool_change(
+    name: str, old: PoolReport | None, new: PoolReport | None, after: ClusterView, is_discarded: bool
+) -> PoolChange | None:
+    old_rows, new_rows = (
+        {row.instance_type: row for row in side.capacity} if side else {} for side in (old, new)
+    )
+    view = after.pools.get(name)
+    running = view.totals.instance_types if isinstance(view, PoolView) else {}
+    figures = ("allocatable", "daemon_set_overhead", "available")
+    capacity = [
+        TypeChange.model_validate(
+            {"instance_type": type_name, "nodes": running.get(type_name, 0)}
+            | {field: _pair(old_rows[type_name], row, field) for field in figures}
+        )
+        for type_name, row in new_rows.items()
+        if type_name in old_rows and any(getattr(old_rows[type_name], f) != getattr(row, f) for f in figures)
+    ]
+    was, now = ([type_name for type_name, row in rows.items() if row.usable] for rows in (old_rows, new_rows))
+    kind: Literal["Added", "Removed", "Changed"] = (
+        "Added" if old is None else "Removed" if new is None else "Changed"
+    )
+    change = PoolChange(
+        name=name,
+        change=kind,
+        summary=Summaries(**_pair(old, new, "summary")),
+        usable=Counts(**_pair(old, new, "instance_types", "usable")),
+        daemon_set_overhead=Amounts(**_pair(old, new, "daemon_set_overhead", "max")),
+        types_lost=_without(was, now),
+        types_gained=_without(now, was),
+        min_values=tuple(_min_values_changes(old, new)),
+        capacity=tuple(capacity),
+        observations_discarded=is_discarded,
+    )
+    differs = capacity or change.types_lost or change.types_gained or change.min_values
+    return change if differs or change.summary.before != change.summary.after else None
+
+
+def _without(names: Sequence[str], others: Collection[str]) -> tuple[str, ...]:
+    excluded = set(others)
+    return tuple(name for name in names if name not in excluded)
+
+
+def _min_values_changes(old: PoolReport | None, new: PoolReport | None) -> Iterator[MinValuesChange]:
+    old_rows, new_rows = ({row.key: row for row in side.min_values} if side else {} for side in (old, new))
+    for key in sorted(old_rows.keys() | new_rows.keys()):
+        was, now = old_rows.get(key), new_rows.get(key)
+        if not (was and now) or (was.required, was.values) != (now.required, now.values):
+            yield MinValuesChange(
+                key=key,
+                required=Counts(**_pair(was, now, "required")),
+                available=Counts(**_pair(was, now, "available")),
+                lost=_without(was.values, now.values) if was and now else (),
+                gained=_without(now.values, was.values) if was and now else (),
+            )
+
+
+def _workloads(scene: ClusterView) -> dict[str, list[PodRequirements]]:
+    every: list[WorkloadShape] = [*scene.pending, *(template.workload for template in scene.templates)]
+    by_owner = defaultdict(list)
+    for workload in every:
+        by_owner[workload.owner].append(workload.requirements)
+    return by_owner
+
+
+def _hosts(analysis: Analysis, pods: Sequence[PodRequirements]) -> list[str]:
+    """The pools of which a new node would hold each of a workload's pods."""
+    return [name for name, model in analysis.models.items() if all(map(model.takes, pods))]
+
+
+def _lost_workloads(
+    before: ClusterView, after: ClusterView, old: Analysis, new: Analysis
+) -> Iterator[LostWorkload]:
+    """Losing a pool matters if the workload runs there, or has no other."""
+    homes: dict[str, set[str]] = defaultdict(set)
+    for state in before.nodes:
+        for shape in state.shapes:
+            if shape.workload:
+                homes[shape.workload.owner] |= state.pools
+    was, now = _workloads(before), _workloads(after)
+    for owner in sorted(was.keys() & now.keys()):
+        remaining = _hosts(new, now[owner])
+        lost = _without(_hosts(old, was[owner]), remaining)
+        if lost and (not remaining or homes[owner].intersection(lost)):
+            yield LostWorkload(subject=owner, lost_pools=lost, remaining_pools=tuple(remaining))
+
+
+def _crowded(moves: Sequence[DaemonChange]) -> Iterator[CrowdedNodes]:
+    by_daemon = defaultdict(list)
+    for move in moves:
+        if move.short_by:
+            by_daemon[move.daemon].append(move)
+    for daemon, short in by_daemon.items():
+        yield CrowdedNodes(
+            daemon_set=daemon,
+            count=len(short),
+            nodes=tuple(move.node for move in short),
+            short_by=ResourceList.largest(move.short_by for move in short),
+        )

@@ -1,0 +1,92 @@
+"""What the DaemonSet controller would do to the existing Nodes once daemons have changed."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.records.nodes import Node
+from poolfit.cluster.records.pod_requirements import shared
+from poolfit.cluster.records.pods import DaemonPod, Pod, PodShape
+from poolfit.cluster.state import ClusterState
+from poolfit.quantities import ResourceList
+from poolfit.scheduling.affinity import NODE_NAME, satisfies
+from poolfit.scheduling.taints import is_lasting, tolerated
+
+_NOTHING = ResourceList()
+
+
+@dataclass(frozen=True, slots=True)
+class DaemonChange:
+    """One daemon on one Node. A size is empty where it has no pod there."""
+
+    daemon: str
+    node: str
+    before: ResourceList
+    after: ResourceList
+    short_by: ResourceList
+
+
+def roll_out(cluster: ClusterState, earlier: Mapping[str, Daemon]) -> list[DaemonChange]:
+    """Replaces the pods of each daemon that differs from its earlier self, so that they mask nothing."""
+    current = {daemon.key: daemon for daemon in cluster.daemons()}
+    changed = {
+        key
+        for key in earlier.keys() | current.keys()
+        if _essence(earlier.get(key)) != _essence(current.get(key))
+    }
+    live = {}
+    for key, pod in list(cluster.pods.items()):
+        if (daemon_pod := pod.shape.daemon_pod) and not daemon_pod.is_static and daemon_pod.key in changed:
+            live[daemon_pod.key, pod.node] = daemon_pod.footprint
+            cluster.set_pod(key, None)
+    sizes = []
+    for key in sorted(changed):
+        for name, before, after in _sizes(cluster, earlier.get(key), current.get(key), live):
+            if after:
+                _start(cluster, current[key], name, after)
+            sizes.append((key, name, before, after))
+    return [DaemonChange(*entry, _shortfall(cluster, *entry[1:])) for entry in sizes]
+
+
+def _essence(daemon: Daemon | None) -> object:
+    return daemon and (daemon.admitted, daemon.clauses, frozenset(daemon.tolerations), daemon.host_ports)
+
+
+def _lands(daemon: Daemon | None, name: str, node: Node) -> bool:
+    if daemon is None or not tolerated(filter(is_lasting, node.taints), daemon.tolerations):
+        return False
+    return any(satisfies({**node.labels, NODE_NAME: name}, clause) for clause in daemon.clauses)
+
+
+def _sizes(
+    cluster: ClusterState,
+    old: Daemon | None,
+    new: Daemon | None,
+    live: Mapping[tuple[str, str], ResourceList],
+) -> Iterator[tuple[str, ResourceList, ResourceList]]:
+    for name, node in sorted(cluster.nodes.nodes.items()):
+        before = after = _NOTHING
+        if old:
+            before = live.get((old.key, name)) or (old.footprint if _lands(old, name, node) else _NOTHING)
+        if new and _lands(new, name, node):
+            # If only its placement changes, what webhooks add to its pods still holds.
+            after = (before or old.footprint) if old and old.admitted == new.admitted else new.admitted
+        if before or after:
+            yield name, before, after
+
+
+def _start(cluster: ClusterState, daemon: Daemon, node: str, size: ResourceList) -> None:
+    daemon_pod = shared(DaemonPod, daemon.key, size, daemon.host_ports, False, daemon.uid, daemon.generation)
+    pod = Pod(
+        namespace=daemon.key.partition("/")[0],
+        node=node,
+        shape=shared(PodShape, size, daemon_pod),
+        is_pending=False,
+    )
+    cluster.set_pod(f"{daemon.key} on {node}", pod)
+
+
+def _shortfall(cluster: ClusterState, node: str, before: ResourceList, after: ResourceList) -> ResourceList:
+    state = cluster.nodes.state(node)
+    grown = () if state.node.deleting else before.short_of(after)
+    return state.free.short_of(dict.fromkeys(grown, 0))

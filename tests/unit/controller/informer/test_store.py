@@ -1,0 +1,102 @@
+import asyncio
+
+import pytest
+
+from poolfit.controller.informer.store import Store
+from poolfit.kube.client import ApiError, Page
+from tests.builders import RESOURCE_OF, cluster_of, daemon_set, pool
+
+
+def at(version, name, cpu="1"):
+    manifest = daemon_set(name, requests={"cpu": cpu})
+    manifest["metadata"]["resourceVersion"] = str(version)
+    return manifest
+
+
+class Subject:
+    def __init__(self, *listed):
+        self.cluster = cluster_of(pool(name="p"))
+        self.store = Store(RESOURCE_OF["DaemonSet"], self.cluster, lambda: None)
+        self.relist(Page(list(listed), 10))
+
+    def relist(self, *steps):
+        """Each step is a page, or something that happens between pages."""
+
+        async def pages():
+            for step in steps:
+                if isinstance(step, Page):
+                    yield step
+                else:
+                    step()
+
+        asyncio.run(self.store.relist(pages()))
+
+    def event(self, manifest, deleted=False):
+        return lambda: self.store.observe(manifest, deleted=deleted)
+
+    def cores(self):
+        return {
+            daemon.key.partition("/")[2]: daemon.footprint["cpu"] // 1000
+            for daemon in self.cluster.pool_view("p").daemons
+        }
+
+
+def test_a_list_drops_what_is_gone_and_repairs_what_changed():
+    subject = Subject(at(1, "gone"), at(2, "changed"))
+    subject.relist(Page([at(15, "changed", "2")], 20), Page([at(16, "new")], 20))
+    assert subject.cores() == {"changed": 2, "new": 1}
+
+
+def test_events_during_a_list_win_over_its_older_snapshot():
+    subject = Subject(at(1, "deleted"), at(2, "edited"))
+    subject.relist(
+        subject.event(at(21, "deleted"), deleted=True),
+        Page([], 20),
+        subject.event(at(22, "created")),
+        subject.event(at(23, "edited", "3")),
+        Page([at(1, "deleted"), at(15, "edited", "2")], 20),
+    )
+    assert subject.cores() == {"created": 1, "edited": 3}
+
+
+def test_a_list_wins_over_events_that_lag_behind_it():
+    subject = Subject(at(1, "recreated"))
+    subject.relist(
+        subject.event(at(11, "recreated"), deleted=True),
+        subject.event(at(12, "short-lived")),
+        Page([at(15, "recreated", "2")], 20),
+    )
+    subject.event(at(13, "short-lived"))()
+    assert subject.cores() == {"recreated": 2}
+
+
+def test_a_late_deletion_does_not_remove_the_successor_of_the_same_name():
+    subject = Subject(at(1, "agent"))
+    subject.event(at(12, "agent", "2"))()
+    subject.event(at(11, "agent"), deleted=True)()
+    assert subject.cores() == {"agent": 2}
+
+
+def test_a_list_that_fails_drops_nothing():
+    def expire():
+        raise ApiError(410, "the continue token has expired")
+
+    subject = Subject(at(1, "a"), at(2, "b"))
+    with pytest.raises(ApiError):
+        subject.relist(Page([at(1, "a")], 20), expire)
+    assert subject.cores() == {"a": 1, "b": 1}
+
+
+def test_a_list_repairs_a_cluster_whose_versions_went_back():
+    subject = Subject(at(8, "a", "2"), at(9, "b"))
+    subject.relist(Page([at(3, "a")], 4))
+    subject.event(at(5, "c"))()
+    assert subject.cores() == {"a": 1, "c": 1}
+
+
+def test_an_unreadable_object_is_logged_once_and_the_rest_go_on(caplog):
+    subject = Subject(at(1, "odd", "1e400"), at(2, "fine"))
+    subject.event(at(11, "odd", "1e400"))()
+    assert (subject.cores(), caplog.text.count("DaemonSet/default/odd")) == ({"fine": 1}, 1)
+    subject.event(at(12, "odd"))()
+    assert (subject.cores(), subject.cluster.unreadable["DaemonSet"]) == ({"fine": 1, "odd": 1}, {})
