@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from poolfit.analysis.model import PoolModel
-from poolfit.analysis.pool.instance_types import NODES
 from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Code, Condition, Finding, InstanceTypeCounts, MinValuesRow, Severity
 from poolfit.schema import FieldError
@@ -56,7 +55,7 @@ def _failed(name: str, causes: Sequence[Finding]) -> Condition:
 
 
 def _min_values_satisfied(model: PoolModel, findings: Sequence[Finding]) -> Condition:
-    if model.pool.types.source == NODES:
+    if model.pool.types.are_learnt:
         return _unknown(MIN_VALUES_SATISFIED, "NoCatalog", "Only the types that run are known.")
     rows = model.min_values
     if causes := [finding for finding in findings if finding.code == Code.MIN_VALUES_UNSATISFIED]:

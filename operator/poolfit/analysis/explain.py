@@ -15,9 +15,8 @@ from poolfit.analysis.fit.funnel import (
     why_missed,
 )
 from poolfit.analysis.fit.limits import headroom
-from poolfit.analysis.fit.new_node import UNLISTED_RESOURCE, PodFit, pin_on
+from poolfit.analysis.fit.new_node import PodFit, pin_on
 from poolfit.analysis.model import PoolModel
-from poolfit.analysis.pool.instance_types import NODES
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.output.explanation import (
     ExistingNodes,
@@ -29,6 +28,7 @@ from poolfit.api.output.explanation import (
 )
 from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
+from poolfit.providers.registry import UNLISTED_RESOURCES
 
 _ALWAYS_UNCHECKED = (
     "other pods' anti-affinity",
@@ -50,7 +50,7 @@ def explain(workload: WorkloadShape, scene: ClusterView, models: Mapping[str, Po
     unchecked = (
         *pod.unchecked,
         *(["volumes that are not bound yet"] if None in pod.volumes else []),
-        *([f"{UNLISTED_RESOURCE} on new nodes"] if UNLISTED_RESOURCE in pod.footprint else []),
+        *(f"{name} on new nodes" for name in UNLISTED_RESOURCES if name in pod.footprint),
     )
     return Explanation(
         subject=workload.owner,
@@ -166,7 +166,7 @@ def _outcome(
             f"{fits}, but those under the limits lack minValues for {limited.broken[0]}. Raise the limits.",
         )
     smallest = next(model.index.names(limited.types))
-    if model.pool.types.source == NODES and not model.pool.has_unknown_types:
+    if model.pool.types.are_learnt and not model.pool.has_unknown_types:
         return None, f"A new {smallest} would hold it, if an autoscaler or a person grows the group."
     relaxed = f", with minValues relaxed for {listed(limited.broken)}" if limited.broken else ""
     return (

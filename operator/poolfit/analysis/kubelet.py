@@ -1,7 +1,7 @@
 """The complete kubelet values that make a node of a pool match its prediction."""
 
 from poolfit.analysis.checks.assumptions import on_nodes
-from poolfit.analysis.pool.resolve import resolve_pool
+from poolfit.analysis.pool.resolve import resolve_view
 from poolfit.cluster.view import PoolView
 from poolfit.instances.node_size import Kubelet, capacity_of, complete_kubelet
 from poolfit.schema import suggestion
@@ -9,7 +9,7 @@ from poolfit.schema import suggestion
 
 def kubelet_for(view: PoolView, type_name: str) -> tuple[Kubelet, list[str]]:
     """Also what the reader should know of the values. Raises LookupError where there are none."""
-    pool = resolve_pool(view)
+    pool = resolve_view(view)
     offered_types = {offered.instance_type.name: offered for offered in pool.types.all}
     if type_name not in offered_types:
         hint = suggestion(type_name, offered_types)

@@ -20,10 +20,9 @@ from poolfit.analysis.pool.capacity import (
     match_types,
     summarize_overhead,
 )
-from poolfit.analysis.pool.instance_types import NODES
 from poolfit.analysis.pool.observed import ObservedNodes, observe_nodes
 from poolfit.analysis.pool.prices import Prices
-from poolfit.analysis.pool.resolve import ResolvedPool, resolve_pool
+from poolfit.analysis.pool.resolve import ResolvedPool, resolve_view
 from poolfit.api.v1alpha1.status import Finding, MinValuesRow, Overhead
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import PoolView
@@ -76,8 +75,10 @@ class PoolAnalyzer:
     def model(self, view: PoolView) -> PoolModel:
         given = (view.inputs, view.pool.generated)
         place = (view.regions, view.zones, view.kubernetes_version)
-        pool = self._pool.get((given, view.members, place), lambda: resolve_pool(view))
-        observed = self._observed.get((given, view.members, view.daemons), lambda: observe_nodes(view))
+        pool = self._pool.get((given, view.nodes, place), lambda: resolve_view(view))
+        observed = self._observed.get(
+            (given, view.nodes, view.daemons), lambda: observe_nodes(view.inputs, view.nodes, view.daemons)
+        )
         matches = self._matches.get((pool,), lambda: match_types(pool))
         type_fitter = self._type_fitter.get(
             (pool, observed.daemons, observed.statics), lambda: TypeFitter(pool, observed)
@@ -94,7 +95,7 @@ def _look_ahead(
     view: PoolView, pool: ResolvedPool, observed: ObservedNodes, type_fitter: TypeFitter, fits: list[TypeFit]
 ) -> PoolModel:
     subject, inputs = f"NodePool/{view.pool.name}", view.inputs
-    is_learnt = pool.types.source == NODES
+    is_learnt = pool.types.are_learnt
     counted = counted_daemons(fits)
     daemons = [on_types[0] for on_types in counted]
     # The types that happen to run say nothing of those that the pool could launch.

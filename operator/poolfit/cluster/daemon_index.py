@@ -15,6 +15,7 @@ from poolfit.pods.policies import Policies
 from poolfit.pods.spec import PodSpec
 from poolfit.pods.versions import Rules
 from poolfit.pods.workloads import Workload, read_workload
+from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import Clause, karpenter_terms, node_clauses
 from poolfit.scheduling.ports import HostPort
@@ -36,7 +37,7 @@ class _Envelope(Model):
 
 
 @dataclass(frozen=True, slots=True)
-class Template:
+class DaemonSet:
     workload: Workload
     uid: str
     generation: str
@@ -85,13 +86,13 @@ class Daemon:
         return self if live is None else replace(self, footprint=live, from_pod=True)
 
 
-def read_daemon_set(manifest: Manifest, rules: Rules) -> Template:
+def read_daemon_set(manifest: Manifest, rules: Rules) -> DaemonSet:
     """Raises InvalidObject for one that the server would not store."""
     workload = read_workload("DaemonSet", manifest, rules)
     if errors := template_errors(workload):
         raise InvalidObject(*errors)
     generation = parse(_Envelope, manifest).metadata.annotations.generation or workload.metadata.generation
-    return Template(workload, workload.metadata.uid, str(generation or FIRST_GENERATION))
+    return DaemonSet(workload, workload.metadata.uid, str(generation or FIRST_GENERATION))
 
 
 def commonest(sizes: Counter[ResourceList]) -> ResourceList | None:
@@ -104,11 +105,11 @@ class DaemonIndex:
     """Each daemon is worked out when first needed, and again after its template, pods or policies change."""
 
     def __init__(self) -> None:
-        self.templates: dict[str, Template] = {}
+        self.templates: dict[str, DaemonSet] = {}
         self._pods: dict[str, dict[str, tuple[str, DaemonPod]]] = {}
         self._daemons: dict[str, Daemon] = {}
 
-    def set_template(self, key: str, template: Template | None) -> bool:
+    def set_template(self, key: str, template: DaemonSet | None) -> bool:
         """Returns whether that changes anything."""
         previous = swap(self.templates, key, template)
         return (previous and previous.essence) != (template and template.essence) and self.outdate([key])
@@ -143,7 +144,7 @@ class DaemonIndex:
             uid=uid,
             generation=template.generation,
             # A pod that its RuntimeClass's selector keeps off the node stays Pending, and takes no room.
-            clauses=node_clauses(pod.node_name, pod.node_selector, pod.affinity),
+            clauses=node_clauses(pod.node_name, pod.node_selector, pod.affinity, LABELS),
             # The controller picks nodes from the template, so the RuntimeClass's tolerations come too late.
             tolerations=with_daemon_tolerations(workload.spec).tolerations,
             host_ports=pod.host_ports,
@@ -167,4 +168,4 @@ def _as_karpenter_sees(
         )
     else:
         spec, size = template, footprint(effective("requests", with_requests_from_limits(template), rules))
-    return KarpenterDaemon(size, karpenter_terms(spec.node_selector, spec.affinity), spec.tolerations)
+    return KarpenterDaemon(size, karpenter_terms(spec.node_selector, spec.affinity, LABELS), spec.tolerations)

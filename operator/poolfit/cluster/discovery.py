@@ -9,14 +9,8 @@ from typing import Any
 from poolfit.api import API_VERSION
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pools import GENERATED_LABELS, Pool
+from poolfit.providers.registry import NODE_GROUP_LABELS
 from poolfit.scheduling import labels
-
-# The label that names a node's group: the cloud, and its profile where all its nodes have the same one.
-_GROUP_LABELS = {
-    "eks.amazonaws.com/nodegroup": ("eks", None),
-    "cloud.google.com/gke-nodepool": ("gke", "GKE"),
-    "kubernetes.azure.com/agentpool": ("aks", "AKS"),
-}
 
 # A label and its value.
 Group = tuple[str, str]
@@ -24,6 +18,8 @@ Group = tuple[str, str]
 
 @dataclass(frozen=True, slots=True)
 class DiscoveryPlan:
+    """What to create and delete so that each source has one pool."""
+
     missing: list[dict[str, Any]]
     """Manifests of the pools to create."""
     obsolete: list[Pool]
@@ -33,7 +29,7 @@ class DiscoveryPlan:
 def group_of(node: Node) -> Group | None:
     if labels.NODEPOOL in node.labels:
         return None
-    return next(((key, node.labels[key]) for key in _GROUP_LABELS if node.labels.get(key)), None)
+    return next(((key, node.labels[key]) for key in NODE_GROUP_LABELS if node.labels.get(key)), None)
 
 
 def plan_discovery(
@@ -68,9 +64,9 @@ def _covers(pool: Pool) -> Iterator[Group]:
     if pool.follows:
         yield labels.NODEPOOL, pool.follows
     elif pool.spec and (selector := pool.spec.node_selector):
-        yield from ((key, value) for key, value in selector.match_labels.items() if key in _GROUP_LABELS)
+        yield from ((key, value) for key, value in selector.match_labels.items() if key in NODE_GROUP_LABELS)
         for entry in selector.match_expressions:
-            if entry.key in _GROUP_LABELS and entry.operator == "In":
+            if entry.key in NODE_GROUP_LABELS and entry.operator == "In":
                 yield from ((entry.key, value) for value in entry.values)
 
 
@@ -82,7 +78,7 @@ def _spec(source: Group) -> dict[str, Any]:
     key, value = source
     if key == labels.NODEPOOL:
         return {"karpenterNodePoolRef": {"name": value}}
-    profile = _GROUP_LABELS[key][1]
+    profile = NODE_GROUP_LABELS[key].profile
     spec = {"nodeSelector": {"matchLabels": {key: value}}, "catalog": {"source": "Nodes"}}
     return spec | ({"node": {"profile": profile}} if profile else {})
 
@@ -93,5 +89,8 @@ def _names(source: Group) -> tuple[str, ...]:
     if key == labels.NODEPOOL:
         name, origin = value, "karpenter"
     else:
-        name, origin = re.sub(r"[^a-z0-9]+", "-", value.lower()).strip("-") or "group", _GROUP_LABELS[key][0]
+        name, origin = (
+            re.sub(r"[^a-z0-9]+", "-", value.lower()).strip("-") or "group",
+            NODE_GROUP_LABELS[key].service,
+        )
     return name, f"{name}-{origin}", f"{name}-{hashlib.sha256(repr(source).encode()).hexdigest()[:8]}"

@@ -25,7 +25,9 @@ from poolfit.pods.limit_ranges import read_limit_range
 from poolfit.pods.policies import Policies
 from poolfit.pods.runtime_classes import read_runtime_class
 from poolfit.pods.versions import DEFAULT_VERSION, rules_for
-from poolfit.providers.aws.node_class import NodeClass, read_node_class
+from poolfit.providers.aws.node_class import EC2_NODE_CLASS
+from poolfit.providers.node_class import NodeClass
+from poolfit.providers.registry import provider_of_class
 from poolfit.quantities import ResourceList
 from poolfit.schema import FieldError, InvalidObject, Manifest
 
@@ -161,7 +163,7 @@ class ClusterState:
             pool=pool,
             inputs=definition,
             totals=self.nodes.totals(name),
-            members=self.nodes.members(name),
+            nodes=self.nodes.members(name),
             daemons=self.daemons(),
             unreadable_daemons=dict(self.unreadable[Kind.DAEMON_SET]),
             waiting_daemons=tuple(self.nodes.waiting_daemons(name)),
@@ -187,9 +189,12 @@ class ClusterState:
             overrides = {"limits": followed.limits | spec.limits, "weight": spec.weight or followed.weight}
             launch = followed.model_copy(update=overrides)
         reference = launch.template.spec.node_class_ref
-        class_name = reference.name if reference and reference.is_ec2 else ""
+        class_name = reference.name if reference and provider_of_class(reference) else ""
         catalog = spec.catalog.name
         return PoolInputs(
+            name=pool.name,
+            generated=pool.generated,
+            selector=pool.selector or (),
             spec=spec,
             launch=launch,
             node_class=self.node_classes.get(class_name),
@@ -232,7 +237,7 @@ class ClusterState:
             case Kind.KARPENTER_POOL:
                 changed = store(self._karpenter_pools, read_karpenter_pool)
             case Kind.NODE_CLASS:
-                changed = store(self.node_classes, read_node_class)
+                changed = store(self.node_classes, EC2_NODE_CLASS.read)
             case Kind.INSTANCE_CATALOG:
                 changed = store(self._catalogs, read_catalog)
             case Kind.DAEMON_SET:

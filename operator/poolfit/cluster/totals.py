@@ -62,22 +62,19 @@ class Load:
 
 @dataclass(slots=True)
 class PoolTotals:
+    """A pool's Nodes and the pods on them, summed."""
+
     nodes: int = 0
     capacity: Counter[str] = field(default_factory=Counter)
     allocatable: Counter[str] = field(default_factory=Counter)
     against_limits: Counter[str] = field(default_factory=Counter)
     instance_types: Counter[str] = field(default_factory=Counter)
-    regions: Counter[str] = field(default_factory=Counter)
     load: Load = field(default_factory=Load)
 
     def copy(self) -> PoolTotals:
-        counters = (self.capacity, self.allocatable, self.against_limits, self.instance_types, self.regions)
-        capacity, allocatable, against_limits, instance_types, regions = (
-            counter.copy() for counter in counters
-        )
-        return PoolTotals(
-            self.nodes, capacity, allocatable, against_limits, instance_types, regions, self.load.copy()
-        )
+        parts = (self.capacity, self.allocatable, self.against_limits, self.instance_types)
+        capacity, allocatable, against_limits, instance_types = (part.copy() for part in parts)
+        return PoolTotals(self.nodes, capacity, allocatable, against_limits, instance_types, self.load.copy())
 
     def count_node(self, node: Node, load: Load | None, sign: Sign) -> None:
         self.nodes += sign
@@ -86,7 +83,6 @@ class PoolTotals:
         if not node.deleting:
             tally(self.against_limits, node.capacity + _ONE_NODE, sign)
         tally_label(self.instance_types, node, labels.INSTANCE_TYPE, sign)
-        tally_label(self.regions, node, labels.REGION, sign)
         if load:
             self.load.count_load(load, sign)
 

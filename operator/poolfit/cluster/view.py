@@ -12,8 +12,9 @@ from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.totals import PoolTotals
 from poolfit.instances.types import OfferedType
-from poolfit.providers.aws.node_class import NodeClass
+from poolfit.providers.node_class import NodeClass
 from poolfit.quantities import ResourceList
+from poolfit.scheduling.affinity import Clause
 from poolfit.schema import FieldError
 
 
@@ -21,6 +22,10 @@ from poolfit.schema import FieldError
 class PoolInputs:
     """A pool's spec, with the objects that it refers to."""
 
+    name: str
+    generated: bool
+    selector: Clause
+    """What a Node must satisfy to belong to the pool."""
     spec: NodePoolSpec
     launch: KarpenterSpec
     """The template and limits in force: its own, or those of the pool that it follows."""
@@ -28,6 +33,11 @@ class PoolInputs:
     node_class_fault: str | None
     """Why the class that it names cannot be read, if it exists."""
     catalog: tuple[OfferedType, ...] | None
+
+    @property
+    def follows(self) -> str | None:
+        reference = self.spec.karpenter_node_pool_ref
+        return reference.name if reference else None
 
     @property
     def has_template(self) -> bool:
@@ -49,7 +59,7 @@ class PoolView:
     pool: Pool
     inputs: PoolInputs
     totals: PoolTotals
-    members: tuple[NodeState, ...]
+    nodes: tuple[NodeState, ...]
     daemons: tuple[Daemon, ...]
     unreadable_daemons: Mapping[str, str]
     waiting_daemons: tuple[WaitingDaemon, ...]

@@ -23,7 +23,7 @@ from poolfit.controller.server import CannotListen, serving
 from poolfit.controller.settings import Settings
 from poolfit.kube.client import KubeApi
 from poolfit.kube.credentials import AccessError, Target
-from poolfit.providers.aws import ec2
+from poolfit.providers.registry import load_catalogs
 from poolfit.sources.memory import collect_for_listing, collect_for_watching
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ _POD_BATCH_SECONDS = 2
 def run_operator(target: Target, settings: Settings) -> int:
     """Run until SIGTERM or SIGINT, or until a part fails. Returns the exit code."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    ec2.bundle()
+    load_catalogs()
     collect_for_listing()
     return asyncio.run(_Operator(target, settings).run())
 

@@ -32,11 +32,3 @@ def withheld_bytes(threshold: str, capacity_bytes: int) -> int:
     # The kubelet holds the share as a float32 and multiplies as a float64, so 10% is a little more than 1/10.
     share = as_float32(as_float32(percent) / 100)
     return math.floor(as_float64(share * capacity_bytes))
-
-
-@lru_cache(maxsize=1024)
-def karpenter_withheld_bytes(threshold: str, capacity_bytes: int) -> int:
-    """Karpenter rounds a percentage up to a byte instead."""
-    if threshold.endswith("%") and (percent := parse_percentage(threshold)) < 100:
-        return math.ceil(percent * capacity_bytes / 100)
-    return withheld_bytes(threshold, capacity_bytes)

@@ -1,42 +1,54 @@
 """An instance type, as any catalog describes it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import NamedTuple
 
+from poolfit.instances.settings import NodeSettings
 from poolfit.quantities import CPU, MEMORY
-from poolfit.scheduling import labels
 from poolfit.schema import Resources
 
-# One way to buy a type, as the labels that the node would get: region, zone, capacity type, tenancy.
+# One way to buy a type, as the labels that the node would get, such as its zone and capacity type.
 Offering = Mapping[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Ec2Traits:
-    network_interfaces: int
-    """On the default network card, the only one that pods use."""
-    addresses_per_interface: int
-    instance_store_gb: int
+class CloudDefaults(NamedTuple):
+    """What a cloud makes of a type's nodes where neither the type nor the settings say. Sizes are bytes."""
+
+    memory_set_aside: int = 0
+    """Taken from the advertised memory before the share below."""
+    vm_memory_overhead: Fraction | None = None
+    max_pods: int | None = None
+    interface_pods: int | None = None
+    """The pods that all its network interfaces could hold."""
+    local_disk: int | None = None
+    """The local disks, if ephemeral storage is on them."""
+    disk: int | None = None
+    devices: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class InstanceType:
+    """A kind of machine. A provider that knows more of its own types subclasses this."""
+
     name: str
     labels: Mapping[str, str]
     capacity: Resources
-    ec2: Ec2Traits | None = None
     measured: bool = False
     """Its capacity is what Nodes report."""
 
     @property
     def is_advertised(self) -> bool:
-        """Whether its memory is EC2's figure, of which a node sees less."""
-        return self.ec2 is not None and not self.measured
+        """Whether its memory is the cloud's own figure, of which a node sees less."""
+        return False
 
     @property
     def size_order(self) -> tuple[int, int, str]:
         return self.capacity.amount(CPU), self.capacity.amount(MEMORY), self.name
+
+    def cloud_defaults(self, settings: NodeSettings) -> CloudDefaults:
+        return CloudDefaults()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +61,9 @@ class OfferedType:
     """Per hour, by zone and capacity type."""
 
 
-def values_of(key: str, offered_types: Iterable[OfferedType]) -> set[str]:
-    """The values that these types carry themselves. A custom label has none, as in Karpenter."""
-    if key in labels.OFFERING_KEYS:
-        distinct = {id(offered.offerings): offered.offerings for offered in offered_types}.values()
-        return {offering[key] for offerings in distinct for offering in offerings if key in offering}
-    return {
-        offered.instance_type.labels[key] for offered in offered_types if key in offered.instance_type.labels
-    }
+def values_of(key: str, types: Collection[OfferedType]) -> set[str]:
+    """The values that these types or their offerings carry. A custom label has none, as in Karpenter."""
+    if fixed := {t.instance_type.labels[key] for t in types if key in t.instance_type.labels}:
+        return fixed
+    distinct = {id(offered.offerings): offered.offerings for offered in types}.values()
+    return {offering[key] for offerings in distinct for offering in offerings if key in offering}

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from poolfit.scheduling import labels
+from poolfit.scheduling.labels import WellKnownLabels
 from poolfit.scheduling.requirements import NUMERIC_OPERATORS, Requirement, Requirements, as_integer
 from poolfit.schema import Model
 
@@ -35,9 +35,9 @@ class Term(Model):
     match_expressions: tuple[Expression, ...] = ()
     match_fields: tuple[Expression, ...] = ()
 
-    def clause(self) -> Clause | None:
+    def clause(self, known: WellKnownLabels) -> Clause | None:
         """None for an empty or malformed term, which matches no node."""
-        keyed = [(labels.normalized(expression.key), expression) for expression in self.match_expressions]
+        keyed = [(known.normalized(expression.key), expression) for expression in self.match_expressions]
         keyed += [(NODE_NAME, expression) for expression in self.match_fields]
         if not keyed or not all(expression.is_well_formed for _, expression in keyed):
             return None
@@ -47,8 +47,10 @@ class Term(Model):
 class NodeSelector(Model):
     node_selector_terms: tuple[Term, ...] = ()
 
-    def clauses(self) -> tuple[Clause, ...]:
-        return tuple(clause for term in self.node_selector_terms if (clause := term.clause()) is not None)
+    def clauses(self, known: WellKnownLabels) -> tuple[Clause, ...]:
+        return tuple(
+            clause for term in self.node_selector_terms if (clause := term.clause(known)) is not None
+        )
 
 
 class NodeAffinity(Model):
@@ -69,27 +71,31 @@ class Affinity(Model):
     pod_anti_affinity: PodAffinity = PodAffinity()
 
 
-def node_clauses(node_name: str, node_selector: Mapping[str, str], affinity: Affinity) -> tuple[Clause, ...]:
+def node_clauses(
+    node_name: str, node_selector: Mapping[str, str], affinity: Affinity, known: WellKnownLabels
+) -> tuple[Clause, ...]:
     """The alternatives: a node is eligible when it satisfies any one of them."""
-    common = label_requirements(node_selector)
+    common = label_requirements(node_selector, known)
     if node_name:
         common += (Requirement.of(NODE_NAME, "In", [node_name]),)
     required = affinity.node_affinity.required
     if required is None:
         return (common,)
-    return tuple(common + clause for clause in required.clauses())
+    return tuple(common + clause for clause in required.clauses(known))
 
 
-def karpenter_terms(node_selector: Mapping[str, str], affinity: Affinity) -> tuple[Requirements, ...]:
+def karpenter_terms(
+    node_selector: Mapping[str, str], affinity: Affinity, known: WellKnownLabels
+) -> tuple[Requirements, ...]:
     """The alternatives as Karpenter reads them: it ignores matchFields, so an empty term matches all."""
     required = affinity.node_affinity.required
     terms = (required.node_selector_terms if required else ()) or (Term(),)
-    clauses = (Term(match_expressions=term.match_expressions).clause() or () for term in terms)
-    return tuple(Requirements(label_requirements(node_selector) + clause) for clause in clauses)
+    clauses = (Term(match_expressions=term.match_expressions).clause(known) or () for term in terms)
+    return tuple(Requirements(label_requirements(node_selector, known) + clause) for clause in clauses)
 
 
-def label_requirements(wanted: Mapping[str, str]) -> Clause:
-    return tuple(Requirement.of(labels.normalized(key), "In", [value]) for key, value in wanted.items())
+def label_requirements(wanted: Mapping[str, str], known: WellKnownLabels) -> Clause:
+    return tuple(Requirement.of(known.normalized(key), "In", [value]) for key, value in wanted.items())
 
 
 def satisfies(node_labels: Mapping[str, str], clause: Clause) -> bool:

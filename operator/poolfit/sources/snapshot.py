@@ -5,6 +5,7 @@ from typing import Any
 
 from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.node_pool import NodePoolSpec
+from poolfit.api.v1alpha1.snapshot import kept_fields
 from poolfit.cluster.kinds import Resource
 from poolfit.cluster.state import ClusterState, Kind
 from poolfit.pods.workloads import TEMPLATE_PATHS
@@ -130,18 +131,6 @@ def _template_rule(kind: str) -> dict[str, _Rule]:
     return rule | _keep(metadata=metadata, status=_keep(conditions=_keep("type")))
 
 
-def _pruned(value: Any, rule: _Rule) -> Any:
-    if isinstance(rule, str):
-        return rule if str(value).strip() else ""
-    if isinstance(rule, Mapping) and isinstance(value, list):
-        return [_pruned(item, rule) for item in value]
-    if isinstance(rule, Mapping) and isinstance(value, dict):
-        return {
-            name: _pruned(value[name], inner) for name, inner in rule.items() if value.get(name) is not None
-        }
-    return value
-
-
 def _lighten(pod: dict[str, Any]) -> None:
     """Most of a pod's volumes and conditions say nothing here."""
     for part, name, telling in (
@@ -165,7 +154,7 @@ class SnapshotReading(PoolReading):
         if title == Kind.POD and key not in self.cluster.pods:
             return
         rule = {"metadata": _keep(*_IDENTITY)} | (_RULES.get(title) or _template_rule(title))
-        item = {"apiVersion": resource.api_version, "kind": str(resource.kind), **_pruned(manifest, rule)}
+        item = {"apiVersion": resource.api_version, "kind": str(resource.kind), **kept_fields(manifest, rule)}
         if resource.namespaced:
             item["metadata"] |= dict(zip(("namespace", "name"), key.split("/", 1), strict=True))
         if title == Kind.POD:

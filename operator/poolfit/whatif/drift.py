@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from poolfit.analysis.pool.settings import real_settings
+from poolfit.analysis.pool.resolve import resolve_view
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.view import ClusterView, PoolView
-from poolfit.scheduling.labels import WELL_KNOWN_KEYS
+from poolfit.providers.registry import LABELS
 from poolfit.scheduling.taints import tolerated
 
 
@@ -19,8 +19,8 @@ def unmasked(before: ClusterView, after: ClusterView) -> tuple[ClusterView, Clus
     for name, new in after.pools.items():
         old = before.pools.get(name)
         if isinstance(old, PoolView) and isinstance(new, PoolView):
-            new = replace(new, members=_relabelled(old, new))
-            if new.members and _node_essence(old) != _node_essence(new):
+            new = replace(new, nodes=_relabelled(old, new))
+            if new.nodes and _node_essence(old) != _node_essence(new):
                 discarded.add(name)
                 old, new = _unobserved(old), _unobserved(new)
             old_pools[name], new_pools[name] = old, new
@@ -35,11 +35,11 @@ def unmasked(before: ClusterView, after: ClusterView) -> tuple[ClusterView, Clus
 
 def _node_essence(view: PoolView) -> object:
     node_class = view.inputs.node_class
-    return real_settings(view), node_class and node_class.user_data_digest
+    return resolve_view(view).node_settings, node_class and node_class.user_data_digest
 
 
 def _unobserved(view: PoolView) -> PoolView:
-    return replace(view, members=tuple(replace(m, node=replace(m.node, settled=False)) for m in view.members))
+    return replace(view, nodes=tuple(replace(m, node=replace(m.node, settled=False)) for m in view.nodes))
 
 
 def _relabelled(old: PoolView, new: PoolView) -> tuple[NodeState, ...]:
@@ -57,7 +57,7 @@ def _relabelled(old: PoolView, new: PoolView) -> tuple[NodeState, ...]:
         if not tolerated(added_taints, daemon.tolerations)
         or any(r.key in gone for c in daemon.clauses for r in c)
     }
-    custom = gone - WELL_KNOWN_KEYS
+    custom = gone - LABELS.keys
     return tuple(
         replace(
             member,
@@ -66,7 +66,7 @@ def _relabelled(old: PoolView, new: PoolView) -> tuple[NodeState, ...]:
             ),
             daemon_pods=tuple(pod for pod in member.daemon_pods if pod.is_static or pod.key not in unsure),
         )
-        for member in new.members
+        for member in new.nodes
     )
 
 

@@ -95,9 +95,12 @@ def reservation_ignores_max_pods(
     subject: str, pool: ResolvedPool, fits: Sequence[TypeFit]
 ) -> Iterator[Finding]:
     settings = pool.node_settings
-    is_capped = settings.max_pods is not None or settings.pods_per_core or settings.reserved_enis
+    is_capped = settings.max_pods is not None or settings.pods_per_core or settings.reserved_interfaces
     is_computed = not settings.kube_reserved or settings.profile.merges_reserved
-    if not (is_capped and settings.reserves_for_enis and is_computed) or MEMORY in settings.kube_reserved:
+    if (
+        not (is_capped and settings.reserves_for_interfaces and is_computed)
+        or MEMORY in settings.kube_reserved
+    ):
         return
 
     def surplus(fit: TypeFit) -> int:

@@ -2,18 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from poolfit.analysis.pool.instance_types import NODES
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import listed
 from poolfit.api.v1alpha1.status import Code, Finding, Severity
 from poolfit.cluster.daemon_index import Daemon
 from poolfit.cluster.view import PoolInputs
+from poolfit.providers.registry import LABELS, provider_of_class
 from poolfit.scheduling import labels
-
-_UNSURE_PROFILES = {
-    "Custom": "A Custom image decides its own reservations, so Karpenter's prediction stands in for them.",
-    "Windows": "The reservations of Windows images are not published, so Karpenter's stand in for them.",
-}
 
 
 def _assumed(
@@ -24,7 +19,7 @@ def _assumed(
 
 def on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
     types = pool.types
-    if types.source == NODES:
+    if types.are_learnt:
         if any(requirement.min_values for requirement in pool.requirements.values()):
             yield _assumed(
                 subject,
@@ -56,7 +51,7 @@ def on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
         )
         yield _assumed(subject, message, labels.INSTANCE_TYPE)
     for key in sorted(pool.requirements.keys() - types.keys):
-        if key in labels.UNMODELLED_KEYS or labels.is_restricted(key):
+        if key in LABELS.unmodelled_keys or LABELS.is_restricted(key):
             message = (
                 f"The catalog holds nothing on {key}, so every type is taken to meet the requirement on it."
             )
@@ -64,14 +59,14 @@ def on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
 
 
 def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[Finding]:
-    if pool.types.source != NODES and (doubt := _UNSURE_PROFILES.get(pool.node_settings.profile.name)):
+    if not pool.types.are_learnt and (doubt := pool.node_settings.profile.doubt):
         yield _assumed(subject, f"{doubt} Give the real ones under spec.node.kubelet.")
     reference, node_class = inputs.class_ref, inputs.node_class
     if reference is None:
         return
     title = f"{reference.kind}/{reference.name}"
     if node_class is None:
-        yield _unresolved_class(title, inputs, pool, is_ec2=reference.is_ec2)
+        yield _unresolved_class(title, inputs, pool, is_known_kind=bool(provider_of_class(reference)))
         return
     if node_class.unread:
         unread = "; ".join(f"{error.field} {error.message}" for error in node_class.unread)
@@ -86,8 +81,8 @@ def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[F
         yield _assumed(title, message, labels.ZONE)
 
 
-def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_ec2: bool) -> Finding:
-    if not is_ec2:
+def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_known_kind: bool) -> Finding:
+    if not is_known_kind:
         cause = "belongs to another provider"
     elif inputs.node_class_fault:
         cause = f"cannot be read ({inputs.node_class_fault})"
@@ -95,7 +90,7 @@ def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_
         cause = "was not found"
     effect = (
         "only the types that run are known"
-        if pool.types.source == NODES
+        if pool.types.are_learnt
         else f"nodes are taken to be {pool.node_settings.profile.name}, with only the settings of spec.node"
     )
     # No alarm once the user has described the nodes.
@@ -104,7 +99,7 @@ def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_
     remedy = (
         ""
         if is_described
-        else f" {'Supply it, or set' if is_ec2 else 'Set'} spec.node.profile or spec.catalog."
+        else f" {'Supply it, or set' if is_known_kind else 'Set'} spec.node.profile or spec.catalog."
     )
     severity = Severity.INFO if is_described else Severity.WARNING
     return _assumed(title, f"{title} {cause}, so {effect}.{remedy}", severity=severity)

@@ -7,8 +7,8 @@ from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Code, Finding, MinValuesRow, Severity
 from poolfit.instances.types import values_of
+from poolfit.providers.registry import LABELS
 from poolfit.quantities import PODS
-from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirements
 
 
@@ -30,9 +30,7 @@ def _dead_end(pool: ResolvedPool) -> str:
                 asked += " (which is also what entries that contradict each other amount to)"
             present = listed(sorted(values_of(key, left))) or "no such label"
             unknown = requirement.values - values_of(key, pool.types.all)
-            is_new = (
-                key in (labels.INSTANCE_TYPE, labels.AWS_INSTANCE + "family") and not requirement.complement
-            )
+            is_new = key in LABELS.naming_keys and not requirement.complement
             hint = (
                 "; if the catalog is out of date, see `poolfit catalog import`" if unknown and is_new else ""
             )
@@ -107,7 +105,7 @@ def min_values_unsatisfied(
 
 
 def _causes_of_loss(row: MinValuesRow, pool: ResolvedPool, fits: Sequence[TypeFit]) -> Iterator[str]:
-    matched = values_of(row.key, (fit.offered for fit in fits))
+    matched = values_of(row.key, [fit.offered for fit in fits])
     crowded_out = matched - set(row.values)
     if crowded_out:
         example = _roomiest([fit for fit in fits if values_of(row.key, [fit.offered]) & crowded_out])
@@ -117,7 +115,7 @@ def _causes_of_loss(row: MinValuesRow, pool: ResolvedPool, fits: Sequence[TypeFi
     known = values_of(row.key, offered_types)
     on_type = pool.requirements.restricted_to(pool.types.type_keys)
     allowed = [offered for offered in offered_types if on_type.allow(offered.instance_type.labels)]
-    unoffered = unmatched & (known if row.key in labels.OFFERING_KEYS else values_of(row.key, allowed))
+    unoffered = unmatched & (known if row.key in LABELS.offering_keys else values_of(row.key, allowed))
     if unmatched - known:
         yield f"There is no {listed(sorted(unmatched - known))} in {pool.types.title}"
     if unmatched & known - unoffered:

@@ -8,7 +8,6 @@ from poolfit.analysis.fit.existing_nodes import obstacle
 from poolfit.analysis.fit.funnel import why_broken, why_missed
 from poolfit.analysis.fit.new_node import PodFitter
 from poolfit.analysis.model import PoolModel
-from poolfit.analysis.pool.instance_types import NODES
 from poolfit.api.v1alpha1.status import Code, Finding, Severity
 from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
 from poolfit.cluster.view import ClusterView
@@ -35,7 +34,7 @@ def unplaced(scene: ClusterView) -> Workloads:
 
 def serves(model: PoolModel, pod: PodRequirements) -> bool:
     """Whether the pool would launch for it. A group that is only learnt from its Nodes may never grow."""
-    return model.pool.types.source != NODES and model.takes(pod)
+    return not model.pool.types.are_learnt and model.takes(pod)
 
 
 class MinValuesWatch:

@@ -113,6 +113,8 @@ def launch_loop_risk(
         names, believed = list(gap.wrong_in), gap.believed
     else:
         return
+    node_class = gaps._fitter.pool.provider.node_class
+    class_kind = node_class.kind if node_class else "node class"
     spans = " or ".join(
         f"more than {readable(name, max(gap.real.amount(name), 0))} and up to "
         f"{readable(name, believed.amount(name))} of {name}"
@@ -120,14 +122,16 @@ def launch_loop_risk(
     )
     message = (
         f"{lead}Karpenter would launch {gap.fit.row.instance_type} for a pod that requests {spans}, and "
-        f"the node could not hold it. {' '.join(_causes(gap, names, believed))}"
+        f"the node could not hold it. {' '.join(_causes(gap, names, believed, class_kind))}"
     )
     if others := [other.fit.row.instance_type for other in wide if other is not gap]:
         message += f" It is wrong about {counted(len(others), 'other type')} too ({listed(others, most=3)})."
     yield Finding(code=Code.LAUNCH_LOOP_RISK, severity=severity, subject=subject, message=message)
 
 
-def _causes(gap: KarpenterGap, names: Sequence[str], believed: ResourceList) -> Iterator[str]:
+def _causes(
+    gap: KarpenterGap, names: Sequence[str], believed: ResourceList, class_kind: str
+) -> Iterator[str]:
     fit = gap.fit
     assert fit.karpenter_overhead is not None
     for name in names:
@@ -138,7 +142,7 @@ def _causes(gap: KarpenterGap, names: Sequence[str], believed: ResourceList) -> 
             yield (
                 "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
                 if is_estimate
-                else "State the node's real reservations and disk in the EC2NodeClass."
+                else f"State the node's real reservations and disk in the {class_kind}."
             )
     missed = []
     on_new_nodes = {id(d): d for v in fit.placement.variants if not v.is_stray for d in v.daemons}

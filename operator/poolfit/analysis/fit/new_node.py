@@ -12,17 +12,14 @@ from poolfit.analysis.pool.observed import ObservedNodes
 from poolfit.analysis.pool.placement import Placer
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.cluster.records.pod_requirements import PodRequirements
+from poolfit.providers.registry import LABELS, UNLISTED_RESOURCES
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
 from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.scheduling.taints import tolerated
 
-# Real types have it and no catalog of ours does, so its absence proves nothing.
-UNLISTED_RESOURCE = "vpc.amazonaws.com/pod-eni"
-
 _NEW_NAME = "a new node's name"
-_SAME_PLACE = (labels.ZONE, labels.ZONE_ID)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +45,15 @@ class PodFit:
 
 def size_of(pod: PodRequirements) -> ResourceList:
     size = pod.footprint
-    return size.only(lambda name: name != UNLISTED_RESOURCE) if UNLISTED_RESOURCE in size else size
+    has_unlisted = any(map(size.__contains__, UNLISTED_RESOURCES))
+    return size.only(lambda name: name not in UNLISTED_RESOURCES) if has_unlisted else size
 
 
 def pin_on(key: str, pod: PodRequirements) -> str | None:
     """What gives the key a single value, if anything does."""
     for pinned, cause in pod.pins:
-        same_place = key in _SAME_PLACE and pinned in _SAME_PLACE
-        if pinned == key or same_place or (pinned == labels.INSTANCE_TYPE and key in labels.TYPE_KEYS):
+        same_place = key in LABELS.zone_keys and pinned in LABELS.zone_keys
+        if pinned == key or same_place or (pinned == labels.INSTANCE_TYPE and key in LABELS.type_keys):
             return cause
     return None
 
@@ -84,7 +82,7 @@ class PodFitter:
         self._known |= {key: Requirement.of(key, "In", [_NEW_NAME]) for key in (labels.HOSTNAME, NODE_NAME)}
         of_daemons = {r.key for daemon in observed.daemons for clause in daemon.clauses for r in clause}
         self._custom_keys = (of_daemons & pool.requirements.keys()) - pool.types.keys
-        self._offering_keys = sorted(of_daemons & labels.OFFERING_KEYS)
+        self._offering_keys = sorted(of_daemons & LABELS.offering_keys)
         self._selections: dict[Clause, Selection] = {}
         self._free: dict[frozenset[Requirement], FreeSpace] = {}
         self._fits: WeakKeyDictionary[PodRequirements, PodFit | None] = WeakKeyDictionary()
@@ -114,7 +112,7 @@ class PodFitter:
     def selection(self, clause: Clause) -> Selection:
         if clause not in self._selections:
             index, type_keys = self.index, self.pool.types.type_keys
-            on_offering = tuple(r for r in clause if r.key in labels.OFFERING_KEYS)
+            on_offering = tuple(r for r in clause if r.key in LABELS.offering_keys)
             ways = tuple(way for way in index.ways if satisfies(way[0], on_offering))
             types = 0 if self._refuses(clause) else union(types for _, types in ways)
             types = reduce(and_, (index.allowed_by(r) for r in clause if r.key in type_keys), types)
@@ -137,7 +135,7 @@ class PodFitter:
 
     def _refuses(self, clause: Clause) -> bool:
         """Whether it asks for a label, other than the catalog's, that no node of the pool would have."""
-        for key in {r.key for r in clause} - self.pool.types.keys - labels.UNMODELLED_KEYS:
+        for key in {r.key for r in clause} - self.pool.types.keys - LABELS.unmodelled_keys:
             asked = [r for r in clause if r.key == key]
             known = self._known.get(key, Requirement.of(key, "DoesNotExist"))
             left = reduce(and_, asked, known)

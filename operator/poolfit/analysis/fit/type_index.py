@@ -12,8 +12,8 @@ from typing import Generic, TypeVar
 from poolfit.analysis.pool.capacity import TypeFit, exhausted
 from poolfit.analysis.pool.placement import Placement
 from poolfit.instances.types import Offering
+from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
-from poolfit.scheduling import labels
 from poolfit.scheduling.ports import HostPort, first_clash
 from poolfit.scheduling.requirements import Requirement
 
@@ -161,7 +161,7 @@ class TypeIndex:
         return unlabelled | union(types for value, types in carriers.items() if requirement.allows(value))
 
     def by_value(self, key: str, ways: Iterable[IndexedOffering]) -> Mapping[str, int]:
-        if key not in labels.OFFERING_KEYS:
+        if key not in LABELS.offering_keys:
             return self._labelled(key)
         values: dict[str, int] = defaultdict(int)
         for offering, types in ways:

@@ -11,7 +11,8 @@ from poolfit.analysis.pool.placement import Placement, Placer
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.api.v1alpha1.status import CapacityRow, DaemonSetRow, Overhead
 from poolfit.cluster.daemon_index import Daemon
-from poolfit.instances.node_size import NodeSize, build_of, karpenter_node, model_node
+from poolfit.instances.node_size import NodeSize, model_node, size_key
+from poolfit.instances.profiles import NO_PROFILE
 from poolfit.instances.types import OfferedType
 from poolfit.quantities import CPU, MEMORY, PODS, STORAGE, ResourceList
 
@@ -47,23 +48,6 @@ class TypeFit:
         return self.match.offered
 
 
-def match_types(pool: ResolvedPool) -> list[Match]:
-    """Smallest first."""
-    sold = {offered.instance_type.name: offered for offered in pool.types.all}
-    sizes: dict[object, tuple[NodeSize, NodeSize | None]] = {}
-    matches = []
-    for offered in sorted(pool.types.matching(pool.requirements), key=lambda m: m.instance_type.size_order):
-        instance_type, theirs = offered.instance_type, pool.karpenter_settings
-        build = build_of(instance_type, pool.node_settings)
-        if build not in sizes:
-            believed = (
-                karpenter_node(instance_type, theirs) if theirs and instance_type.is_advertised else None
-            )
-            sizes[build] = model_node(instance_type, pool.node_settings), believed
-        matches.append(Match(offered, sold[instance_type.name], *sizes[build]))
-    return matches
-
-
 class TypeFitter:
     """For one plan and one set of daemons. A type is fitted again only when its Nodes show news."""
 
@@ -74,7 +58,7 @@ class TypeFitter:
         self._pool = pool
         self._fits: dict[str, TypeFit] = {}
         # Many types are built alike and get the same daemons. Their rows share all figures.
-        self._alike: dict[tuple[int, int, int], CapacityRow] = {}
+        self._alike: dict[tuple[int, ...], CapacityRow] = {}
 
     def fit(self, match: Match, observed: ObservedNodes) -> TypeFit:
         name = match.offered.instance_type.name
@@ -86,7 +70,7 @@ class TypeFitter:
     def _fit(self, match: Match, seen: ObservedType | None) -> TypeFit:
         placement = self.placer.place(match.offered, seen)
         karpenter_overhead = self._counter.karpenter_overhead(match.sold) if self._counter else None
-        key = id(match.modelled), id(placement), id(karpenter_overhead)
+        key = id(match.modelled), id(match.believed), id(placement), id(karpenter_overhead)
         if seen:
             row = self._row(match, seen, placement, karpenter_overhead)
         elif key in self._alike:
@@ -106,7 +90,7 @@ class TypeFitter:
         is_observed = False
         if seen and (seen.is_current or instance_type.measured):
             is_observed, reported = True, seen.lowest
-            if not instance_type.measured or self._pool.node_settings.profile.name != "None":
+            if not instance_type.measured or self._pool.node_settings.profile is not NO_PROFILE:
                 both = size.allocatable.keys() & reported.allocatable.keys()
                 drift = (reported.allocatable - size.allocatable).only(both.__contains__)
             size = NodeSize(
@@ -186,3 +170,22 @@ def _daemon_row(on_types: list[Daemon]) -> DaemonSetRow:
         static=on_types[0].is_static or None,
         instance_types=len(on_types),
     )
+
+
+def match_types(pool: ResolvedPool) -> list[Match]:
+    """Smallest first."""
+    sold = {offered.instance_type.name: offered for offered in pool.types.all}
+    ours, theirs = pool.node_settings, pool.karpenter_settings
+    # Types that are built alike share their sizes.
+    modelled: dict[object, NodeSize] = {}
+    believed: dict[object, NodeSize | None] = {None: None}
+    matches = []
+    for offered in sorted(pool.types.matching(pool.requirements), key=lambda m: m.instance_type.size_order):
+        instance_type = offered.instance_type
+        our_key, their_key = size_key(instance_type, ours), theirs and size_key(instance_type, theirs)
+        if our_key not in modelled:
+            modelled[our_key] = model_node(instance_type, ours)
+        if theirs and their_key not in believed:
+            believed[their_key] = pool.provider.karpenter_node(instance_type, theirs)
+        matches.append(Match(offered, sold[instance_type.name], modelled[our_key], believed[their_key]))
+    return matches

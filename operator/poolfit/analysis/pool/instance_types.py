@@ -1,42 +1,49 @@
-"""The instance types that a pool could have, before its requirements: from a catalog, or from its Nodes."""
+"""The instance types that a pool could have, before its requirements.
 
-from collections import Counter, defaultdict
+They come in layers: a catalog, then the image's operating system, then what the pool's Nodes show.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
+from poolfit.analysis.pool.nodes import UNLABELLED, by_type, common_labels, most_settled
 from poolfit.cluster.node_index import NodeState
-from poolfit.cluster.view import PoolInputs, PoolView
+from poolfit.cluster.view import PoolInputs
+from poolfit.instances.profiles import Profile
 from poolfit.instances.types import InstanceType, OfferedType, Offering
-from poolfit.providers.aws import ec2
+from poolfit.providers.node_class import NodeClass
+from poolfit.providers.protocol import Provider, RegionalTypes
+from poolfit.providers.registry import CATALOGS, DEFAULT_CATALOG, LABELS, provider_of_class
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirements
 
-EC2, NODES = "EC2", "Nodes"
+FROM_NODES = "Nodes"
 
-_UNLABELLED = "unknown"
 _DEFAULT_WINDOWS_BUILD = "10.0.20348"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class InstanceTypes:
+class InstanceTypes(RegionalTypes):
+    """A pool's types, and where they came from."""
+
     source: str
-    region: str | None
-    all: tuple[OfferedType, ...]
-    type_keys: frozenset[str] = labels.TYPE_KEYS
+    type_keys: frozenset[str]
     """The labels that the type fixes: where it has no value for one, its nodes lack the label."""
-    guessed_region: bool = False
-    unlisted_zones: tuple[str, ...] = ()
-    """Zones that are taken to sell every type."""
-    assumes_reservations: bool = False
 
     @property
     def keys(self) -> frozenset[str]:
-        return self.type_keys | labels.OFFERING_KEYS
+        return self.type_keys | LABELS.offering_keys
+
+    @property
+    def are_learnt(self) -> bool:
+        """Whether only the types that run are known."""
+        return self.source == FROM_NODES
 
     @property
     def title(self) -> str:
-        if self.source == NODES:
+        if self.are_learnt:
             return "the pool's Nodes (its catalog.source)"
         return f"the catalog{f' for {self.region}' if self.region else ''}"
 
@@ -45,7 +52,7 @@ class InstanceTypes:
     ) -> Iterator[OfferedType]:
         """With only the offerings that the requirements allow."""
         on_type = requirements.restricted_to(self.type_keys)
-        on_offering = requirements.restricted_to(labels.OFFERING_KEYS)
+        on_offering = requirements.restricted_to(LABELS.offering_keys)
         allowed: dict[int, tuple[Offering, ...]] = {}  # by identity: types sold alike share their offerings
         for offered in self.all if among is None else among:
             if not on_type.allow(offered.instance_type.labels):
@@ -57,129 +64,91 @@ class InstanceTypes:
 
 
 def source_of(inputs: PoolInputs) -> str:
-    reference = inputs.class_ref
-    follows_another_provider = inputs.spec.karpenter_node_pool_ref and reference and not reference.is_ec2
-    return inputs.spec.catalog.source or (NODES if follows_another_provider else EC2)
+    follows_unknown_class = inputs.follows and inputs.class_ref and not provider_of_class(inputs.class_ref)
+    return inputs.spec.catalog.source or (FROM_NODES if follows_unknown_class else DEFAULT_CATALOG)
 
 
-def by_type(members: Iterable[NodeState]) -> dict[str, list[NodeState]]:
-    """Leaves out Nodes that have not reported their size yet."""
-    groups = defaultdict(list)
-    for member in members:
-        if member.node.capacity:
-            groups[member.node.labels.get(labels.INSTANCE_TYPE) or _UNLABELLED].append(member)
-    return dict(sorted(groups.items()))
+def region_of_pool(
+    inputs: PoolInputs,
+    provider: Provider,
+    requirements: Requirements,
+    nodes: Iterable[NodeState],
+    of_cluster: Counter[str],
+) -> str | None:
+    """As stated, else that of its subnets, of its Nodes, of the cluster's, or of the zones that it names."""
 
+    def regions_of(zones: Iterable[str]) -> Counter[str]:
+        return Counter(filter(None, map(provider.region_of, zones)))
 
-def most_settled(members: Sequence[NodeState]) -> Sequence[NodeState]:
-    """The settled ones, or all if none is."""
-    return [member for member in members if member.node.settled] or members
-
-
-def instance_types_of(view: PoolView, requirements: Requirements, *, gaps: bool) -> InstanceTypes:
-    inputs, source = view.inputs, source_of(view.inputs)
-    region, running = _region(view, requirements), by_type(view.members)
-    if source == NODES:
-        offered_types = tuple(_learnt(group, None) for group in running.items())
-        return InstanceTypes(
-            source=source, region=region, all=offered_types, type_keys=_keys_of(offered_types)
-        )
-    if inputs.catalog is None:
-        types = _from_ec2(view, requirements, region)
-    else:
-        offered_types = tuple(_in_region(inputs.catalog, region, view, requirements))
-        types = InstanceTypes(
-            source=source, region=region, all=offered_types, type_keys=_keys_of(offered_types)
-        )
-    offered_types = tuple(_on_windows(types.all, inputs, requirements)) if gaps else types.all
-    # A type that runs exists, whatever the catalog says.
-    known = {_UNLABELLED, *(offered.instance_type.name for offered in types.all)}
-    learnt = (_learnt(group, types.type_keys) for group in running.items() if group[0] not in known)
-    return replace(types, all=(*_sold_where_they_run(offered_types, running), *learnt))
-
-
-def _sold_where_they_run(
-    offered_types: Sequence[OfferedType], running: Mapping[str, list[NodeState]]
-) -> Iterator[OfferedType]:
-    """AWS brings types to further zones. One that the pool cannot use at all is not added."""
-    for offered in offered_types:
-        nodes = (member.node.labels for member in running.get(offered.instance_type.name, ()))
-        seen = {
-            (given[labels.ZONE], given.get(labels.CAPACITY_TYPE, labels.ON_DEMAND))
-            for given in nodes
-            if labels.ZONE in given
-        }
-        if seen and (new := seen - set(map(_way, offered.offerings))):
-            distinct = {id(other.offerings): other.offerings for other in offered_types}.values()
-            alike = {tuple(o.items()): o for offerings in distinct for o in offerings if _way(o) in new}
-            yield replace(offered, offerings=(*offered.offerings, *alike.values()))
-        else:
-            yield offered
-
-
-def _way(offering: Offering) -> tuple[str | None, str | None]:
-    return offering.get(labels.ZONE), offering.get(labels.CAPACITY_TYPE)
-
-
-def _keys_of(offered_types: Iterable[OfferedType]) -> frozenset[str]:
-    return labels.TYPE_KEYS.union(*(offered.instance_type.labels for offered in offered_types))
-
-
-def _region(view: PoolView, requirements: Requirements) -> str | None:
-    node_class = view.inputs.node_class
-    of_subnets = (
-        Counter(filter(None, (ec2.region_of(name) for name, _ in node_class.zones))) if node_class else None
-    )
+    of_subnets = regions_of(name for name, _ in (inputs.node_class.zones if inputs.node_class else ()))
+    of_nodes = Counter(filter(None, (state.node.labels.get(labels.REGION) for state in nodes)))
+    # The zones of a user's own catalog may be named in any way.
+    keys = LABELS.zone_keys if source_of(inputs) in CATALOGS else LABELS.zone_keys - {labels.ZONE}
     required = Counter(requirements.named_values(labels.REGION))
-    zones = requirements.named_values(labels.ZONE) if source_of(view.inputs) == EC2 else frozenset()
-    required.update(filter(None, map(ec2.region_of, zones | requirements.named_values(labels.ZONE_ID))))
-    counts = of_subnets or view.totals.regions or view.regions or required
-    return view.inputs.spec.catalog.region or min(counts, key=lambda n: (-counts[n], n), default=None)
+    required += regions_of({zone for key in keys for zone in requirements.named_values(key)})
+    counts = of_subnets or of_nodes or of_cluster or required
+    return inputs.spec.catalog.region or min(counts, key=lambda name: (-counts[name], name), default=None)
 
 
-def _from_ec2(view: PoolView, requirements: Requirements, named_region: str | None) -> InstanceTypes:
-    region, node_class = named_region or ec2.DEFAULT_REGION, view.inputs.node_class
-    subnets = tuple(
-        zone for zone in (node_class.zones if node_class else ()) if ec2.region_of(zone[0]) == region
+def catalog_types(
+    inputs: PoolInputs,
+    provider: Provider,
+    requirements: Requirements,
+    region: str | None,
+    zones: frozenset[str],
+) -> InstanceTypes:
+    """No type at all where they are to be learnt from Nodes. `zones` are those that have a Node."""
+    source, type_keys = source_of(inputs), LABELS.type_keys
+    if source in CATALOGS:
+        offered = CATALOGS[source].offered(region, inputs.node_class, requirements, zones)
+    else:
+        named = zones | requirements.named_values(labels.ZONE)
+        placed = (
+            _in_region(inputs.catalog, provider, inputs.node_class, region, named) if inputs.catalog else ()
+        )
+        offered = RegionalTypes(region=region, all=tuple(placed))
+        type_keys = _keys_of(offered.all)
+    found = {part.name: getattr(offered, part.name) for part in fields(offered)}
+    return InstanceTypes(source=source, type_keys=type_keys, **found)
+
+
+def with_image_and_nodes(
+    types: InstanceTypes,
+    inputs: PoolInputs,
+    provider: Provider,
+    requirements: Requirements,
+    profile: Profile,
+    nodes: Iterable[NodeState],
+) -> InstanceTypes:
+    running = by_type(nodes)
+    if types.are_learnt:
+        learnt = tuple(_learnt(provider, name, same, None) for name, same in running.items())
+        return replace(types, all=learnt, type_keys=_keys_of(learnt))
+    listed = tuple(_on_windows(types.all, inputs, requirements)) if profile.is_windows else types.all
+    # A type that runs exists, whatever the catalog says.
+    known = {UNLABELLED, *(offered.instance_type.name for offered in types.all)}
+    unlisted = (
+        _learnt(provider, name, same, types.type_keys) for name, same in running.items() if name not in known
     )
-    zones = subnets or _known_zones(view, requirements, region)
-    reservations = node_class.reservations if node_class else None
-    if reservations is None and labels.RESERVED not in requirements.named_values(labels.CAPACITY_TYPE):
-        reservations = frozenset()
-    return InstanceTypes(
-        source=EC2,
-        region=region,
-        all=ec2.offered_types(region, zones, reservations),
-        guessed_region=named_region is None,
-        unlisted_zones=tuple(zone[0] for zone in zones if not ec2.find_zone(region, zone)),
-        assumes_reservations=reservations is None,
-    )
-
-
-def _known_zones(view: PoolView, requirements: Requirements, region: str) -> tuple[ec2.ZoneRef, ...]:
-    listed = ec2.zones_of(region)
-    # A zone is real if a Node runs in it or it is named like a Local Zone; any other is a typing error.
-    real = {zone for zone in view.zones if ec2.region_of(zone) == region}
-    prefix = f"{region}-" if listed else region
-    real |= {zone for zone in requirements.named_values(labels.ZONE) if zone.startswith(prefix)}
-    if not listed:
-        real = real or {f"{region}{letter}" for letter in "abc"}
-    return (*listed, *((name, None) for name in sorted(real - dict(listed).keys())))
+    return replace(types, all=(*_sold_where_they_run(listed, running), *unlisted))
 
 
 def _in_region(
-    catalog: Sequence[OfferedType], region: str | None, view: PoolView, requirements: Requirements
+    catalog: Sequence[OfferedType],
+    provider: Provider,
+    node_class: NodeClass | None,
+    region: str | None,
+    zones: frozenset[str],
 ) -> Iterator[OfferedType]:
     """An InstanceCatalog's offerings, in the pool's region and subnets. One with no zone is in each."""
-    node_class = view.inputs.node_class
     subnets = dict(node_class.zones) if node_class else {}
-    any_zone = sorted(subnets or view.zones | requirements.named_values(labels.ZONE))
-    zone_ids = dict(ec2.zones_of(region or "")) | subnets
+    any_zone = sorted(subnets or zones)
+    further = provider.zone_labels(region, node_class)
     reservations = (node_class and node_class.reservations) or frozenset()
 
     def placed(offering: Offering) -> Iterator[Offering]:
         for zone in [offering[labels.ZONE]] if labels.ZONE in offering else any_zone or [""]:
-            implied = {labels.REGION: region, labels.ZONE: zone, labels.ZONE_ID: zone_ids.get(zone)}
+            implied = {labels.REGION: region, labels.ZONE: zone, **further.get(zone, {})}
             if not subnets or zone in subnets:
                 yield {key: value for key, value in implied.items() if value} | dict(offering)
 
@@ -198,6 +167,38 @@ def _in_region(
         yield replace(offered, offerings=sold + reserved if reserved else sold)
 
 
+def _sold_where_they_run(
+    offered_types: Sequence[OfferedType], running: Mapping[str, list[NodeState]]
+) -> Iterator[OfferedType]:
+    """A cloud brings types to further zones. One that the pool cannot use at all is not added."""
+    for offered in offered_types:
+        nodes = (state.node.labels for state in running.get(offered.instance_type.name, ()))
+        seen = {
+            (given[labels.ZONE], given.get(labels.CAPACITY_TYPE, labels.ON_DEMAND))
+            for given in nodes
+            if labels.ZONE in given
+        }
+        if seen and (new := seen - set(map(_zone_and_capacity_type, offered.offerings))):
+            distinct = {id(other.offerings): other.offerings for other in offered_types}.values()
+            alike = {
+                tuple(o.items()): o
+                for offerings in distinct
+                for o in offerings
+                if _zone_and_capacity_type(o) in new
+            }
+            yield replace(offered, offerings=(*offered.offerings, *alike.values()))
+        else:
+            yield offered
+
+
+def _zone_and_capacity_type(offering: Offering) -> tuple[str | None, str | None]:
+    return offering.get(labels.ZONE), offering.get(labels.CAPACITY_TYPE)
+
+
+def _keys_of(offered_types: Iterable[OfferedType]) -> frozenset[str]:
+    return LABELS.type_keys.union(*(offered.instance_type.labels for offered in offered_types))
+
+
 def _on_windows(
     offered_types: Iterable[OfferedType], inputs: PoolInputs, requirements: Requirements
 ) -> Iterator[OfferedType]:
@@ -210,25 +211,20 @@ def _on_windows(
             yield replace(offered, instance_type=replace(offered.instance_type, labels=changed))
 
 
-def _learnt(group: tuple[str, list[NodeState]], type_keys: frozenset[str] | None) -> OfferedType:
+def _learnt(
+    provider: Provider, name: str, running: Sequence[NodeState], type_keys: frozenset[str] | None
+) -> OfferedType:
     """With no keys given, the type has every label that its Nodes share."""
-    name, members = group
-    nodes = [member.node for member in most_settled(members)]
+    nodes = [state.node for state in most_settled(running)]
     shared = common_labels([node.labels for node in nodes])
-    kept = shared.keys() - labels.OFFERING_KEYS - {labels.HOSTNAME} if type_keys is None else type_keys
-    ways = {
-        tuple((key, n.labels[key]) for key in sorted(labels.OFFERING_KEYS & n.labels.keys())) for n in nodes
+    kept = shared.keys() - LABELS.offering_keys - {labels.HOSTNAME} if type_keys is None else type_keys
+    offerings = {
+        tuple((key, n.labels[key]) for key in sorted(LABELS.offering_keys & n.labels.keys())) for n in nodes
     }
-    on_ec2 = ec2.types_by_name().get(name)
-    instance_type = InstanceType(
+    measured = InstanceType(
         name=name,
         labels={key: value for key, value in shared.items() if key in kept},
         capacity=ResourceList.min_present(node.capacity for node in nodes),
-        ec2=on_ec2.ec2 if on_ec2 else None,
         measured=True,
     )
-    return OfferedType(instance_type, tuple(map(dict, sorted(ways))))
-
-
-def common_labels(every: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    return {key: value for key, value in every[0].items() if all(other.get(key) == value for other in every)}
+    return OfferedType(provider.from_nodes(measured), tuple(map(dict, sorted(offerings))))

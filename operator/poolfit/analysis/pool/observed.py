@@ -4,19 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from poolfit.analysis.pool.instance_types import by_type, most_settled
+from poolfit.analysis.pool.nodes import by_type, most_settled
 from poolfit.analysis.pool.settings import stated_profile
 from poolfit.cluster.daemon_index import Daemon, commonest
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pods import DaemonPod
-from poolfit.cluster.view import PoolView
+from poolfit.cluster.view import PoolInputs
 from poolfit.instances.node_size import NodeSize
+from poolfit.providers.registry import is_told_by_image
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME
-
-_IMAGES = ("AL2", "AL2023", "Bottlerocket", "Windows")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +29,9 @@ class ObservedLabels:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ObservedType:
+    """What a pool's Nodes of one instance type show."""
+
+    name: str
     labels_seen: frozenset[ObservedLabels]
     sizes: Mapping[str, ResourceList]
     """By daemon, the largest of its pods."""
@@ -41,6 +43,8 @@ class ObservedType:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ObservedNodes:
+    """What a pool's Nodes show."""
+
     daemons: tuple[Daemon, ...]
     """With the size that is commonest in the pool, where they run in it."""
     statics: tuple[Daemon, ...]
@@ -48,51 +52,54 @@ class ObservedNodes:
     types: Mapping[str, ObservedType]
 
 
-def observe_nodes(view: PoolView) -> ObservedNodes:
-    daemons = {daemon.key: daemon for daemon in view.daemons}
-    mentioned = [r for daemon in view.daemons for clause in daemon.clauses for r in clause]
+def observe_nodes(
+    inputs: PoolInputs, nodes: tuple[NodeState, ...], daemons: tuple[Daemon, ...]
+) -> ObservedNodes:
+    by_key = {daemon.key: daemon for daemon in daemons}
+    mentioned = [r for daemon in daemons for clause in daemon.clauses for r in clause]
     keys = sorted({r.key for r in mentioned} - {labels.HOSTNAME, NODE_NAME})
     named = {name for r in mentioned if r.key in (labels.HOSTNAME, NODE_NAME) for name in r.values}
-    in_pool = Counter(pod for member in view.members for pod in member.daemon_pods)
+    in_pool = Counter(pod for state in nodes for pod in state.daemon_pods)
     current = {
-        pod for pod in in_pool if not pod.is_static and pod.key in daemons and daemons[pod.key].made(pod)
+        pod for pod in in_pool if not pod.is_static and pod.key in by_key and by_key[pod.key].made(pod)
     }
     sizes: dict[str, Counter[ResourceList]] = defaultdict(Counter)
     for pod in current:
         sizes[pod.key][pod.footprint] += in_pool[pod]
     hosts = Counter(pod.key for pod in in_pool.elements() if pod.is_static)
 
-    def labels_of(member: NodeState) -> tuple[tuple[str, str], ...]:
-        given = member.node.labels
-        names = ((labels.HOSTNAME, given.get(labels.HOSTNAME, "")), (NODE_NAME, member.name))
+    def labels_of(state: NodeState) -> tuple[tuple[str, str], ...]:
+        given = state.node.labels
+        names = ((labels.HOSTNAME, given.get(labels.HOSTNAME, "")), (NODE_NAME, state.name))
         return (*((key, given[key]) for key in keys if key in given), *(n for n in names if n[1] in named))
 
-    def of_type(members: list[NodeState]) -> ObservedType:
-        observed = [member for member in members if _is_current(member.node, view)]
-        best = observed or most_settled(members)
-        pods = {pod for member in members for pod in member.daemon_pods}
+    def of_type(name: str, same_type: list[NodeState]) -> ObservedType:
+        observed = [state for state in same_type if _is_current(state.node, inputs)]
+        best = observed or most_settled(same_type)
+        pods = {pod for state in same_type for pod in state.daemon_pods}
         return ObservedType(
+            name=name,
             labels_seen=frozenset(
                 ObservedLabels(
-                    labels_of(member),
-                    frozenset(pod.key for pod in member.daemon_pods if pod in current),
+                    labels_of(state),
+                    frozenset(pod.key for pod in state.daemon_pods if pod in current),
                 )
-                for member in best
+                for state in best
             ),
             sizes={key: _largest(same) for key, same in _by_key(pods & current).items()},
             statics=_statics(pod for pod in pods if pod.is_static),
             lowest=NodeSize(
-                _lowest([member.node.capacity for member in best]),
-                _lowest([member.node.allocatable for member in best]),
+                _lowest([state.node.capacity for state in best]),
+                _lowest([state.node.allocatable for state in best]),
             ),
             is_current=bool(observed),
         )
 
     return ObservedNodes(
-        daemons=tuple(daemon.sized(commonest(sizes[daemon.key])) for daemon in view.daemons),
+        daemons=tuple(daemon.sized(commonest(sizes[daemon.key])) for daemon in daemons),
         # Most and not all, because a new Node's mirror pods come a little after it.
-        statics=_statics(pod for pod in in_pool if pod.is_static and 2 * hosts[pod.key] > len(view.members)),
-        types={name: of_type(members) for name, members in by_type(view.members).items()},
+        statics=_statics(pod for pod in in_pool if pod.is_static and 2 * hosts[pod.key] > len(nodes)),
+        types={name: of_type(name, same_type) for name, same_type in by_type(nodes).items()},
     )
 
 
@@ -103,16 +110,16 @@ def _lowest(reported: Sequence[ResourceList]) -> ResourceList:
     return ResourceList.min_present(distinct) | working.only(lambda name: "/" in name)
 
 
-def _is_current(node: Node, view: PoolView) -> bool:
-    reference, node_class = view.inputs.class_ref, view.inputs.node_class
+def _is_current(node: Node, inputs: PoolInputs) -> bool:
+    reference, node_class = inputs.class_ref, inputs.node_class
     if not node.settled or (reference and node.labels.get(reference.label, reference.name) != reference.name):
         return False
     ours, theirs = node_class and node_class.settings_hash, node.settings_hash
     # Hashes of different versions cannot be compared.
     if ours and theirs and ours[0] == theirs[0] and ours != theirs:
         return False
-    profile = stated_profile(view)
-    return profile not in _IMAGES or node.image in (None, profile)
+    profile = stated_profile(inputs)
+    return not is_told_by_image(profile) or node.image in (None, profile)
 
 
 def _by_key(pods: Iterable[DaemonPod]) -> dict[str, list[DaemonPod]]:

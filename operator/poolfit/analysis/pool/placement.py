@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import and_, or_
 
-from poolfit.analysis.pool.instance_types import common_labels
+from poolfit.analysis.pool.nodes import common_labels
 from poolfit.analysis.pool.observed import ObservedLabels, ObservedType
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.cluster.daemon_index import Daemon
 from poolfit.instances.types import OfferedType
+from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
@@ -70,7 +71,7 @@ class Placer:
 
         self._mentioned = mentioned = {requirement.key for clause in self._clauses for requirement in clause}
         self._type_keys = sorted(mentioned & pool.types.type_keys)
-        self._offering_keys = sorted(mentioned & labels.OFFERING_KEYS)
+        self._offering_keys = sorted(mentioned & LABELS.offering_keys)
         known = {**pool.requirements, **pool.other_labels}
         known |= {key: Requirement.of(key, "In", [value]) for key, value in _UNIQUE_PER_NODE.items()}
         custom_keys = mentioned - pool.types.keys
@@ -96,7 +97,7 @@ class Placer:
     def undecidable(self, offered_types: Iterable[OfferedType]) -> Iterator[tuple[Daemon, str]]:
         """Daemons that are not counted, but would be if nodes gained a label that the pool does not set."""
         # Karpenter's own labels are either known or absent; any other may be put on a node after boot.
-        open_keys = [key for key in self._unknown_keys if not labels.is_restricted(key)]
+        open_keys = [key for key in self._unknown_keys if not LABELS.is_restricted(key)]
         if not open_keys:
             return
         by_catalog = reduce(

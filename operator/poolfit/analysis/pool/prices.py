@@ -5,14 +5,14 @@ from fractions import Fraction
 
 from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.instances.types import OfferedType, Offering
+from poolfit.providers.registry import ACCELERATORS
 from poolfit.quantities import CPU, MEMORY, MILLI
 from poolfit.scheduling import labels
 
 ESTIMATE_NOTE = " The catalog has no prices, so types are ordered by an estimate from their size."
 
-# In millionths of a dollar an hour, close to what AWS asks for its c, m, r and g families.
+# In millionths of a dollar an hour, close to the on-demand prices of the usual families.
 _PER_CORE, _PER_GIB, _PER_ACCELERATOR = 33_000, 4_000, 500_000
-_ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "habana.ai/gaudi", "aws.amazon.com/neuron")
 _LAUNCH_ORDER = (labels.RESERVED, labels.SPOT, labels.ON_DEMAND)
 
 Price = Fraction | int
@@ -52,7 +52,7 @@ class Prices:
 
 def _estimate(offered: OfferedType) -> int:
     size = offered.instance_type.capacity
-    accelerators = sum(map(size.amount, _ACCELERATORS))
+    accelerators = sum(map(size.amount, ACCELERATORS))
     return (
         size.amount(CPU) * _PER_CORE
         + size.amount(MEMORY) * _PER_GIB // 2**30

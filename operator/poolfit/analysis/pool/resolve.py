@@ -1,12 +1,24 @@
-"""What a pool's definition means: its requirements, labels, taints, types and node settings."""
+"""What a pool's spec means: its provider, requirements, labels, taints, types and node settings."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from poolfit.analysis.pool.instance_types import NODES, InstanceTypes, instance_types_of, most_settled
+from poolfit.analysis.pool.instance_types import (
+    InstanceTypes,
+    catalog_types,
+    region_of_pool,
+    source_of,
+    with_image_and_nodes,
+)
+from poolfit.analysis.pool.nodes import most_settled
 from poolfit.analysis.pool.settings import karpenter_settings, real_settings
 from poolfit.api.v1alpha1.node_pool import Template
-from poolfit.cluster.view import PoolView
-from poolfit.instances.node_size import NodeSettings
+from poolfit.cluster.node_index import NodeState
+from poolfit.cluster.view import PoolInputs, PoolView
+from poolfit.instances.settings import NodeSettings
+from poolfit.providers.protocol import Provider
+from poolfit.providers.registry import LABELS, choose_provider
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import label_requirements
 from poolfit.scheduling.requirements import Requirement, Requirements
@@ -15,14 +27,18 @@ from poolfit.scheduling.taints import Taint, is_lasting
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ResolvedPool:
+    """A pool with every default filled in. No DaemonSet or pod has a part in it."""
+
+    provider: Provider
     requirements: Requirements
     other_labels: Requirements
     """What else is known of a node's labels. It places DaemonSets, but selects no instance type."""
     taints: tuple[Taint, ...]
     types: InstanceTypes
     node_settings: NodeSettings
+    setting_sources: Mapping[str, str]
     karpenter_settings: NodeSettings | None
-    """None where Karpenter's AWS provider would have no prediction."""
+    """None where Karpenter would have no prediction."""
     karpenter_labels: Requirements | None
     """All that Karpenter knows of a node's labels; None for a pool that we cannot see it launch."""
     is_static: bool
@@ -30,53 +46,69 @@ class ResolvedPool:
     """Karpenter launches it, but only the types that run are known."""
 
 
-def resolve_pool(view: PoolView) -> ResolvedPool:
-    template, settings = view.inputs.launch.template, real_settings(view)
+def resolve_pool(
+    inputs: PoolInputs,
+    nodes: tuple[NodeState, ...],
+    regions: Counter[str],
+    zones: frozenset[str],
+    kubernetes_version: str,
+) -> ResolvedPool:
+    """The Nodes are the pool's. The regions and zones are those of all Nodes in the cluster."""
+    template = inputs.launch.template
+    provider = choose_provider(inputs.class_ref, source_of(inputs), [state.node.labels for state in nodes])
     requirements = pool_requirements(template)
-    types = instance_types_of(view, requirements, gaps=settings.profile.name == "Windows")
-    fixed = _set_by_karpenter(view)
-    after_boot = label_requirements(view.inputs.spec.node.labels)
-    other_labels = {
-        **Requirements(view.pool.selector or ()),
-        **Requirements(fixed),
-        **Requirements(after_boot),
-    }
-    is_learnt = types.source == NODES
+    layered = real_settings(inputs, provider, nodes, kubernetes_version)
+    settings = layered.values
+    region = region_of_pool(inputs, provider, requirements, nodes, regions)
+    types = catalog_types(inputs, provider, requirements, region, zones)
+    types = with_image_and_nodes(types, inputs, provider, requirements, settings.profile, nodes)
+    fixed = _set_by_karpenter(inputs)
+    after_boot = label_requirements(inputs.spec.node.labels, LABELS)
+    other_labels = {**Requirements(inputs.selector), **Requirements(fixed), **Requirements(after_boot)}
+    is_learnt = types.are_learnt
     return ResolvedPool(
+        provider=provider,
         requirements=requirements,
         other_labels=Requirements(other_labels.values()),
-        taints=template.spec.taints if view.inputs.has_template else _common_taints(view),
+        taints=template.spec.taints if inputs.has_template else _common_taints(nodes),
         types=types,
         node_settings=settings,
-        karpenter_settings=None if is_learnt else karpenter_settings(view, settings),
+        setting_sources=layered.sources,
+        karpenter_settings=None
+        if is_learnt
+        else karpenter_settings(inputs, provider, settings, kubernetes_version),
         karpenter_labels=Requirements([*requirements.values(), *fixed]) if fixed and not is_learnt else None,
-        is_static=view.inputs.launch.replicas is not None,
+        is_static=inputs.launch.replicas is not None,
         has_unknown_types=is_learnt and bool(fixed),
     )
 
 
+def resolve_view(view: PoolView) -> ResolvedPool:
+    return resolve_pool(view.inputs, view.nodes, view.regions, view.zones, view.kubernetes_version)
+
+
 def pool_requirements(template: Template) -> Requirements:
     stated = (
-        Requirement.of(labels.normalized(entry.key), entry.operator, entry.values, entry.min_values)
+        Requirement.of(LABELS.normalized(entry.key), entry.operator, entry.values, entry.min_values)
         for entry in template.spec.requirements
     )
-    return Requirements([*stated, *label_requirements(template.metadata.labels)])
+    return Requirements([*stated, *label_requirements(template.metadata.labels, LABELS)])
 
 
-def _set_by_karpenter(view: PoolView) -> tuple[Requirement, ...]:
+def _set_by_karpenter(inputs: PoolInputs) -> tuple[Requirement, ...]:
     """None for a pool whose Nodes are picked by another label, such as a managed node group."""
-    named = Requirements(view.pool.selector or ()).get(labels.NODEPOOL)
-    reference = view.inputs.class_ref
-    if not (reference or view.pool.follows or (named and not named.is_negative)):
+    named = Requirements(inputs.selector).get(labels.NODEPOOL)
+    reference = inputs.class_ref
+    if not (reference or inputs.follows or (named and not named.is_negative)):
         return ()
     fixed = {labels.REGISTERED: "true", labels.INITIALIZED: "true"}
     if reference:
         fixed[reference.label] = reference.name
-    name = named or Requirement.of(labels.NODEPOOL, "In", [view.pool.follows or view.pool.name])
-    return (name, *label_requirements(fixed))
+    name = named or Requirement.of(labels.NODEPOOL, "In", [inputs.follows or inputs.name])
+    return (name, *label_requirements(fixed, LABELS))
 
 
-def _common_taints(view: PoolView) -> tuple[Taint, ...]:
-    nodes = [member.node for member in most_settled(view.members)]
+def _common_taints(running: Sequence[NodeState]) -> tuple[Taint, ...]:
+    nodes = [state.node for state in most_settled(running)]
     lasting = (t for node in nodes[:1] for t in node.taints if is_lasting(t))
     return tuple(sorted((t for t in lasting if all(t in node.taints for node in nodes)), key=repr))

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, WithJsonSchema, model_validator
 
 from poolfit.instances.eviction import PERCENTAGE_PATTERN
-from poolfit.instances.profiles import ProfileName
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.requirements import NUMERIC_OPERATORS, Operator, as_integer
 from poolfit.scheduling.taints import Taint
@@ -21,6 +20,7 @@ Count = Annotated[StrictInt, Field(ge=0, le=2**31 - 1), _WHOLE]
 LabelKey = Annotated[str, Field(max_length=317)]
 LabelValue = Annotated[str, Field(max_length=63)]
 ObjectName = Annotated[str, Field(min_length=1, max_length=253)]
+ProfileName = Literal["AL2", "AL2023", "Bottlerocket", "Windows", "Custom", "GKE", "AKS", "None"]
 Weight = Annotated[StrictInt, Field(ge=1, le=100), _WHOLE]
 Threshold = Annotated[
     str,
@@ -87,10 +87,6 @@ class NodeClassRef(ClosedModel):
     @property
     def label(self) -> str:
         return f"{self.group}/{self.kind.lower()}"
-
-    @property
-    def is_ec2(self) -> bool:
-        return (self.group, self.kind) == ("karpenter.k8s.aws", "EC2NodeClass")
 
 
 class TemplateMetadata(ClosedModel):

@@ -9,7 +9,7 @@ from poolfit.cli.inputs import read_input, select_pools
 from poolfit.cli.options import Context, Files, Kubeconfig, KubernetesVersion
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail
 from poolfit.cluster.view import InvalidView
-from poolfit.instances.kubelet_formats import FORMATS
+from poolfit.providers.registry import KUBELET_FORMATS
 from poolfit.sources.reading import PoolReading
 
 
@@ -42,5 +42,5 @@ def kubelet_config(
         fail(error)
     for note in notes:
         diagnose("note", note)
-    print(FORMATS[output](kubelet), end="")
+    print(KUBELET_FORMATS[output](kubelet), end="")
     raise typer.Exit(BAD_INPUT if errors else 0)

@@ -15,6 +15,7 @@ from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary
 from poolfit.cli.render.shares import shares
 from poolfit.cli.render.terminal import BAD_INPUT, print_json, print_yaml
+from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement, Requirements
@@ -28,7 +29,7 @@ def _requirements(selector: str | None) -> Requirements:
     entries = []
     for term in filter(None, map(str.strip, (selector or "").split(","))):
         key, equals, value = term.replace("==", "=").partition("=")
-        name = labels.normalized(key.strip("! "))
+        name = LABELS.normalized(key.strip("! "))
         if not labels.is_valid_key(name) or not labels.is_valid_value(value.strip()):
             raise typer.BadParameter(
                 f"{term!r} is not key=value, key!=value, key or !key", param_hint="--selector"

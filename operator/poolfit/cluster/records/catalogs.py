@@ -1,9 +1,11 @@
 """What is kept of an InstanceCatalog."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 from poolfit.api.v1alpha1.instance_catalog import InstanceCatalogSpec, InstanceTypeSpec, OfferingSpec
-from poolfit.instances.types import Ec2Traits, InstanceType, OfferedType, Offering
+from poolfit.instances.types import InstanceType, OfferedType, Offering
+from poolfit.providers.registry import LABELS, PROVIDERS
 from poolfit.scheduling import labels
 from poolfit.schema import Manifest, OwnKind, parse
 
@@ -20,32 +22,23 @@ def read_catalog(manifest: Manifest) -> tuple[OfferedType, ...]:
 
 
 def _offered_type(entry: InstanceTypeSpec, shared: dict[object, tuple[Offering, ...]]) -> OfferedType:
-    given = {labels.normalized(key): value for key, value in entry.labels.items()}
-    everywhere = {key: given.pop(key) for key in sorted(given.keys() & labels.OFFERING_KEYS)}
+    given = {LABELS.normalized(key): value for key, value in entry.labels.items()}
+    everywhere = {key: given.pop(key) for key in sorted(given.keys() & LABELS.offering_keys)}
     sold = (OfferingSpec(),) if entry.offerings is None else entry.offerings
-    tenancies = (
-        [{labels.TENANCY: name} for name in labels.KNOWN_VALUES[labels.TENANCY]] if entry.ec2 else [{}]
-    )
-    offerings = tuple(
-        tenancy
-        | everywhere
-        | {labels.CAPACITY_TYPE: o.capacity_type}
-        | ({labels.ZONE: o.zone} if o.zone else {})
-        for o in sold
-        for tenancy in tenancies
-    )
-    instance_type = InstanceType(
-        name=entry.name,
-        labels={labels.OS: "linux", labels.ARCH: "amd64"} | given | {labels.INSTANCE_TYPE: entry.name},
-        capacity=entry.capacity,
-        ec2=Ec2Traits(**entry.ec2.model_dump()) if entry.ec2 else None,
-    )
-    return OfferedType(
-        instance_type,
-        shared.setdefault(tuple(tuple(offering.items()) for offering in offerings), offerings),
+    fixed = {labels.OS: "linux", labels.ARCH: "amd64"} | given | {labels.INSTANCE_TYPE: entry.name}
+    offered = OfferedType(
+        InstanceType(entry.name, fixed, entry.capacity),
+        tuple(
+            everywhere | {labels.CAPACITY_TYPE: o.capacity_type} | ({labels.ZONE: o.zone} if o.zone else {})
+            for o in sold
+        ),
         {
             (o.zone or everywhere.get(labels.ZONE), o.capacity_type): Fraction(o.price)
             for o in sold
             if o.price
         },
     )
+    for provider in PROVIDERS:
+        offered = provider.from_catalog_entry(offered, entry)
+    content = tuple(tuple(offering.items()) for offering in offered.offerings)
+    return replace(offered, offerings=shared.setdefault(content, offered.offerings))

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import Field
 
-from poolfit.instances.profiles import ProfileName, profile_of_image
-from poolfit.providers.aws.node_class import HashAnnotations, SettingsHash
+from poolfit.providers.node_class import SettingsHash
+from poolfit.providers.registry import LABELS, NODE_CLASS_KINDS, profile_of_image
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.taints import Taint
@@ -18,7 +19,7 @@ _UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 
 class _Metadata(ObjectMeta):
     labels: Labels = Field(default_factory=dict)
-    annotations: HashAnnotations = HashAnnotations()
+    annotations: dict[str, Any] = Field(default_factory=dict)
 
 
 class _Spec(Model):
@@ -58,7 +59,8 @@ class Node:
     cordoned: bool
     settled: bool
     """Ready and initialised, so that its figures and labels are final."""
-    image: ProfileName | None
+    image: str | None
+    """The profile that its OS image shows, if that shows one."""
     settings_hash: SettingsHash | None
 
 
@@ -68,8 +70,9 @@ def read_node(manifest: Manifest) -> Node:
     taints = tuple(taint.model_copy(update={"time_added": None}) for taint in node.spec.taints)
     ready = any(c.type == "Ready" and c.status in ("True", True) for c in node.status.conditions)
     initialised = given.get(labels.INITIALIZED) == "true" or labels.NODEPOOL not in given
+    hashes = (kind.read_hash(node.metadata.annotations) for kind in NODE_CLASS_KINDS)
     return Node(
-        labels={labels.normalized(key): value for key, value in given.items()} | given,
+        labels={LABELS.normalized(key): value for key, value in given.items()} | given,
         taints=taints,
         capacity=node.status.capacity,
         allocatable=node.status.allocatable or node.status.capacity,  # the API server's default
@@ -77,5 +80,5 @@ def read_node(manifest: Manifest) -> Node:
         cordoned=node.spec.unschedulable,
         settled=ready and initialised and all(taint.key != _UNINITIALIZED for taint in taints),
         image=profile_of_image(node.status.node_info.os_image),
-        settings_hash=node.metadata.annotations.settings_hash,
+        settings_hash=next(filter(None, hashes), None),
     )

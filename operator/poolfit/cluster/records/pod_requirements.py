@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from poolfit.pods.spec import PodSpec
+from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
-from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause, node_clauses
 from poolfit.scheduling.ports import HostPort
 from poolfit.scheduling.taints import Toleration
@@ -68,8 +68,8 @@ def requirements_of(spec: PodSpec, size: ResourceList, node_name: str = "") -> P
         c.topology_key for c in spec.topology_spread_constraints if c.when_unsatisfiable != "ScheduleAnyway"
     ]
     beside = [term.topology_key for term in spec.affinity.pod_affinity.required]
-    pins = {labels.normalized(key): "its pod affinity" for key in beside}
-    pins |= {labels.normalized(key): "its topology spread constraint" for key in spread}
+    pins = {LABELS.normalized(key): "its pod affinity" for key in beside}
+    pins |= {LABELS.normalized(key): "its topology spread constraint" for key in spread}
     unchecked: Sequence[tuple[object, str]] = (
         (spread, "topology spread"),
         (beside, "pod affinity"),
@@ -81,7 +81,7 @@ def requirements_of(spec: PodSpec, size: ResourceList, node_name: str = "") -> P
     return shared(
         PodRequirements,
         size,
-        node_clauses(node_name, spec.node_selector, spec.affinity),
+        node_clauses(node_name, spec.node_selector, spec.affinity, LABELS),
         spec.tolerations,
         spec.host_ports,
         tuple(sorted(pins.items())),

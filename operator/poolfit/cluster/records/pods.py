@@ -15,6 +15,7 @@ from poolfit.pods.status import NO_STATUS, PodStatus
 from poolfit.pods.validation import validate
 from poolfit.pods.versions import Rules
 from poolfit.pods.workloads import read_workload
+from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import NODE_NAME, node_clauses
 from poolfit.scheduling.ports import HostPort
@@ -119,7 +120,7 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
 
 
 def _target(spec: PodSpec) -> str:
-    clauses = node_clauses("", {}, spec.affinity)
+    clauses = node_clauses("", {}, spec.affinity, LABELS)
     return next((name for clause in clauses for r in clause if r.key == NODE_NAME for name in r.values), "")
 
 

@@ -12,7 +12,7 @@ from poolfit.api.v1alpha1.node_pool import (
     TemplateSpec,
 )
 from poolfit.instances.eviction import parse_percentage
-from poolfit.providers.aws import ec2
+from poolfit.providers.registry import CATALOGS, DEFAULT_CATALOG, LABELS
 from poolfit.scheduling import labels
 from poolfit.schema import FieldError, suggestion
 
@@ -37,10 +37,12 @@ def spec_errors(spec: NodePoolSpec) -> Errors:
         yield from _labels("spec.nodeSelector.matchLabels", spec.node_selector.match_labels)
         for index, entry in enumerate(spec.node_selector.match_expressions):
             yield from _label(f"spec.nodeSelector.matchExpressions[{index}]", entry.key, entry.values)
-    region = spec.catalog.region
-    if region and spec.catalog.source in (None, "EC2") and region not in ec2.bundle().regions:
-        hint = suggestion(region, ec2.bundle().regions)
-        yield FieldError("spec.catalog.region", f"the EC2 catalog has no region {region!r}{hint}")
+    region, catalog = spec.catalog.region, CATALOGS.get(spec.catalog.source or DEFAULT_CATALOG)
+    if region and catalog and region not in catalog.regions():
+        hint = suggestion(region, catalog.regions())
+        yield FieldError(
+            "spec.catalog.region", f"the {catalog.source} catalog has no region {region!r}{hint}"
+        )
     yield from _node(spec.node)
 
 
@@ -59,15 +61,15 @@ def _labels(field: str, given: Mapping[str, str]) -> Errors:
 
 def _pool_label(field: str, key: str, values: Iterable[str]) -> Errors:
     yield from _label(field, key, values)
-    if labels.is_restricted(key):
-        hint = suggestion(key, labels.WELL_KNOWN_KEYS)
+    if LABELS.is_restricted(key):
+        hint = suggestion(key, LABELS.keys)
         yield FieldError(field, f"Karpenter does not let a pool set or require {key}{hint}")
 
 
 def _requirement_values(field: str, requirement: RequirementSpec) -> Errors:
     if labels.is_valid_key(requirement.key):
         yield from _label(f"{field}.values", requirement.key, requirement.values)
-    known = labels.KNOWN_VALUES.get(requirement.key)
+    known = LABELS.values.get(requirement.key)
     needed = requirement.min_values or 1
     if known and requirement.operator == "In" and len(set(requirement.values) & set(known)) < needed:
         yield FieldError(f"{field}.values", f"must hold at least {needed} of {', '.join(known)}")

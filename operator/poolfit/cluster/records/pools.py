@@ -8,6 +8,7 @@ from pydantic import Field
 
 from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodePoolSpec
 from poolfit.cluster.records.pool_validation import spec_errors, template_errors
+from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause, label_requirements
 from poolfit.scheduling.requirements import Requirement
@@ -59,9 +60,9 @@ class Pool:
             return None
         selector = self.spec.node_selector
         if selector is None:
-            return label_requirements({labels.NODEPOOL: self.follows or self.name})
+            return label_requirements({labels.NODEPOOL: self.follows or self.name}, LABELS)
         expressions = (Requirement.of(e.key, e.operator, e.values) for e in selector.match_expressions)
-        return (*label_requirements(selector.match_labels), *expressions)
+        return (*label_requirements(selector.match_labels, LABELS), *expressions)
 
 
 def read_pool(manifest: Manifest) -> Pool:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from poolfit.cluster.records.pod_requirements import Reach, WorkloadShape, shared
 from poolfit.cluster.totals import swap
+from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause, NodeSelector
 from poolfit.scheduling.requirements import Requirement
@@ -51,10 +52,10 @@ def read_volume(manifest: Manifest) -> Volume | None:
         return None
     # Older provisioners give the zone as a label, with `__` between several.
     zones = next(
-        (v for key, v in volume.metadata.labels.items() if labels.normalized(key) == labels.ZONE), None
+        (v for key, v in volume.metadata.labels.items() if LABELS.normalized(key) == labels.ZONE), None
     )
     by_label = (Requirement.of(labels.ZONE, "In", zones.split("__")),) if zones else ()
-    return f"{claim.namespace}/{claim.name}", required.clauses() if required else (by_label,)
+    return f"{claim.namespace}/{claim.name}", required.clauses(LABELS) if required else (by_label,)
 
 
 class VolumeIndex:

@@ -10,9 +10,9 @@ from typing import Any
 from poolfit.api import API_VERSION
 from poolfit.api.output.errors import InputError
 from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec, OfferingSpec
-from poolfit.instances.types import InstanceType
 from poolfit.providers.aws import ec2
 from poolfit.providers.aws.ec2_records import Record, capacity_types, from_record
+from poolfit.providers.aws.instance_type import Ec2InstanceType
 from poolfit.scheduling import labels
 from poolfit.schema import Document, parse
 
@@ -31,7 +31,7 @@ class AwsOutput:
     def __init__(self, documents: Iterable[Document | InputError]) -> None:
         self.errors: list[InputError] = []
         self.notes: list[str] = []
-        self._types: dict[str, tuple[InstanceType, tuple[str, ...]]] = {}
+        self._types: dict[str, tuple[Ec2InstanceType, tuple[str, ...]]] = {}
         self._zones: dict[str, set[str]] = defaultdict(set)
         self._on_demand: dict[str, dict[str | None, str]] = defaultdict(dict)  # by type and region
         self._spot: dict[tuple[str, str], tuple[str, str]] = {}  # by type and zone: the time and the price
@@ -118,9 +118,8 @@ class AwsOutput:
             quote = str(record.get("Timestamp", "")), _price(record["SpotPrice"])
             self._spot[key] = max(quote, self._spot.get(key, quote))
 
-    def _entry(self, instance_type: InstanceType, sold_as: Sequence[str]) -> dict[str, Any]:
+    def _entry(self, instance_type: Ec2InstanceType, sold_as: Sequence[str]) -> dict[str, Any]:
         name, traits = instance_type.name, instance_type.ec2
-        assert traits is not None
         zones: Sequence[str | None] = sorted(self._zones.get(name, ())) if self._zones else [None]
         return {
             "name": name,

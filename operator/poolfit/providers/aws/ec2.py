@@ -10,7 +10,9 @@ from importlib.resources import files
 
 from pydantic import BaseModel
 
-from poolfit.instances.types import InstanceType, OfferedType, Offering
+from poolfit.instances.types import OfferedType, Offering
+from poolfit.providers.aws.instance_type import Ec2InstanceType
+from poolfit.providers.aws.labels import TENANCIES, TENANCY, ZONE_ID
 from poolfit.scheduling import labels
 
 DATA_FILE = "ec2.json.gz"
@@ -23,13 +25,17 @@ ZoneRef = tuple[str, str | None]
 
 
 class Zone(BaseModel):
+    """An availability zone, and the types that it sells."""
+
     name: str
     id: str
     instance_types: tuple[str, ...]
 
 
 class Bundle(BaseModel):
-    instance_types: tuple[InstanceType, ...]
+    """The content of the data file."""
+
+    instance_types: tuple[Ec2InstanceType, ...]
     capacity_types: dict[str, tuple[str, ...]]
     """By instance type."""
     regions: dict[str, tuple[Zone, ...]]
@@ -41,7 +47,7 @@ def bundle() -> Bundle:
 
 
 @cache
-def types_by_name() -> dict[str, InstanceType]:
+def types_by_name() -> dict[str, Ec2InstanceType]:
     return {instance_type.name: instance_type for instance_type in bundle().instance_types}
 
 
@@ -98,9 +104,9 @@ def _offerings(region: str, ways: tuple[tuple[ZoneRef, str], ...]) -> tuple[Offe
             labels.REGION: region,
             labels.ZONE: zone,
             labels.CAPACITY_TYPE: capacity_type,
-            labels.TENANCY: tenancy,
+            TENANCY: tenancy,
         }
-        | ({labels.ZONE_ID: zone_id} if zone_id else {})
+        | ({ZONE_ID: zone_id} if zone_id else {})
         for (zone, zone_id), capacity_type in ways
-        for tenancy in labels.KNOWN_VALUES[labels.TENANCY]
+        for tenancy in TENANCIES
     )

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from poolfit.instances.types import Ec2Traits, InstanceType
+from poolfit.providers.aws.instance_type import Ec2InstanceType, Ec2Traits
+from poolfit.providers.aws.labels import INSTANCE_PREFIX
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.scheduling import labels
 
@@ -17,7 +18,7 @@ _GPU_RESOURCES = {"NVIDIA": "nvidia.com/gpu", "AMD": "amd.com/gpu", "Habana": "h
 _CATEGORY_AND_GENERATION = re.compile(r"([a-z]+)(?:-[0-9]+tb)?([0-9]+)")
 
 
-def from_record(record: Record) -> InstanceType | None:
+def from_record(record: Record) -> Ec2InstanceType | None:
     """None for a type that cannot be a Kubernetes node, such as a Mac."""
     supported = record["ProcessorInfo"]["SupportedArchitectures"]
     arch = next((_ARCHITECTURES[name] for name in supported if name in _ARCHITECTURES), None)
@@ -26,10 +27,10 @@ def from_record(record: Record) -> InstanceType | None:
     name, network = record["InstanceType"], record["NetworkInfo"]
     traits = _name_traits(name) | _hardware_traits(record) | _accelerator_traits(record)
     default_card = network["NetworkCards"][network["DefaultNetworkCardIndex"]]
-    return InstanceType(
+    return Ec2InstanceType(
         name=name,
         labels={labels.INSTANCE_TYPE: name, labels.ARCH: arch, labels.OS: "linux"}
-        | {labels.AWS_INSTANCE + key: str(value).lower().replace(" ", "-") for key, value in traits.items()},
+        | {INSTANCE_PREFIX + key: str(value).lower().replace(" ", "-") for key, value in traits.items()},
         capacity=ResourceList.of_units(
             {CPU: record["VCpuInfo"]["DefaultVCpus"], MEMORY: record["MemoryInfo"]["SizeInMiB"] * 2**20}
             | _devices(record)

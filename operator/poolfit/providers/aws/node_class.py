@@ -2,22 +2,20 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field
 
 from poolfit.api.v1alpha1.kubelet import kubelet_errors
 from poolfit.api.v1alpha1.node_pool import KubeletSpec
-from poolfit.instances.profiles import Profile, ProfileName
+from poolfit.api.v1alpha1.snapshot import IDENTITY, keep
+from poolfit.providers.node_class import BlockDevice, NodeClass, SettingsHash
+from poolfit.providers.protocol import NodeClassKind
 from poolfit.quantities import MILLI
 from poolfit.schema import Amount, FieldError, InvalidObject, Manifest, Model, parse
 
-# The hash's version, and the hash. Karpenter puts it on a class, and on each node as it was at launch.
-SettingsHash = tuple[str, str]
-
 # By the lower-case AMI family, which is also how an alias starts: the profile and the Windows build.
-_FAMILIES: dict[str, tuple[ProfileName, str | None]] = {
+_FAMILIES: dict[str, tuple[str, str | None]] = {
     "al2": ("AL2", None),
     "al2023": ("AL2023", None),
     "bottlerocket": ("Bottlerocket", None),
@@ -26,15 +24,17 @@ _FAMILIES: dict[str, tuple[ProfileName, str | None]] = {
     "windows2022": ("Windows", "10.0.20348"),
     "windows2025": ("Windows", "10.0.26100"),
 }
+_HASH = "karpenter.k8s.aws/ec2nodeclass-hash"
+_HASH_VERSION = f"{_HASH}-version"
 _KUBELET_NUMBERS = ("maxPods", "podsPerCore")
 _KUBELET_MAPS = ("kubeReserved", "systemReserved", "evictionHard")
 # Beyond those, the kubelet settings that move allocatable.
 _UNMODELLED_SETTINGS = ("reservedSystemCPUs", "mergeDefaultEvictionSettings")
 
 
-class HashAnnotations(Model):
-    hash: str | int = Field("", alias="karpenter.k8s.aws/ec2nodeclass-hash")
-    version: str = Field("", alias="karpenter.k8s.aws/ec2nodeclass-hash-version")
+class _HashAnnotations(Model):
+    hash: str | int = Field("", alias=_HASH)
+    version: str = Field("", alias=_HASH_VERSION)
 
     @property
     def settings_hash(self) -> SettingsHash | None:
@@ -42,7 +42,7 @@ class HashAnnotations(Model):
 
 
 class _Metadata(Model):
-    annotations: HashAnnotations = HashAnnotations()
+    annotations: _HashAnnotations = _HashAnnotations()
 
 
 class _AmiTerm(Model):
@@ -92,35 +92,7 @@ class _ClassManifest(Model):
     status: _Status = _Status()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class NodeClass:
-    profile: ProfileName
-    windows_build: str | None
-    kubelet: KubeletSpec
-    mappings: tuple[_Mapping, ...]
-    raid0: bool
-    zones: tuple[tuple[str, str | None], ...]
-    """The names and IDs of its subnets' zones; none until Karpenter has looked them up."""
-    reservations: frozenset[tuple[str, str]] | None
-    """Instance types and zones; None where it selects some that Karpenter has not looked up."""
-    settings_hash: SettingsHash | None
-    user_data_digest: int
-    unread: tuple[FieldError, ...]
-    """What may change a node's size and could not be evaluated."""
-
-    @property
-    def has_expressions(self) -> bool:
-        return any(error.field.startswith("spec.kubelet.") for error in self.unread)
-
-    def disk(self, profile: Profile) -> int | None:
-        """The bytes of the volume that holds the kubelet's data."""
-        on_device = [m for m in self.mappings if m.device_name == profile.device]
-        candidates = [m for m in self.mappings if m.root_volume]
-        candidates += self.mappings[-1:] if profile.name == "Custom" else on_device
-        return next((m.ebs.volume_size // MILLI for m in candidates if m.ebs.volume_size), None)
-
-
-def read_node_class(manifest: Manifest) -> NodeClass:
+def _read_node_class(manifest: Manifest) -> NodeClass:
     node_class = parse(_ClassManifest, manifest)
     spec, status = node_class.spec, node_class.status
     aliases = (term.alias.partition("@")[0] for term in spec.ami_selector_terms)
@@ -135,7 +107,12 @@ def read_node_class(manifest: Manifest) -> NodeClass:
         profile=profile,
         windows_build=build,
         kubelet=kubelet,
-        mappings=spec.block_device_mappings,
+        devices=tuple(
+            BlockDevice(
+                m.device_name, m.root_volume, m.ebs.volume_size // MILLI if m.ebs.volume_size else None
+            )
+            for m in spec.block_device_mappings
+        ),
         raid0=spec.instance_store_policy == "RAID0",
         zones=tuple(sorted({subnet.zone: subnet.zone_id for subnet in status.subnets}.items())),
         reservations=None if unresolved else reservations,
@@ -179,3 +156,28 @@ def _unread(spec: _Spec) -> Iterator[FieldError]:
     for index, mapping in enumerate(spec.block_device_mappings):
         if mapping.ebs.volume_size is None:
             yield FieldError(f"spec.blockDeviceMappings[{index}]", "takes its size from a snapshot")
+
+
+EC2_NODE_CLASS = NodeClassKind(
+    group="karpenter.k8s.aws",
+    version="v1",
+    kind="EC2NodeClass",
+    plural="ec2nodeclasses",
+    read=_read_node_class,
+    snapshot_fields=keep(
+        metadata=keep(*IDENTITY, annotations=keep(_HASH, _HASH_VERSION)),
+        spec=keep(
+            *("amiFamily", "kubelet", "instanceStorePolicy", "cpuOptions"),
+            amiSelectorTerms=keep("alias"),
+            blockDeviceMappings=keep("deviceName", "rootVolume", ebs=keep("volumeSize")),
+            userData="(left out)",
+            networkInterfaces={},
+            capacityReservationSelectorTerms={},
+        ),
+        status=keep(
+            subnets=keep("zone", "zoneID"), capacityReservations=keep("instanceType", "availabilityZone")
+        ),
+    ),
+    hash_annotations=(_HASH, _HASH_VERSION),
+    read_hash=lambda annotations: parse(_HashAnnotations, annotations, "metadata.annotations").settings_hash,
+)

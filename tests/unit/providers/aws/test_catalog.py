@@ -2,6 +2,8 @@ import pytest
 
 from poolfit.providers.aws import ec2
 from poolfit.providers.aws.ec2_records import capacity_types, from_record
+from poolfit.providers.aws.labels import INSTANCE_PREFIX
+from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 
 TYPES = ec2.types_by_name()
@@ -33,7 +35,7 @@ RECORD = {
 
 
 def traits(instance_type):
-    return {key.removeprefix(labels.AWS_INSTANCE): value for key, value in instance_type.labels.items()}
+    return {key.removeprefix(INSTANCE_PREFIX): value for key, value in instance_type.labels.items()}
 
 
 def test_a_record_becomes_a_type_with_karpenters_labels():
@@ -75,7 +77,7 @@ def test_the_bundle_holds_every_type_but_the_nine_macs():
 
 def test_every_bundled_label_is_valid_and_known_to_the_matcher():
     pairs = {pair for instance_type in TYPES.values() for pair in instance_type.labels.items()}
-    assert {key for key, _ in pairs} == labels.TYPE_KEYS - {labels.WINDOWS_BUILD}
+    assert {key for key, _ in pairs} == LABELS.type_keys - {labels.WINDOWS_BUILD}
     assert all(labels.is_valid_value(value) for _, value in pairs)
 
 

@@ -1,0 +1,52 @@
+"""The labels that Karpenter's AWS provider and the EBS driver put on nodes."""
+
+from poolfit.scheduling import labels
+from poolfit.scheduling.labels import WellKnownLabels
+
+ZONE_ID = "topology.k8s.aws/zone-id"
+INSTANCE_PREFIX = "karpenter.k8s.aws/instance-"
+TENANCY = INSTANCE_PREFIX + "tenancy"
+TENANCIES = ("default", "dedicated")
+
+_OF_TYPE = (
+    "accelerator-count",
+    "accelerator-manufacturer",
+    "accelerator-name",
+    "capability-flex",
+    "category",
+    "cpu",
+    "cpu-manufacturer",
+    "cpu-sustained-clock-speed-mhz",
+    "ebs-bandwidth",
+    "encryption-in-transit-supported",
+    "family",
+    "generation",
+    "gpu-count",
+    "gpu-manufacturer",
+    "gpu-memory",
+    "gpu-name",
+    "hypervisor",
+    "local-nvme",
+    "memory",
+    "network-bandwidth",
+    "size",
+)
+_UNMODELLED = (
+    "capacity-reservation-id",
+    "capacity-reservation-interruptible",
+    "capacity-reservation-type",
+    "nitro-sandbox",
+    "placement-group-id",
+    "placement-group-partition",
+)
+
+AWS_LABELS = WellKnownLabels(
+    type_keys=frozenset(INSTANCE_PREFIX + name for name in _OF_TYPE),
+    offering_keys=frozenset({ZONE_ID, TENANCY}),
+    unmodelled_keys=frozenset(f"karpenter.k8s.aws/{name}" for name in _UNMODELLED),
+    zone_keys=frozenset({ZONE_ID}),
+    naming_keys=frozenset({INSTANCE_PREFIX + "family"}),
+    restricted_domains=frozenset({"karpenter.k8s.aws"}),
+    aliases={"topology.ebs.csi.aws.com/zone": labels.ZONE},
+    values={TENANCY: TENANCIES},
+)

@@ -1,0 +1,74 @@
+"""AWS as a Provider."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from types import MappingProxyType
+
+from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec
+from poolfit.instances.eviction import parse_percentage, withheld_bytes
+from poolfit.instances.node_size import NodeSize, capacity_of, complete_kubelet, left_of
+from poolfit.instances.settings import NodeSettings
+from poolfit.instances.types import InstanceType, OfferedType
+from poolfit.providers.aws import ec2
+from poolfit.providers.aws.catalog import Ec2Catalog
+from poolfit.providers.aws.images import IMAGES
+from poolfit.providers.aws.instance_type import Ec2InstanceType, Ec2Traits
+from poolfit.providers.aws.kubelet_formats import as_bottlerocket, as_nodeadm
+from poolfit.providers.aws.labels import AWS_LABELS, TENANCIES, TENANCY, ZONE_ID
+from poolfit.providers.aws.node_class import EC2_NODE_CLASS
+from poolfit.providers.node_class import NodeClass
+from poolfit.providers.protocol import NodeGroupLabel, Provider
+
+
+class Aws(Provider):
+    node_group = NodeGroupLabel("eks.amazonaws.com/nodegroup", "eks")
+    profiles = IMAGES
+    default_profile = "AL2023"
+    labels = AWS_LABELS
+    node_class = EC2_NODE_CLASS
+    catalog = Ec2Catalog()
+    accelerators = ("aws.amazon.com/neuron",)
+    unlisted_resources = ("vpc.amazonaws.com/pod-eni",)
+    kubelet_formats = MappingProxyType({"nodeadm": as_nodeadm, "bottlerocket": as_bottlerocket})
+
+    def region_of(self, zone: str) -> str | None:
+        return ec2.region_of(zone)
+
+    def zone_labels(
+        self, region: str | None, node_class: NodeClass | None
+    ) -> Mapping[str, Mapping[str, str]]:
+        ids = dict(ec2.zones_of(region or "")) | dict(node_class.zones if node_class else ())
+        return {zone: {ZONE_ID: zone_id} for zone, zone_id in ids.items() if zone_id}
+
+    def is_own_type(self, instance_type: InstanceType) -> bool:
+        return isinstance(instance_type, Ec2InstanceType)
+
+    def from_catalog_entry(self, offered: OfferedType, entry: InstanceTypeSpec) -> OfferedType:
+        if entry.ec2 is None:
+            return offered
+        return OfferedType(
+            Ec2InstanceType.of(offered.instance_type, Ec2Traits(**entry.ec2.model_dump())),
+            tuple({TENANCY: tenancy, **offering} for offering in offered.offerings for tenancy in TENANCIES),
+            offered.prices,
+        )
+
+    def from_nodes(self, measured: InstanceType) -> InstanceType:
+        listed = ec2.types_by_name().get(measured.name)
+        return Ec2InstanceType.of(measured, listed.ec2) if listed else measured
+
+    def karpenter_node(self, instance_type: InstanceType, settings: NodeSettings) -> NodeSize | None:
+        """Karpenter always merges settings with its defaults, and lets a figure go negative."""
+        if not instance_type.is_advertised:
+            return None
+        capacity = capacity_of(instance_type, settings)
+        kubelet = complete_kubelet(instance_type, settings, capacity)
+        return NodeSize(capacity, left_of(capacity, kubelet, _withheld_bytes))
+
+
+@lru_cache(maxsize=1024)
+def _withheld_bytes(threshold: str, capacity_bytes: int) -> int:
+    """Karpenter rounds a percentage up to a byte, where the kubelet rounds down."""
+    if threshold.endswith("%") and (percent := parse_percentage(threshold)) < 100:
+        return math.ceil(percent * capacity_bytes / 100)
+    return withheld_bytes(threshold, capacity_bytes)

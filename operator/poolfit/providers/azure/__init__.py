@@ -1,0 +1,1 @@
+"""Azure: the agent pools of AKS."""

@@ -1,0 +1,1 @@
+"""GCP: the node pools of GKE."""

@@ -1,0 +1,118 @@
+"""What poolfit needs to know of a cloud."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec
+from poolfit.api.v1alpha1.snapshot import FieldRule
+from poolfit.instances.node_size import Kubelet, NodeSize
+from poolfit.instances.profiles import Profile
+from poolfit.instances.settings import NodeSettings
+from poolfit.instances.types import InstanceType, OfferedType
+from poolfit.providers.node_class import NodeClass, SettingsHash
+from poolfit.scheduling.labels import WellKnownLabels
+from poolfit.scheduling.requirements import Requirements
+from poolfit.schema import Manifest
+
+
+@dataclass(frozen=True, slots=True)
+class NodeGroupLabel:
+    """The label by which a managed Kubernetes service names a Node's group."""
+
+    key: str
+    service: str
+    """A short lower-case name, for pools whose own name is taken."""
+    profile: str | None = None
+    """The profile of all the service's nodes, if they have the same one."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NodeClassKind:
+    """The kind that a Karpenter NodePool's `nodeClassRef` names on this cloud."""
+
+    group: str
+    version: str
+    kind: str
+    plural: str
+    read: Callable[[Manifest], NodeClass]
+    snapshot_fields: Mapping[str, FieldRule]
+    hash_annotations: tuple[str, ...]
+    read_hash: Callable[[Mapping[str, Any]], SettingsHash | None]
+    """From those annotations of a Node, the hash of the class that it was launched with."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RegionalTypes:
+    """What a catalog offers to one pool, and what had to be assumed for that."""
+
+    region: str | None
+    all: tuple[OfferedType, ...]
+    guessed_region: bool = False
+    unlisted_zones: tuple[str, ...] = ()
+    """Zones that are taken to sell every type."""
+    assumes_reservations: bool = False
+
+
+class BundledCatalog(Protocol):
+    """A cloud's instance types, shipped with poolfit."""
+
+    source: str
+    """Its name in `spec.catalog.source`."""
+
+    def regions(self) -> Collection[str]: ...
+
+    def offered(
+        self,
+        region: str | None,
+        node_class: NodeClass | None,
+        requirements: Requirements,
+        zones: Collection[str],
+    ) -> RegionalTypes:
+        """Every type, with its offerings where the pool could launch. `zones` are those that have a Node."""
+
+
+class Provider(Protocol):
+    """One cloud. A subclass overrides what it knows; the rest is then learnt from Nodes or left unknown."""
+
+    node_group: NodeGroupLabel
+    profiles: tuple[Profile, ...]
+    """Of two with one name, that for the older Kubernetes comes first."""
+    default_profile: str | None = None
+    """For its own instance types, where nothing names an image."""
+    labels: WellKnownLabels = WellKnownLabels()
+    node_class: NodeClassKind | None = None
+    catalog: BundledCatalog | None = None
+    accelerators: tuple[str, ...] = ()
+    """Resource names, beyond those of the GPU makers."""
+    unlisted_resources: tuple[str, ...] = ()
+    """Real types have these and no catalog of ours does, so their absence proves nothing."""
+    kubelet_formats: Mapping[str, Callable[[Kubelet], str]] = {}
+
+    def region_of(self, zone: str) -> str | None:
+        """From the value of any of its zone labels."""
+        return None
+
+    def zone_labels(
+        self, region: str | None, node_class: NodeClass | None
+    ) -> Mapping[str, Mapping[str, str]]:
+        """By a zone's name, the further labels that a node there gets."""
+        return {}
+
+    def is_own_type(self, instance_type: InstanceType) -> bool:
+        return False
+
+    def from_catalog_entry(self, offered: OfferedType, entry: InstanceTypeSpec) -> OfferedType:
+        """A type of an InstanceCatalog, with whatever its entry says for this cloud."""
+        return offered
+
+    def from_nodes(self, measured: InstanceType) -> InstanceType:
+        """A type that is learnt from Nodes, with whatever this cloud knows by its name."""
+        return measured
+
+    def karpenter_node(self, instance_type: InstanceType, settings: NodeSettings) -> NodeSize | None:
+        """The node that Karpenter believes in before it has seen one, if that is known.
+
+        It may read only what `size_key` holds of the type.
+        """
+        return None
