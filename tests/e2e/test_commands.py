@@ -27,7 +27,9 @@ def test_a_snapshot_is_small_and_gives_the_clusters_report(api, karpenter, tmp_p
     snapshot = on_cluster(api, "snapshot")
     (tmp_path / "snapshot.yaml").write_text(snapshot.stdout)
     live = on_cluster(api, "report", "-o", "json")
-    assert (snapshot.stderr, live.stderr, SECRET in snapshot.stdout) == ("", "", False)
+    assert snapshot.stderr == ""
+    assert live.stderr == ""
+    assert SECRET not in snapshot.stdout
     assert json.loads(live.stdout) == json.loads(run_poolfit("report", "-f", tmp_path, "-o", "json").stdout)
     assert 4 * len(snapshot.stdout) < len(api.plane.kubectl("get", "ds,nodes,pods", "-o", "json"))
 
@@ -36,11 +38,9 @@ def test_diff_against_a_cluster_whose_daemons_run(api, controllers, scheduler, t
     api.create(three_families(), ready_node(), daemon_of("1Gi"))
     eventually(lambda: [p["spec"].get("nodeName") for p in api.list("Pod")], ["node-1"])
     same = on_cluster(api, "diff", "--with", saved(tmp_path, three_families(), daemon_of("1Gi")))
-    assert (same.returncode, same.stdout, on_cluster(api, "check").returncode) == (
-        0,
-        "This change affects no pool.\n",
-        0,
-    )
+    assert same.returncode == 0
+    assert same.stdout == "This change affects no pool.\n"
+    assert on_cluster(api, "check").returncode == 0
     grown = on_cluster(api, "diff", "--with", saved(tmp_path, daemon_of("4Gi")))
     assert (grown.returncode, "needs 3, has 3 -> 2; loses c5" in grown.stdout) == (1, True)
 
@@ -80,11 +80,9 @@ def test_a_terminal_gets_progress_and_colour_unless_it_asks_for_none(api):
     api.create(three_families())
     arguments = ("report", "--kubeconfig", api.plane.admin_kubeconfig)
     shown, green = in_terminal(*arguments), "\x1b[32m"
-    assert ("Reading pods" in shown, green in shown, green in in_terminal(*arguments, NO_COLOR="1")) == (
-        True,
-        True,
-        False,
-    )
+    assert "Reading pods" in shown
+    assert green in shown
+    assert green not in in_terminal(*arguments, NO_COLOR="1")
 
 
 def test_a_wheel_holds_all_that_the_commands_need(tmp_path):

@@ -134,11 +134,9 @@ def test_a_list_that_fails_or_hangs_publishes_nothing(api, busy_cluster, proxy, 
         for fault in (429, 500, HANG):
             proxy.faults, before = {verb: fault}, proxy.failed[verb]
             eventually(lambda verb=verb, before=before: proxy.failed[verb] > before, True)
-            assert (operator.probe("/readyz"), operator.metric("poolfit_nodepool_ready"), proxy.statuses) == (
-                503,
-                None,
-                [],
-            )
+            assert operator.probe("/readyz") == 503
+            assert operator.metric("poolfit_nodepool_ready") is None
+            assert proxy.statuses == []
     proxy.faults = {}
     assert_converges(api)
     assert workload_cpu(proxy) == {f"{PODS}m"}
@@ -217,13 +215,12 @@ def test_a_standby_takes_over_and_the_old_leader_stops_first(
     api, small_cluster, proxy, start, start_operator, fate
 ):
     leader, standby = start(*SHORT_LEASE), start_operator(*HASTY, *SHORT_LEASE)
-    assert [
-        (leads(o), o.metric("poolfit_nodepool_ready"), o.metric("poolfit_objects_tracked", kind="Node"))
-        for o in (leader, standby)
-    ] == [
-        (True, 1, 1),
-        (False, None, 1),
-    ]
+    assert leads(leader) is True
+    assert leader.metric("poolfit_nodepool_ready") == 1
+    assert leader.metric("poolfit_objects_tracked", kind="Node") == 1
+    assert leads(standby) is False
+    assert standby.metric("poolfit_nodepool_ready") is None
+    assert standby.metric("poolfit_objects_tracked", kind="Node") == 1
     assert standby.metric("poolfit_status_writes_total") == 0
     if fate == "cut off":
         proxy.faults = {"lease": HANG}
@@ -240,11 +237,9 @@ def test_a_standby_takes_over_and_the_old_leader_stops_first(
     if fate != "killed":
         passes = leader.metric("poolfit_reconcile_duration_seconds_count")
         eventually(lambda: leader.metric("poolfit_reconcile_duration_seconds_count") > passes, True)
-        assert (leads(leader), leader.metric("poolfit_nodepool_ready"), len(proxy.statuses)) == (
-            False,
-            None,
-            written,
-        )
+        assert leads(leader) is False
+        assert leader.metric("poolfit_nodepool_ready") is None
+        assert len(proxy.statuses) == written
 
 
 def test_a_leader_that_stops_hands_over_at_once(api, small_cluster, start_operator):

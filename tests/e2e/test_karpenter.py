@@ -17,6 +17,7 @@ from tests.builders import (
 )
 from tests.clusters import healthy_karpenter_cluster
 from tests.e2e.api import eventually, run_poolfit
+from tests.fields import columns
 
 M5 = req(TYPE, "In", "m5.large")
 EKS = {"eks.amazonaws.com/nodegroup": "web"}
@@ -35,9 +36,21 @@ def test_a_cluster_with_only_karpenters_objects(api, karpenter, start_operator):
     created = api.create(karpenter_pool(M5), node_class("bottlerocket@latest", kubelet={"maxPods": 110}))
     offline = run_poolfit("report", "--kubeconfig", api.plane.admin_kubeconfig, "-o", "json")
     operator = start_operator()
-    assert api.plane.kubectl("get", "pf", "-o", "wide", "--no-headers").split()[:-1] == [
-        *("general", "True", "True", "1", "1", "0", "0", "0", "0", "0", "Bottlerocket", "us-east-1", "OK")
-    ]
+    assert columns(api.plane.kubectl("get", "pf", "-o", "wide")) == {
+        "NAME": "general",
+        "READY": "True",
+        "MINVALUES": "True",
+        "TYPES": "1",
+        "USABLE": "1",
+        "NODES": "0",
+        "DAEMON-CPU": "0",
+        "DAEMON-MEMORY": "0",
+        "FREE-CPU": "0",
+        "FREE-MEMORY": "0",
+        "PROFILE": "Bottlerocket",
+        "REGION": "us-east-1",
+        "SUMMARY": "OK",
+    }
     assert (
         memory(api)
         == rows(json.loads(offline.stdout)["pools"][0])["m5.large"]["allocatable"]["memory"]

@@ -129,11 +129,9 @@ def test_a_port_in_use_is_one_clear_line(plane, operator):
     result = run_poolfit(
         "run", "--kubeconfig", plane.admin_kubeconfig, "--listen", operator.url.removeprefix("http://")
     )
-    assert (result.returncode, len(result.stderr.splitlines()), "cannot listen" in result.stderr) == (
-        1,
-        1,
-        True,
-    )
+    assert result.returncode == 1
+    assert len(result.stderr.splitlines()) == 1
+    assert "cannot listen" in result.stderr
 
 
 def test_report_explains_in_one_line_why_it_has_no_cluster(plane, unreachable, tmp_path):
@@ -147,7 +145,7 @@ def test_report_explains_in_one_line_why_it_has_no_cluster(plane, unreachable, t
     }
     for message, arguments in cases.items():
         result = run_poolfit("report", *arguments)
-        assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1), (
-            result.stderr
-        )
+        assert result.returncode == 2, result.stderr
+        assert result.stdout == "", result.stderr
+        assert len(result.stderr.splitlines()) == 1, result.stderr
         assert message in result.stderr

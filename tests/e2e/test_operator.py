@@ -14,6 +14,7 @@ from tests.builders import (
     three_families,
 )
 from tests.e2e.api import eventually, run_poolfit
+from tests.fields import columns
 
 VIOLATION = "poolfit_nodepool_min_values_violation"
 POOL = three_families(catalog={"region": "us-east-1"})
@@ -29,23 +30,30 @@ def test_a_growing_daemon_set_violates_min_values_until_it_is_deleted(api, opera
 
     def available():
         amounts = rows(api.status())["m5.large"]["available"]
-        return amounts["cpu"], amounts["memory"], amounts["pods"]
+        return {name: amounts[name] for name in ("cpu", "memory", "pods")}
 
     api.create(three_families(), pod_level_daemon("1Gi"))
-    eventually(available, ("1630m", "5879Mi", "28"))
+    eventually(available, {"cpu": "1630m", "memory": "5879Mi", "pods": "28"})
     assert state() == ("True", 0)
 
     api.replace_spec(pod_level_daemon("4Gi"))
     eventually(state, ("False", 1))
     assert api.verdict("Ready") == "True"
-    assert api.plane.kubectl("get", "pf", "--no-headers").split()[:-1] == [
-        *("general", "True", "False", "3", "2", "0", "300m", "4Gi"),
-        *("instance-family:", "2", "of", "3", "(+1)"),  # with no pod to look at, Karpenter counts it as zero
-    ]
+    assert columns(api.plane.kubectl("get", "pf")) == {
+        "NAME": "general",
+        "READY": "True",
+        "MINVALUES": "False",
+        "TYPES": "3",
+        "USABLE": "2",
+        "NODES": "0",
+        "DAEMON-CPU": "300m",
+        "DAEMON-MEMORY": "4Gi",
+        "SUMMARY": "instance-family: 2 of 3 (+1)",  # with no pod to look at, Karpenter counts it as zero
+    }
 
     api.delete("DaemonSet", "agent")
     eventually(state, ("True", 0))
-    assert available() == ("1930m", "6903Mi", "29")
+    assert available() == {"cpu": "1930m", "memory": "6903Mi", "pods": "29"}
     expected = [("Normal", "MinValuesUnsatisfiedCleared"), ("Warning", "MinValuesUnsatisfied")]
     eventually(lambda: [event for event in api.events() if "MinValues" in event[1]], expected)
     assert (

@@ -64,7 +64,9 @@ def test_the_example_spec_is_valid_and_healthy(name):
 def test_the_example_commands_run(command, monkeypatch):
     monkeypatch.chdir(ROOT)
     result = CliRunner().invoke(app, shlex.split(command, comments=True)[1:])
-    assert (result.exit_code, result.stderr, bool(result.stdout)) == (0, "", True)
+    assert result.exit_code == 0
+    assert result.stderr == ""
+    assert result.stdout
 
 
 def test_the_ci_page_runs_in_a_shell_with_the_exit_codes_that_it_gives(tmp_path):

@@ -80,7 +80,9 @@ def test_any_image_given_the_printed_values_matches_the_prediction(profile):
 
 def test_kubelet_config_on_a_type_that_is_unknown_or_outside_the_pool():
     unknown, outside = (kubelet_config(PARTIAL, instance_type=name) for name in ("m5.larg", "c5.large"))
-    assert (unknown.exit_code, unknown.stdout, "did you mean m5.large?" in unknown.stderr) == (2, "", True)
+    assert unknown.exit_code == 2
+    assert unknown.stdout == ""
+    assert "did you mean m5.large?" in unknown.stderr
     assert (outside.exit_code, "does not meet the requirements" in outside.stderr) == (0, True)
 
 
@@ -251,7 +253,9 @@ def test_import_keeps_only_the_types_asked_for(run_import):
 def test_import_names_a_bad_record_and_keeps_the_rest(run_import, content, message):
     result = run_import(extra=content)
     (line,) = result.stderr.splitlines()
-    assert (result.exit_code, "extra.json:1: " in line, message in line) == (2, True, True)
+    assert result.exit_code == 2
+    assert "extra.json:1: " in line
+    assert message in line
     assert len(yaml.safe_load(result.stdout)["spec"]["instanceTypes"]) == 2
 
 
@@ -282,4 +286,6 @@ def test_kubelet_config_refuses_to_print_no_reservations_for_an_unknown_image():
     result = kubelet_config(
         [ready_node(group={"eks.amazonaws.com/nodegroup": "general"}, image="Ubuntu 24.04")]
     )
-    assert (result.exit_code, result.stdout, "spec.node.profile" in result.stderr) == (2, "", True)
+    assert result.exit_code == 2
+    assert result.stdout == ""
+    assert "spec.node.profile" in result.stderr

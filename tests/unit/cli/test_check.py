@@ -59,7 +59,9 @@ def test_the_gate(tmp_path, arguments, failing):
 )
 def test_bad_input_is_never_a_pass(tmp_path, objects, arguments, message):
     result = poolfit("check", "-f", saved(tmp_path, *objects), *arguments)
-    assert (result.exit_code, message in result.stderr, "Passed" in result.stdout) == (2, True, False)
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert "Passed" not in result.stdout
 
 
 def test_each_finding_is_listed_once_at_the_object_to_change(tmp_path):

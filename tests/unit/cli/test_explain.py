@@ -141,4 +141,6 @@ def elsewhere(namespace):
 )
 def test_a_target_that_names_nothing(arguments, message):
     result = explain([pool(M5), daemon_set(), elsewhere("a"), elsewhere("b")], *arguments)
-    assert (result.exit_code, result.stdout, message in result.stderr) == (2, "", True)
+    assert result.exit_code == 2
+    assert result.stdout == ""
+    assert message in result.stderr

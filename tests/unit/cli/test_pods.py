@@ -121,7 +121,9 @@ def test_a_namespace_filters_and_takes_in_objects_that_name_none():
     del homeless["metadata"]["namespace"]
     ranges = limit_range({"type": "Container", "max": {"cpu": 1}}, namespace="shop")
     (item,) = items(homeless, pod(), ranges, flags=["-n", "shop"])
-    assert (item["namespace"], item["name"], item["requests"]) == ("shop", "homeless", {"cpu": "1"})
+    assert item["namespace"] == "shop"
+    assert item["name"] == "homeless"
+    assert item["requests"] == {"cpu": "1"}
 
 
 def test_nothing_to_show_and_a_bad_version_are_errors():

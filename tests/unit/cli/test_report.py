@@ -46,11 +46,9 @@ def test_json_holds_the_uncapped_status_of_each_pool():
     result = poolfit("report", "-f", ROOT / "deploy/examples", "-o", "json")
     document = as_json(result)
     assert (result.exit_code, result.stderr) == (0, "")
-    assert (document["apiVersion"], document["kind"], document["findings"]) == (
-        "poolfit.dev/v1alpha1",
-        "Report",
-        [],
-    )
+    assert document["apiVersion"] == "poolfit.dev/v1alpha1"
+    assert document["kind"] == "Report"
+    assert document["findings"] == []
     assert [entry["name"] for entry in document["pools"]] == ["batch", "general", "gpu", "system"]
     batch = document["pools"][0]
     assert len(batch["capacity"]) == batch["instanceTypes"]["matching"] > 200
@@ -105,8 +103,10 @@ def test_yaml_and_csv_hold_the_same_exact_figures(report_on):
     table = {
         row["instance_type"]: row for row in csv.DictReader(report_on(FEW, "-o", "csv").stdout.splitlines())
     }
-    figures = [table["t3.nano"][f"available_{name}"] for name in ("cpu_cores", "memory_bytes", "pods")]
-    assert (len(table), figures, table["t3.nano"]["usable"]) == (4, ["1.63", str(-950 * 2**20), "3"], "false")
+    figures = {name: table["t3.nano"][f"available_{name}"] for name in ("cpu_cores", "memory_bytes", "pods")}
+    assert len(table) == 4
+    assert figures == {"cpu_cores": "1.63", "memory_bytes": str(-950 * 2**20), "pods": "3"}
+    assert table["t3.nano"]["usable"] == "false"
 
 
 def test_names_stay_text_in_csv_and_html(report_on):
@@ -327,4 +327,6 @@ def test_files_that_are_no_manifests_can_share_a_folder(report_on, tmp_path):
     (tmp_path / "values.yaml").write_text("kind: DaemonSet\nresources: {limits: {memory: 1GB}}\n")
     (tmp_path / "kustomization.yaml").write_text("kind: Kustomization\nresources: [input.yaml]\n")
     expected, result = report_on(CLEAN).stdout, poolfit("report", "-f", tmp_path)
-    assert (result.exit_code, result.stderr, result.stdout) == (0, "", expected)
+    assert result.exit_code == 0
+    assert result.stderr == ""
+    assert result.stdout == expected

@@ -89,13 +89,16 @@ def test_a_group_has_its_nodes_own_figures_and_its_own_reservations_are_no_alarm
 ):
     status = discovered(ready_node(group=group, image=image, allocatable={"memory": "5Gi"}), daemon_set())
     row = rows(status)["m5.large"]
-    assert (status["resolved"]["profile"], row["source"], row["available"]["memory"]) == (
-        profile,
-        "Observed",
-        "5Gi",
-    )
+    assert status["resolved"]["profile"] == profile
+    assert row["source"] == "Observed"
+    assert row["available"]["memory"] == "5Gi"
     assert (alarms(status), [key for key in row if key.startswith("karpenter")]) == ([], [])
-    assert [entry["status"] for entry in status["conditions"]] == ["True", "Unknown", "True", accurate]
+    assert [(entry["type"], entry["status"]) for entry in status["conditions"]] == [
+        ("Ready", "True"),
+        ("MinValuesSatisfied", "Unknown"),
+        ("DaemonSetsFit", "True"),
+        ("PredictionAccurate", accurate),
+    ]
 
 
 def test_a_profile_that_the_user_claims_is_held_to_the_nodes():
@@ -129,7 +132,9 @@ def test_a_groups_labels_lasting_taints_and_static_pods_are_learnt():
 
 def test_a_group_with_no_node_raises_no_alarm():
     status = report(own_pool(nodeSelector={"matchLabels": EKS}, catalog={"source": "Nodes"}))
-    assert (status["summary"], status["findings"], condition(status, "Ready")["status"]) == ("OK", [], "True")
+    assert status["summary"] == "OK"
+    assert status["findings"] == []
+    assert condition(status, "Ready")["status"] == "True"
 
 
 def test_a_karpenter_pool_that_cannot_be_read_keeps_its_follower_which_says_why():

@@ -75,7 +75,9 @@ def test_a_sum_keeps_the_family_of_the_left_operand_unless_it_is_zero():
 
 
 def test_conversion_rounds_away_from_zero():
-    assert (Quantity("128m").value, Quantity("-128m").value, Quantity("0.0001").milli_value) == (1, -1, 1)
+    assert Quantity("128m").value == 1
+    assert Quantity("-128m").value == -1
+    assert Quantity("0.0001").milli_value == 1
 
 
 @given(spellings)

@@ -81,7 +81,9 @@ def test_the_reverse_clears_it_and_an_error_that_stays_is_not_new(diff):
     base = [three_families(), daemon_of("4Gi")]
     mended, worse = diff(base, [daemon_of("1Gi")]), diff(base, [daemon_of("5Gi")])
     assert (mended["exit"], codes(mended["clearedFindings"])) == (0, ["MinValuesUnsatisfied"])
-    assert (mended["pools"][0]["typesGained"], worse["exit"], worse["newFindings"]) == (["c5.large"], 0, [])
+    assert mended["pools"][0]["typesGained"] == ["c5.large"]
+    assert worse["exit"] == 0
+    assert worse["newFindings"] == []
 
 
 def test_applying_what_is_there_changes_nothing_whatever_webhooks_and_controllers_have_added(diff, run):
@@ -107,7 +109,9 @@ def test_packed_nodes_have_no_room_though_an_empty_one_would(diff):  # provider-
     ]
     result = diff([pool(M5), *running(daemon_of("200Mi"), "200Mi", "abc"), *packed], [daemon_of("500Mi")])
     (crowded,) = result["nodesWithoutRoom"]
-    assert (crowded["count"], crowded["nodes"], crowded["shortBy"]) == (2, ["a", "b"], {"memory": "217408Ki"})
+    assert crowded["count"] == 2
+    assert crowded["nodes"] == ["a", "b"]
+    assert crowded["shortBy"] == {"memory": "217408Ki"}
     assert result["pools"][0]["typesLost"] == []
 
 

@@ -66,7 +66,9 @@ def test_matching_types(requirements, sizes):
 def test_a_broad_pool_with_a_few_types_too_small_is_healthy():
     status = report(pool(req(FAMILY, "Exists", minValues=50)), daemon_set(requests={"memory": "512Mi"}))
     assert 1300 < status["instanceTypes"]["usable"] < status["instanceTypes"]["matching"]
-    assert (alarms(status), status["summary"], verdicts(status)) == ([], "OK", WITHOUT_NODES)
+    assert alarms(status) == []
+    assert status["summary"] == "OK"
+    assert verdicts(status) == WITHOUT_NODES
     assert len(findings(status, "InstanceTypesUnusable")) == 1
 
 

@@ -53,7 +53,9 @@ def breaks(*manifests):
 
 def test_karpenters_own_count_includes_zones_that_the_pool_rules_out_and_daemons_that_it_misses():
     (row,) = report(pool(M5, req(ZONE, "In", "us-east-1a", "us-east-1e", minValues=2)))["minValues"]
-    assert (row["available"], row["satisfied"], row["karpenterAvailable"]) == (1, False, 5)
+    assert row["available"] == 1
+    assert row["satisfied"] is False
+    assert row["karpenterAvailable"] == 5
     (row,) = report(three_families(), pod_level_daemon("4Gi"))["minValues"]
     assert (row["available"], row["karpenterAvailable"]) == (2, 3)
 
@@ -260,11 +262,9 @@ def test_a_limit_strands_what_no_type_can_use(nodes, left):  # provider-aws#6328
 )
 def test_limits_drop_types_before_min_values_is_counted(limits, codes, dropped):
     status = report(three_families(limits=limits))
-    assert (alarms(status), status["limits"]["typesDropped"], status["minValues"][0]["satisfied"]) == (
-        codes,
-        dropped,
-        True,
-    )
+    assert alarms(status) == codes
+    assert status["limits"]["typesDropped"] == dropped
+    assert status["minValues"][0]["satisfied"] is True
 
 
 def priced(name, price, *, cpu=2, family="a", spot=None):
@@ -339,11 +339,9 @@ def test_without_prices_consolidation_goes_by_size_and_says_so():
     spot = ready_node(instance_type="m5.xlarge", labels={CAPACITY_TYPE: "spot"})
     manifest = pool(req(FAMILY, "In", "c5", "m5"), req(SIZE, "In", "large", "xlarge"))
     (finding,) = findings(report(manifest, spot, pod()), "ConsolidationBlocked")
-    assert (
-        finding["severity"],
-        "3 cheaper types" in finding["message"],
-        "estimate" in finding["message"],
-    ) == ("Info", True, True)
+    assert finding["severity"] == "Info"
+    assert "3 cheaper types" in finding["message"]
+    assert "estimate" in finding["message"]
 
 
 def test_consolidation_is_judged_only_in_a_thorough_survey():

@@ -54,7 +54,9 @@ def test_observed_is_the_lowest_figure_and_drift_its_distance_from_the_model():
     row = rows(report(pool(M5), ready_node("a", allocatable={"cpu": "1925m"}), smaller))["m5.large"]
     assert (row["source"], row["capacity"]["memory"]) == ("Observed", "7600Mi")
     assert (row["available"]["cpu"], row["available"]["memory"]) == ("1925m", "6926Mi")
-    assert (row["drift"]["cpu"], row["drift"]["memory"], row["drift"]["pods"]) == ("-5m", "23Mi", "0")
+    assert row["drift"]["cpu"] == "-5m"
+    assert row["drift"]["memory"] == "23Mi"
+    assert row["drift"]["pods"] == "0"
 
 
 def not_ready():
@@ -195,7 +197,9 @@ def test_a_daemons_size_comes_from_the_nearest_live_pods():
     status = report(*objects, *far, live("a", "200m"), live("b", "500m"), live("c", "200m"))
     assert cpu_overhead(status) == {"m5.large": "500m", "c5.large": "200m", "r5.large": "200m"}
     (row,) = status["daemonSetOverhead"]["daemonSets"]
-    assert (row["source"], row["requests"]["cpu"], row["instanceTypes"]) == ("Pod", "500m", 3)
+    assert row["source"] == "Pod"
+    assert row["requests"]["cpu"] == "500m"
+    assert row["instanceTypes"] == 3
 
 
 def test_pods_of_a_deleted_daemon_set_of_the_same_name_do_not_count():

@@ -41,7 +41,9 @@ def cpu_overhead(*manifests):
 
 def test_a_template_with_only_pod_level_limits_is_counted():
     available = rows(report(three_families(), pod_level_daemon("1Gi")))["m5.large"]["available"]
-    assert (available["cpu"], available["memory"], available["pods"]) == ("1630m", "5879Mi", "28")
+    assert available["cpu"] == "1630m"
+    assert available["memory"] == "5879Mi"
+    assert available["pods"] == "28"
 
 
 def test_daemons_for_different_sizes_are_never_added():  # karpenter#715
@@ -55,7 +57,9 @@ def test_daemons_for_different_sizes_are_never_added():  # karpenter#715
         "m5.4xlarge": ["default/big"],
     }
     overhead = status["daemonSetOverhead"]
-    assert (overhead["min"]["cpu"], overhead["max"]["cpu"], overhead["max"]["pods"]) == ("100m", "700m", "1")
+    assert overhead["min"]["cpu"] == "100m"
+    assert overhead["max"]["cpu"] == "700m"
+    assert overhead["max"]["pods"] == "1"
     assert [row["instanceTypes"] for row in overhead["daemonSets"]] == [1, 1]
 
 

@@ -164,11 +164,9 @@ def test_an_expression_costs_only_its_own_value_and_can_be_given_instead():
     manifest = node_class(kubelet={"kubeReserved": {"cpu": "1", "memory": "vcpus * 512"}, "newSetting": 1})
     status = followed(karpenter_pool(M5), manifest, node={"kubelet": {"kubeReserved": {"memory": "1Gi"}}})
     row = rows(status)["m5.large"]
-    assert (row["allocatable"]["cpu"], row["karpenterAllocatable"]["memory"], alarms(status)) == (
-        "1",
-        "6453Mi",
-        [],
-    )
+    assert row["allocatable"]["cpu"] == "1"
+    assert row["karpenterAllocatable"]["memory"] == "6453Mi"
+    assert alarms(status) == []
 
 
 def test_a_missing_class_is_a_warning_until_the_nodes_are_described():
@@ -195,11 +193,9 @@ def test_a_stored_pool_of_a_newer_karpenter_is_followed():
     manifest = karpenter_pool(M5, req("karpenter.k8s.aws/instance-novelty", "In", "true"), novelty=1)
     manifest["metadata"]["uid"] = "stored"
     status = followed(manifest, node_class())
-    assert (list(rows(status)), "instance-novelty" in assumed(status), alarms(status)) == (
-        ["m5.large"],
-        True,
-        [],
-    )
+    assert list(rows(status)) == ["m5.large"]
+    assert "instance-novelty" in assumed(status)
+    assert alarms(status) == []
 
 
 def test_a_type_that_runs_but_is_not_in_the_catalog_is_no_alarm():
