@@ -5,7 +5,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY operator operator
 RUN python3 -m venv /opt/poolfit \
-    && /opt/poolfit/bin/pip install --no-cache-dir --constraint constraints.txt . \
+    && PIP_CONSTRAINT=constraints.txt /opt/poolfit/bin/pip install --no-cache-dir . \
     && /opt/poolfit/bin/pip uninstall --yes pip setuptools
 
 FROM ${BASE}

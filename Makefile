@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# As a variable, the constraints also hold for the tools that build the package.
+INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/pip install --quiet
 MOTO_VERSION := 5.2.7
 
 .PHONY: setup test test-browser screenshot differential bench bench-min-values lint format demo manifests catalog image test-long
@@ -8,7 +10,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	touch $@
 
 test: setup
@@ -27,7 +29,7 @@ screenshot: .venv/browser
 	$(BIN)/python -m tests.browser.screenshot docs/report.png
 
 .venv/browser: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[browser]'
+	$(INSTALL) --editable '.[browser]'
 	touch $@
 
 # 10,000 random pods against each of two real control planes.

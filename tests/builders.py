@@ -1,8 +1,8 @@
 """Manifests that are valid on a real API server, and a shortcut to the report on them."""
 
 from poolfit.analysis.analyzer import Analyzer
-from poolfit.cluster.kinds import RESOURCES, TEMPLATES, WORKLOADS
-from poolfit.cluster.state import ClusterState, Kind
+from poolfit.cluster.kinds import KINDS, WATCHED
+from poolfit.cluster.state import ClusterState
 
 TYPE = "node.kubernetes.io/instance-type"
 FAMILY = "karpenter.k8s.aws/instance-family"
@@ -12,7 +12,7 @@ ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
 
-RESOURCE_OF = {str(resource.title): resource for resource in (*RESOURCES, *WORKLOADS)}
+OPTIONAL_KINDS = [kind for kind in WATCHED if kind.optional]
 
 
 def req(key, operator, *values, **more):
@@ -99,7 +99,7 @@ def pod(name="web", *, on="node-1", requests=None, owner=None, phase=None, **spe
 def workloads_of_every_kind(**spec):
     def of_kind(kind, **fields):
         metadata = {"name": "agent", "namespace": "default"}
-        return {"apiVersion": RESOURCE_OF[kind].api_version, "kind": kind, "metadata": metadata, **fields}
+        return {"apiVersion": KINDS[kind].api_version, "kind": kind, "metadata": metadata, **fields}
 
     usual = daemon_set(**spec)["spec"]
     job = {"template": daemon_set(restartPolicy="Never", **spec)["spec"]["template"]}
@@ -133,22 +133,19 @@ def kind_of(manifest):
 
 
 def address(manifest):
-    resource, metadata = RESOURCE_OF[kind_of(manifest)], manifest["metadata"]
-    return Kind(resource.title), resource.key(metadata.get("namespace"), metadata["name"])
+    resource, metadata = KINDS[kind_of(manifest)], manifest["metadata"]
+    return resource, resource.key(metadata.get("namespace"), metadata["name"])
 
 
 def cluster_of(*manifests):
     cluster = ClusterState()
     for manifest in manifests:
-        if RESOURCE_OF[kind_of(manifest)] in TEMPLATES:
-            cluster.put_template(manifest["kind"], f"default/{manifest['metadata']['name']}", manifest)
-        else:
-            cluster.put(*address(manifest), manifest)
+        cluster.put(*address(manifest), manifest)
     return cluster
 
 
 def analysis_of(cluster, analyzer=None):
-    return (analyzer or Analyzer()).analyze(cluster.view(thorough=True))
+    return (analyzer or Analyzer()).analyze(cluster.view(with_usage=True))
 
 
 def analyse(pool_manifest, *others):

@@ -68,9 +68,22 @@ class FieldError:
 
 
 class InvalidObject(ValueError):
+    """An object that cannot be read, with each field at fault."""
+
     def __init__(self, *errors: FieldError) -> None:
         super().__init__("; ".join(map(str, errors)))
         self.errors = errors
+
+
+def faults_of(keep: Callable[..., object], *arguments: object) -> tuple[FieldError, ...]:
+    """Call what reads an object, and return why it refused that, if it did."""
+    try:
+        keep(*arguments)
+    except InvalidObject as invalid:
+        return invalid.errors
+    except RecursionError:
+        return (FieldError("", "is nested too deeply"),)
+    return ()
 
 
 M = TypeVar("M", bound=Model)

@@ -6,8 +6,8 @@ import sys
 import time
 
 from devtools.operator_process import POOLFIT
-from poolfit.cluster.kinds import KARPENTER
-from tests.builders import RESOURCE_OF, kind_of
+from poolfit.cluster.kinds import KINDS
+from tests.builders import OPTIONAL_KINDS, kind_of
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/poolfit/leases/poolfit"
 EVENTS = "/api/v1/namespaces/default/events"
@@ -32,7 +32,7 @@ def altered(code):
 
 
 def collection(kind, namespace="default"):
-    return RESOURCE_OF[kind].path_in(namespace)
+    return KINDS[kind].path_in(namespace)
 
 
 def checked(response):
@@ -99,9 +99,9 @@ class Api:
 
     def clear(self):
         options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
-        for kind in RESOURCE_OF:
+        for kind in KINDS:
             response = self.http.delete(collection(kind), params=options)
-            assert response.is_success or (response.status_code == 404 and RESOURCE_OF[kind] in KARPENTER)
+            assert response.is_success or (response.status_code == 404 and KINDS[kind] in OPTIONAL_KINDS)
         checked(self.http.delete(EVENTS))
 
     def _poolfit_events(self):

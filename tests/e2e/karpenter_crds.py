@@ -1,6 +1,6 @@
 """CRDs under Karpenter's names. They have no schema, so the server stores whatever Karpenter would."""
 
-from poolfit.cluster.kinds import KARPENTER
+from tests.builders import OPTIONAL_KINDS
 from tests.e2e.api import checked, eventually
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -12,7 +12,7 @@ class KarpenterCrds:
 
     def install(self):
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        for resource in KARPENTER:
+        for resource in OPTIONAL_KINDS:
             spec = {
                 "group": resource.group,
                 "scope": "Cluster",
@@ -20,9 +20,11 @@ class KarpenterCrds:
                 "versions": [{"name": resource.version, "served": True, "storage": True, "schema": schema}],
             }
             checked(self._http.post(CRDS, json={"metadata": {"name": resource.crd}, "spec": spec}))
-        eventually(lambda: {self._http.get(f"/apis/{r.api_version}").status_code for r in KARPENTER}, {200})
+        eventually(
+            lambda: {self._http.get(f"/apis/{r.api_version}").status_code for r in OPTIONAL_KINDS}, {200}
+        )
 
     def remove(self):
-        for resource in KARPENTER:
+        for resource in OPTIONAL_KINDS:
             self._http.delete(f"{CRDS}/{resource.crd}")
-        eventually(lambda: {self._http.get(f"{CRDS}/{r.crd}").status_code for r in KARPENTER}, {404})
+        eventually(lambda: {self._http.get(f"{CRDS}/{r.crd}").status_code for r in OPTIONAL_KINDS}, {404})

@@ -62,7 +62,7 @@ def test_as_a_kubectl_plugin_with_completion(plane, monkeypatch):
 
 def in_terminal(*arguments, **variables):
     """Standard output and error, from a run in which any read counts as a long one."""
-    code = "from poolfit.cli import main, terminal; terminal._PATIENCE_SECONDS = 0; main.app()"
+    code = "from poolfit.cli import main, render; render.terminal._PATIENCE_SECONDS = 0; main.app()"
     reader, writer = pty.openpty()
     environment = {"PATH": os.environ["PATH"], "TERM": "xterm", **variables}
     command = [sys.executable, "-c", code, *map(str, arguments)]

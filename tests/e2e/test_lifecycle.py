@@ -94,7 +94,7 @@ def test_it_exits_when_one_watcher_fails(start_operator):
     broken = """
 from poolfit.controller.informer.relay import Relay
 real = Relay._watch
-Relay._watch = lambda relay, feed, query: 1 / 0 if feed.store.kind == "Pod" else real(relay, feed, query)
+Relay._watch = lambda relay, it, query: 1 / 0 if it.store.kind.title == "Pod" else real(relay, it, query)
 """
     operator = start_operator(program=altered(broken), ready=False)
     assert (exit_code(operator), "kopf has stopped watching" in operator.log) == (1, True)

@@ -10,12 +10,13 @@ import yaml
 import poolfit
 from devtools import ROOT
 from devtools.chart import CHART
+from poolfit.analysis.checks.registry import CODES
 from poolfit.api.output.check import CheckResult
 from poolfit.api.output.diff import Diff
 from poolfit.api.output.explanation import ExplanationList
 from poolfit.api.output.pods import PodReport
 from poolfit.api.output.report import Report
-from poolfit.api.v1alpha1.status import Code, Finding
+from poolfit.api.v1alpha1.status import Finding
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.publish.metrics import FAMILIES, ClusterCollector, NamespaceCollector
@@ -24,7 +25,7 @@ from poolfit.quantities import ResourceList
 
 def surface():
     parts = (library(), commands(), outputs(), metrics(), chart_values(), crds())
-    return sorted({*(line for part in parts for line in part), *(f"finding {code}" for code in Code)})
+    return sorted({*(line for part in parts for line in part), *(f"finding {code}" for code in CODES)})
 
 
 def library():

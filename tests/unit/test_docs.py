@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import poolfit
 from devtools import ROOT
 from devtools.operator_process import POOLFIT
-from poolfit.api.v1alpha1.status import Code
+from poolfit.analysis.checks.registry import CODES
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.publish.metrics import ClusterCollector, NamespaceCollector, PoolCollector
@@ -51,7 +51,7 @@ def test_every_value_of_the_chart_is_documented():
 
 
 def test_the_findings_page_names_exactly_the_codes():
-    assert set(re.findall(r"^### (\w+)$", page("findings.md"), re.MULTILINE)) == {*Code, "InvalidSpec"}
+    assert set(re.findall(r"^### (\w+)$", page("findings.md"), re.MULTILINE)) == {*CODES, "InvalidSpec"}
 
 
 @pytest.mark.parametrize("name", ["nodepool.md", "catalog.md"])

@@ -18,32 +18,12 @@ metadata:
   name: {{ $name }}
   labels: {{- include "poolfit.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [""]
-    resources: [limitranges, nodes, persistentvolumes, pods]
-    verbs: [list, watch]
-  - apiGroups: [apps]
-    resources: [daemonsets]
-    verbs: [list, watch]
-  - apiGroups: [node.k8s.io]
-    resources: [runtimeclasses]
-    verbs: [list, watch]
-  - apiGroups: [karpenter.sh]
-    resources: [nodepools]
-    verbs: [list, watch]
-  - apiGroups: [karpenter.k8s.aws]
-    resources: [ec2nodeclasses]
-    verbs: [list, watch]
-  # To tell a Karpenter that is gone from an API server that is starting.
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    resourceNames: [nodepools.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws]
-    verbs: [get]
-  - apiGroups: [poolfit.dev]
-    resources: [instancecatalogs]
-    verbs: [list, watch]
+  {{- .Files.Get "files/read-rules.yaml" | trim | nindent 2 }}
+  {{- if .Values.discovery }}
   - apiGroups: [poolfit.dev]
     resources: [nodepools]
-    verbs: [list, watch{{ if .Values.discovery }}, create, delete{{ end }}]
+    verbs: [create, delete]
+  {{- end }}
   - apiGroups: [poolfit.dev]
     resources: [nodepools/status]
     verbs: [patch]

@@ -2,24 +2,15 @@
 
 from collections.abc import Sequence
 
+from poolfit.analysis.checks.base import DAEMON_SETS_FIT, MIN_VALUES_SATISFIED, PREDICTION_ACCURATE, READY
+from poolfit.analysis.checks.min_values import MIN_VALUES_UNSATISFIED
+from poolfit.analysis.checks.registry import CODES
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.wording import counted, listed
-from poolfit.api.v1alpha1.status import Code, Condition, Finding, InstanceTypeCounts, MinValuesRow, Severity
+from poolfit.api.v1alpha1.status import Condition, Finding, InstanceTypeCounts, MinValuesRow, Severity
 from poolfit.schema import FieldError
 
-READY = "Ready"
-MIN_VALUES_SATISFIED = "MinValuesSatisfied"
-DAEMON_SETS_FIT = "DaemonSetsFit"
-PREDICTION_ACCURATE = "PredictionAccurate"
 INVALID_SPEC = "InvalidSpec"
-
-_DAEMON_FAULTS = (
-    Code.NO_USABLE_TYPES,
-    Code.TYPES_UNUSABLE,
-    Code.DAEMON_PODS_REJECTED,
-    Code.DAEMON_POD_PENDING,
-)
-_PREDICTION_FAULTS = (Code.LAUNCH_LOOP_RISK, Code.ALLOCATABLE_DRIFT)
 
 
 def invalid_conditions(errors: Sequence[FieldError]) -> tuple[Condition, ...]:
@@ -58,7 +49,7 @@ def _min_values_satisfied(model: PoolModel, findings: Sequence[Finding]) -> Cond
     if model.pool.types.are_learnt:
         return _unknown(MIN_VALUES_SATISFIED, "NoCatalog", "Only the types that run are known.")
     rows = model.min_values
-    if causes := [finding for finding in findings if finding.code == Code.MIN_VALUES_UNSATISFIED]:
+    if causes := [finding for finding in findings if CODES[finding.code] == MIN_VALUES_SATISFIED]:
         return _failed(MIN_VALUES_SATISFIED, causes)
     margins = listed(f"{row.key} has {row.available} and needs {row.required}" for row in rows)
     reason, message = ("Satisfied", f"{margins}.") if rows else ("NoMinValues", "The pool sets no minValues.")
@@ -68,14 +59,14 @@ def _min_values_satisfied(model: PoolModel, findings: Sequence[Finding]) -> Cond
 def _daemon_sets_fit(counts: InstanceTypeCounts, findings: Sequence[Finding]) -> Condition:
     if not counts.matching:
         return _unknown(DAEMON_SETS_FIT, "NoMatchingTypes", "The pool has no instance type.")
-    if causes := [f for f in findings if f.code in _DAEMON_FAULTS]:
+    if causes := [f for f in findings if CODES[f.code] == DAEMON_SETS_FIT]:
         return _failed(DAEMON_SETS_FIT, causes)
     message = f"The DaemonSets leave room on {counts.usable} of {counted(counts.matching, 'matching type')}."
     return Condition(type=DAEMON_SETS_FIT, status="True", reason="Fit", message=message)
 
 
 def _prediction_accurate(model: PoolModel, findings: Sequence[Finding]) -> Condition:
-    if causes := [finding for finding in findings if finding.code in _PREDICTION_FAULTS]:
+    if causes := [finding for finding in findings if CODES[finding.code] == PREDICTION_ACCURATE]:
         return _failed(PREDICTION_ACCURATE, causes)
     if not any(fit.row.source == "Observed" for fit in model.fits):
         message = "No Ready, initialised Node was launched with the current settings."
@@ -97,7 +88,7 @@ def summarize(
     if not counts.usable:
         return "DaemonSets fit no type" if counts.matching else "No type matches"
     first = alarms[0]
-    if first.code == Code.MIN_VALUES_UNSATISFIED:
+    if first.code == MIN_VALUES_UNSATISFIED:
         row = next(row for row in min_values if row.key == first.key)
         headline = f"{row.key.rpartition('/')[2]}: {row.available} of {row.required}"
     else:

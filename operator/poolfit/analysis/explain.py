@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from poolfit.analysis.checks.workloads import may_have_other_types
 from poolfit.analysis.fit.existing_nodes import obstacle
 from poolfit.analysis.fit.funnel import (
     Step,
@@ -38,10 +37,10 @@ _ALWAYS_UNCHECKED = (
 )
 
 
-def explain(workload: WorkloadShape, scene: ClusterView, models: Mapping[str, PoolModel]) -> Explanation:
+def explain(workload: WorkloadShape, cluster: ClusterView, models: Mapping[str, PoolModel]) -> Explanation:
     pod = workload.requirements
-    pools = tuple(_pool_fit(view, models.get(view.pool.name), pod) for view in _in_order(scene))
-    reasons = {state.name: obstacle(pod, state) for state in scene.nodes if not state.node.deleting}
+    pools = tuple(_pool_fit(view, models.get(view.pool.name), pod) for view in _in_order(cluster))
+    reasons = {u.state.name: obstacle(pod, u) for u in cluster.usage or () if not u.state.node.deleting}
     nodes = ExistingNodes(
         total=len(reasons),
         fitting=tuple(sorted(name for name, reason in reasons.items() if reason is None)),
@@ -62,14 +61,14 @@ def explain(workload: WorkloadShape, scene: ClusterView, models: Mapping[str, Po
     )
 
 
-def _in_order(scene: ClusterView) -> list[PoolView | InvalidView]:
+def _in_order(cluster: ClusterView) -> list[PoolView | InvalidView]:
     """Karpenter's: the highest weight first, and then the name that is later in the alphabet."""
 
     def rank(view: PoolView | InvalidView) -> tuple[int, str]:
         weight = view.inputs.launch.weight if isinstance(view, PoolView) else None
         return weight or 0, view.pool.follows or view.pool.name
 
-    return sorted(scene.pools.values(), key=rank, reverse=True)
+    return sorted(cluster.pools.values(), key=rank, reverse=True)
 
 
 def _summary(nodes: ExistingNodes, pools: tuple[PoolFit, ...], unchecked: tuple[str, ...]) -> str:
@@ -93,7 +92,7 @@ def _pool_fit(view: PoolView | InvalidView, model: PoolModel | None, pod: PodReq
         return PoolFit(name=name, launchable=None, message=f"Its spec is invalid: {faults}.")
     fitter, index, launch = model.fitter, model.index, view.inputs.launch
     pod_fit = fitter.best(pod, index.all)
-    under = headroom("", model, launch.limits, view.remaining_limits).types
+    under = headroom(fitter, view.remaining_limits).types
     taken = list(_until_empty(steps(fitter, pod, pod_fit))) if index.usable else []
     fitting = taken[-1].types if taken else index.usable
     limited = fitter.best(pod, under) if fitting else None
@@ -147,7 +146,7 @@ def _outcome(
     fitter = model.fitter
     if pod_fit is None or limited is None:
         cause = why_missed(fitter, pod)[1]
-        if may_have_other_types(fitter, pod):
+        if fitter.may_have_other_types(pod):
             return None, f"Only the types that run are known, and of those {cause}"
         return False, cause[0].upper() + cause[1:]
     fits = f"{counted(pod_fit.types.bit_count(), 'type')} would hold it"

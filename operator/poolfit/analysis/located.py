@@ -1,4 +1,4 @@
-"""A survey's findings as one list, each with its pools and the place in the files that it concerns."""
+"""The findings as one list, each with its pools and the place in the files that it concerns."""
 
 from collections.abc import Mapping
 
@@ -6,12 +6,12 @@ from poolfit.analysis.analyzer import Analysis
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.errors import file_and_line
 from poolfit.api.v1alpha1.status import Finding
-from poolfit.cluster.state import Kind
+from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL
 from poolfit.cluster.view import ClusterView
 
 
 def located_findings(
-    analysis: Analysis, scene: ClusterView, origins: Mapping[str, str]
+    analysis: Analysis, cluster: ClusterView, origins: Mapping[str, str]
 ) -> list[LocatedFinding]:
     """The most severe first. One that several pools share is listed once."""
     pools: dict[Finding, list[str]] = {}
@@ -20,12 +20,14 @@ def located_findings(
             pools.setdefault(finding, []).append(name)
     pools |= {finding: [] for finding in analysis.findings}
 
-    def placed(finding: Finding, names: list[str]) -> LocatedFinding:
+    def located(finding: Finding, names: list[str]) -> LocatedFinding:
         # A pool's requirements are written in the Karpenter pool that it follows.
-        of_pool = [f"{Kind.KARPENTER_POOL}/{scene.pools[name].pool.follows}" for name in names]
-        of_pool += [f"{Kind.NODE_POOL}/{name}" for name in names]
-        objects = of_pool if finding.subject.startswith(f"{Kind.NODE_POOL}/") else [finding.subject, *of_pool]
+        of_pool = [f"{KARPENTER_POOL.title}/{cluster.pools[name].pool.follows}" for name in names]
+        of_pool += [f"{NODE_POOL.title}/{name}" for name in names]
+        objects = (
+            of_pool if finding.subject.startswith(f"{NODE_POOL.title}/") else [finding.subject, *of_pool]
+        )
         file, line = file_and_line(next((origins[name] for name in objects if name in origins), ""))
         return LocatedFinding(**dict(finding), pools=tuple(names), file=file, line=line)
 
-    return sorted((placed(*entry) for entry in pools.items()), key=lambda finding: finding.severity.rank)
+    return sorted((located(*entry) for entry in pools.items()), key=lambda finding: finding.severity.rank)

@@ -11,7 +11,8 @@ from poolfit.analysis.checks.assumptions import no_daemons_in_input
 from poolfit.analysis.wording import listed
 from poolfit.api.output.errors import InputError
 from poolfit.cli.render.terminal import diagnose, fail, reading_progress
-from poolfit.cluster.state import ClusterState, Kind
+from poolfit.cluster.kinds import DAEMON_SET, NODE_POOL
+from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView
 from poolfit.pods.versions import DEFAULT_VERSION
 from poolfit.sources.files import read_files
@@ -65,7 +66,7 @@ def select_pools(
 ) -> tuple[list[str], tuple[InputError, ...]]:
     """One pool or all, and the faults in the input that bear on them, which this prints."""
     known = sorted(reading.cluster.pools)
-    unrelated = {f"{Kind.NODE_POOL}/{name}" for name in known if wanted not in (None, name)}
+    unrelated = {f"{NODE_POOL.title}/{name}" for name in known if wanted not in (None, name)}
     errors = tuple(error for error in reading.errors if error.object not in unrelated)
     for error in errors:
         diagnose("error", error)
@@ -83,8 +84,8 @@ def select_pools(
 
 def analysis_of(reading: PoolReading) -> tuple[ClusterView, Analysis]:
     cluster = reading.cluster
-    view = cluster.view(thorough=True)
+    view = cluster.view(with_usage=True)
     analysis = Analyzer().analyze(view)
-    if cluster.policies.partial and not cluster.has_daemons:
+    if cluster.policies.partial and not cluster.records(DAEMON_SET):
         analysis = replace(analysis, findings=(*analysis.findings, no_daemons_in_input()))
     return view, analysis

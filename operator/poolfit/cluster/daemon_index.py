@@ -1,51 +1,24 @@
 """DaemonSets, as the pods that they would make and the pods that they have made."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from pydantic import Field
-
-from poolfit.cluster.records.pods import FIRST_GENERATION, DaemonPod
+from poolfit.cluster.records.daemon_sets import DaemonSet
+from poolfit.cluster.records.pods import DaemonPod
 from poolfit.cluster.totals import swap
-from poolfit.pods.admission import template_errors
 from poolfit.pods.defaulting import with_daemon_tolerations, with_requests_from_limits
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies
 from poolfit.pods.spec import PodSpec
 from poolfit.pods.versions import Rules
-from poolfit.pods.workloads import Workload, read_workload
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import Clause, karpenter_terms, node_clauses
 from poolfit.scheduling.ports import HostPort
 from poolfit.scheduling.requirements import Requirements
 from poolfit.scheduling.taints import Toleration
-from poolfit.schema import FieldError, InvalidObject, Manifest, Model, parse
-
-
-class _Annotations(Model):
-    generation: str | int = Field("", alias="deprecated.daemonset.template.generation")
-
-
-class _Metadata(Model):
-    annotations: _Annotations = _Annotations()
-
-
-class _Envelope(Model):
-    metadata: _Metadata
-
-
-@dataclass(frozen=True, slots=True)
-class DaemonSet:
-    workload: Workload
-    uid: str
-    generation: str
-
-    @property
-    def essence(self) -> object:
-        """Without what changes with every node and rollout, and matters to no figure."""
-        return self.workload.spec, self.uid, self.generation
+from poolfit.schema import FieldError
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +32,8 @@ class KarpenterDaemon:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Daemon:
+    """What a DaemonSet or a static pod takes from a node, and which nodes it lands on."""
+
     key: str
     footprint: ResourceList
     admitted: ResourceList = field(default_factory=ResourceList)
@@ -86,15 +61,6 @@ class Daemon:
         return self if live is None else replace(self, footprint=live, from_pod=True)
 
 
-def read_daemon_set(manifest: Manifest, rules: Rules) -> DaemonSet:
-    """Raises InvalidObject for one that the server would not store."""
-    workload = read_workload("DaemonSet", manifest, rules)
-    if errors := template_errors(workload):
-        raise InvalidObject(*errors)
-    generation = parse(_Envelope, manifest).metadata.annotations.generation or workload.metadata.generation
-    return DaemonSet(workload, workload.metadata.uid, str(generation or FIRST_GENERATION))
-
-
 def commonest(sizes: Counter[ResourceList]) -> ResourceList | None:
     """Among equally common ones, the largest of each resource."""
     most = max(sizes.values(), default=0)
@@ -104,15 +70,10 @@ def commonest(sizes: Counter[ResourceList]) -> ResourceList | None:
 class DaemonIndex:
     """Each daemon is worked out when first needed, and again after its template, pods or policies change."""
 
-    def __init__(self) -> None:
-        self.templates: dict[str, DaemonSet] = {}
+    def __init__(self, templates: Mapping[str, DaemonSet]) -> None:
+        self._templates = templates
         self._pods: dict[str, dict[str, tuple[str, DaemonPod]]] = {}
         self._daemons: dict[str, Daemon] = {}
-
-    def set_template(self, key: str, template: DaemonSet | None) -> bool:
-        """Returns whether that changes anything."""
-        previous = swap(self.templates, key, template)
-        return (previous and previous.essence) != (template and template.essence) and self.outdate([key])
 
     def set_pod(self, daemon: str, pod_key: str, pod: tuple[str, DaemonPod] | None) -> None:
         """A pod comes with the time of its creation."""
@@ -126,12 +87,12 @@ class DaemonIndex:
         return bool([self._daemons.pop(key, None) for key in keys])
 
     def daemons(self, policies: Policies, rules: Rules) -> tuple[Daemon, ...]:
-        for key in self.templates.keys() - self._daemons.keys():
+        for key in self._templates.keys() - self._daemons.keys():
             self._daemons[key] = self._make(key, policies, rules)
-        return tuple(self._daemons[key] for key in sorted(self.templates))
+        return tuple(self._daemons[key] for key in sorted(self._templates))
 
     def _make(self, key: str, policies: Policies, rules: Rules) -> Daemon:
-        template = self.templates[key]
+        template = self._templates[key]
         workload, uid = template.workload, template.uid
         admission = policies.admit(key.partition("/")[0], workload, rules)
         pod = admission.spec

@@ -1,101 +1,170 @@
-"""The kinds that poolfit reads, and where the API serves them."""
+"""The kinds that poolfit reads, one descriptor each."""
 
-from dataclasses import dataclass
-from urllib.parse import quote
+from collections.abc import Callable
+from typing import Any
 
-from poolfit.api import GROUP, VERSION
+from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.crd import CATALOG_PLURAL, PLURAL
-from poolfit.cluster.state import Kind
-
-KARPENTER_GROUPS = ("karpenter.sh", "karpenter.k8s.aws")
-
-
-@dataclass(frozen=True, slots=True)
-class Resource:
-    kind: str
-    group: str
-    version: str
-    plural: str
-    namespaced: bool
-    alias: str | None = None
-    short_name: str | None = None
-    field_selector: str | None = None
-
-    @property
-    def title(self) -> str:
-        """The kind, told apart from another of the same name."""
-        return self.alias or self.kind
-
-    @property
-    def crd(self) -> str | None:
-        return f"{self.plural}.{self.group}" if self.group in (GROUP, *KARPENTER_GROUPS) else None
-
-    @property
-    def name(self) -> str:
-        return self.crd or self.plural
-
-    @property
-    def api_version(self) -> str:
-        return f"{self.group}/{self.version}" if self.group else self.version
-
-    @property
-    def path(self) -> str:
-        return self.path_in(None)
-
-    def path_in(self, namespace: str | None) -> str:
-        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
-        return f"/{'apis' if self.group else 'api'}/{self.api_version}{scope}/{self.plural}"
-
-    def key(self, namespace: object, name: str) -> str:
-        return f"{namespace or 'default'}/{name}" if self.namespaced else name
+from poolfit.api.v1alpha1.snapshot import keep
+from poolfit.cluster.kind import Kind, ReadContext, Record
+from poolfit.cluster.records import snapshot_fields as fields
+from poolfit.cluster.records.catalogs import read_catalog
+from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
+from poolfit.cluster.records.events import read_event
+from poolfit.cluster.records.nodes import read_node
+from poolfit.cluster.records.pools import read_karpenter_pool, read_pool
+from poolfit.cluster.records.stored_pods import read_any_pod
+from poolfit.cluster.records.volumes import read_volume
+from poolfit.cluster.records.workloads import StoredWorkload, read_stored_workload
+from poolfit.pods.limit_ranges import read_limit_range
+from poolfit.pods.runtime_classes import read_runtime_class
+from poolfit.providers.node_class import NodeClass
+from poolfit.providers.protocol import NodeClassKind
+from poolfit.providers.registry import NODE_CLASS_KINDS
+from poolfit.schema import Manifest
 
 
-NODE_POOLS = Resource(Kind.NODE_POOL, GROUP, VERSION, PLURAL, namespaced=False)
-_DAEMON_SETS = Resource(Kind.DAEMON_SET, "apps", "v1", "daemonsets", namespaced=True, short_name="ds")
-_PODS = Resource(Kind.POD, "", "v1", "pods", namespaced=True, short_name="po")
+def _alone(read: Callable[[Manifest], Record | None]) -> Callable[[Manifest, ReadContext], Record | None]:
+    """For a reader that needs only the manifest."""
+    return lambda manifest, _: read(manifest)
 
-POLICIES = (
-    Resource(Kind.LIMIT_RANGE, "", "v1", "limitranges", namespaced=True),
-    Resource(Kind.RUNTIME_CLASS, "node.k8s.io", "v1", "runtimeclasses", namespaced=False),
+
+def _node_class(described: NodeClassKind) -> Kind[NodeClass]:
+    return Kind(
+        f"{described.group}/{described.version}",
+        described.kind,
+        described.plural,
+        read=_alone(described.read),
+        snapshot_fields=described.snapshot_fields,
+        optional=True,
+        reported=True,
+        applied_over=NodeClass.applied_over,
+    )
+
+
+def _template(api_version: str, kind: str, short_name: str | None = None) -> Kind[StoredWorkload]:
+    return Kind(
+        api_version,
+        kind,
+        f"{kind.lower()}s",
+        read=lambda manifest, context: read_stored_workload(kind, manifest, context.rules),
+        snapshot_fields=fields.workload_fields(kind),
+        namespaced=True,
+        short_name=short_name,
+    )
+
+
+NODE_POOL = Kind(
+    API_VERSION, "NodePool", PLURAL, read=_alone(read_pool), snapshot_fields=fields.NODE_POOL_FIELDS
+)
+INSTANCE_CATALOG = Kind(
+    API_VERSION,
+    "InstanceCatalog",
+    CATALOG_PLURAL,
+    read=_alone(read_catalog),
+    snapshot_fields=keep("spec"),
+    reported=True,
+)
+KARPENTER_POOL = Kind(
+    "karpenter.sh/v1",
+    "NodePool",
+    "nodepools",
+    alias="KarpenterNodePool",
+    read=_alone(read_karpenter_pool),
+    snapshot_fields=fields.KARPENTER_POOL_FIELDS,
+    optional=True,
+    reported=True,
+)
+# By group and kind, as a nodeClassRef names them.
+NODE_CLASSES = {(described.group, described.kind): _node_class(described) for described in NODE_CLASS_KINDS}
+LIMIT_RANGE = Kind(
+    "v1",
+    "LimitRange",
+    "limitranges",
+    read=_alone(read_limit_range),
+    snapshot_fields=keep("spec"),
+    namespaced=True,
+)
+RUNTIME_CLASS = Kind(
+    "node.k8s.io/v1",
+    "RuntimeClass",
+    "runtimeclasses",
+    read=_alone(read_runtime_class),
+    snapshot_fields=keep("overhead", "scheduling"),
+)
+DAEMON_SET = Kind(
+    "apps/v1",
+    "DaemonSet",
+    "daemonsets",
+    short_name="ds",
+    read=lambda manifest, context: read_daemon_set(manifest, context.rules),
+    snapshot_fields=fields.workload_fields("DaemonSet"),
+    namespaced=True,
+    reported=True,
+    applied_over=DaemonSet.applied_over,
+)
+NODE = Kind("v1", "Node", "nodes", read=_alone(read_node), snapshot_fields=fields.NODE_FIELDS, prunable=False)
+VOLUME = Kind(
+    "v1",
+    "PersistentVolume",
+    "persistentvolumes",
+    read=_alone(read_volume),
+    snapshot_fields=fields.VOLUME_FIELDS,
+    prunable=False,
+)
+POD = Kind(
+    "v1",
+    "Pod",
+    "pods",
+    short_name="po",
+    read=lambda manifest, context: read_any_pod(context.namespace, manifest, context.policies, context.rules),
+    snapshot_fields=fields.POD_FIELDS,
+    namespaced=True,
+    prunable=False,
+)
+FAILED_SCHEDULING = Kind(
+    "v1",
+    "Event",
+    "events",
+    field_selector="reason=FailedScheduling",
+    read=_alone(read_event),
+    snapshot_fields={},
+    namespaced=True,
 )
 
-# These may be absent, and come and go.
-KARPENTER = (
-    Resource("NodePool", "karpenter.sh", "v1", "nodepools", namespaced=False, alias=Kind.KARPENTER_POOL),
-    Resource(Kind.NODE_CLASS, "karpenter.k8s.aws", "v1", "ec2nodeclasses", namespaced=False),
-)
+POLICIES: tuple[Kind[Any], ...] = (LIMIT_RANGE, RUNTIME_CLASS)
 
-# What a pool's report depends on.
-RESOURCES = (
-    NODE_POOLS,
-    Resource(Kind.INSTANCE_CATALOG, GROUP, VERSION, CATALOG_PLURAL, namespaced=False),
-    *KARPENTER,
+# What a pool's report depends on, in the order of reading: policies come before the pods that they apply to.
+WATCHED: tuple[Kind[Any], ...] = (
+    NODE_POOL,
+    INSTANCE_CATALOG,
+    KARPENTER_POOL,
+    *NODE_CLASSES.values(),
     *POLICIES,
-    _DAEMON_SETS,
-    Resource(Kind.NODE, "", "v1", "nodes", namespaced=False),
-    Resource(Kind.VOLUME, "", "v1", "persistentvolumes", namespaced=False),
-    _PODS,
+    DAEMON_SET,
+    NODE,
+    VOLUME,
+    POD,
 )
 
-FAILED_SCHEDULING = Resource(
-    "Event", "", "v1", "events", namespaced=True, field_selector="reason=FailedScheduling"
-)
-
-# Workloads that nodes are launched for.
+# Workloads that nodes are launched for. The operator sees their pods instead.
 TEMPLATES = (
-    Resource("Deployment", "apps", "v1", "deployments", namespaced=True, short_name="deploy"),
-    Resource("ReplicaSet", "apps", "v1", "replicasets", namespaced=True, short_name="rs"),
-    Resource("StatefulSet", "apps", "v1", "statefulsets", namespaced=True, short_name="sts"),
-    Resource("Job", "batch", "v1", "jobs", namespaced=True),
-    Resource("CronJob", "batch", "v1", "cronjobs", namespaced=True, short_name="cj"),
-    Resource("ReplicationController", "", "v1", "replicationcontrollers", namespaced=True, short_name="rc"),
-    Resource("PodTemplate", "", "v1", "podtemplates", namespaced=True),
+    _template("apps/v1", "Deployment", "deploy"),
+    _template("apps/v1", "ReplicaSet", "rs"),
+    _template("apps/v1", "StatefulSet", "sts"),
+    _template("batch/v1", "Job"),
+    _template("batch/v1", "CronJob", "cj"),
+    _template("v1", "ReplicationController", "rc"),
+    _template("v1", "PodTemplate"),
 )
 
-WORKLOADS = (_PODS, _DAEMON_SETS, *TEMPLATES)
+WORKLOADS: tuple[Kind[Any], ...] = (POD, DAEMON_SET, *TEMPLATES)
+
+# By title.
+KINDS: dict[str, Kind[Any]] = {kind.title: kind for kind in (*WATCHED, *TEMPLATES, FAILED_SCHEDULING)}
 
 
-def workload_kind(word: str) -> Resource | None:
+def workload_kind(word: str) -> Kind[Any] | None:
     """By any name that kubectl takes for it."""
     name = word.lower().partition(".")[0]
-    return next((r for r in WORKLOADS if name in (r.kind.lower(), r.plural, r.short_name)), None)
+    return next((k for k in WORKLOADS if name in (k.kind.lower(), k.plural, k.short_name)), None)

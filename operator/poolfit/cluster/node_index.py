@@ -15,48 +15,51 @@ from poolfit.scheduling.affinity import Clause, satisfies
 
 @dataclass(frozen=True, slots=True)
 class NodeState:
+    """A Node and the pods that belong to it. No workload's pod changes it."""
+
     name: str
     node: Node
     daemon_pods: tuple[DaemonPod, ...]
+    room: ResourceList
+    """What those pods leave."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NodeUsage:
-    name: str
-    node: Node
+    """A Node with all the pods on it."""
+
+    state: NodeState
     pools: frozenset[str]
     shapes: Mapping[PodShape, int]
-    room: ResourceList
-    """What its daemons leave."""
     free: ResourceList
 
 
 @dataclass(frozen=True, slots=True)
 class WaitingDaemon:
+    """A DaemonSet's Pending pod, and what is free on the Node that it waits for."""
+
     node: str
     pod: DaemonPod
     free: ResourceList
 
 
 class NodeIndex:
-    """Pods are counted by node name, because one can arrive before its Node or outlive it."""
+    """The Nodes by pool. Pods are counted by node name, as one can arrive before its Node or outlive it."""
 
     def __init__(self) -> None:
-        self.nodes: dict[str, Node] = {}
         self.regions: Counter[str] = Counter()
         self.zones: Counter[str] = Counter()
         self.groups: Counter[Group] = Counter()
-        self.version = 0
-        """Moves when a Node or its residents change."""
+        self._nodes: dict[str, Node] = {}
         self._loads: dict[str, Load] = {}
         self._waiting: Counter[tuple[str, DaemonPod]] = Counter()
         self._selectors: dict[str, Clause] = {}
         self._totals: dict[str, PoolTotals] = {}
         self._pools_of_node: dict[str, set[str]] = {}
-        # Gathered when first needed, and again after a Node or a resident of the pool changes.
-        self._members: dict[str, tuple[NodeState, ...]] = {}
-        self._member_of_node: dict[str, NodeState] = {}
-        self._states: dict[str, NodeUsage] = {}
+        # Gathered when first needed, and again after what they hold has changed. The pool None is all Nodes.
+        self._states: dict[str, NodeState] = {}
+        self._states_by_pool: dict[str | None, tuple[NodeState, ...]] = {}
+        self._usages: dict[str, NodeUsage] = {}
 
     def count_pod(self, pod: Pod, sign: Sign) -> Collection[str]:
         """Returns the pools that it matters to."""
@@ -70,31 +73,26 @@ class NodeIndex:
         swap(self._loads, pod.node, load or None)
         for pool in pools:
             self._totals[pool].load.count_pod(pod.shape, sign)
-        self._states.pop(pod.node, None)
+        self._usages.pop(pod.node, None)
         if daemon_pod:
             self._outdate(pod.node, pools)
         return pools
 
-    def set_node(self, name: str, node: Node | None) -> bool:
-        """Returns whether that changes anything."""
-        previous = swap(self.nodes, name, node)
-        if previous == node:
-            return False
-        if previous:
+    def set_node(self, name: str, node: Node | None) -> None:
+        if previous := swap(self._nodes, name, node):
             self._count_node(name, previous, self._pools_of_node.pop(name), -1)
         if node:
             pools = {pool for pool, selector in self._selectors.items() if satisfies(node.labels, selector)}
             self._pools_of_node[name] = pools
             self._count_node(name, node, pools, 1)
-        return True
 
     def set_selector(self, pool: str, selector: Clause | None) -> None:
         if swap(self._selectors, pool, selector) == selector:
             return
-        self._members.pop(pool, None)
-        self._states.clear()
+        self._states_by_pool.pop(pool, None)
+        self._usages.clear()
         swap(self._totals, pool, None if selector is None else PoolTotals())
-        for name, node in self.nodes.items():
+        for name, node in self._nodes.items():
             self._pools_of_node[name].discard(pool)
             if selector is not None and satisfies(node.labels, selector):
                 self._pools_of_node[name].add(pool)
@@ -103,44 +101,43 @@ class NodeIndex:
     def totals(self, pool: str) -> PoolTotals:
         return self._totals[pool].copy()
 
-    def members(self, pool: str) -> tuple[NodeState, ...]:
-        if pool not in self._members:
-            names = (name for name, pools in self._pools_of_node.items() if pool in pools)
-            self._members[pool] = tuple(map(self._member, names))
-        return self._members[pool]
+    def states(self, pool: str | None = None) -> tuple[NodeState, ...]:
+        """Of one pool's Nodes, or of all."""
+        if pool not in self._states_by_pool:
+            names = (name for name, pools in self._pools_of_node.items() if pool is None or pool in pools)
+            self._states_by_pool[pool] = tuple(map(self._state, names))
+        return self._states_by_pool[pool]
 
     def waiting_daemons(self, pool: str) -> Iterator[WaitingDaemon]:
         for name, pod in self._waiting:
-            if pool in self._pools_of_node.get(name, ()) and not self.nodes[name].deleting:
-                yield WaitingDaemon(name, pod, self.state(name).free)
+            if pool in self._pools_of_node.get(name, ()) and not self._nodes[name].deleting:
+                yield WaitingDaemon(name, pod, self.usage(name).free)
 
-    def state(self, name: str) -> NodeUsage:
-        if name not in self._states:
-            node, load = self.nodes[name], self._loads.get(name) or Load()
-            room = node.allocatable - ResourceList(load.daemons)
-            self._states[name] = NodeUsage(
-                name=name,
-                node=node,
+    def usage(self, name: str) -> NodeUsage:
+        if name not in self._usages:
+            state, load = self._state(name), self._loads.get(name) or Load()
+            self._usages[name] = NodeUsage(
+                state=state,
                 pools=frozenset(self._pools_of_node[name]),
                 shapes=dict(load.shapes),
-                room=room,
-                free=room - ResourceList(load.workloads),
+                free=state.room - ResourceList(load.workloads),
+            )
+        return self._usages[name]
+
+    def _state(self, name: str) -> NodeState:
+        if name not in self._states:
+            node, load = self._nodes[name], self._loads.get(name) or Load()
+            daemon_pods = tuple(shape.daemon_pod for shape in load.shapes if shape.daemon_pod)
+            self._states[name] = NodeState(
+                name, node, daemon_pods, node.allocatable - ResourceList(load.daemons)
             )
         return self._states[name]
 
-    def _member(self, name: str) -> NodeState:
-        if name not in self._member_of_node:
-            shapes = self._loads[name].shapes if name in self._loads else ()
-            daemon_pods = tuple(shape.daemon_pod for shape in shapes if shape.daemon_pod)
-            self._member_of_node[name] = NodeState(name, self.nodes[name], daemon_pods)
-        return self._member_of_node[name]
-
     def _outdate(self, name: str, pools: Collection[str]) -> None:
-        self.version += 1
+        self._usages.pop(name, None)
         self._states.pop(name, None)
-        self._member_of_node.pop(name, None)
-        for pool in pools:
-            self._members.pop(pool, None)
+        for pool in (*pools, None):
+            self._states_by_pool.pop(pool, None)
 
     def _count_node(self, name: str, node: Node, pools: set[str], sign: Sign) -> None:
         tally_label(self.regions, node, labels.REGION, sign)

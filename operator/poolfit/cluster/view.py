@@ -4,58 +4,29 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodeClassRef, NodePoolSpec
 from poolfit.cluster.daemon_index import Daemon
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
+from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.totals import PoolTotals
-from poolfit.instances.types import OfferedType
-from poolfit.providers.node_class import NodeClass
 from poolfit.quantities import ResourceList
-from poolfit.scheduling.affinity import Clause
 from poolfit.schema import FieldError
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class PoolInputs:
-    """A pool's spec, with the objects that it refers to."""
-
-    name: str
-    generated: bool
-    selector: Clause
-    """What a Node must satisfy to belong to the pool."""
-    spec: NodePoolSpec
-    launch: KarpenterSpec
-    """The template and limits in force: its own, or those of the pool that it follows."""
-    node_class: NodeClass | None
-    node_class_fault: str | None
-    """Why the class that it names cannot be read, if it exists."""
-    catalog: tuple[OfferedType, ...] | None
-
-    @property
-    def follows(self) -> str | None:
-        reference = self.spec.karpenter_node_pool_ref
-        return reference.name if reference else None
-
-    @property
-    def has_template(self) -> bool:
-        return bool(self.spec.template or self.spec.karpenter_node_pool_ref)
-
-    @property
-    def class_ref(self) -> NodeClassRef | None:
-        return self.launch.template.spec.node_class_ref
 
 
 @dataclass(frozen=True, slots=True)
 class InvalidView:
+    """A pool that cannot be analysed, and why."""
+
     pool: Pool
     errors: tuple[FieldError, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class PoolView:
+    """One pool, its Nodes, and the cluster's DaemonSets."""
+
     pool: Pool
     inputs: PoolInputs
     totals: PoolTotals
@@ -78,12 +49,13 @@ class PoolView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ClusterView:
+    """The cluster at one moment. It can be analysed in a thread while the state moves on."""
+
     pools: Mapping[str, PoolView | InvalidView]
-    """A view is the same object as in the last scene if nothing has touched its pool."""
-    pending: frozenset[WorkloadShape]
+    """A view is the same object as last time if nothing has touched its pool."""
+    pending: Mapping[WorkloadShape, int]
+    """How many pods of each shape wait for a node."""
     templates: tuple[WorkloadTemplate, ...]
-    nodes: tuple[NodeUsage, ...]
-    """Empty unless something needs them."""
-    nodes_version: int
-    is_thorough: bool
-    """Whether to judge what takes a walk over every node's pods, instead of keeping the last result."""
+    nodes: tuple[NodeState, ...]
+    usage: tuple[NodeUsage, ...] | None
+    """Only if it was asked for, because it takes a walk over every node's pods."""

@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from http import HTTPStatus
 
 from poolfit.cluster.discovery import DiscoveryPlan
-from poolfit.cluster.kinds import NODE_POOLS
+from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.records.pools import Pool
 from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
@@ -35,12 +35,12 @@ class PoolDiscovery:
 
     async def _create(self, manifest: Json) -> None:
         query = {"fieldManager": "poolfit-discovery"}
-        self._pools.observe(await self._api.request("POST", NODE_POOLS.path, query=query, body=manifest))
+        self._pools.observe(await self._api.request("POST", NODE_POOL.path, query=query, body=manifest))
 
     async def _delete(self, pool: Pool) -> None:
         # Only the very object that was judged: someone may have made it their own since.
         options = {"preconditions": {"uid": pool.uid, "resourceVersion": pool.resource_version}}
-        await self._api.request("DELETE", f"{NODE_POOLS.path}/{pool.name}", body=options)
+        await self._api.request("DELETE", f"{NODE_POOL.path}/{pool.name}", body=options)
 
     async def _attempt(self, verb: str, name: str, action: Awaitable[None]) -> bool:
         try:

@@ -7,13 +7,15 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info
 
 
 class Instruments:
+    """The counters and gauges that the operator's parts update, and their registry."""
+
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         build = Info("poolfit_build", "The running version.", registry=registry)
         build.info({"version": version("poolfit"), "python_version": platform.python_version()})
         self.objects = Gauge(
-            "poolfit_objects_tracked", "Objects in the picture.", ["kind"], registry=registry
+            "poolfit_objects_tracked", "Objects that the operator holds.", ["kind"], registry=registry
         )
         self.unreadable = Gauge(
             "poolfit_objects_unreadable",
@@ -41,7 +43,7 @@ class Instruments:
             self.errors.labels(stage)
         self.last_sync = Gauge(
             "poolfit_last_sync_timestamp_seconds",
-            "When the picture was last known to be complete and watched; 0 before the first time.",
+            "When every kind was last known to be listed and watched; 0 before the first time.",
             registry=registry,
         )
         self.leader = Gauge("poolfit_leader", "1 while this replica may write, else 0.", registry=registry)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from typing import NoReturn
 
-from poolfit.cluster.kinds import NODE_POOLS
+from poolfit.cluster.kinds import NODE_POOL
 from poolfit.controller.informer.informers import Informers
 from poolfit.controller.settings import Settings
 from poolfit.kube.client import KubeApi
@@ -15,7 +15,7 @@ _PERIOD_SECONDS = 60
 
 
 def _needed(settings: Settings) -> Iterator[dict[str, str]]:
-    pools = {"group": NODE_POOLS.group, "resource": NODE_POOLS.plural}
+    pools = {"group": NODE_POOL.group, "resource": NODE_POOL.plural}
     yield pools | {"verb": "patch", "subresource": "status"}
     yield {"verb": "create", "resource": "events", "namespace": "default"}
     if settings.discovery:

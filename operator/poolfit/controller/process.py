@@ -9,7 +9,7 @@ from functools import partial
 
 from prometheus_client import disable_created_metrics
 
-from poolfit.cluster.kinds import KARPENTER, NODE_POOLS
+from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.controller.discovery import PoolDiscovery
 from poolfit.controller.informer.handlers import Watcher
@@ -51,18 +51,16 @@ class _Operator:
         self._api = api = KubeApi(target, settings.request_timeout_seconds)
         self._informers = Informers(api, cluster, instruments, self._on_change)
         self._watcher = Watcher(api, self._informers, instruments)
-        pools = self._informers.reflectors[NODE_POOLS].store
+        pools = self._informers.reflectors[NODE_POOL].store
         self._leadership = leadership = Leadership(api, settings.lease, self._wake.set)
         instruments.leader.set_function(lambda: leadership.is_leading)
         writes = LeaderApi(api, leadership)
         writer = StatusWriter(writes, pools, instruments, settings.usage_interval_seconds)
         discovery = PoolDiscovery(writes, pools, instruments) if settings.discovery else None
         self._reconciler = Reconciler(cluster, writer, discovery, leadership, instruments, settings)
-        for resource, reflector in self._informers.reflectors.items():
-            instruments.objects.labels(resource.title).set_function(partial(len, reflector.store))
-            instruments.unreadable.labels(resource.title).set_function(
-                partial(len, cluster.unreadable[reflector.store.kind])
-            )
+        for kind, reflector in self._informers.reflectors.items():
+            instruments.objects.labels(kind.title).set_function(partial(len, reflector.store))
+            instruments.unreadable.labels(kind.title).set_function(partial(len, cluster.unreadable[kind]))
 
     async def run(self) -> int:
         self._handle_signals()
@@ -108,11 +106,11 @@ class _Operator:
             tasks.create_task(self._leadership.keep_contending(on_lease_error))
             tasks.create_task(keep_checking_permissions(*access))
             tasks.create_task(self._informers.keep_probing())
-            for resource in self._informers.reflectors:
+            for kind in self._informers.reflectors:
                 tasks.create_task(
-                    self._informers.keep_following(resource)
-                    if resource in KARPENTER
-                    else self._informers.keep_listing(resource, self._settings.resync_interval_seconds)
+                    self._informers.keep_following(kind)
+                    if kind.optional
+                    else self._informers.keep_listing(kind, self._settings.resync_interval_seconds)
                 )
 
     def _handle_signals(self) -> None:

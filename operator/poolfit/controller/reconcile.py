@@ -1,11 +1,10 @@
-"""The one task that recomputes stale pools from the current picture."""
+"""The one task that recomputes stale pools from the current state."""
 
 import asyncio
 import contextlib
 import logging
 import math
 import time
-from collections import Counter
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -28,6 +27,7 @@ from poolfit.controller.publish.metrics import (
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.controller.settings import Settings
 from poolfit.kube.credentials import AccessError
+from poolfit.kube.retry import Backoff
 from poolfit.scheduling import labels
 
 log = logging.getLogger(__name__)
@@ -35,11 +35,11 @@ log = logging.getLogger(__name__)
 _COALESCE_SECONDS = 0.2
 _POLL_SECONDS = 0.05
 _SETTLE_SECONDS = 0.5
-_LONGEST_BACKOFF_SECONDS = 16
-_DISCOVERY_RETRY_SECONDS = 5
 
 
 class Reconciler:
+    """Analyses the cluster when it has changed, and publishes each pool whose report has."""
+
     def __init__(
         self,
         cluster: ClusterState,
@@ -61,11 +61,12 @@ class Reconciler:
         self._findings: tuple[Finding, ...] = ()
         self._visited: dict[str, tuple[object, ...]] = {}
         self._due: dict[str, float] = {}
-        self._failures: Counter[str] = Counter()
+        self._backoffs: dict[str, Backoff] = {}
+        self._discovery_backoff = Backoff()
         self._discovery_due = math.inf
         self._leaving: set[str] = set()
-        self._thorough_due = 0.0
-        self._thorough_for: object = None
+        self._node_checks_due = 0.0
+        self._node_checks_for: object = None
         self.has_run = False
 
     async def run(self, wake: asyncio.Event, problem: Callable[[], str | None]) -> NoReturn:
@@ -83,13 +84,13 @@ class Reconciler:
                     )
                 )
                 self.has_run = True
-            timeout = min(*self._due.values(), self._discovery_due, self._thorough_due) - time.monotonic()
+            timeout = min(*self._due.values(), self._discovery_due, self._node_checks_due) - time.monotonic()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(wake.wait(), timeout)
             await asyncio.sleep(_COALESCE_SECONDS)
 
     async def _until_whole(self, problem: Callable[[], str | None]) -> None:
-        """A picture that is being repaired is part old and part new, and no cluster ever looked like it."""
+        """A state that is being repaired is part old and part new, and no cluster ever looked like it."""
         while problem():
             await asyncio.sleep(_POLL_SECONDS)
             if self.has_run and not problem():
@@ -103,7 +104,7 @@ class Reconciler:
                 self._term, self._discovery_due = self._leadership.term, 0
                 self._visited = dict.fromkeys(self._visited, ())
             await self._discover()
-            cluster = self._cluster.view(thorough=self._is_thorough_due())
+            cluster = self._cluster.view(with_usage=self._are_node_checks_due())
             # A pool on its way out gets no last status that says its source is missing.
             views = {name: view for name, view in cluster.pools.items() if name not in self._leaving}
             # In a thread, so that probes and scrapes are answered meanwhile.
@@ -119,12 +120,15 @@ class Reconciler:
                     delay = await self._attempt(view, analysis)
                     swap(self._due, name, None if delay is None else time.monotonic() + delay)
 
-    def _is_thorough_due(self) -> bool:
+    def _are_node_checks_due(self) -> bool:
         """On the slow period, and when a pool is new or edited."""
         now, specs = time.monotonic(), {(p.uid, p.generation) for p in self._cluster.pools.values()}
-        if now < self._thorough_due and specs == self._thorough_for:
+        if now < self._node_checks_due and specs == self._node_checks_for:
             return False
-        self._thorough_due, self._thorough_for = now + self._settings.consolidation_interval_seconds, specs
+        self._node_checks_due, self._node_checks_for = (
+            now + self._settings.consolidation_interval_seconds,
+            specs,
+        )
         return True
 
     async def _discover(self) -> None:
@@ -134,7 +138,10 @@ class Reconciler:
             plan = self._cluster.discovery_plan()
             self._leaving = {pool.name for pool in plan.obsolete}
             is_done = not self._leadership.is_leading or await self._discovery.apply(plan)
-            self._discovery_due = math.inf if is_done else time.monotonic() + _DISCOVERY_RETRY_SECONDS
+            if is_done:
+                self._discovery_due, self._discovery_backoff = math.inf, Backoff()
+            else:
+                self._discovery_due = time.monotonic() + self._discovery_backoff.seconds_after()
 
     async def _attempt(self, view: PoolView | InvalidView, analysis: Analysis) -> float | None:
         """The seconds until the pool needs another visit, if it does. Its failure stops no other pool."""
@@ -151,10 +158,8 @@ class Reconciler:
             log.error(
                 "could not publish NodePool/%s: %s", name, error, exc_info=not isinstance(error, AccessError)
             )
-            self._failures[name] += 1
-            backoff = min(2 ** (self._failures[name] - 1), _LONGEST_BACKOFF_SECONDS)
-            return float(max(backoff, getattr(error, "retry_after", 0)))
-        del self._failures[name]
+            return self._backoffs.setdefault(name, Backoff()).seconds_after(error)
+        self._backoffs.pop(name, None)
         return delay
 
     def _log_changes(self, findings: tuple[Finding, ...]) -> None:
@@ -166,7 +171,7 @@ class Reconciler:
             log.info("%s no longer holds for %s", code, subject)
 
     def _forget(self, name: str) -> None:
-        for by_pool in (self._exported, self._visited, self._due, self._failures):
+        for by_pool in (self._exported, self._visited, self._due, self._backoffs):
             by_pool.pop(name, None)
         self._writer.forget(name)
 

@@ -20,6 +20,8 @@ class CannotListen(Exception):
 
 @dataclass(frozen=True)
 class _Snapshot(Collector):
+    """Metrics that are already collected, for an encoder that wants a collector."""
+
     families: list[Metric]
 
     def collect(self) -> list[Metric]:

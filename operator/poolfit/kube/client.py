@@ -16,7 +16,8 @@ import orjson
 from kubernetes_asyncio import client
 
 from poolfit.api import GROUP
-from poolfit.cluster.kinds import RESOURCES, Resource
+from poolfit.cluster.kind import Kind
+from poolfit.cluster.kinds import WATCHED
 from poolfit.kube.credentials import AccessError, Target
 
 PAGE_SIZE = 250
@@ -33,19 +34,19 @@ Json = dict[str, Any]
 
 
 class ApiError(AccessError):
+    """A request that failed."""
+
     def __init__(self, status: int | None, message: str, retry_after: int = 0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
         self.status = status
         """None where no answer came."""
 
-    @property
-    def is_transient(self) -> bool:
-        return self.status is None or self.status in (408, 410, 429) or self.status >= 500
-
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """One page of a list."""
+
     items: list[Json]
     version: int
     """The resourceVersion of the snapshot that all pages of the list come from."""
@@ -53,6 +54,8 @@ class Page:
 
 
 class _Client(client.ApiClient):
+    """One set of credentials, and the responses that are open under it."""
+
     def __init__(self, configuration: client.Configuration) -> None:
         super().__init__(configuration)
         self.user_agent = "poolfit"
@@ -66,6 +69,8 @@ class _Client(client.ApiClient):
 
 
 class KubeApi:
+    """One cluster's API, with credentials that renew themselves."""
+
     def __init__(self, target: Target, request_seconds: float = REQUEST_SECONDS) -> None:
         self._request_seconds = request_seconds
         self._target = target
@@ -142,18 +147,18 @@ class KubeApi:
                 raise
             return None
 
-    async def serves(self, resource: Resource) -> bool:
+    async def serves(self, kind: Kind[Any]) -> bool:
         """By discovery, which needs no permission."""
-        group = await self.find(f"/apis/{resource.api_version}")
-        return group is not None and any(entry["name"] == resource.plural for entry in group["resources"])
+        group = await self.find(f"/apis/{kind.api_version}")
+        return group is not None and any(entry["name"] == kind.plural for entry in group["resources"])
 
-    async def watch(self, resource: Resource, since: int) -> AsyncIterator[Json]:
+    async def watch(self, kind: Kind[Any], since: int) -> AsyncIterator[Json]:
         """The events after a version, until the server ends the watch."""
         query = {"watch": "true", "resourceVersion": since, "timeoutSeconds": WATCH_SECONDS}
         with self.reaching():
             seconds = WATCH_SECONDS + REQUEST_SECONDS
             async with await self.open(
-                "GET", resource.path, query=query, seconds=seconds, is_stream=True
+                "GET", kind.path, query=query, seconds=seconds, is_stream=True
             ) as response:
                 rest = b""
                 async for chunk in response.content.iter_any():  # a line can outgrow aiohttp's line buffer
@@ -162,15 +167,15 @@ class KubeApi:
                         yield orjson.loads(line)
 
     async def pages(
-        self, resource: Resource, namespace: str | None = None, *, cached: bool = False, size: int = PAGE_SIZE
+        self, kind: Kind[Any], namespace: str | None = None, *, cached: bool = False, size: int = PAGE_SIZE
     ) -> AsyncIterator[Page]:
         """One consistent list. If it raises, 410 included, the caller starts again.
 
         A cached one spares etcd, and may be a moment behind it.
         """
-        path, query = resource.path_in(namespace), dict[str, object](limit=size)
-        if resource.field_selector:
-            query["fieldSelector"] = resource.field_selector
+        path, query = kind.path_in(namespace), dict[str, object](limit=size)
+        if kind.field_selector:
+            query["fieldSelector"] = kind.field_selector
         # With version 0 the server would ignore the limit.
         start = {"resourceVersion": 1, "resourceVersionMatch": "NotOlderThan"} if cached else {}
         coming: asyncio.Task[Json] | None = asyncio.create_task(
@@ -225,7 +230,7 @@ def _json_object(content: bytes) -> Json | None:
 
 
 def _refusal(method: str, path: str, status: int, content: bytes) -> str:
-    ours = {resource.path: resource.crd for resource in RESOURCES if resource.group == GROUP}
+    ours = {kind.path: kind.crd for kind in WATCHED if kind.group == GROUP}
     if status == HTTPStatus.NOT_FOUND and path in ours:
         return f"the cluster has no CRD {ours[path]}; install the chart, or `kubectl apply -f deploy/crds`"
     said = (_json_object(content) or {}).get("message", "no reason given")

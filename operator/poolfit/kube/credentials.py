@@ -13,6 +13,8 @@ class AccessError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Target:
+    """The cluster that the user's flags name."""
+
     kubeconfig: str | None = None
     context: str | None = None
 

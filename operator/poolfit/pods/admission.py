@@ -21,6 +21,8 @@ _Step = tuple[str, Callable[[PodSpec], PodSpec]]
 
 @dataclass(frozen=True, slots=True)
 class Admission:
+    """A pod after admission, with the steps on the way and any refusal."""
+
     spec: PodSpec
     """The Pod's spec; where there are errors, what it would have been."""
     qos_class: str

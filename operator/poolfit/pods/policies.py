@@ -11,6 +11,8 @@ from poolfit.pods.workloads import Workload
 
 @dataclass(slots=True)
 class Policies:
+    """What admission applies to a new pod."""
+
     partial: bool = False
     """Read from files, which may simply leave RuntimeClasses out."""
     limit_ranges: dict[str, LimitRange] = field(default_factory=dict)

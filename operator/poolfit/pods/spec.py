@@ -16,6 +16,8 @@ SIDES: tuple[Side, ...] = ("requests", "limits")
 
 
 class ResourceBlock(Model):
+    """A `resources` field, of a container or of the pod."""
+
     requests: SignedResources = ResourceList()
     limits: SignedResources = ResourceList()
     claims: tuple[Any, ...] = ()
@@ -98,6 +100,8 @@ class PodSize(Model):
 
 
 class Named(Model):
+    """A list entry of which only the name is read."""
+
     name: str = ""
 
 

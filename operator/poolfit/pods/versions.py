@@ -11,6 +11,8 @@ _VERSION = re.compile(r"v?1\.([0-9]{1,4})(?:[.+-].*)?")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rules:
+    """How one Kubernetes version counts a pod."""
+
     version: str
     pod_level_resources: bool
     """Off, the server drops `spec.resources`. A stored object that has it shows that the gate is on."""

@@ -37,6 +37,8 @@ class _PodEnvelope(_Envelope):
 
 @dataclass(frozen=True, slots=True)
 class Workload:
+    """An object's kind and metadata, with the spec of its pod."""
+
     kind: str
     metadata: ObjectMeta
     spec: PodSpec

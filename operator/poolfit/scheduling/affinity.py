@@ -20,6 +20,8 @@ Clause = tuple[Requirement, ...]
 
 
 class Expression(Model):
+    """One condition of a node selector term."""
+
     key: str
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
     values: tuple[str, ...] = ()
@@ -32,6 +34,8 @@ class Expression(Model):
 
 
 class Term(Model):
+    """One alternative of a required node affinity."""
+
     match_expressions: tuple[Expression, ...] = ()
     match_fields: tuple[Expression, ...] = ()
 
@@ -58,6 +62,8 @@ class NodeAffinity(Model):
 
 
 class PodTerm(Model):
+    """A pod affinity or anti-affinity term."""
+
     topology_key: str = ""
 
 

@@ -1,76 +1,51 @@
-"""Objects added to, replaced in or removed from a picture, as applying them to the cluster would."""
+"""The files and flags of `poolfit diff` → a change."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Any
 
-from poolfit.cluster.kinds import RESOURCES, TEMPLATES, Resource
-from poolfit.cluster.state import ClusterState, Kind
+from poolfit.api.output.diff import Objects
+from poolfit.cluster.kind import Kind
+from poolfit.cluster.kinds import KINDS
 from poolfit.schema import Manifest
-from poolfit.sources.files import read_files
-from poolfit.sources.reading import PoolReading
-
-# The cluster makes these itself, so no file's absence means that one is to go.
-_NEVER_PRUNED = (Kind.NODE, Kind.POD, Kind.VOLUME)
+from poolfit.sources.reading import PoolReading, Reading
+from poolfit.whatif.change import Change, ObjectKey, Outcome, apply_change
 
 
-class BaseReading(PoolReading):
-    """With a cluster's templates too, so that a changed one has an earlier self."""
+class ChangeReading(Reading):
+    """It gathers the objects to apply, and leaves the base's state alone."""
 
-    def __init__(self, cluster: ClusterState) -> None:
-        super().__init__(cluster)
-        self.resources = (*RESOURCES, *TEMPLATES)
-
-
-class Change(BaseReading):
-    def __init__(self, base: BaseReading) -> None:
+    def __init__(self, base: PoolReading) -> None:
         super().__init__(base.cluster)
-        self.removed: list[str] = []
+        self.kinds = base.kinds
+        self.origins: dict[str, str] = {}
         self._base = base
+        self._applied: dict[ObjectKey, Manifest] = {}
+        self._is_complete = False
 
-    @property
-    def added(self) -> list[str]:
-        return sorted(self.origins.keys() - self._base.origins.keys())
+    def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
+        self._applied[kind, key] = manifest
+        self.origins[f"{kind.title}/{key}"] = source
 
-    @property
-    def replaced(self) -> list[str]:
-        return sorted(self.origins.keys() & self._base.origins.keys())
+    def use_snapshot(self, *, is_complete: bool, kubernetes_version: str | None) -> None:
+        self._is_complete |= is_complete
 
-    def apply(
-        self, paths: Iterable[str], removals: Iterable[str], *, prune: bool, namespace: str | None
-    ) -> None:
+    def apply(self, removals: Sequence[str], *, prune: bool) -> tuple[Outcome, Objects]:
         """Removals are names as in `origins`."""
-        for name in removals:
-            self._remove(name)
-        read_files(self, paths, default_namespace=namespace)
-        for name in (
-            sorted(self._base.origins.keys() - self.origins.keys() - set(self.removed)) if prune else ()
-        ):
-            if name.partition("/")[0] not in _NEVER_PRUNED:
-                self._remove(name)
-        self.cluster.readmit_templates()
-        self.discover()
-        self.notes += filter(None, map(self._twin_note, self.added))
-
-    def add(self, source: str, resource: Resource, key: str, manifest: Manifest) -> None:
-        """A manifest lacks what the server and the controllers have added to the object that it replaces."""
-        templates, classes = self.cluster.daemon_sets.templates, self.cluster.node_classes
-        old_template, old_class = templates.get(key), classes.get(key)
-        super().add(source, resource, key, manifest)
-        if resource.title == Kind.DAEMON_SET and old_template and key in templates:
-            templates[key] = replace(old_template, workload=templates[key].workload)
-        if resource.title == Kind.NODE_CLASS and old_class and key in classes and not classes[key].zones:
-            found = old_class.reservations if classes[key].reservations is None else classes[key].reservations
-            classes[key] = replace(
-                classes[key], zones=old_class.zones, reservations=found, settings_hash=old_class.settings_hash
-            )
-
-    def _remove(self, name: str) -> None:
-        kind, _, key = name.partition("/")
-        self.removed.append(name)
-        if any(resource.kind == kind for resource in TEMPLATES):
-            self.cluster.remove_template(name)
-        else:
-            self.cluster.remove(Kind(kind), key)
+        ours, theirs = self.origins.keys(), self._base.origins.keys()
+        lacking = sorted(theirs - ours - set(removals)) if prune else ()
+        pruned = [name for name in lacking if _object_key(name)[0].prunable]
+        change = Change(
+            removed=[*map(_object_key, removals)],
+            applied=self._applied,
+            pruned=[*map(_object_key, pruned)],
+            is_complete=self._is_complete,
+        )
+        outcome = apply_change(self.cluster, change)
+        for (kind, key), faults in outcome.refused:
+            self.refuse(self.origins[f"{kind.title}/{key}"], f"{kind.title}/{key}", faults)
+        added, replaced = tuple(sorted(ours - theirs)), tuple(sorted(ours & theirs))
+        self.notes += filter(None, map(self._twin_note, added))
+        return outcome, Objects(added=added, replaced=replaced, removed=(*removals, *pruned))
 
     def _twin_note(self, name: str) -> str | None:
         kind, *path = name.split("/")
@@ -81,3 +56,8 @@ class Change(BaseReading):
         )
         twin = next(twins, None) if len(path) == 2 and path[0] == "default" else None
         return twin and f"{name} is added beside {twin}; if it is meant to replace it, pass -n"
+
+
+def _object_key(name: str) -> ObjectKey:
+    title, _, key = name.partition("/")
+    return KINDS[title], key

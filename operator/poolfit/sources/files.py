@@ -1,4 +1,4 @@
-"""Manifests in files → cluster picture."""
+"""Manifests in files → a reading."""
 
 import unicodedata
 from collections import Counter
@@ -7,14 +7,15 @@ from typing import Any
 
 from poolfit.api import API_VERSION, GROUP
 from poolfit.api.output.errors import InputError
-from poolfit.cluster.kinds import RESOURCES, Resource
+from poolfit.api.v1alpha1.snapshot import SNAPSHOT, SnapshotHeader
+from poolfit.cluster.kind import Kind
+from poolfit.cluster.kinds import WATCHED
 from poolfit.pods.versions import rules_for
 from poolfit.schema import Document, parse, suggestion
-from poolfit.sources import snapshot
 from poolfit.sources.documents import read_documents
 from poolfit.sources.reading import Reading
 
-_OWN_KINDS = [resource.kind for resource in RESOURCES if resource.group == GROUP]
+_OWN_KINDS = [descriptor.kind for descriptor in WATCHED if descriptor.group == GROUP]
 
 
 def read_files(
@@ -33,15 +34,15 @@ def read_files(
         elif _accepts(reading, document, keep_version=keep_version):
             for source, manifest in _manifests(document):
                 collector.collect(source, manifest)
-    for resource, objects in collector.found.items():
+    for descriptor, objects in collector.found.items():
         for key, (source, manifest) in objects.items():
-            reading.add(source, resource, key, manifest)
+            reading.add(source, descriptor, key, manifest)
     reading.notes += (f"skipped {n} {kind} of {version}" for (version, kind), n in collector.foreign.items())
     reading.finish()
 
 
 def _is_snapshot(content: dict[str, Any]) -> bool:
-    return content.get("kind") == snapshot.KIND and str(content.get("apiVersion")).startswith(f"{GROUP}/")
+    return content.get("kind") == SNAPSHOT and str(content.get("apiVersion")).startswith(f"{GROUP}/")
 
 
 def _accepts(reading: Reading, document: Document, *, keep_version: bool) -> bool:
@@ -52,14 +53,12 @@ def _accepts(reading: Reading, document: Document, *, keep_version: bool) -> boo
     try:
         if content["apiVersion"] != API_VERSION:
             raise ValueError(f"apiVersion: this release reads {API_VERSION}; upgrade poolfit")
-        header = parse(snapshot.Header, content)
+        header = parse(SnapshotHeader, content)
         version = rules_for(header.kubernetes_version).version
     except ValueError as error:
-        reading.errors.append(InputError(source=document.source, object=snapshot.KIND, message=str(error)))
+        reading.errors.append(InputError(source=document.source, object=SNAPSHOT, message=str(error)))
         return False
-    reading.cluster.policies.partial &= not header.complete
-    if not keep_version:
-        reading.cluster.set_kubernetes_version(version)
+    reading.use_snapshot(is_complete=header.complete, kubernetes_version=None if keep_version else version)
     return True
 
 
@@ -82,12 +81,14 @@ def _manifests(document: Document) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 class _Collector:
+    """Sorts manifests by kind, and refuses those that cannot be told apart or named."""
+
     def __init__(self, reading: Reading, namespace: str | None, default_namespace: str | None) -> None:
-        self.found: dict[Resource, dict[str, tuple[str, dict[str, Any]]]] = {r: {} for r in reading.resources}
+        self.found: dict[Kind[Any], dict[str, tuple[str, dict[str, Any]]]] = {r: {} for r in reading.kinds}
         self.foreign: Counter[tuple[str, str]] = Counter()
-        self._by_kind: dict[str, list[Resource]] = {}
-        for resource in reading.resources:
-            self._by_kind.setdefault(resource.kind.lower(), []).append(resource)
+        self._by_kind: dict[str, list[Kind[Any]]] = {}
+        for descriptor in reading.kinds:
+            self._by_kind.setdefault(descriptor.kind.lower(), []).append(descriptor)
         self._errors = reading.errors
         self._namespace = namespace
         self._default_namespace = default_namespace
@@ -95,38 +96,38 @@ class _Collector:
     def collect(self, source: str, manifest: dict[str, Any]) -> None:
         kind, api_version = manifest.get("kind"), manifest.get("apiVersion")
         candidates, group = self._by_kind.get(_folded(kind), []), str(api_version).rpartition("/")[0]
-        resource = min(candidates, key=lambda candidate: candidate.group != group, default=None)
-        if resource is None:
+        descriptor = min(candidates, key=lambda candidate: candidate.group != group, default=None)
+        if descriptor is None:
             if kind is None and {"apiVersion", "metadata", "spec"} <= manifest.keys():
                 self._refuse(source, None, "kind", "is required")
             elif group == GROUP and kind not in _OWN_KINDS:
                 self._refuse(
                     source, str(kind), "kind", f"poolfit has no such kind{suggestion(str(kind), _OWN_KINDS)}"
                 )
-        elif api_version == resource.api_version and kind != resource.kind:
-            self._refuse(source, str(kind), "kind", f"must be spelt {resource.kind}")
-        elif api_version == resource.api_version:
-            self._add(source, resource, manifest)
-        elif isinstance(api_version, str) and _is_foreign(api_version, resource):
-            self.foreign[api_version, resource.kind] += 1
+        elif api_version == descriptor.api_version and kind != descriptor.kind:
+            self._refuse(source, str(kind), "kind", f"must be spelt {descriptor.kind}")
+        elif api_version == descriptor.api_version:
+            self._add(source, descriptor, manifest)
+        elif isinstance(api_version, str) and _is_foreign(api_version, descriptor):
+            self.foreign[api_version, descriptor.kind] += 1
         elif "metadata" in manifest:  # without it, this is a setting in some chart's values
-            self._refuse(source, resource.kind, "apiVersion", f"must be {resource.api_version}")
+            self._refuse(source, descriptor.kind, "apiVersion", f"must be {descriptor.api_version}")
 
-    def _add(self, source: str, resource: Resource, manifest: dict[str, Any]) -> None:
+    def _add(self, source: str, descriptor: Kind[Any], manifest: dict[str, Any]) -> None:
         metadata = manifest["metadata"] if isinstance(manifest.get("metadata"), dict) else {}
         name, namespace = metadata.get("name"), metadata.get("namespace") or self._default_namespace
-        if resource.namespaced and self._namespace not in (None, namespace):
+        if descriptor.namespaced and self._namespace not in (None, namespace):
             return
         if not name and metadata.get("generateName"):
-            name = f"{metadata['generateName']}{len(self.found[resource])}"
+            name = f"{metadata['generateName']}{len(self.found[descriptor])}"
         if not name or not isinstance(name, str):
-            self._refuse(source, resource.kind, "metadata.name", "is required, and must be a string")
+            self._refuse(source, descriptor.kind, "metadata.name", "is required, and must be a string")
             return
-        key = resource.key(namespace, name)
-        first_source, first = self.found[resource].setdefault(key, (source, manifest))
+        key = descriptor.key(namespace, name)
+        first_source, first = self.found[descriptor].setdefault(key, (source, manifest))
         if first is not manifest and first != manifest:
             message = f"differs from the one in {first_source}, which is used; remove one of them"
-            self._refuse(source, f"{resource.title}/{key}", None, message)
+            self._refuse(source, f"{descriptor.title}/{key}", None, message)
 
     def _refuse(self, source: str, name: str | None, field: str | None, message: str) -> None:
         self._errors.append(InputError(source=source, object=name, field=field, message=message))
@@ -141,7 +142,7 @@ def _folded(kind: object) -> str:
     )
 
 
-def _is_foreign(api_version: str, resource: Resource) -> bool:
+def _is_foreign(api_version: str, descriptor: Kind[Any]) -> bool:
     """Whether this is another project's kind of the same name, and not a wrong version of ours."""
     group = api_version.rpartition("/")[0]
-    return "." in group and group != resource.group
+    return "." in group and group != descriptor.group

@@ -1,17 +1,18 @@
 """One reading of a running cluster."""
 
-import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from poolfit.cluster.state import ClusterState, Kind
+from poolfit.cluster.kinds import POD
+from poolfit.cluster.state import ClusterState
 from poolfit.kube.client import ApiError, KubeApi
-from poolfit.kube.credentials import Target
+from poolfit.kube.credentials import AccessError, Target
+from poolfit.kube.retry import Backoff, is_transient, retrying
 from poolfit.sources.reading import CLUSTER, Reading
 
 R = TypeVar("R", bound=Reading)
 
-_RETRY_SECONDS = (1, 3)
+_ATTEMPTS = 3
 
 
 async def read_cluster(
@@ -25,32 +26,32 @@ async def read_cluster(
 
     `on_page` is told the kind, how many of it have been read, and how many there are if that is known.
     """
-    api = KubeApi(target)
+    api, failures = KubeApi(target), 0
 
-    async def read(*, cached: bool = False) -> R:
+    async def read() -> R:
         reading = kind_of_reading(ClusterState(version or await api.kubernetes_version()))
-        for resource in reading.resources:
-            if resource.crd and not await api.serves(resource):
+        for kind in reading.kinds:
+            if kind.crd and not await api.serves(kind):
                 continue
-            count = 0
-            async for page in api.pages(resource, namespace, cached=cached and resource.kind == Kind.POD):
+            # Only at first, because the cache's version may have been compacted.
+            count, cached = 0, kind is POD and not failures
+            async for page in api.pages(kind, namespace, cached=cached):
                 count += len(page.items)
-                on_page(resource.name, count, None if page.remaining is None else count + page.remaining)
+                on_page(kind.name, count, None if page.remaining is None else count + page.remaining)
                 for item in page.items:
-                    key = resource.key(item["metadata"].get("namespace"), item["metadata"]["name"])
-                    reading.add(CLUSTER, resource, key, item)
+                    key = kind.key(item["metadata"].get("namespace"), item["metadata"]["name"])
+                    reading.add(CLUSTER, kind, key, item)
         reading.finish()
         return reading
 
+    def should_retry(error: AccessError) -> bool:
+        nonlocal failures
+        failures += 1
+        # A busy server is worth waiting for; a person should hear at once of one that is not there.
+        has_answered = isinstance(error, ApiError) and error.status is not None
+        return failures < _ATTEMPTS and has_answered and is_transient(error)
+
     try:
-        for attempt, delay in enumerate(_RETRY_SECONDS):
-            try:
-                return await read(cached=not attempt)  # the cache's version may have been compacted
-            except ApiError as error:
-                # A busy server is worth waiting for; a person should hear at once of one that is not there.
-                if error.status is None or not error.is_transient:
-                    raise
-                await asyncio.sleep(delay)
-        return await read()
+        return await retrying(read, should_retry, Backoff())
     finally:
         await api.close()

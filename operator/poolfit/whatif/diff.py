@@ -1,7 +1,8 @@
-"""Two scenes of one cluster → what the change between them does."""
+"""A cluster before and after a change → what the change does."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
@@ -21,50 +22,57 @@ from poolfit.api.output.diff import (
     TypeChange,
 )
 from poolfit.api.v1alpha1.status import PoolReport
+from poolfit.cluster.drift import Drift
 from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
+from poolfit.cluster.records.workloads import WorkloadTemplate
+from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.quantities import CPU, MEMORY, ResourceList
-from poolfit.whatif.drift import unmasked
+from poolfit.whatif.change import Outcome
 from poolfit.whatif.rollout import DaemonChange
 
 _CORES_AND_MEMORY = ResourceList({CPU: 0, MEMORY: 0})
 
 
-def compare(
-    before: ClusterView,
-    after: ClusterView,
-    moves: Sequence[DaemonChange],
-    objects: Objects,
-    origins: Mapping[str, str],
-) -> Diff:
-    before, after, discarded = unmasked(before, after)
+def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Mapping[str, str]) -> Diff:
+    modelled = outcome.pools_with_new_settings
+    if modelled:  # on both sides, so that like is compared with like
+        base = base.copy()
+        for name in modelled:
+            base.set_drift(name, Drift(settings=True))
+    before, after = _with_running_pods(base), _with_running_pods(outcome.state)
     old, new = Analyzer().analyze(before), Analyzer().analyze(after)
-    changes = (
-        _pool_change(name, old.reports.get(name), new.reports.get(name), after, name in discarded)
+    per_pool = (
+        _pool_change(name, old.reports.get(name), new.reports.get(name), after, name in modelled)
         for name in sorted(old.reports.keys() | new.reports.keys())
     )
-    pools = tuple(filter(None, changes))
+    pools = tuple(filter(None, per_pool))
     old_findings, new_findings = located_findings(old, before, origins), located_findings(new, after, origins)
+    per_node = [
+        _difference(row.allocatable) for pool in pools for row in pool.capacity for _ in range(row.nodes)
+    ]
     return Diff(
         objects=objects,
         pools=pools,
         new_findings=tuple(_beyond(new_findings, old_findings)),
         cleared_findings=tuple(_beyond(old_findings, new_findings)),
         workloads=tuple(_lost_workloads(before, after, old, new)),
-        nodes_without_room=tuple(_crowded(moves)),
+        nodes_without_room=tuple(_crowded(outcome.daemon_changes)),
         fleet=FleetChange(
             nodes=len(after.nodes),
-            daemon_requests=_fleet_total([move.after - move.before for move in moves]),
-            allocatable=_fleet_total(
-                [
-                    _difference(row.allocatable)
-                    for pool in pools
-                    for row in pool.capacity
-                    for _ in range(row.nodes)
-                ]
-            ),
+            daemon_requests=_fleet_total([change.after - change.before for change in outcome.daemon_changes]),
+            allocatable=_fleet_total(per_node),
         ),
     )
+
+
+def _with_running_pods(state: ClusterState) -> ClusterView:
+    """Pods that run must be able to start again, so each counts as a template."""
+    view = state.view(with_usage=True)
+    running = {
+        s.workload for usage in view.usage or () for s in usage.shapes if s.workload and not s.is_outdated
+    }
+    return replace(view, templates=(*view.templates, *map(WorkloadTemplate, running)))
 
 
 def _difference(pair: Amounts) -> ResourceList:
@@ -152,8 +160,8 @@ def _min_values_changes(old: PoolReport | None, new: PoolReport | None) -> Itera
             )
 
 
-def _workloads(scene: ClusterView) -> dict[str, list[PodRequirements]]:
-    every: list[WorkloadShape] = [*scene.pending, *(template.workload for template in scene.templates)]
+def _workloads(view: ClusterView) -> dict[str, list[PodRequirements]]:
+    every: list[WorkloadShape] = [*view.pending, *(template.workload for template in view.templates)]
     by_owner = defaultdict(list)
     for workload in every:
         by_owner[workload.owner].append(workload.requirements)
@@ -170,10 +178,10 @@ def _lost_workloads(
 ) -> Iterator[LostWorkload]:
     """Losing a pool matters if the workload runs there, or has no other."""
     homes: dict[str, set[str]] = defaultdict(set)
-    for state in before.nodes:
-        for shape in state.shapes:
+    for usage in before.usage or ():
+        for shape in usage.shapes:
             if shape.workload:
-                homes[shape.workload.owner] |= state.pools
+                homes[shape.workload.owner] |= usage.pools
     was, now = _workloads(before), _workloads(after)
     for owner in sorted(was.keys() & now.keys()):
         remaining = _hosts(new, now[owner])
@@ -182,15 +190,15 @@ def _lost_workloads(
             yield LostWorkload(subject=owner, lost_pools=lost, remaining_pools=tuple(remaining))
 
 
-def _crowded(moves: Sequence[DaemonChange]) -> Iterator[CrowdedNodes]:
+def _crowded(changes: Sequence[DaemonChange]) -> Iterator[CrowdedNodes]:
     by_daemon = defaultdict(list)
-    for move in moves:
-        if move.short_by:
-            by_daemon[move.daemon].append(move)
+    for change in changes:
+        if change.short_by:
+            by_daemon[change.daemon].append(change)
     for daemon, short in by_daemon.items():
         yield CrowdedNodes(
             daemon_set=daemon,
             count=len(short),
-            nodes=tuple(move.node for move in short),
-            short_by=ResourceList.largest(move.short_by for move in short),
+            nodes=tuple(change.node for change in short),
+            short_by=ResourceList.largest(change.short_by for change in short),
         )

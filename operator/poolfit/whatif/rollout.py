@@ -1,12 +1,13 @@
-"""What the DaemonSet controller would do to the existing Nodes once daemons have changed."""
+"""What controllers would do to the existing pods once their templates have changed."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.kinds import NODE, POD
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pod_requirements import shared
-from poolfit.cluster.records.pods import DaemonPod, Pod, PodShape
+from poolfit.cluster.records.pods import DaemonPod, Pod, pod_shape
 from poolfit.cluster.state import ClusterState
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import NODE_NAME, satisfies
@@ -26,19 +27,19 @@ class DaemonChange:
     short_by: ResourceList
 
 
-def roll_out(cluster: ClusterState, earlier: Mapping[str, Daemon]) -> list[DaemonChange]:
-    """Replaces the pods of each daemon that differs from its earlier self, so that they mask nothing."""
-    current = {daemon.key: daemon for daemon in cluster.daemons()}
+def roll_out_daemons(base: ClusterState, cluster: ClusterState) -> list[DaemonChange]:
+    """Replaces the pods of each daemon that differs from its earlier self in the base."""
+    earlier, current = ({daemon.key: daemon for daemon in state.daemons()} for state in (base, cluster))
     changed = {
         key
         for key in earlier.keys() | current.keys()
-        if _essence(earlier.get(key)) != _essence(current.get(key))
+        if _size_and_placement(earlier.get(key)) != _size_and_placement(current.get(key))
     }
     live = {}
     for key, pod in list(cluster.pods.items()):
         if (daemon_pod := pod.shape.daemon_pod) and not daemon_pod.is_static and daemon_pod.key in changed:
             live[daemon_pod.key, pod.node] = daemon_pod.footprint
-            cluster.set_pod(key, None)
+            cluster.remove(POD, key)
     sizes = []
     for key in sorted(changed):
         for name, before, after in _sizes(cluster, earlier.get(key), current.get(key), live):
@@ -48,7 +49,17 @@ def roll_out(cluster: ClusterState, earlier: Mapping[str, Daemon]) -> list[Daemo
     return [DaemonChange(*entry, _shortfall(cluster, *entry[1:])) for entry in sizes]
 
 
-def _essence(daemon: Daemon | None) -> object:
+def outdate_pods(base: ClusterState, cluster: ClusterState) -> None:
+    """Of a template that is replaced or removed, Pending pods go, and the others run on as outdated."""
+    was, now = ({t.workload.owner: t.workload for t in state.templates()} for state in (base, cluster))
+    owners = {owner for owner in was if was[owner] != now.get(owner)}
+    for key, pod in list(cluster.pods.items()):
+        if (workload := pod.shape.workload) and workload.owner in owners:
+            outdated = replace(pod, shape=pod_shape(pod.shape.requests, workload, is_outdated=True))
+            cluster.store(POD, key, None if pod.is_pending else outdated)
+
+
+def _size_and_placement(daemon: Daemon | None) -> object:
     return daemon and (daemon.admitted, daemon.clauses, frozenset(daemon.tolerations), daemon.host_ports)
 
 
@@ -64,7 +75,7 @@ def _sizes(
     new: Daemon | None,
     live: Mapping[tuple[str, str], ResourceList],
 ) -> Iterator[tuple[str, ResourceList, ResourceList]]:
-    for name, node in sorted(cluster.nodes.nodes.items()):
+    for name, node in sorted(cluster.records(NODE).items()):
         before = after = _NOTHING
         if old:
             before = live.get((old.key, name)) or (old.footprint if _lands(old, name, node) else _NOTHING)
@@ -80,13 +91,13 @@ def _start(cluster: ClusterState, daemon: Daemon, node: str, size: ResourceList)
     pod = Pod(
         namespace=daemon.key.partition("/")[0],
         node=node,
-        shape=shared(PodShape, size, daemon_pod),
+        shape=pod_shape(size, daemon_pod),
         is_pending=False,
     )
-    cluster.set_pod(f"{daemon.key} on {node}", pod)
+    cluster.store(POD, f"{daemon.key} on {node}", pod)
 
 
 def _shortfall(cluster: ClusterState, node: str, before: ResourceList, after: ResourceList) -> ResourceList:
-    state = cluster.nodes.state(node)
-    grown = () if state.node.deleting else before.short_of(after)
-    return state.free.short_of(dict.fromkeys(grown, 0))
+    usage = cluster.nodes.usage(node)
+    grown = () if usage.state.node.deleting else before.short_of(after)
+    return usage.free.short_of(dict.fromkeys(grown, 0))

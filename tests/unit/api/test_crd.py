@@ -1,15 +1,12 @@
 import pytest
 
-from devtools.generate_manifests import CRDS, TARGETS, render
+from devtools.generate_manifests import CRD_FOLDERS, CRDS, generated_files
 
 
-def test_the_committed_crds_are_current():
-    committed = {
-        path: path.read_text(encoding="utf-8")
-        for folder in {t.parent for t in TARGETS}
-        for path in folder.iterdir()
-    }
-    assert committed == {path: render(crd) for path, crd in TARGETS.items()}, "run `make manifests`"
+def test_the_committed_crds_and_rbac_rules_are_current():
+    expected = generated_files()
+    paths = {*expected, *(path for folder in CRD_FOLDERS for path in folder.iterdir())}
+    assert {path: path.read_text(encoding="utf-8") for path in paths} == expected, "run `make manifests`"
 
 
 @pytest.mark.parametrize("crd", CRDS.values(), ids=CRDS)

@@ -4,16 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from poolfit.analysis.checks.base import PREDICTION_ACCURATE, check
+from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import CORE_RESOURCES, TypeFit, tolerance
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import counted, listed, readable
-from poolfit.api.v1alpha1.status import Code, Finding, Severity
+from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.instances.node_size import complete_kubelet, model_node, pods_reserved_for
 from poolfit.quantities import MEMORY, MILLI, PODS
+
+ALLOCATABLE_DRIFT = "AllocatableDrift"
+PARTIAL_KUBE_RESERVED = "PartialKubeReserved"
+RESERVATION_IGNORES_MAX_PODS = "ReservationIgnoresMaxPods"
 
 
 @dataclass(frozen=True, slots=True)
 class _Drift:
+    """Observed less modelled allocatable, for one resource of one type."""
+
     fit: TypeFit
     name: str
     amount: int
@@ -27,10 +35,11 @@ class _Drift:
         return Fraction(abs(self.amount), tolerance(self.name, self.fit.match.modelled.capacity) or 1)
 
 
-def allocatable_drift(
-    subject: str, pool: ResolvedPool, fits: Sequence[TypeFit], *, is_claimed: bool
-) -> Iterator[Finding]:
-    """A type that is only learnt from Nodes is held to the model just where the user has claimed one."""
+@check(PoolModel, ALLOCATABLE_DRIFT, condition=PREDICTION_ACCURATE, order=80)
+def allocatable_drift(model: PoolModel) -> Iterator[Finding]:
+    pool, fits = model.pool, model.fits
+    # A type that is only learnt from Nodes is held to the model just where the user has claimed one.
+    is_claimed = pool.types.are_learnt and not model.inputs.generated
     drifts = [
         _Drift(fit, name, amount)
         for fit in fits
@@ -53,7 +62,7 @@ def allocatable_drift(
     else:
         message += " The rows of types that run give their Nodes' figures, so nothing need be done."
     severity = Severity.WARNING if short else Severity.INFO
-    yield Finding(code=Code.ALLOCATABLE_DRIFT, severity=severity, subject=subject, message=message)
+    yield Finding(code=ALLOCATABLE_DRIFT, severity=severity, subject=model.subject, message=message)
 
 
 def _described(drift: _Drift, pool: ResolvedPool) -> str:
@@ -73,8 +82,9 @@ def _signed(name: str, amount: int) -> str:
     return ("+" if amount > 0 else "-" if amount else "") + readable(name, abs(amount))
 
 
-def partial_kube_reserved(subject: str, pool: ResolvedPool, fits: Sequence[TypeFit]) -> Iterator[Finding]:
-    settings = pool.node_settings
+@check(PoolModel, PARTIAL_KUBE_RESERVED, order=70)
+def partial_kube_reserved(model: PoolModel) -> Iterator[Finding]:
+    settings, fits = model.pool.node_settings, model.fits
     if not fits or not settings.kube_reserved or settings.profile.merges_reserved:
         return
     example = _example(fits)
@@ -87,14 +97,13 @@ def partial_kube_reserved(subject: str, pool: ResolvedPool, fits: Sequence[TypeF
             "Set every key: `poolfit kubelet-config` prints them."
         )
         yield Finding(
-            code=Code.PARTIAL_KUBE_RESERVED, severity=Severity.WARNING, subject=subject, message=message
+            code=PARTIAL_KUBE_RESERVED, severity=Severity.WARNING, subject=model.subject, message=message
         )
 
 
-def reservation_ignores_max_pods(
-    subject: str, pool: ResolvedPool, fits: Sequence[TypeFit]
-) -> Iterator[Finding]:
-    settings = pool.node_settings
+@check(PoolModel, RESERVATION_IGNORES_MAX_PODS, order=90)
+def reservation_ignores_max_pods(model: PoolModel) -> Iterator[Finding]:
+    settings, fits = model.pool.node_settings, model.fits
     is_capped = settings.max_pods is not None or settings.pods_per_core or settings.reserved_interfaces
     is_computed = not settings.kube_reserved or settings.profile.merges_reserved
     if (
@@ -121,7 +130,7 @@ def reservation_ignores_max_pods(
             "MaxPods and give the nodes what `poolfit kubelet-config` prints."
         )
         yield Finding(
-            code=Code.RESERVATION_IGNORES_MAX_PODS, severity=Severity.INFO, subject=subject, message=message
+            code=RESERVATION_IGNORES_MAX_PODS, severity=Severity.INFO, subject=model.subject, message=message
         )
 
 

@@ -1,23 +1,34 @@
 """What a report had to assume. Nothing that could change a figure is defaulted in silence."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
+from poolfit.analysis.checks.base import PoolScope, check
+from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import listed
-from poolfit.api.v1alpha1.status import Code, Finding, Severity
+from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.daemon_index import Daemon
-from poolfit.cluster.view import PoolInputs
+from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.providers.registry import LABELS, provider_of_class
 from poolfit.scheduling import labels
+
+ASSUMPTION_MADE = "AssumptionMade"
 
 
 def _assumed(
     subject: str, message: str, key: str | None = None, severity: Severity = Severity.INFO
 ) -> Finding:
-    return Finding(code=Code.ASSUMPTION_MADE, severity=severity, subject=subject, key=key, message=message)
+    return Finding(code=ASSUMPTION_MADE, severity=severity, subject=subject, key=key, message=message)
 
 
-def on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
+@check(PoolModel, ASSUMPTION_MADE, order=100)
+def assumptions(model: PoolModel) -> Iterator[Finding]:
+    yield from _on_catalog(model.subject, model.pool)
+    yield from on_nodes(model.subject, model.inputs, model.pool)
+    yield from _on_daemons(model.daemons)
+
+
+def _on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
     types = pool.types
     if types.are_learnt:
         if any(requirement.min_values for requirement in pool.requirements.values()):
@@ -105,7 +116,7 @@ def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_
     return _assumed(title, f"{title} {cause}, so {effect}.{remedy}", severity=severity)
 
 
-def on_daemons(counted: Iterable[Daemon]) -> Iterator[Finding]:
+def _on_daemons(counted: Iterable[Daemon]) -> Iterator[Finding]:
     for daemon in counted:
         if daemon.assumed_runtime_class and not daemon.from_pod:
             message = (
@@ -115,8 +126,9 @@ def on_daemons(counted: Iterable[Daemon]) -> Iterator[Finding]:
             yield _assumed(f"DaemonSet/{daemon.key}", message)
 
 
-def unreadable_daemons(reasons: Mapping[str, str]) -> Iterator[Finding]:
-    for key, reason in sorted(reasons.items()):
+@check(PoolScope, ASSUMPTION_MADE, order=170)
+def unreadable_daemons(scope: PoolScope) -> Iterator[Finding]:
+    for key, reason in sorted(scope.view.unreadable_daemons.items()):
         yield _assumed(
             f"DaemonSet/{key}", f"{key} is not counted, because it cannot be read. Correct it: {reason}"
         )

@@ -1,42 +1,39 @@
 """The findings on single DaemonSets."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations
 
-from poolfit.analysis.pool.capacity import TypeFit
+from poolfit.analysis.checks.base import DAEMON_SETS_FIT, PoolScope, check
+from poolfit.analysis.model import PoolModel
 from poolfit.analysis.wording import counted, listed, readable
-from poolfit.api.v1alpha1.status import Code, Finding, Severity
-from poolfit.cluster.daemon_index import Daemon
-from poolfit.cluster.node_index import WaitingDaemon
+from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.scheduling.ports import first_clash
 
+DAEMON_PODS_REJECTED = "DaemonSetPodsRejected"
+DAEMON_UNDECIDABLE = "DaemonSetUndecidable"
+DAEMON_POD_PENDING = "DaemonSetPodPending"
 
-def _finding(code: Code, severity: Severity, daemon: str, message: str, key: str | None = None) -> Finding:
+
+def _finding(code: str, severity: Severity, daemon: str, message: str, key: str | None = None) -> Finding:
     return Finding(code=code, severity=severity, subject=f"DaemonSet/{daemon}", key=key, message=message)
 
 
-def undecidable_daemons(daemons: Iterable[tuple[Daemon, str]]) -> Iterator[Finding]:
-    for daemon, key in daemons:
+@check(PoolModel, DAEMON_UNDECIDABLE, order=110)
+def undecidable_daemons(model: PoolModel) -> Iterator[Finding]:
+    for daemon, key in model.placer.undecidable(fit.offered for fit in model.fits if not fit.seen):
         message = (
             f"{daemon.key} selects the label {key}, which this pool does not set, so it is not counted on "
             "types that have no Node. If all the pool's nodes gain that label, add it to spec.node.labels."
         )
-        yield _finding(Code.DAEMON_UNDECIDABLE, Severity.INFO, daemon.key, message, key)
+        yield _finding(DAEMON_UNDECIDABLE, Severity.INFO, daemon.key, message, key)
 
 
-def rejected_daemon(daemon: Daemon) -> Finding:
-    message = (
-        f"The API server would refuse the pods of {daemon.key}, so new nodes run without it: "
-        f"{listed(map(str, daemon.refusals), most=3)}. Correct the template or the policy named."
-    )
-    return _finding(Code.DAEMON_PODS_REJECTED, Severity.ERROR, daemon.key, message)
-
-
-def pending_daemons(waiting: Iterable[WaitingDaemon]) -> Iterator[Finding]:
+@check(PoolScope, DAEMON_POD_PENDING, condition=DAEMON_SETS_FIT, order=140)
+def pending_daemons(scope: PoolScope) -> Iterator[Finding]:
     """A pod that has room is only waiting for the scheduler."""
     shortfalls: dict[str, dict[str, str]] = defaultdict(dict)
-    for entry in waiting:
+    for entry in scope.view.waiting_daemons:
         if lacks := entry.free.short_of(entry.pod.footprint):
             shortfalls[entry.pod.key][entry.node] = " and ".join(
                 f"{readable(name, gap, round_up=True)} of {name} "
@@ -50,12 +47,13 @@ def pending_daemons(waiting: Iterable[WaitingDaemon]) -> Iterator[Finding]:
             f"short by {by_node[nodes[0]]}. Give it a priority class that preempts workloads, lower its "
             "requests, or replace those nodes."
         )
-        yield _finding(Code.DAEMON_POD_PENDING, Severity.WARNING, daemon, message)
+        yield _finding(DAEMON_POD_PENDING, Severity.WARNING, daemon, message)
 
 
-def port_clashes(fits: Sequence[TypeFit]) -> Iterator[Finding]:
+@check(PoolModel, DAEMON_POD_PENDING, condition=DAEMON_SETS_FIT, order=60)
+def port_clashes(model: PoolModel) -> Iterator[Finding]:
     clashes = {}
-    for placement in {id(fit.placement): fit.placement for fit in fits}.values():
+    for placement in {id(fit.placement): fit.placement for fit in model.fits}.values():
         for variant in placement.variants:
             for daemon, other in combinations((d for d in variant.daemons if d.host_ports), 2):
                 if not daemon.is_static and (port := first_clash(daemon.host_ports, other.host_ports)):
@@ -65,4 +63,14 @@ def port_clashes(fits: Sequence[TypeFit]) -> Iterator[Finding]:
             f"{key} and {other_key} both need host port {port}, so one of them stays Pending on every node "
             "that gets both. Change a port, or keep them on different nodes."
         )
-        yield _finding(Code.DAEMON_POD_PENDING, Severity.WARNING, key, message)
+        yield _finding(DAEMON_POD_PENDING, Severity.WARNING, key, message)
+
+
+@check(PoolModel, DAEMON_PODS_REJECTED, condition=DAEMON_SETS_FIT, order=50)
+def rejected_daemons(model: PoolModel) -> Iterator[Finding]:
+    for daemon in (daemon for daemon in model.daemons if daemon.refusals):
+        message = (
+            f"The API server would refuse the pods of {daemon.key}, so new nodes run without it: "
+            f"{listed(map(str, daemon.refusals), most=3)}. Correct the template or the policy named."
+        )
+        yield _finding(DAEMON_PODS_REJECTED, Severity.ERROR, daemon.key, message)

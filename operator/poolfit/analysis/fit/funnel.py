@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from poolfit.analysis.fit.new_node import PodFit, PodFitter, has_enough, pin_on, size_of
-from poolfit.analysis.fit.type_index import members, union
+from poolfit.analysis.pool.bits import members, union
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
@@ -17,6 +17,8 @@ from poolfit.scheduling.taints import untolerated
 
 @dataclass(frozen=True, slots=True)
 class Miss:
+    """A type that is too small for a pod, and by how much."""
+
     instance_type: str
     room: ResourceList
     short_by: ResourceList
@@ -32,6 +34,8 @@ class Miss:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One of a pod's constraints, applied to the types that the earlier ones left."""
+
     name: str
     detail: str
     types: int

@@ -1,17 +1,15 @@
 """minValues for the bare pool: our count and Karpenter's, the largest pod, and the cut at launch."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from poolfit.analysis.fit.new_node import has_enough
 from poolfit.analysis.fit.type_index import TypeIndex
 from poolfit.analysis.pool.capacity import TypeFit
-from poolfit.analysis.pool.prices import ESTIMATE_NOTE, Prices
-from poolfit.api.v1alpha1.status import Code, Finding, MinValuesRow, Severity
+from poolfit.analysis.pool.prices import Prices
+from poolfit.api.v1alpha1.status import MinValuesRow
 from poolfit.instances.types import values_of
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.scheduling.requirements import Requirements
-
-LAUNCH_CUT = 60
 
 
 def required_values(requirements: Requirements) -> dict[str, int]:
@@ -63,29 +61,10 @@ def prefix_needed(ordered: Iterable[TypeFit], key: str, required: int) -> int | 
 
 
 def _largest_pods(index: TypeIndex, key: str, required: int) -> tuple[ResourceList, ...]:
-    carriers = index.by_value(key, index.ways).values()
+    carriers = index.by_value(key, index.offerings).values()
 
     def most(name: str, beside: Mapping[str, int]) -> dict[str, int]:
         return {**beside, name: index.free.most(name, lambda t: has_enough(carriers, t, required), beside)}
 
     corners = (most(MEMORY, most(CPU, {})), most(CPU, most(MEMORY, {})))
     return tuple(dict.fromkeys(map(ResourceList, corners)))
-
-
-def lost_to_truncation(subject: str, rows: Sequence[MinValuesRow], prices: Prices) -> Iterator[Finding]:
-    for row in rows:
-        if (row.cheapest_needed or 0) > LAUNCH_CUT:
-            is_strict = row.policy == "Strict"
-            message = (
-                f"{row.key} needs {row.required} values, which takes the {row.cheapest_needed} cheapest "
-                f"types, but Karpenter keeps only {LAUNCH_CUT} at launch"
-                f"{', so launches for small pods fail' if is_strict else ''}. "
-                "Lower minValues, or narrow the pool so that fewer cheap types share a value."
-            )
-            yield Finding(
-                code=Code.MIN_VALUES_LOST_TO_TRUNCATION,
-                severity=Severity.WARNING if prices.are_real and is_strict else Severity.INFO,
-                subject=subject,
-                key=row.key,
-                message=message + ("" if prices.are_real else ESTIMATE_NOTE),
-            )

@@ -1,14 +1,15 @@
 """Which of a pool's types could be launched for a pod, and whether those keep minValues."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import and_
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from poolfit.analysis.fit.type_index import FreeSpace, IndexedOffering, TypeIndex, union
-from poolfit.analysis.pool.observed import ObservedNodes
+from poolfit.analysis.fit.type_index import FreeSpace, IndexedOffering, TypeIndex
+from poolfit.analysis.pool.bits import union
 from poolfit.analysis.pool.placement import Placer
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.cluster.records.pod_requirements import PodRequirements
@@ -19,6 +20,8 @@ from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
 from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.scheduling.taints import tolerated
 
+T = TypeVar("T")
+
 _NEW_NAME = "a new node's name"
 
 
@@ -27,7 +30,7 @@ class Selection:
     """What one alternative of a pod's node selection leaves of the pool."""
 
     types: int
-    ways: tuple[IndexedOffering, ...]
+    offerings: tuple[IndexedOffering, ...]
     free: FreeSpace
     values: Mapping[str, Mapping[str, int]]
     """For each key with minValues, the types that carry each value."""
@@ -35,6 +38,8 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class PodFit:
+    """The types that one alternative of a pod's node selection gets."""
+
     own: Clause
     of_volumes: Clause
     selection: Selection
@@ -68,34 +73,53 @@ def has_enough(carriers: Iterable[int], types: int, required: int) -> bool:
 
 
 class PodFitter:
-    """For one state of one pool. It evaluates each shape once."""
+    """Finds the types of one pool that could be launched for a pod."""
 
     def __init__(
-        self, pool: ResolvedPool, observed: ObservedNodes, index: TypeIndex, required: Mapping[str, int]
+        self, pool: ResolvedPool, placer: Placer, index: TypeIndex, required: Mapping[str, int]
     ) -> None:
         self.pool = pool
         self.index = index
         self.required = required
-        self._observed = observed
+        self._placer = placer
         # Karpenter launches only for labels that it knows of, and not for those gained after boot.
         self._known = dict(pool.karpenter_labels or {**pool.requirements, **pool.other_labels})
         self._known |= {key: Requirement.of(key, "In", [_NEW_NAME]) for key in (labels.HOSTNAME, NODE_NAME)}
-        of_daemons = {r.key for daemon in observed.daemons for clause in daemon.clauses for r in clause}
+        of_daemons = {r.key for daemon in placer.daemons for clause in daemon.clauses for r in clause}
         self._custom_keys = (of_daemons & pool.requirements.keys()) - pool.types.keys
         self._offering_keys = sorted(of_daemons & LABELS.offering_keys)
         self._selections: dict[Clause, Selection] = {}
         self._free: dict[frozenset[Requirement], FreeSpace] = {}
-        self._fits: WeakKeyDictionary[PodRequirements, PodFit | None] = WeakKeyDictionary()
+        self._by_shape: dict[object, WeakKeyDictionary[PodRequirements, Any]] = defaultdict(WeakKeyDictionary)
+
+    @cached_property
+    def satisfiable_keys(self) -> frozenset[str]:
+        """The keys whose minValues the usable types meet."""
+        index = self.index
+        return frozenset(
+            key for key, least in self.required.items() if len(index.values(key, index.usable)) >= least
+        )
 
     def admits(self, pod: PodRequirements) -> bool:
+        """Whether the pool launches for pods at all, and this one tolerates its taints."""
         return not self.pool.is_static and tolerated(self.pool.taints, pod.tolerations)
+
+    def may_have_other_types(self, pod: PodRequirements) -> bool:
+        """Whether a type that we do not know of could be launched for it."""
+        return self.pool.has_unknown_types and self.admits(pod)
 
     def fit(self, pod: PodRequirements) -> PodFit | None:
         """None where no type could be launched for it."""
-        if pod not in self._fits:
-            best = self.best(pod, self.index.all) if self.admits(pod) else None
-            self._fits[pod] = best if best and best.types else None
-        return self._fits[pod]
+        return self.once(_launchable, pod)
+
+    def once(self, function: Callable[["PodFitter", PodRequirements], T], pod: PodRequirements) -> T:
+        """`function(self, pod)`, kept for as long as there is such a pod."""
+        results = self._by_shape[function]
+        try:
+            result: T = results[pod]
+        except KeyError:
+            result = results[pod] = function(self, pod)
+        return result
 
     def best(self, pod: PodRequirements, among: int) -> PodFit | None:
         """Like Karpenter, the first alternative that works; else the one that gets furthest."""
@@ -113,13 +137,13 @@ class PodFitter:
         if clause not in self._selections:
             index, type_keys = self.index, self.pool.types.type_keys
             on_offering = tuple(r for r in clause if r.key in LABELS.offering_keys)
-            ways = tuple(way for way in index.ways if satisfies(way[0], on_offering))
-            types = 0 if self._refuses(clause) else union(types for _, types in ways)
+            offerings = tuple(entry for entry in index.offerings if satisfies(entry[0], on_offering))
+            types = 0 if self._refuses(clause) else union(types for _, types in offerings)
             types = reduce(and_, (index.allowed_by(r) for r in clause if r.key in type_keys), types)
             narrowing = frozenset(r for r in clause if types and r.key in self._custom_keys)
-            narrowing |= self._telling(on_offering, ways) if types else frozenset()
-            values = {key: index.by_value(key, ways) for key in self.required}
-            self._selections[clause] = Selection(types, ways, self._free_under(narrowing), values)
+            narrowing |= self._telling(on_offering, offerings) if types else frozenset()
+            values = {key: index.by_value(key, offerings) for key in self.required}
+            self._selections[clause] = Selection(types, offerings, self._free_under(narrowing), values)
         return self._selections[clause]
 
     def _broken(self, selection: Selection, types: int, pod: PodRequirements) -> tuple[str, ...]:
@@ -143,14 +167,14 @@ class PodFitter:
                 return True
         return False
 
-    def _telling(self, on_offering: Clause, ways: tuple[IndexedOffering, ...]) -> frozenset[Requirement]:
+    def _telling(self, on_offering: Clause, offerings: tuple[IndexedOffering, ...]) -> frozenset[Requirement]:
         """Those of the requirements that can change which daemons a type has. Often a zone does not."""
-        if not self._offering_keys or len(ways) == len(self.index.ways):
+        if not self._offering_keys or len(offerings) == len(self.index.offerings):
             return frozenset()
         direct = tuple(r for r in on_offering if r.key in self._offering_keys)
         if direct == on_offering:
             return frozenset(direct)
-        sold = union(types for _, types in ways)
+        sold = union(types for _, types in offerings)
 
         def choices(among: Iterable[IndexedOffering]) -> dict[tuple[str | None, ...], int]:
             found: dict[tuple[str | None, ...], int] = defaultdict(int)
@@ -158,8 +182,8 @@ class PodFitter:
                 found[tuple(map(offering.get, self._offering_keys))] |= types & sold
             return found
 
-        wider = (way for way in self.index.ways if satisfies(way[0], direct))
-        return frozenset(direct if choices(ways) == choices(wider) else on_offering)
+        wider = (entry for entry in self.index.offerings if satisfies(entry[0], direct))
+        return frozenset(direct if choices(offerings) == choices(wider) else on_offering)
 
     def _free_under(self, narrowing: frozenset[Requirement]) -> FreeSpace:
         """A pod that picks a zone, say, meets only the daemons of that zone."""
@@ -169,7 +193,7 @@ class PodFitter:
             pool = replace(
                 self.pool, requirements=Requirements([*self.pool.requirements.values(), *narrowing])
             )
-            placer = Placer(pool, self._observed.daemons, self._observed.statics)
+            placer = Placer(pool, self._placer.daemons, self._placer.statics)
             fits = {fit.row.instance_type: (position, fit) for position, fit in enumerate(self.index.fits)}
             offered_types = pool.types.matching(
                 Requirements(narrowing), (fit.offered for fit in self.index.fits)
@@ -180,3 +204,8 @@ class PodFitter:
                 for offered, position, fit in located
             )
         return self._free[narrowing]
+
+
+def _launchable(fitter: PodFitter, pod: PodRequirements) -> PodFit | None:
+    best = fitter.best(pod, fitter.index.all) if fitter.admits(pod) else None
+    return best if best and best.types else None

@@ -1,4 +1,4 @@
-"""Sets of a pool's instance types as integers, one bit per type, so that a filter is one AND."""
+"""A pool's instance types by label, offering and room. A set of types is an integer, one bit each."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -9,6 +9,7 @@ from itertools import accumulate
 from operator import or_
 from typing import Generic, TypeVar
 
+from poolfit.analysis.pool.bits import members, union
 from poolfit.analysis.pool.capacity import TypeFit, exhausted
 from poolfit.analysis.pool.placement import Placement
 from poolfit.instances.types import Offering
@@ -19,26 +20,12 @@ from poolfit.scheduling.requirements import Requirement
 
 N = TypeVar("N", bound=int | Fraction)
 
-# An offering, and the types that are sold that way.
+# An offering, and the types that have it.
 IndexedOffering = tuple[Offering, int]
 
 
-def members(types: int) -> Iterator[int]:
-    while types:
-        lowest = types & -types
-        yield lowest.bit_length() - 1
-        types ^= lowest
-
-
-def union(sets: Iterable[int]) -> int:
-    result = 0
-    for types in sets:
-        result |= types
-    return result
-
-
 class AmountIndex(Generic[N]):
-    """Types by one amount."""
+    """Types by one amount, for finding all above or below a bound at once."""
 
     def __init__(self, amounts: Iterable[tuple[int, N]]) -> None:
         by_amount: dict[N, int] = defaultdict(int)
@@ -58,7 +45,7 @@ class AmountIndex(Generic[N]):
 
 
 class ResourceIndex:
-    """At most one room for each type."""
+    """Types by the room that each has, for finding those that hold a size."""
 
     def __init__(self, free: dict[int, ResourceList]) -> None:
         self.free = free
@@ -78,6 +65,8 @@ class ResourceIndex:
 
 
 class _Layer(ResourceIndex):
+    """One variant of each type, with the host ports that its daemons take."""
+
     def __init__(self) -> None:
         super().__init__({})
         self.by_ports: dict[tuple[HostPort, ...], int] = defaultdict(int)
@@ -124,10 +113,13 @@ class FreeSpace:
 
 
 class TypeIndex:
+    """A pool's matching types. Bit `n` of a set stands for `fits[n]`."""
+
     def __init__(self, fits: Sequence[TypeFit]) -> None:
         self.fits = fits
         self.all = (1 << len(fits)) - 1
         self._by_label: dict[str, dict[str, int]] = {}
+        self._by_capacity: dict[str, AmountIndex[int]] = {}
 
     @cached_property
     def free(self) -> FreeSpace:
@@ -147,12 +139,18 @@ class TypeIndex:
         return [(self.fits[types.bit_length() - 1].offered.offerings, types) for types in groups.values()]
 
     @cached_property
-    def ways(self) -> tuple[IndexedOffering, ...]:
+    def offerings(self) -> tuple[IndexedOffering, ...]:
         by_offering: dict[tuple[tuple[str, str], ...], int] = defaultdict(int)
         for offerings, types in self.sold_alike:
             for offering in offerings:
                 by_offering[tuple(sorted(offering.items()))] |= types
         return tuple((dict(offering), types) for offering, types in by_offering.items())
+
+    def with_capacity_up_to(self, name: str, most: int) -> int:
+        if name not in self._by_capacity:
+            amounts = (fit.row.capacity.amount(name) for fit in self.fits)
+            self._by_capacity[name] = AmountIndex(enumerate(amounts))
+        return self._by_capacity[name].below(most + 1)
 
     def allowed_by(self, requirement: Requirement) -> int:
         """For a label that the type fixes."""
@@ -160,17 +158,19 @@ class TypeIndex:
         unlabelled = self.all & ~union(carriers.values()) if requirement.is_negative else 0
         return unlabelled | union(types for value, types in carriers.items() if requirement.allows(value))
 
-    def by_value(self, key: str, ways: Iterable[IndexedOffering]) -> Mapping[str, int]:
+    def by_value(self, key: str, offerings: Iterable[IndexedOffering]) -> Mapping[str, int]:
         if key not in LABELS.offering_keys:
             return self._labelled(key)
         values: dict[str, int] = defaultdict(int)
-        for offering, types in ways:
+        for offering, types in offerings:
             if key in offering:
                 values[offering[key]] |= types
         return values
 
     def values(self, key: str, types: int) -> list[str]:
-        return sorted(value for value, carriers in self.by_value(key, self.ways).items() if carriers & types)
+        return sorted(
+            value for value, carriers in self.by_value(key, self.offerings).items() if carriers & types
+        )
 
     def names(self, types: int) -> Iterator[str]:
         return (self.fits[position].row.instance_type for position in members(types))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from poolfit.analysis.pool.karpenter_overhead import KarpenterCounter, KarpenterOverhead
-from poolfit.analysis.pool.observed import ObservedNodes, ObservedType
+from poolfit.analysis.pool.observed import ObservedType
 from poolfit.analysis.pool.placement import Placement, Placer
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.api.v1alpha1.status import CapacityRow, DaemonSetRow, Overhead
@@ -37,6 +37,8 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class TypeFit:
+    """A matching type with the daemons on it."""
+
     match: Match
     placement: Placement
     karpenter_overhead: KarpenterOverhead | None
@@ -48,36 +50,61 @@ class TypeFit:
         return self.match.offered
 
 
-class TypeFitter:
-    """For one plan and one set of daemons. A type is fitted again only when its Nodes show news."""
+@dataclass(frozen=True, slots=True, eq=False)
+class MatchingTypes:
+    """A pool and the types that meet its requirements."""
 
-    def __init__(self, pool: ResolvedPool, observed: ObservedNodes) -> None:
-        self.placer = Placer(pool, observed.daemons, observed.statics)
+    pool: ResolvedPool
+    matches: Sequence[Match]
+    """Smallest first."""
+
+
+def match_types(pool: ResolvedPool) -> MatchingTypes:
+    sold = {offered.instance_type.name: offered for offered in pool.types.all}
+    ours, theirs = pool.node_settings, pool.karpenter_settings
+    # Types that are built alike share their sizes.
+    modelled: dict[object, NodeSize] = {}
+    believed: dict[object, NodeSize | None] = {None: None}
+    matches = []
+    for offered in sorted(pool.types.matching(pool.requirements), key=lambda m: m.instance_type.size_order):
+        instance_type = offered.instance_type
+        our_key, their_key = size_key(instance_type, ours), theirs and size_key(instance_type, theirs)
+        if our_key not in modelled:
+            modelled[our_key] = model_node(instance_type, ours)
+        if theirs and their_key not in believed:
+            believed[their_key] = pool.provider.karpenter_node(instance_type, theirs)
+        matches.append(Match(offered, sold[instance_type.name], modelled[our_key], believed[their_key]))
+    return MatchingTypes(pool, matches)
+
+
+class TypeFitter:
+    """One set of daemons on each of a pool's matching types."""
+
+    def __init__(
+        self, matching: MatchingTypes, daemons: tuple[Daemon, ...], statics: tuple[Daemon, ...]
+    ) -> None:
+        self.pool = pool = matching.pool
+        self.placer = Placer(pool, daemons, statics)
         known = pool.karpenter_labels
-        self._counter = None if known is None else KarpenterCounter(pool, known, observed.daemons)
-        self._pool = pool
-        self._fits: dict[str, TypeFit] = {}
+        self._counter = None if known is None else KarpenterCounter(pool, known, daemons)
         # Many types are built alike and get the same daemons. Their rows share all figures.
         self._alike: dict[tuple[int, ...], CapacityRow] = {}
+        self.modelled = {
+            match.offered.instance_type.name: self.fit(match, None) for match in matching.matches
+        }
+        """Each type as if it had no Node, smallest first."""
 
-    def fit(self, match: Match, observed: ObservedNodes) -> TypeFit:
-        name = match.offered.instance_type.name
-        seen = observed.types.get(name)
-        if name not in self._fits or self._fits[name].seen != seen:
-            self._fits[name] = self._fit(match, seen)
-        return self._fits[name]
-
-    def _fit(self, match: Match, seen: ObservedType | None) -> TypeFit:
+    def fit(self, match: Match, seen: ObservedType | None) -> TypeFit:
         placement = self.placer.place(match.offered, seen)
-        karpenter_overhead = self._counter.karpenter_overhead(match.sold) if self._counter else None
-        key = id(match.modelled), id(match.believed), id(placement), id(karpenter_overhead)
+        theirs = self._counter.overhead(match.sold) if self._counter else None
+        key = id(match.modelled), id(match.believed), id(placement), id(theirs)
         if seen:
-            row = self._row(match, seen, placement, karpenter_overhead)
+            row = self._row(match, seen, placement, theirs)
         elif key in self._alike:
             row = self._alike[key].renamed(match.offered.instance_type.name)
         else:
-            row = self._alike[key] = self._row(match, None, placement, karpenter_overhead)
-        return TypeFit(match, placement, karpenter_overhead, seen, row)
+            row = self._alike[key] = self._row(match, None, placement, theirs)
+        return TypeFit(match, placement, theirs, seen, row)
 
     def _row(
         self,
@@ -90,7 +117,7 @@ class TypeFitter:
         is_observed = False
         if seen and (seen.is_current or instance_type.measured):
             is_observed, reported = True, seen.lowest
-            if not instance_type.measured or self._pool.node_settings.profile is not NO_PROFILE:
+            if not instance_type.measured or self.pool.node_settings.profile is not NO_PROFILE:
                 both = size.allocatable.keys() & reported.allocatable.keys()
                 drift = (reported.allocatable - size.allocatable).only(both.__contains__)
             size = NodeSize(
@@ -114,6 +141,12 @@ class TypeFitter:
             else None,
             daemon_sets=tuple(daemon.key for daemon in placement.daemons),
         )
+
+
+def fit_observed(fitter: TypeFitter, seen: ObservedType) -> TypeFit | None:
+    """None for a type that runs but does not match the pool."""
+    modelled = fitter.modelled.get(seen.name)
+    return modelled and fitter.fit(modelled.match, seen)
 
 
 @lru_cache(maxsize=1024)
@@ -170,22 +203,3 @@ def _daemon_row(on_types: list[Daemon]) -> DaemonSetRow:
         static=on_types[0].is_static or None,
         instance_types=len(on_types),
     )
-
-
-def match_types(pool: ResolvedPool) -> list[Match]:
-    """Smallest first."""
-    sold = {offered.instance_type.name: offered for offered in pool.types.all}
-    ours, theirs = pool.node_settings, pool.karpenter_settings
-    # Types that are built alike share their sizes.
-    modelled: dict[object, NodeSize] = {}
-    believed: dict[object, NodeSize | None] = {None: None}
-    matches = []
-    for offered in sorted(pool.types.matching(pool.requirements), key=lambda m: m.instance_type.size_order):
-        instance_type = offered.instance_type
-        our_key, their_key = size_key(instance_type, ours), theirs and size_key(instance_type, theirs)
-        if our_key not in modelled:
-            modelled[our_key] = model_node(instance_type, ours)
-        if theirs and their_key not in believed:
-            believed[their_key] = pool.provider.karpenter_node(instance_type, theirs)
-        matches.append(Match(offered, sold[instance_type.name], modelled[our_key], believed[their_key]))
-    return matches

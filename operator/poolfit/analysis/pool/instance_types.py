@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 
 from poolfit.analysis.pool.nodes import UNLABELLED, by_type, common_labels, most_settled
 from poolfit.cluster.node_index import NodeState
-from poolfit.cluster.view import PoolInputs
+from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.instances.profiles import Profile
 from poolfit.instances.types import InstanceType, OfferedType, Offering
 from poolfit.providers.node_class import NodeClass

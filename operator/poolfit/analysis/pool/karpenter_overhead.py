@@ -14,6 +14,8 @@ from poolfit.scheduling.taints import tolerated
 
 @dataclass(frozen=True, slots=True)
 class KarpenterOverhead:
+    """The daemons that Karpenter counts on one type, and their sum."""
+
     daemons: Mapping[str, ResourceList]
     total: ResourceList
 
@@ -34,7 +36,7 @@ class KarpenterCounter:
         self._offered: dict[int, tuple[object, tuple[frozenset[str], ...]]] = {}
         self._overheads: dict[object, KarpenterOverhead] = {}
 
-    def karpenter_overhead(self, sold: OfferedType) -> KarpenterOverhead:
+    def overhead(self, sold: OfferedType) -> KarpenterOverhead:
         """Given the type with all its offerings, and not only those that the pool allows."""
         if id(sold.offerings) not in self._offered:  # types sold alike share them
             offered = tuple(frozenset(values_of(key, [sold])) for key in self._offering_keys)

@@ -8,9 +8,9 @@ from poolfit.analysis.pool.nodes import by_type, most_settled
 from poolfit.analysis.pool.settings import stated_profile
 from poolfit.cluster.daemon_index import Daemon, commonest
 from poolfit.cluster.node_index import NodeState
+from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pods import DaemonPod
-from poolfit.cluster.view import PoolInputs
 from poolfit.instances.node_size import NodeSize
 from poolfit.providers.registry import is_told_by_image
 from poolfit.quantities import ResourceList

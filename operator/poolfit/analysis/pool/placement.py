@@ -8,8 +8,9 @@ AND of its independent choices: instance type, offering, and each custom label.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from operator import and_, or_
+from operator import and_
 
+from poolfit.analysis.pool.bits import union
 from poolfit.analysis.pool.nodes import common_labels
 from poolfit.analysis.pool.observed import ObservedLabels, ObservedType
 from poolfit.analysis.pool.resolve import ResolvedPool
@@ -33,6 +34,8 @@ _Choice = tuple[tuple[str, str | None], ...]
 
 @dataclass(frozen=True, slots=True)
 class Variant:
+    """One set of daemons that a node of a type can get."""
+
     daemons: tuple[Daemon, ...]
     load: ResourceList
     is_stray: bool
@@ -59,9 +62,11 @@ class Placement:
 
 
 class Placer:
+    """Places one set of daemons on the types of one pool."""
+
     def __init__(self, pool: ResolvedPool, daemons: Sequence[Daemon], statics: tuple[Daemon, ...]) -> None:
-        self._daemons = daemons
-        self._statics = statics
+        self.daemons = daemons
+        self.statics = statics
         self._clauses: list[Clause] = []
         self._bits: dict[str, int] = {}
         for daemon in daemons:
@@ -88,10 +93,10 @@ class Placer:
     def place(self, offered: OfferedType, seen: ObservedType | None) -> Placement:
         starts = self._catalog_masks(offered)
         if seen:
-            daemons = [daemon.sized(seen.sizes.get(daemon.key)) for daemon in self._daemons]
+            daemons = [daemon.sized(seen.sizes.get(daemon.key)) for daemon in self.daemons]
             return self._enumerate(starts, daemons, seen.statics, seen.labels_seen)
         if starts not in self._placements:
-            self._placements[starts] = self._enumerate(starts, self._daemons, self._statics, frozenset())
+            self._placements[starts] = self._enumerate(starts, self.daemons, self.statics, frozenset())
         return self._placements[starts]
 
     def undecidable(self, offered_types: Iterable[OfferedType]) -> Iterator[tuple[Daemon, str]]:
@@ -100,13 +105,11 @@ class Placer:
         open_keys = [key for key in self._unknown_keys if not LABELS.is_restricted(key)]
         if not open_keys:
             return
-        by_catalog = reduce(
-            or_, (mask for offered in offered_types for mask in self._catalog_masks(offered)), 0
-        )
-        possible = reduce(and_, map(_any_of, self._custom_choices), by_catalog & self._tolerating)
+        by_catalog = union(mask for offered in offered_types for mask in self._catalog_masks(offered))
+        possible = reduce(and_, map(union, self._custom_choices), by_catalog & self._tolerating)
         possible &= self._mask(_pick({}, (key for key in self._unknown_keys if key not in open_keys)))
         counted = possible & self._mask(_pick({}, open_keys))
-        for daemon in self._daemons:
+        for daemon in self.daemons:
             bits = self._bits[daemon.key]
             if bits & possible and not bits & counted:
                 clause = self._clauses[(bits & possible).bit_length() - 1]
@@ -157,9 +160,9 @@ class Placer:
         learnt = common_labels([dict(labelled.labels) for labelled in labels_seen]) if labels_seen else {}
         fixed = self._tolerating & self._mask(_pick(learnt, self._unknown_keys))
         dimensions = [frozenset([fixed]), starts, *self._custom_choices]
-        somewhere = reduce(and_, map(_any_of, dimensions))
+        somewhere = reduce(and_, map(union, dimensions))
         strays = {mask for labelled in labels_seen if (mask := self._stray(labelled, somewhere))}
-        anywhere = variant(somewhere | _any_of(strays))
+        anywhere = variant(somewhere | union(strays))
         masks = {somewhere}
         for choices in dimensions:
             masks = {mask & choice for mask in masks for choice in choices}
@@ -177,12 +180,8 @@ class Placer:
         if all(bits & expected for bits in running):
             return 0
         by_labels = self._mask(_pick(_UNIQUE_PER_NODE | dict(labelled.labels), sorted(self._mentioned)))
-        return by_labels & self._tolerating | _any_of(running)
+        return by_labels & self._tolerating | union(running)
 
 
 def _pick(given: Mapping[str, str], keys: Iterable[str]) -> _Choice:
     return tuple((key, given.get(key)) for key in keys)
-
-
-def _any_of(masks: Iterable[int]) -> int:
-    return reduce(or_, masks, 0)

@@ -19,6 +19,8 @@ Price = Fraction | int
 
 
 class Prices:
+    """A pool's prices: its catalog's if most of its types have one, else estimates."""
+
     def __init__(self, fits: Sequence[TypeFit]) -> None:
         self.are_real = 2 * sum(bool(fit.offered.prices) for fit in fits) > len(fits)
 
@@ -27,12 +29,12 @@ class Prices:
             return _estimate(offered)
         zone = offering.get(labels.ZONE)
         # Like Karpenter, take spot to cost as much as on-demand until there is a price for it.
-        ways = (
+        keys = (
             (place, kind)
             for kind in (offering.get(labels.CAPACITY_TYPE), labels.ON_DEMAND)
             for place in (zone, None)
         )
-        return next((offered.prices[way] for way in ways if way in offered.prices), None)
+        return next((offered.prices[key] for key in keys if key in offered.prices), None)
 
     def cheapest(self, offered: OfferedType, offerings: Iterable[Offering]) -> Price | None:
         return min(self._known(offered, offerings), default=None) if self.are_real else _estimate(offered)

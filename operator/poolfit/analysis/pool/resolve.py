@@ -15,7 +15,8 @@ from poolfit.analysis.pool.nodes import most_settled
 from poolfit.analysis.pool.settings import karpenter_settings, real_settings
 from poolfit.api.v1alpha1.node_pool import Template
 from poolfit.cluster.node_index import NodeState
-from poolfit.cluster.view import PoolInputs, PoolView
+from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.cluster.view import PoolView
 from poolfit.instances.settings import NodeSettings
 from poolfit.providers.protocol import Provider
 from poolfit.providers.registry import LABELS, choose_provider

@@ -10,7 +10,7 @@ from typing import Any
 from poolfit.analysis.pool.instance_types import source_of
 from poolfit.api.v1alpha1.node_pool import KubeletSpec, NodeSpec
 from poolfit.cluster.node_index import NodeState
-from poolfit.cluster.view import PoolInputs
+from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.instances.eviction import parse_percentage
 from poolfit.instances.profiles import NO_PROFILE, Profile
 from poolfit.instances.settings import NodeSettings

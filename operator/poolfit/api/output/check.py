@@ -6,6 +6,8 @@ from poolfit.api.v1alpha1.status import Finding, Output
 
 
 class LocatedFinding(Finding):
+    """A finding with its pools, and the place in the files that it concerns."""
+
     pools: tuple[str, ...]
     """Those that have it; none for one of the cluster's."""
     file: str | None = None

@@ -10,21 +10,29 @@ from poolfit.schema import Resources
 
 
 class Amounts(Output):
+    """Resources on both sides of a change. A side that lacks them is left out."""
+
     before: Resources | None = None
     after: Resources | None = None
 
 
 class Counts(Output):
+    """A number on both sides of a change."""
+
     before: int | None = None
     after: int | None = None
 
 
 class Summaries(Output):
+    """A pool's summary on both sides of a change."""
+
     before: str | None = None
     after: str | None = None
 
 
 class TypeChange(Output):
+    """An instance type whose figures change, and how many of the pool's Nodes are of it."""
+
     instance_type: str
     nodes: int
     allocatable: Amounts
@@ -55,12 +63,16 @@ class PoolChange(Output):
 
 
 class LostWorkload(Output):
+    """A workload that some pools would no longer launch a node for."""
+
     subject: str
     lost_pools: tuple[str, ...]
     remaining_pools: tuple[str, ...]
 
 
 class CrowdedNodes(Output):
+    """The existing Nodes on which a changed DaemonSet would have no room."""
+
     daemon_set: str
     count: int
     nodes: tuple[str, ...]
@@ -69,12 +81,16 @@ class CrowdedNodes(Output):
 
 
 class FleetChange(Output):
+    """How the totals over all existing Nodes would move."""
+
     nodes: int
     daemon_requests: Resources
     allocatable: Resources
 
 
 class Objects(Output):
+    """The objects that the change touches, as `Kind/key`."""
+
     added: tuple[str, ...]
     replaced: tuple[str, ...]
     removed: tuple[str, ...]

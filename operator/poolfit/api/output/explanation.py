@@ -7,17 +7,23 @@ from poolfit.schema import Resources
 
 
 class FunnelStep(Output):
+    """One constraint, and how many of the pool's types are left after it."""
+
     step: str
     detail: str
     types: int
 
 
 class NearestMiss(Output):
+    """The type that comes closest to holding the pod."""
+
     instance_type: str
     short_by: Resources
 
 
 class ValuesLeft(Output):
+    """minValues for one key, among the types that the pod gets."""
+
     key: str
     required: int
     available: int
@@ -26,6 +32,8 @@ class ValuesLeft(Output):
 
 
 class PoolFit(Output):
+    """Whether one pool would launch a node for the pod, and why."""
+
     name: str
     weight: int | None = None
     launchable: bool | None = None
@@ -38,18 +46,24 @@ class PoolFit(Output):
 
 
 class ExistingNodes(Output):
+    """The Nodes that have room for the pod, and how many lack it for each reason."""
+
     total: int
     fitting: tuple[str, ...]
     reasons: dict[str, int]
 
 
 class SchedulerEvent(Output):
+    """A FailedScheduling Event."""
+
     pod: str
     time: str
     message: str
 
 
 class Explanation(Output):
+    """Where one workload fits."""
+
     subject: str
     requests: Resources
     summary: str

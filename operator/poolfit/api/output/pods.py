@@ -12,11 +12,15 @@ class ContainerFigures(Output):
 
 
 class Sources(Output):
+    """By resource, what gave the figure."""
+
     requests: dict[str, str]
     limits: dict[str, str]
 
 
 class PodFigures(Output):
+    """What one pod of a workload requests, after admission."""
+
     kind: str
     namespace: str
     name: str

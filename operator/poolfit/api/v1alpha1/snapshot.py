@@ -1,6 +1,6 @@
 """The Snapshot kind: a header, and objects cut down to the fields that a report depends on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from poolfit.schema import Model
@@ -14,8 +14,9 @@ class SnapshotHeader(Model):
     """Whether it holds a whole cluster, and not only what some files held."""
 
 
-# A field's rule is True to keep it whole, a mapping to keep those of its fields, or a string to replace it.
-FieldRule = bool | str | Mapping[str, "FieldRule"]
+# What to keep of a field: True for all of it, a mapping for those of its fields, a string to stand in for it,
+# or a function of its value. A field that comes to None is left out.
+FieldRule = bool | str | Mapping[str, "FieldRule"] | Callable[[Any], Any]
 
 IDENTITY = ("name", "namespace", "uid", "generation", "deletionTimestamp")
 
@@ -24,15 +25,23 @@ def keep(*whole: str, **nested: FieldRule) -> dict[str, FieldRule]:
     return dict.fromkeys(whole, True) | nested
 
 
+def entries_with(*telling: str, rule: FieldRule) -> FieldRule:
+    """For a list: only the entries that have one of these fields."""
+    return lambda entries: [entry for entry in kept_fields(entries, rule) if entry.keys() & telling] or None
+
+
 def kept_fields(value: Any, rule: FieldRule) -> Any:
+    if callable(rule):
+        return rule(value)
     if isinstance(rule, str):
         return rule if str(value).strip() else ""
     if isinstance(rule, Mapping) and isinstance(value, list):
         return [kept_fields(item, rule) for item in value]
     if isinstance(rule, Mapping) and isinstance(value, dict):
-        return {
-            name: kept_fields(value[name], inner)
+        kept = (
+            (name, kept_fields(value[name], inner))
             for name, inner in rule.items()
             if value.get(name) is not None
-        }
+        )
+        return {name: inner for name, inner in kept if inner is not None}
     return value

@@ -9,30 +9,10 @@ from poolfit.schema import Model, Resources
 
 
 class Output(Model):
+    """A model that poolfit writes, where a field with no value is left out."""
+
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
-
-
-class Code(StrEnum):
-    """Plain strings in the CRD, so that a new code needs no new schema."""
-
-    NO_USABLE_TYPES = "NoUsableInstanceTypes"
-    TYPES_UNUSABLE = "InstanceTypesUnusable"
-    MIN_VALUES_UNSATISFIED = "MinValuesUnsatisfied"
-    MIN_VALUES_LOST_TO_LIMITS = "MinValuesLostToLimits"
-    MIN_VALUES_LOST_TO_TRUNCATION = "MinValuesLostToTruncation"
-    WORKLOAD_BREAKS_MIN_VALUES = "WorkloadBreaksMinValues"
-    WORKLOAD_FITS_NOWHERE = "WorkloadFitsNowhere"
-    CONSOLIDATION_BLOCKED = "ConsolidationBlocked"
-    LIMIT_REACHED = "LimitReached"
-    DAEMON_PODS_REJECTED = "DaemonSetPodsRejected"
-    DAEMON_UNDECIDABLE = "DaemonSetUndecidable"
-    DAEMON_POD_PENDING = "DaemonSetPodPending"
-    LAUNCH_LOOP_RISK = "LaunchLoopRisk"
-    ALLOCATABLE_DRIFT = "AllocatableDrift"
-    PARTIAL_KUBE_RESERVED = "PartialKubeReserved"
-    RESERVATION_IGNORES_MAX_PODS = "ReservationIgnoresMaxPods"
-    ASSUMPTION_MADE = "AssumptionMade"
 
 
 class Severity(StrEnum):
@@ -51,7 +31,7 @@ class Severity(StrEnum):
 class Finding(Output):
     """Something that is wrong with the pool, or worth knowing about its figures."""
 
-    code: str
+    code: str  # no enum, so that a new code needs no new schema
     """The kind of finding, such as MinValuesUnsatisfied."""
     severity: Severity
     subject: str
@@ -264,4 +244,6 @@ class PoolStatus(Output):
 
 
 class PoolReport(PoolStatus):
+    """A pool's status with its name, and with no row left out."""
+
     name: str

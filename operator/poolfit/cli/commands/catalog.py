@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, print_yaml
+from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail
+from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.providers.aws.catalog_import import AwsOutput
 from poolfit.sources.documents import read_documents
 

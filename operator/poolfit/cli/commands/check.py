@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from poolfit.analysis.checks.registry import CODES
 from poolfit.analysis.located import located_findings
 from poolfit.analysis.wording import counted
 from poolfit.api.output.check import CheckResult, LocatedFinding
 from poolfit.api.output.errors import file_and_line
-from poolfit.api.v1alpha1.status import Code, Severity
+from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.inputs import analysis_of, read_input, select_pools
 from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, KubernetesVersion
 from poolfit.cli.render.terminal import (
@@ -31,8 +32,8 @@ _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity
 
 def _checked_rules(rules: list[str] | None) -> list[str] | None:
     for rule in rules or ():
-        if (code := rule.partition(":")[0]) not in set(Code):
-            raise typer.BadParameter(f"{code!r} is no finding code{suggestion(code, Code)}")
+        if (code := rule.partition(":")[0]) not in CODES:
+            raise typer.BadParameter(f"{code!r} is no finding code{suggestion(code, CODES)}")
     return rules
 
 

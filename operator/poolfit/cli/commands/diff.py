@@ -1,25 +1,25 @@
 """`poolfit diff`."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
 
 from poolfit.analysis.wording import listed
-from poolfit.api.output.diff import Objects
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.commands.check import Ignore, is_ignored
 from poolfit.cli.inputs import read_input
 from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, KubernetesVersion
 from poolfit.cli.render.diff import print_markdown, print_text
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json
-from poolfit.cluster.kinds import workload_kind
-from poolfit.cluster.state import Kind
+from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL, TEMPLATES, workload_kind
 from poolfit.schema import suggestion
-from poolfit.sources.changes import BaseReading, Change
+from poolfit.sources.changes import ChangeReading
 from poolfit.sources.documents import STDIN
+from poolfit.sources.files import read_files
+from poolfit.sources.reading import PoolReading
 from poolfit.whatif.diff import compare
-from poolfit.whatif.rollout import roll_out
 
 
 def diff(
@@ -61,29 +61,30 @@ def diff(
         fail("--prune compares two sets of files, so it needs both -f and --with")
     if STDIN in (files or ()) and STDIN in (changed or ()):
         fail("standard input can serve -f or --with, but not both")
+    # With a cluster's templates too, so that a changed one has an earlier self.
     base = read_input(
-        BaseReading, files, kubeconfig, context, kubernetes_version, default_namespace=namespace
+        partial(PoolReading, also=TEMPLATES),
+        files,
+        kubeconfig,
+        context,
+        kubernetes_version,
+        default_namespace=namespace,
     )
-    cluster, change = base.cluster, Change(base)
-    before, daemons = cluster.view(thorough=True), {daemon.key: daemon for daemon in cluster.daemons()}
     removals = [_resolve(target, base.origins, namespace) for target in removed or ()]
-    change.apply(changed or (), removals, prune=prune, namespace=namespace)
-    moves = roll_out(cluster, daemons)
-    after = cluster.view(thorough=True)
+    change = ChangeReading(base)
+    read_files(change, changed or (), default_namespace=namespace)
+    outcome, objects = change.apply(removals, prune=prune)
 
     errors = (*base.errors, *change.errors)
     for note in change.notes:
         diagnose("note", note)
     for error in errors:
         diagnose("error", error)
-    if not before.pools and not after.pools:
+    if not base.cluster.pools and not outcome.state.pools:
         fail("there is no pool on either side of the change")
     if changed and not change.origins:
         diagnose("note", "--with holds no object that bears on a pool")
-    objects = Objects(
-        added=tuple(change.added), replaced=tuple(change.replaced), removed=tuple(change.removed)
-    )
-    result = compare(before, after, moves, objects, base.origins | change.origins)
+    result = compare(base.cluster, outcome, objects, base.origins | change.origins)
     new = tuple(finding for finding in result.new_findings if not is_ignored(finding, ignore))
     result = result.model_copy(update={"new_findings": new, "errors": errors})
     {"text": print_text, "markdown": print_markdown, "json": print_json}[output](result)
@@ -95,7 +96,7 @@ def _resolve(target: str, names: Collection[str], namespace: str | None) -> str:
     word, _, key = target.partition("/")
     resource = workload_kind(word)
     kind = (resource.kind if resource else word).lower()
-    kinds = {"pf": [Kind.NODE_POOL], "nodepool": [Kind.KARPENTER_POOL, Kind.NODE_POOL]}.get(kind, [kind])
+    kinds = {"pf": [NODE_POOL.title], "nodepool": [KARPENTER_POOL.title, NODE_POOL.title]}.get(kind, [kind])
     matches = (
         [n for n in names if n.lower().startswith(f"{k.lower()}/") and n.endswith(f"/{key}")] for k in kinds
     )

@@ -8,23 +8,25 @@ from typing import Annotated
 
 import typer
 
-from poolfit.analysis.analyzer import Analyzer
 from poolfit.analysis.explain import explain as explain_workload
-from poolfit.analysis.wording import listed, readable
-from poolfit.api.output.explanation import Explanation, ExplanationList, PoolFit
+from poolfit.analysis.model import models_of
+from poolfit.analysis.wording import listed
+from poolfit.api.output.explanation import ExplanationList
 from poolfit.cli.inputs import read_input
 from poolfit.cli.options import Context, Files, Format, Kubeconfig, KubernetesVersion
-from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, plain, print_json, print_line, print_table
-from poolfit.cluster.kinds import workload_kind
+from poolfit.cli.render.explanation import print_explanation
+from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, print_json
+from poolfit.cluster.kinds import DAEMON_SET, FAILED_SCHEDULING, POD, TEMPLATES, workload_kind
 from poolfit.cluster.records.pod_requirements import WorkloadShape
-from poolfit.cluster.state import ClusterState, Kind
-from poolfit.quantities import PODS
+from poolfit.cluster.state import ClusterState
 from poolfit.schema import suggestion
-from poolfit.sources.explaining import ExplainReading
+from poolfit.sources.reading import PoolReading
 
 
 @dataclass(frozen=True, slots=True)
 class _Subject:
+    """One thing to explain."""
+
     workload: WorkloadShape
     pending_pods: tuple[str, ...] = ()
     node: str | None = None
@@ -54,11 +56,13 @@ def explain(
     if len(path) not in (1, 2):
         fail(f"{target!r} is not KIND/NAME or KIND/NAMESPACE/NAME, such as deploy/web")
     resource = workload_kind(kind)
-    if resource and resource.kind == Kind.DAEMON_SET:
+    if resource is DAEMON_SET:
         fail(
             "no node is launched for a DaemonSet; `poolfit report POOL` shows where it lands and has no room"
         )
-    factory = partial(ExplainReading, kind=resource)
+    factory = partial(
+        PoolReading, also=[*(kind for kind in TEMPLATES if kind is resource), FAILED_SCHEDULING]
+    )
     reading = read_input(factory, files, kubeconfig, context, kubernetes_version, default_namespace=namespace)
     for error in reading.errors:
         diagnose("error", error)
@@ -69,15 +73,22 @@ def explain(
         else _named(cluster, resource.kind if resource else kind, scope, path[-1])
     )
 
-    view = cluster.view(with_nodes=True)
-    models = Analyzer().analyze(view).models
+    view = cluster.view(with_usage=True)
+    models = models_of(view)
+    events = defaultdict(list)
+    for event in cluster.records(FAILED_SCHEDULING).values():
+        events[event.pod].append(event)
     items = tuple(
         explain_workload(subject.workload, view, models).model_copy(
             update={
                 "pending_pods": subject.pending_pods,
                 "node": subject.node,
                 "refusals": subject.refusals,
-                "failed_scheduling": reading.latest_event(subject.pending_pods),
+                "failed_scheduling": max(
+                    (event for pod in subject.pending_pods for event in events[pod]),
+                    key=lambda e: e.time,
+                    default=None,
+                ),
             }
         )
         for subject in subjects
@@ -88,7 +99,7 @@ def explain(
         diagnose("note", "no pod is Pending")
     for position, item in enumerate(items if output == "table" else ()):
         print("\n" * bool(position), end="")
-        _print(item)
+        print_explanation(item)
     raise typer.Exit(BAD_INPUT if reading.errors else 0)
 
 
@@ -102,7 +113,7 @@ def _pending(cluster: ClusterState, namespace: str | None) -> list[_Subject]:
 
 def _named(cluster: ClusterState, kind: str, namespace: str | None, name: str) -> list[_Subject]:
     by_key: dict[str, list[_Subject]] = defaultdict(list)
-    for owner, subject in _subjects(cluster, is_pod=kind == Kind.POD):
+    for owner, subject in _subjects(cluster, is_pod=kind == POD.kind):
         of_kind, _, key = owner.partition("/")
         if of_kind.lower() == kind.lower() and namespace in (None, key.partition("/")[0]):
             by_key[key].append(subject)
@@ -127,51 +138,4 @@ def _subjects(cluster: ClusterState, *, is_pod: bool) -> Iterator[tuple[str, _Su
     for key, pod in sorted(cluster.pods.items()):
         if workload := pod.shape.workload:
             subject = _Subject(workload, (key,) * (is_pod and not pod.node), pod.node or None)
-            yield f"{Kind.POD}/{key}" if is_pod else workload.owner, subject
-
-
-def _print(item: Explanation) -> None:
-    asked = [
-        f"{readable(name, amount)} {name}" for name, amount in sorted(item.requests.items()) if name != PODS
-    ]
-    print_line(plain(item.subject, "bold"), f" requests {listed(asked, most=20) or 'nothing'}.")
-    if item.pending_pods:
-        print_line(f"Pending: {listed(item.pending_pods, most=3)}")
-    if item.node:
-        print_line(f"It runs on {item.node}. What follows is for one more such pod.")
-    for refusal in item.refusals:
-        print_line(plain("Refused", "bold red"), f" The API server would not create its pods: {refusal}")
-    print_line(plain(item.summary, "bold"))
-
-    nodes = item.existing_nodes
-    print()
-    print_line(
-        f"Existing nodes: room on {len(nodes.fitting)} of {nodes.total}",
-        f" ({listed(nodes.fitting)})" * bool(nodes.fitting),
-    )
-    for reason, count in nodes.reasons.items():
-        print_line(f"  {count} {reason}")
-    for pool in item.pools:
-        _print_pool(pool)
-    print()
-    if event := item.failed_scheduling:
-        print_line(f"The scheduler said of {event.pod} at {event.time}: {event.message}")
-    print_line(plain(f"Not checked: {', '.join(item.not_checked)}.", "dim"))
-
-
-def _print_pool(pool: PoolFit) -> None:
-    word, style = {True: ("yes", "green"), False: ("no", "bold red"), None: ("unknown", "yellow")}[
-        pool.launchable
-    ]
-    print()
-    print_line(
-        f"Pool {pool.name}{f' (weight {pool.weight})' if pool.weight else ''}: ",
-        plain(word, style),
-        f". {pool.message}",
-    )
-    rows: list[tuple[str, int, str]] = [(f"  {step.step}", step.types, step.detail) for step in pool.funnel]
-    for row in pool.min_values:
-        values = f"pinned by {row.pinned_by}" if row.pinned_by else listed(row.values)
-        rows.append(("  minValues", row.available, f"of {row.required} needed for {row.key} ({values})"))
-    if rows:
-        print_table(("  STEP", "LEFT", "DETAIL"), rows)
+            yield f"{POD.title}/{key}" if is_pod else workload.owner, subject

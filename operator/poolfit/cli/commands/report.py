@@ -14,7 +14,8 @@ from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, Ku
 from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary
 from poolfit.cli.render.shares import shares
-from poolfit.cli.render.terminal import BAD_INPUT, print_json, print_yaml
+from poolfit.cli.render.terminal import BAD_INPUT, print_json
+from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
 from poolfit.scheduling import labels

@@ -7,7 +7,8 @@ import typer
 
 from poolfit.cli.inputs import read_input
 from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, KubernetesVersion
-from poolfit.cli.render.terminal import BAD_INPUT, diagnose, print_yaml
+from poolfit.cli.render.terminal import BAD_INPUT, diagnose
+from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.sources.snapshot import SnapshotReading
 
 

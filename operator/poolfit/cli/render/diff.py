@@ -20,6 +20,8 @@ _TYPE_HEADERS = ("Type", "Nodes", "Available cpu", "Available memory", "Availabl
 
 @dataclass(frozen=True, slots=True)
 class _Section:
+    """A heading with its lines and table, before it becomes text or Markdown."""
+
     title: str
     lines: Sequence[str]
     rows: Sequence[Sequence[str]] = field(default_factory=tuple)

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 import typer
-import yaml
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 from rich.text import Text
@@ -42,15 +41,6 @@ def fail(message: object) -> NoReturn:
 
 def print_json(output: Output) -> None:
     print(json.dumps(output.to_json(), indent=2))
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-def print_yaml(document: object) -> None:
-    print(yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=120), end="")
 
 
 def compact(name: str, millis: int) -> str:

@@ -34,6 +34,8 @@ Reach = tuple[Clause, ...] | None
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class PodRequirements:
+    """What a pod asks of a node: room, labels, ports and volumes."""
+
     footprint: ResourceList
     clauses: tuple[Clause, ...]
     tolerations: tuple[Toleration, ...]
@@ -51,12 +53,14 @@ class PodRequirements:
     def alternatives(self) -> Iterator[tuple[Clause, Clause]]:
         """Each of its own terms, in order, with each way to reach all its volumes."""
         bound = sorted((reach for reach in self.volumes if reach is not None), key=repr)
-        for own, *ways in islice(product(self.clauses, *bound), _MOST_ALTERNATIVES):
-            yield own, tuple(requirement for way in ways for requirement in way)
+        for own, *of_volumes in islice(product(self.clauses, *bound), _MOST_ALTERNATIVES):
+            yield own, tuple(requirement for clause in of_volumes for requirement in clause)
 
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class WorkloadShape:
+    """The pods of one workload that ask for the same."""
+
     owner: str
     """The workload, as `Kind/namespace/name`."""
     requirements: PodRequirements

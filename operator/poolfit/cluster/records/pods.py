@@ -52,8 +52,12 @@ class DaemonPod:
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class PodShape:
+    """What replicas have in common."""
+
     requests: ResourceList
     role: DaemonPod | WorkloadShape
+    is_outdated: bool
+    """Its template is replaced or removed, so it takes room but need not start again."""
 
     @property
     def daemon_pod(self) -> DaemonPod | None:
@@ -82,9 +86,15 @@ class Pod:
     """Short of a node, which one that is leaving, gated or about to preempt others is not."""
     claims: tuple[str, ...] = ()
     created: str = ""
-    """Kept for a resident only."""
+    """Kept for a DaemonPod only."""
     target: str = ""
     """The node that a DaemonSet's pod waits for."""
+
+
+def pod_shape(
+    requests: ResourceList, role: DaemonPod | WorkloadShape, *, is_outdated: bool = False
+) -> PodShape:
+    return shared(PodShape, requests, role, is_outdated)
 
 
 _footprint = lru_cache(maxsize=16384)(footprint)
@@ -111,7 +121,7 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
     return Pod(
         namespace=sys.intern(namespace),
         node=sys.intern(spec.node_name),
-        shape=shared(PodShape, requests, role),
+        shape=pod_shape(requests, role),
         is_pending=is_pending,
         claims=() if daemon_pod else tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
         created=meta.creation_timestamp if daemon_pod else "",

@@ -37,6 +37,8 @@ class _KarpenterManifest(Model):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Pool:
+    """One of poolfit's NodePools, valid or not."""
+
     name: str
     uid: str
     generation: int | None

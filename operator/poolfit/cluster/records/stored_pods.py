@@ -22,8 +22,8 @@ def read_any_pod(namespace: str, manifest: Manifest, policies: Policies, rules: 
     """The same as `read_pod`, which also words the error for whatever does not fit here."""
     try:
         meta, spec = manifest["metadata"], manifest["spec"]
-        if essence := _essence(meta, spec, manifest.get("status") or {}):
-            if (like := _read_essence(namespace, marshal.dumps(essence, 2), rules)) is None:
+        if relevant := _relevant_fields(meta, spec, manifest.get("status") or {}):
+            if (like := _read_relevant(namespace, marshal.dumps(relevant, 2), rules)) is None:
                 return None
             return Pod(
                 namespace=like.namespace,
@@ -39,11 +39,11 @@ def read_any_pod(namespace: str, manifest: Manifest, policies: Policies, rules: 
 
 
 @lru_cache(maxsize=8192)
-def _read_essence(namespace: str, essence: bytes, rules: Rules) -> Pod | None:
-    return read_pod(namespace, marshal.loads(essence), Policies(), rules)  # our own bytes, as a hashable key
+def _read_relevant(namespace: str, relevant: bytes, rules: Rules) -> Pod | None:
+    return read_pod(namespace, marshal.loads(relevant), Policies(), rules)  # our own bytes, as a hashable key
 
 
-def _essence(meta: Manifest, spec: Manifest, status: Manifest) -> dict[str, Any] | None:
+def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[str, Any] | None:
     """None where a pod's own name matters, or the name of the node that it waits for."""
     owner = next((entry for entry in meta.get("ownerReferences", ()) if entry.get("controller")), None)
     if (
@@ -83,11 +83,11 @@ def _essence(meta: Manifest, spec: Manifest, status: Manifest) -> dict[str, Any]
             "deletionTimestamp": not is_bound and meta.get("deletionTimestamp") is not None,
         },
         "spec": kept,
-        "status": _status_essence(status),
+        "status": _relevant_status(status),
     }
 
 
-def _status_essence(status: Manifest) -> dict[str, Any]:
+def _relevant_status(status: Manifest) -> dict[str, Any]:
     kept = {
         name: status[name]
         for name in ("phase", "nominatedNodeName", "resources", "allocatedResources")

@@ -1,11 +1,7 @@
-"""Which nodes can reach the volume behind each claim."""
-
-from collections.abc import Iterable
+"""What is kept of a PersistentVolume."""
 
 from pydantic import Field
 
-from poolfit.cluster.records.pod_requirements import Reach, WorkloadShape, shared
-from poolfit.cluster.totals import swap
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause, NodeSelector
@@ -56,32 +52,3 @@ def read_volume(manifest: Manifest) -> Volume | None:
     )
     by_label = (Requirement.of(labels.ZONE, "In", zones.split("__")),) if zones else ()
     return f"{claim.namespace}/{claim.name}", required.clauses(LABELS) if required else (by_label,)
-
-
-class VolumeIndex:
-    def __init__(self) -> None:
-        self._volumes: dict[str, Volume] = {}
-        self._by_claim: dict[str, dict[str, tuple[Clause, ...]]] = {}
-
-    def set(self, name: str, volume: Volume | None) -> list[str]:
-        """Returns the claims that this changes."""
-        previous = swap(self._volumes, name, volume)
-        changes = [
-            (v[0], v[1] if v is volume else None) for v in (previous, volume) if v and previous != volume
-        ]
-        for claim, reach in changes:
-            bound = self._by_claim.get(claim, {})
-            swap(bound, name, reach)
-            swap(self._by_claim, claim, bound or None)
-        return [claim for claim, _ in changes]
-
-    def bind(self, workload: WorkloadShape, claims: Iterable[str]) -> WorkloadShape:
-        return shared(
-            WorkloadShape,
-            workload.owner,
-            workload.requirements.with_volumes(frozenset(map(self._reach, claims))),
-        )
-
-    def _reach(self, claim: str) -> Reach:
-        bound = self._by_claim.get(claim)
-        return bound[min(bound)] if bound else None

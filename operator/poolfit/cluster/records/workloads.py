@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
+from poolfit.pods.admission import template_errors
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import Rules
-from poolfit.pods.workloads import read_workload
+from poolfit.pods.workloads import Workload, read_workload
 from poolfit.schema import FieldError, InvalidObject, Manifest, Model, parse
 
 _NEVER_BOUND = "a claim of each replica's own"
 
 
 class _Spec(Model):
-    replicas: Any = None  # only zero matters, so a placeholder does no harm
+    replicas: Any = None  # a placeholder in a file is no reason to refuse the workload
     parallelism: Any = None
     suspend: Any = None
     volume_claim_templates: tuple[Any, ...] = ()
@@ -35,32 +36,50 @@ class _Envelope(Model):
 
 @dataclass(frozen=True, slots=True)
 class WorkloadTemplate:
+    """The pod that a workload would make, after admission."""
+
     workload: WorkloadShape
-    claims: tuple[str, ...]
-    is_idle: bool
-    """It asks for no pod at present."""
-    refusals: tuple[FieldError, ...]
+    replicas: int | None = None
+    """How many pods it asks for at once, where it says."""
+    refusals: tuple[FieldError, ...] = ()
+
+    @property
+    def is_idle(self) -> bool:
+        return self.replicas == 0
 
 
-def read_workload_template(
-    kind: str, key: str, manifest: Manifest, policies: Policies, rules: Rules
-) -> WorkloadTemplate | None:
+@dataclass(frozen=True, slots=True)
+class StoredWorkload:
+    """A workload as it is written. What its pods become depends on the policies in force."""
+
+    written: Workload
+    replicas: int | None
+    has_claim_templates: bool
+
+    def admitted(
+        self, key: str, policies: Policies, rules: Rules
+    ) -> tuple[WorkloadTemplate, tuple[str, ...]]:
+        """Also the claims of one of its pods."""
+        namespace = key.partition("/")[0]
+        admission = policies.admit(namespace, self.written, rules)
+        pod = admission.spec
+        requirements = requirements_of(pod, footprint(effective("requests", pod, rules)), pod.node_name)
+        shape = shared(WorkloadShape, f"{self.written.kind}/{key}", requirements)
+        claims = tuple(f"{namespace}/{name}" for name in pod.claim_names(_NEVER_BOUND))
+        template = WorkloadTemplate(shape, self.replicas, admission.pod_errors)
+        return template, claims + (_NEVER_BOUND,) * self.has_claim_templates
+
+
+def read_stored_workload(kind: str, manifest: Manifest, rules: Rules) -> StoredWorkload | None:
     """None for one that has finished, or that only repeats the template of its owner."""
-    namespace = key.partition("/")[0]
     workload, envelope = read_workload(kind, manifest, rules), parse(_Envelope, manifest)
     spec = envelope.spec
     has_finished = any(condition.type in ("Complete", "Failed") for condition in envelope.status.conditions)
     if has_finished or workload.repeats_its_owner:
         return None
-    admission = policies.admit(namespace, workload, rules)
-    if admission.template_errors:
-        raise InvalidObject(*admission.template_errors)
-    pod = admission.spec
-    demand = requirements_of(pod, footprint(effective("requests", pod, rules)), pod.node_name)
-    claims = tuple(f"{namespace}/{name}" for name in pod.claim_names(_NEVER_BOUND))
-    return WorkloadTemplate(
-        shared(WorkloadShape, f"{kind}/{key}", demand),
-        claims + ((_NEVER_BOUND,) if spec.volume_claim_templates else ()),
-        is_idle=kind == "PodTemplate" or 0 in (spec.replicas, spec.parallelism) or spec.suspend is True,
-        refusals=admission.pod_errors,
-    )
+    if errors := template_errors(workload):
+        raise InvalidObject(*errors)
+    counts = (spec.replicas, spec.parallelism)
+    is_idle = kind == "PodTemplate" or 0 in counts or spec.suspend is True
+    replicas = 0 if is_idle else next((count for count in counts if type(count) is int), None)
+    return StoredWorkload(workload, replicas, bool(spec.volume_claim_templates))

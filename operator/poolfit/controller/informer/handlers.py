@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 import kopf
 from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
-from poolfit.cluster.kinds import KARPENTER
 from poolfit.controller.informer.informers import Informers, Reflector
 from poolfit.controller.informer.relay import Relay
 from poolfit.controller.instruments import Instruments
@@ -22,13 +21,15 @@ SILENCE_SECONDS = 70
 
 
 class Watcher:
+    """Runs kopf, whose handlers put each event into its kind's store."""
+
     def __init__(self, api: KubeApi, informers: Informers, instruments: Instruments) -> None:
         self._failures: asyncio.Queue[Exception] = asyncio.Queue()
         self._stop = asyncio.Event()
         self._kopf: asyncio.Task[None] | None = None
         self._registry = registry = kopf.OperatorRegistry()
-        for resource, reflector in informers.reflectors.items():
-            if resource not in KARPENTER:
+        for kind, reflector in informers.reflectors.items():
+            if not kind.optional:
                 _register_handler(registry, reflector, instruments)
 
         @kopf.on.login(registry=registry)
@@ -75,24 +76,24 @@ class Watcher:
 def _register_handler(
     registry: kopf.OperatorRegistry, reflector: Reflector, instruments: Instruments
 ) -> None:
-    resource = reflector.store.resource
-    events = instruments.events.labels(resource.kind)
+    kind = reflector.store.kind
+    events = instruments.events.labels(kind.title)
 
     # Only on.event, and only returning None: anything else makes kopf write to the object.
     @kopf.on.event(
-        group=resource.group,
-        version=resource.version,
-        plural=resource.plural,
-        id=resource.plural,
+        group=kind.group,
+        version=kind.version,
+        plural=kind.plural,
+        id=kind.plural,
         registry=registry,
     )
     async def on_event(event: kopf.RawEvent, **_: Any) -> None:
         events.inc()
         try:
             reflector.store.observe(event["object"], deleted=event["type"] == "DELETED")
-        except Exception:  # kopf would drop it, and the picture would be wrong in silence
+        except Exception:  # kopf would drop it, and the state would be wrong in silence
             instruments.errors.labels("event").inc()
-            log.exception("could not apply an event on %s", resource.plural)
+            log.exception("could not apply an event on %s", kind.plural)
 
 
 class NoMemories(ResourceMemories):

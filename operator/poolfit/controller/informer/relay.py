@@ -20,11 +20,13 @@ _NO_OBJECT = "metadata.name=_"  # no valid name
 
 
 class Relay:
+    """Answers kopf's requests."""
+
     def __init__(self, api: KubeApi, informers: Informers, on_refusal: Callable[[AccessError], None]) -> None:
         self._api = api
         self._informers = informers
         self._on_refusal = on_refusal
-        self._reflectors = {resource.path: reflector for resource, reflector in informers.reflectors.items()}
+        self._reflectors = {kind.path: reflector for kind, reflector in informers.reflectors.items()}
 
     def session(self) -> kopf.AiohttpSession:
         # The session itself connects to nothing, so its server is only a name in kopf's log.
@@ -56,7 +58,7 @@ class Relay:
     async def _empty_list(self, reflector: Reflector, version: int) -> aiohttp.ClientResponse:
         query = {"fieldSelector": _NO_OBJECT, "resourceVersion": version, "resourceVersionMatch": "Exact"}
         try:
-            return await self._whole(reflector.store.resource.path_in("default"), query)
+            return await self._whole(reflector.store.kind.path_in("default"), query)
         except ApiError as error:
             if error.status in (
                 HTTPStatus.GONE,
@@ -67,6 +69,6 @@ class Relay:
 
     async def _watch(self, reflector: Reflector, query: dict[str, object]) -> aiohttp.ClientResponse:
         reflector.watching = False
-        response = await self._api.open("GET", reflector.store.resource.path, query=query, is_stream=True)
+        response = await self._api.open("GET", reflector.store.kind.path, query=query, is_stream=True)
         reflector.watching = True
         return response

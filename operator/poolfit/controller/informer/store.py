@@ -1,4 +1,4 @@
-"""Keeps one kind in the picture equal to the cluster, from watch events and lists that race each other.
+"""Keeps one kind in the state equal to the cluster, from watch events and lists that race each other.
 
 Resource versions order the two. A list is the truth for everything up to its version, and an event
 is the truth for its object after that. Versions are compared only between a list and the events
@@ -7,9 +7,10 @@ around it, so the next list also repairs a cluster whose versions went back with
 
 import logging
 from collections.abc import AsyncIterable, Callable
+from typing import Any
 
-from poolfit.cluster.kinds import Resource
-from poolfit.cluster.state import ClusterState, Kind
+from poolfit.cluster.kind import Kind
+from poolfit.cluster.state import ClusterState
 from poolfit.kube.client import Page
 from poolfit.schema import InvalidObject, Manifest
 
@@ -17,9 +18,10 @@ log = logging.getLogger(__name__)
 
 
 class Store:
-    def __init__(self, resource: Resource, cluster: ClusterState, on_change: Callable[[], None]) -> None:
-        self.resource = resource
-        self.kind = Kind(resource.title)
+    """The versions of one kind's objects, which decide what may enter the state."""
+
+    def __init__(self, kind: Kind[Any], cluster: ClusterState, on_change: Callable[[], None]) -> None:
+        self.kind = kind
         self.listed_version = 0
         self._cluster = cluster
         self._on_change = on_change
@@ -68,9 +70,7 @@ class Store:
 
     def _identify(self, manifest: Manifest) -> tuple[str, int]:
         metadata = manifest["metadata"]
-        return self.resource.key(metadata.get("namespace"), metadata["name"]), int(
-            metadata["resourceVersion"]
-        )
+        return self.kind.key(metadata.get("namespace"), metadata["name"]), int(metadata["resourceVersion"])
 
     def _put(self, key: str, version: int, manifest: Manifest) -> None:
         if self._versions.get(key) == version:
@@ -82,7 +82,7 @@ class Store:
             self._cluster.put(kind, key, manifest)
         except InvalidObject as invalid:
             if str(invalid) != known_fault:
-                log.warning("%s/%s is left out, because it cannot be read: %s", kind, key, invalid)
+                log.warning("%s/%s is left out, because it cannot be read: %s", kind.title, key, invalid)
         self._on_change()
 
     def _remove(self, key: str) -> None:

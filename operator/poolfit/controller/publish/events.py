@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from poolfit.analysis.conditions import INVALID_SPEC, READY
+from poolfit.analysis.checks.base import READY
+from poolfit.analysis.conditions import INVALID_SPEC
 from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.status import PoolReport, Severity
+from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.records.pools import Pool
-from poolfit.cluster.state import Kind
 
 # Events about a cluster-scoped object live in this namespace.
 EVENTS_PATH = "/api/v1/namespaces/default/events"
@@ -16,6 +17,8 @@ EVENTS_PATH = "/api/v1/namespaces/default/events"
 
 @dataclass(frozen=True, slots=True)
 class Notice:
+    """An Event that is still to be recorded."""
+
     type: str
     reason: str
     message: str
@@ -59,7 +62,7 @@ def event_manifest(pool: Pool, notice: Notice, now: str) -> dict[str, Any]:
         "metadata": {"generateName": f"{pool.name[:50].rstrip('.-')}-"},
         "involvedObject": {
             "apiVersion": API_VERSION,
-            "kind": str(Kind.NODE_POOL),
+            "kind": NODE_POOL.kind,
             "name": pool.name,
             "uid": pool.uid,
         },

@@ -47,6 +47,8 @@ Sample = tuple[str, tuple[str, ...], float]
 
 @dataclass(frozen=True, slots=True)
 class Exported:
+    """What a scrape shows of one pool."""
+
     report: PoolReport
     instance_types: frozenset[str] | None
     """The types that get series of their own; None for all."""
@@ -80,6 +82,8 @@ class PoolCollector(Collector):
 
 
 class ClusterCollector(Collector):
+    """Counts the findings that belong to no pool."""
+
     def __init__(self, findings: Callable[[], Iterable[Finding]]) -> None:
         self._findings = findings
 
@@ -113,10 +117,10 @@ def _samples(exported: Exported) -> Iterator[Sample]:
     yield "nodepool_ready", (), report.ready.status == "True"
     for labels, count in _by_kind(report.findings).items():
         yield "nodepool_findings", labels, count
-    for verdict in report.min_values:
-        yield "nodepool_min_values_required", (verdict.key,), verdict.required
-        yield "nodepool_min_values_available", (verdict.key,), verdict.available
-        yield "nodepool_min_values_violation", (verdict.key,), not verdict.satisfied
+    for entry in report.min_values:
+        yield "nodepool_min_values_required", (entry.key,), entry.required
+        yield "nodepool_min_values_available", (entry.key,), entry.available
+        yield "nodepool_min_values_violation", (entry.key,), not entry.satisfied
     if counts := report.instance_types:
         yield "nodepool_instance_types", ("matching",), counts.matching
         yield "nodepool_instance_types", ("usable",), counts.usable

@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.status import PoolReport
-from poolfit.cluster.kinds import NODE_POOLS
+from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.records.pools import Pool
 from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
@@ -23,6 +23,8 @@ _SECONDS_AFTER_CONFLICT = 1
 
 
 class StatusWriter:
+    """Writes only what differs, and holds back a change of usage alone."""
+
     def __init__(
         self, api: LeaderApi, pools: Store, instruments: Instruments, usage_interval_seconds: float
     ) -> None:
@@ -74,11 +76,11 @@ class StatusWriter:
         metadata = {"name": pool.name, "resourceVersion": pool.resource_version}
         return await self._api.request(
             "PATCH",
-            f"{NODE_POOLS.path}/{pool.name}/status",
+            f"{NODE_POOL.path}/{pool.name}/status",
             query={"fieldManager": "poolfit", "force": "true"},
             body={
                 "apiVersion": API_VERSION,
-                "kind": str(NODE_POOLS.kind),
+                "kind": NODE_POOL.kind,
                 "metadata": metadata,
                 "status": status,
             },

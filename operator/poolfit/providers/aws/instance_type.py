@@ -33,6 +33,8 @@ class Ec2Traits:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Ec2InstanceType(InstanceType):
+    """A type whose network interfaces and local disks are known."""
+
     ec2: Ec2Traits
 
     @classmethod

@@ -352,6 +352,6 @@ def test_consolidation_is_judged_only_in_a_thorough_survey():
         found = analyzer.analyze(cluster.view(**options)).reports["general"].findings
         return any(finding.code == "ConsolidationBlocked" for finding in found)
 
-    assert (is_blocked(), is_blocked(thorough=True)) == (False, True)
+    assert (is_blocked(), is_blocked(with_usage=True)) == (False, True)
     cluster.remove(*address(spot))
-    assert (is_blocked(), is_blocked(thorough=True)) == (True, False)
+    assert (is_blocked(), is_blocked(with_usage=True)) == (True, False)

@@ -2,9 +2,10 @@ import asyncio
 
 import pytest
 
+from poolfit.cluster.kinds import DAEMON_SET, KINDS
 from poolfit.controller.informer.store import Store
 from poolfit.kube.client import ApiError, Page
-from tests.builders import RESOURCE_OF, cluster_of, daemon_set, pool
+from tests.builders import cluster_of, daemon_set, pool
 
 
 def at(version, name, cpu="1"):
@@ -16,7 +17,7 @@ def at(version, name, cpu="1"):
 class Subject:
     def __init__(self, *listed):
         self.cluster = cluster_of(pool(name="p"))
-        self.store = Store(RESOURCE_OF["DaemonSet"], self.cluster, lambda: None)
+        self.store = Store(KINDS["DaemonSet"], self.cluster, lambda: None)
         self.relist(Page(list(listed), 10))
 
     def relist(self, *steps):
@@ -99,4 +100,4 @@ def test_an_unreadable_object_is_logged_once_and_the_rest_go_on(caplog):
     subject.event(at(11, "odd", "1e400"))()
     assert (subject.cores(), caplog.text.count("DaemonSet/default/odd")) == ({"fine": 1}, 1)
     subject.event(at(12, "odd"))()
-    assert (subject.cores(), subject.cluster.unreadable["DaemonSet"]) == ({"fine": 1, "odd": 1}, {})
+    assert (subject.cores(), subject.cluster.unreadable[DAEMON_SET]) == ({"fine": 1, "odd": 1}, {})

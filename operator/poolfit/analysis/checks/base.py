@@ -1,0 +1,67 @@
+"""What a check is, and what it is given to look at."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from poolfit.analysis.fit.existing_nodes import EmptiedNodes
+from poolfit.analysis.fit.limits import Headroom
+from poolfit.analysis.model import PoolModel
+from poolfit.api.v1alpha1.status import Finding
+from poolfit.cluster.node_index import NodeUsage
+from poolfit.cluster.view import ClusterView, PoolView
+
+READY = "Ready"
+MIN_VALUES_SATISFIED = "MinValuesSatisfied"
+DAEMON_SETS_FIT = "DaemonSetsFit"
+PREDICTION_ACCURATE = "PredictionAccurate"
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterScope:
+    """For findings that belong to no pool. These checks run on every pass."""
+
+    view: ClusterView
+    models: Mapping[str, PoolModel]
+    emptied_nodes: EmptiedNodes
+
+
+@dataclass(frozen=True, slots=True)
+class PoolScope:
+    """For findings on a pool that depend on workloads or on other pools. These checks run on every pass."""
+
+    view: PoolView
+    model: PoolModel
+    headroom: Headroom
+    cluster: ClusterScope
+
+
+@dataclass(frozen=True, slots=True)
+class NodesScope:
+    """For findings that take a walk over each node's pods. The operator runs these on a slow period."""
+
+    model: PoolModel
+    nodes: Sequence[NodeUsage]
+
+
+# A check whose scope is the PoolModel itself runs only when that changes.
+Scope = TypeVar("Scope", PoolModel, PoolScope, NodesScope, ClusterScope)
+
+
+@dataclass(frozen=True, slots=True)
+class Check(Generic[Scope]):
+    """A function that gives findings, and what the registry knows of it."""
+
+    run: Callable[[Scope], Iterable[Finding]]
+    scope: type[Scope]
+    codes: tuple[str, ...]
+    condition: str | None
+    """The condition that its Errors and Warnings turn False."""
+    order: int
+    """Among findings of one severity, the lowest comes first."""
+
+
+def check(
+    scope: type[Scope], *codes: str, condition: str | None = None, order: int = 1000
+) -> Callable[[Callable[[Scope], Iterable[Finding]]], Check[Scope]]:
+    return lambda run: Check(run, scope, codes, condition, order)

@@ -1,0 +1,74 @@
+"""The finding on pods that Karpenter would launch node after node for."""
+
+from collections.abc import Iterator, Sequence
+
+from poolfit.analysis.checks.base import PREDICTION_ACCURATE, PoolScope, check
+from poolfit.analysis.fit.karpenter_gap import KarpenterGap
+from poolfit.analysis.wording import counted, listed, readable
+from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.quantities import MEMORY, ResourceList
+
+LAUNCH_LOOP_RISK = "LaunchLoopRisk"
+
+
+@check(PoolScope, LAUNCH_LOOP_RISK, condition=PREDICTION_ACCURATE, order=150)
+def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
+    gaps, wide = scope.model.gaps, scope.model.gaps.wide
+    caught = [workload for workload in scope.cluster.view.pending if gaps.catching(workload.requirements)]
+    if caught:
+        workload = min(caught, key=lambda w: (w.owner, repr(w.requirements.footprint)))
+        owner, pod = workload.owner, workload.requirements
+        gap = gaps.catching(pod)
+        assert gap is not None
+        names = list(gap.real.short_of(pod.footprint))
+        believed = gap.believed if gap.believed.holds(pod.footprint) else gap.first_believed
+        asked = " and ".join(f"{readable(name, pod.footprint.amount(name))} of {name}" for name in names)
+        lead, severity = f"{owner} is Pending and requests {asked}. ", Severity.ERROR
+    elif wide:
+        gap, lead, severity = wide[0], "", Severity.WARNING
+        names, believed = list(gap.wrong_in), gap.believed
+    else:
+        return
+    node_class = scope.model.pool.provider.node_class
+    class_kind = node_class.kind if node_class else "node class"
+    spans = " or ".join(
+        f"more than {readable(name, max(gap.real.amount(name), 0))} and up to "
+        f"{readable(name, believed.amount(name))} of {name}"
+        for name in names
+    )
+    message = (
+        f"{lead}Karpenter would launch {gap.fit.row.instance_type} for a pod that requests {spans}, and "
+        f"the node could not hold it. {' '.join(_causes(gap, names, believed, class_kind))}"
+    )
+    if others := [other.fit.row.instance_type for other in wide if other is not gap]:
+        message += f" It is wrong about {counted(len(others), 'other type')} too ({listed(others, most=3)})."
+    yield Finding(code=LAUNCH_LOOP_RISK, severity=severity, subject=scope.model.subject, message=message)
+
+
+def _causes(
+    gap: KarpenterGap, names: Sequence[str], believed: ResourceList, class_kind: str
+) -> Iterator[str]:
+    fit = gap.fit
+    assert fit.karpenter_overhead is not None
+    for name in names:
+        assumed = believed.amount(name) + fit.karpenter_overhead.total.amount(name)
+        if (actual := fit.row.allocatable.amount(name)) < assumed:
+            is_estimate = name == MEMORY and believed != gap.believed
+            yield f"It assumes {readable(name, assumed)} of allocatable {name}, not {readable(name, actual)}."
+            yield (
+                "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
+                if is_estimate
+                else f"State the node's real reservations and disk in the {class_kind}."
+            )
+    missed = []
+    on_new_nodes = {id(d): d for v in fit.placement.variants if not v.is_stray for d in v.daemons}
+    for daemon in on_new_nodes.values():
+        theirs = None if daemon.is_static else fit.karpenter_overhead.daemons.get(daemon.key)
+        excess = (daemon.footprint - (theirs or ResourceList())).only(names.__contains__)
+        if amounts := [readable(name, amount) for name, amount in sorted(excess.items()) if amount > 0]:
+            missed.append((-excess.amount(names[0]), f"{' and '.join(amounts)} for {daemon.key}"))
+    if missed:
+        yield (
+            f"It misses {listed((text for _, text in sorted(missed)), most=3)}. Write a daemon's requests "
+            "into its template and the labels that it selects into the pool, or keep pods out of that range."
+        )

@@ -1,0 +1,83 @@
+"""The findings on a pool's minValues, whatever its pods are."""
+
+from collections.abc import Iterator, Sequence
+
+from poolfit.analysis.checks.base import MIN_VALUES_SATISFIED, check
+from poolfit.analysis.checks.instance_types import roomiest_shortage
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.pool.capacity import TypeFit
+from poolfit.analysis.pool.prices import ESTIMATE_NOTE
+from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.analysis.wording import counted, listed
+from poolfit.api.v1alpha1.status import Finding, MinValuesRow, Severity
+from poolfit.instances.types import values_of
+from poolfit.providers.registry import LABELS
+
+MIN_VALUES_UNSATISFIED = "MinValuesUnsatisfied"
+MIN_VALUES_LOST_TO_TRUNCATION = "MinValuesLostToTruncation"
+
+LAUNCH_CUT = 60
+
+
+@check(PoolModel, MIN_VALUES_UNSATISFIED, condition=MIN_VALUES_SATISFIED, order=30)
+def unsatisfied(model: PoolModel) -> Iterator[Finding]:
+    for row in (row for row in model.min_values if not row.satisfied):
+        message = f"{row.key} needs {counted(row.required, 'value')} but has {row.available}"
+        message += f" ({listed(row.values)})." if row.values else "."
+        if row.key in model.pool.types.keys:
+            message += "".join(f" {cause}." for cause in _causes_of_loss(row, model.pool, model.fits))
+        else:
+            message += " minValues counts only labels that instance types carry; remove it from this key."
+        severity = Severity.ERROR if model.is_strict else Severity.WARNING
+        yield Finding(
+            code=MIN_VALUES_UNSATISFIED,
+            severity=severity,
+            subject=model.subject,
+            key=row.key,
+            message=message,
+        )
+
+
+def _causes_of_loss(row: MinValuesRow, pool: ResolvedPool, fits: Sequence[TypeFit]) -> Iterator[str]:
+    matched = values_of(row.key, [fit.offered for fit in fits])
+    crowded_out = matched - set(row.values)
+    if crowded_out:
+        carriers = [fit for fit in fits if values_of(row.key, [fit.offered]) & crowded_out]
+        yield f"DaemonSets leave no room on {listed(sorted(crowded_out))}: {roomiest_shortage(carriers)}"
+    unmatched = pool.requirements.named_values(row.key) - matched
+    offered_types = pool.types.all if unmatched else ()
+    known = values_of(row.key, offered_types)
+    on_type = pool.requirements.restricted_to(pool.types.type_keys)
+    allowed = [offered for offered in offered_types if on_type.allow(offered.instance_type.labels)]
+    unoffered = unmatched & (known if row.key in LABELS.offering_keys else values_of(row.key, allowed))
+    if unmatched - known:
+        yield f"There is no {listed(sorted(unmatched - known))} in {pool.types.title}"
+    if unmatched & known - unoffered:
+        yield f"The other requirements rule out {listed(sorted(unmatched & known - unoffered))}"
+    if unoffered:
+        yield (
+            f"No allowed type is offered for {listed(sorted(unoffered))} in the pool's zones and capacity "
+            "types"
+        )
+    first = "Lower the DaemonSets' requests, allow" if crowded_out else "Allow"
+    yield f"{first} more types, or lower minValues"
+
+
+@check(PoolModel, MIN_VALUES_LOST_TO_TRUNCATION, order=40)
+def lost_to_truncation(model: PoolModel) -> Iterator[Finding]:
+    for row in model.min_values:
+        if (row.cheapest_needed or 0) > LAUNCH_CUT:
+            is_strict = row.policy == "Strict"
+            message = (
+                f"{row.key} needs {row.required} values, which takes the {row.cheapest_needed} cheapest "
+                f"types, but Karpenter keeps only {LAUNCH_CUT} at launch"
+                f"{', so launches for small pods fail' if is_strict else ''}. "
+                "Lower minValues, or narrow the pool so that fewer cheap types share a value."
+            )
+            yield Finding(
+                code=MIN_VALUES_LOST_TO_TRUNCATION,
+                severity=Severity.WARNING if model.prices.are_real and is_strict else Severity.INFO,
+                subject=model.subject,
+                key=row.key,
+                message=message + ("" if model.prices.are_real else ESTIMATE_NOTE),
+            )

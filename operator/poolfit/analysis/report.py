@@ -1,0 +1,56 @@
+"""A pool's model and findings → its report."""
+
+from poolfit.analysis.checks.base import PoolScope
+from poolfit.analysis.conditions import conditions_of, invalid_conditions, summarize
+from poolfit.analysis.pool.capacity import ESSENTIALS
+from poolfit.api.v1alpha1.status import Finding, InstanceTypeCounts, PoolReport, Resolved, Usage
+from poolfit.cluster.view import InvalidView, PoolView
+from poolfit.quantities import ResourceList
+
+
+def report_of(scope: PoolScope, findings: tuple[Finding, ...]) -> PoolReport:
+    view, model, pool = scope.view, scope.model, scope.model.pool
+    counts = InstanceTypeCounts(matching=len(model.rows), usable=model.index.usable.bit_count())
+    return PoolReport(
+        name=view.pool.name,
+        observed_generation=view.pool.generation,
+        summary=summarize(counts, model.min_values, findings),
+        conditions=conditions_of(model, counts, findings),
+        resolved=Resolved(
+            profile=pool.node_settings.profile.name,
+            catalog=pool.types.source,
+            region=pool.types.region,
+            kubernetes_version=view.kubernetes_version,
+        ),
+        instance_types=counts,
+        capacity=model.rows,
+        daemon_set_overhead=model.overhead,
+        min_values=model.min_values,
+        limits=scope.headroom.status,
+        usage=_usage(view),
+        findings=findings,
+    )
+
+
+def invalid_report(view: InvalidView) -> PoolReport:
+    return PoolReport(
+        name=view.pool.name,
+        observed_generation=view.pool.generation,
+        summary=f"Invalid {view.errors[0].field}",
+        conditions=invalid_conditions(view.errors),
+    )
+
+
+def _usage(view: PoolView) -> Usage:
+    totals = view.totals
+    allocatable: ResourceList = ESSENTIALS | totals.allocatable
+    daemons, workloads = ESSENTIALS | totals.load.daemons, ESSENTIALS | totals.load.workloads
+    return Usage(
+        nodes=totals.nodes,
+        capacity=ESSENTIALS | totals.capacity,
+        allocatable=allocatable,
+        daemon_requests=daemons,
+        workload_requests=workloads,
+        free=allocatable - daemons - workloads,
+        remaining_limits=view.remaining_limits,
+    )

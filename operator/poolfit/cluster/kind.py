@@ -1,0 +1,84 @@
+"""All that poolfit needs to know of one Kubernetes kind."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Generic, NamedTuple, TypeVar
+from urllib.parse import quote
+
+from poolfit.api import GROUP
+from poolfit.api.v1alpha1.snapshot import FieldRule
+from poolfit.pods.policies import Policies
+from poolfit.pods.versions import Rules
+from poolfit.schema import Manifest
+
+Record = TypeVar("Record")
+
+
+class ReadContext(NamedTuple):
+    """What a reader may need beside the manifest."""
+
+    namespace: str
+    policies: Policies
+    rules: Rules
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Kind(Generic[Record]):
+    """Files, lists, watches, snapshots, `diff` and the chart's RBAC all follow from this."""
+
+    api_version: str
+    kind: str
+    plural: str
+    _: KW_ONLY
+    read: Callable[[Manifest, ReadContext], Record | None]
+    """Raises InvalidObject. None stands for an object that bears on nothing."""
+    snapshot_fields: Mapping[str, FieldRule]
+    """Beside the object's identity. They must hold all that `read` reads, and no secret."""
+    namespaced: bool = False
+    optional: bool = False
+    """Its CRD is another project's, and may come and go."""
+    prunable: bool = True
+    """False where the cluster makes the objects itself, so that no file's absence means that one is to go."""
+    reported: bool = False
+    """A report says so when an object cannot be read."""
+    applied_over: Callable[[Record, Record], Record] | None = None
+    """From a manifest's record and the stored one that it replaces, what the cluster would then hold."""
+    alias: str | None = None
+    short_name: str | None = None
+    field_selector: str | None = None
+
+    @property
+    def title(self) -> str:
+        """The kind, told apart from another of the same name."""
+        return self.alias or self.kind
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    @property
+    def crd(self) -> str | None:
+        return f"{self.plural}.{self.group}" if self.optional or self.group == GROUP else None
+
+    @property
+    def name(self) -> str:
+        """As kubectl takes it."""
+        return self.crd or self.plural
+
+    @property
+    def path(self) -> str:
+        return self.path_in(None)
+
+    def path_in(self, namespace: str | None) -> str:
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
+        return f"/{'apis' if self.group else 'api'}/{self.api_version}{scope}/{self.plural}"
+
+    def key(self, namespace: object, name: str) -> str:
+        return f"{namespace or 'default'}/{name}" if self.namespaced else name
+
+    def __repr__(self) -> str:
+        return self.title

@@ -1,0 +1,85 @@
+"""After any sequence of events, the analysis that keeps its results equals one that starts from nothing."""
+
+import inspect
+
+import pytest
+
+from poolfit.analysis import analyzer, model
+from poolfit.analysis.analyzer import Analyzer
+from poolfit.analysis.memo import Memo
+from poolfit.cluster.kinds import KINDS
+from poolfit.cluster.state import ClusterState
+from poolfit.schema import faults_of
+from tests.builders import address
+from tests.random_events import random_events
+
+SEEDS, EVENTS = range(8), 60
+
+
+def moments(seed):
+    """After each event: the state that has followed them all, and one that is read afresh."""
+    cluster, present = ClusterState(), {}
+    for verb, subject in random_events(seed, EVENTS):
+        if verb == "upgrade":
+            cluster.set_kubernetes_version(subject)
+        elif verb == "put":
+            present[address(subject)] = subject
+            faults_of(cluster.put, *address(subject), subject)
+        else:
+            present.pop(address(subject), None)
+            cluster.remove(*address(subject))
+        fresh = ClusterState(cluster.rules.version)
+        for kind, key in sorted(present, key=lambda entry: (list(KINDS.values()).index(entry[0]), entry[1])):
+            faults_of(fresh.put, kind, key, present[kind, key])
+        yield cluster, fresh
+
+
+def answer(engine, view, **options):
+    analysis = engine.analyze(view, **options)
+    return {"reports": analysis.reports, "findings": analysis.findings}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_incremental_answer_equals_one_computed_from_nothing(seed):
+    engine = Analyzer()
+    for cluster, fresh in moments(seed):
+        view, expected = cluster.view(with_usage=True), fresh.view(with_usage=True)
+        assert answer(engine, view) == answer(Analyzer(), expected)
+        assert view.pending == expected.pending
+        assert cluster.namespace_requests() == fresh.namespace_requests()
+
+
+def test_those_events_expose_a_key_that_has_lost_any_one_part(monkeypatch):
+    parts, lost = set(), None
+
+    class Forgetful(Memo):
+        def __call__(self, function, *arguments):
+            parts.update((function.__name__, name) for name in inspect.signature(function).parameters)
+            return super().__call__(function, *arguments)
+
+        def _key(self, function, arguments):
+            named = zip(inspect.signature(function).parameters, arguments, strict=True)
+            return [argument for name, argument in named if (function.__name__, name) != lost]
+
+    for module in (analyzer, model):
+        monkeypatch.setattr(module, "Memo", Forgetful)
+    exposed = set()
+    for seed in SEEDS:
+        engines = {}
+        for cluster, _ in moments(seed):
+            view, lost = cluster.view(with_usage=True), None
+            expected = answer(engines.setdefault(lost, Analyzer()), view)
+            for lost in parts - exposed:
+                if answer(engines.setdefault(lost, Analyzer()), view, tolerate=Exception) != expected:
+                    exposed.add(lost)
+    assert ("resolve_pool", "zones") in parts
+    assert parts - exposed == set()
+
+
+def test_memo_refuses_a_function_that_could_read_more_than_its_arguments():
+    def nested():
+        pass
+
+    for function in (nested, lambda: None, [].copy):
+        with pytest.raises(TypeError, match="module-level"):
+            Memo()(function)

@@ -1,0 +1,52 @@
+from typing import get_args
+
+import pytest
+
+from poolfit.analysis.pool.resolve import resolve_view
+from poolfit.api.v1alpha1.node_pool import ProfileName
+from poolfit.providers.registry import PROVIDERS
+from tests.builders import cluster_of, follower, karpenter_pool, node_class, own_pool, pool, ready_node
+
+GKE, AKS = {"cloud.google.com/gke-nodepool": "web"}, {"kubernetes.azure.com/agentpool": "web"}
+
+
+def resolved(*manifests):
+    return resolve_view(cluster_of(*manifests).pool_view("general"))
+
+
+def group(labels):
+    return own_pool(nodeSelector={"matchLabels": labels}, catalog={"source": "Nodes"})
+
+
+@pytest.mark.parametrize(
+    ("manifests", "expected"),
+    [
+        ([follower(catalog={"source": "Nodes"}), karpenter_pool(), ready_node(labels=GKE)], "Aws"),
+        ([pool(), ready_node(labels=GKE)], "Aws"),
+        ([group(GKE), ready_node(group=GKE)], "Gcp"),
+        ([group(AKS), ready_node(group=AKS)], "Azure"),
+        ([group(AKS)], "Aws"),
+    ],
+    ids=["by its class", "by its catalog", "by GKE's Nodes", "by AKS's Nodes", "by default"],
+)
+def test_the_provider_is_chosen(manifests, expected):
+    assert type(resolved(*manifests).provider).__name__ == expected
+
+
+def test_the_crd_offers_exactly_the_providers_profiles():
+    assert {profile.name for provider in PROVIDERS for profile in provider.profiles} | {"None"} == set(
+        get_args(ProfileName)
+    )
+
+
+def test_each_setting_remembers_the_layer_that_gave_it():
+    of_class = {"maxPods": 50, "kubeReserved": {"cpu": "1", "memory": "1Gi"}}
+    of_spec = {"kubelet": {"kubeReserved": {"memory": "2Gi"}}}
+    result = resolved(follower(node=of_spec), karpenter_pool(), node_class(kubelet=of_class))
+    assert result.node_settings.kube_reserved.to_strings() == {"cpu": "1", "memory": "2Gi"}
+    assert result.setting_sources == {
+        "reserves_for_interfaces": "image",
+        "max_pods": "node class",
+        "kube_reserved.cpu": "node class",
+        "kube_reserved.memory": "spec.node",
+    }
