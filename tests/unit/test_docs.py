@@ -1,7 +1,9 @@
 import doctest
+import json
 import re
 import shlex
 import subprocess
+import sys
 
 import pytest
 import typer
@@ -15,7 +17,7 @@ from poolfit.analysis.checks.registry import CODES
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.publish.metrics import ClusterCollector, NamespaceCollector, PoolCollector
-from tests.builders import alarms, condition, report
+from tests.builders import alarms, condition, report, rows
 
 
 def page(name):
@@ -82,3 +84,26 @@ def test_the_library_examples_run_and_name_everything_that_is_public():
     result = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False, encoding="utf-8")
     assert (result.failed, result.attempted > 0) == (0, True)
     assert [name for name in poolfit.__all__ if name not in page("library.md")] == []
+
+
+def test_the_worked_node_is_the_one_that_the_examples_give():
+    result = CliRunner().invoke(app, ["report", "general", "-f", str(ROOT / "deploy/examples"), "-o", "json"])
+    row = rows(json.loads(result.stdout)["pools"][0])["c5.large"]
+    steps = {
+        "Capacity": "capacity",
+        "Allocatable": "allocatable",
+        "Overhead": "daemonSetOverhead",
+        "Available": "available",
+    }
+    for step, field in steps.items():
+        assert "| **{}** | {cpu} | {memory} | {pods} |".format(step, **row[field]) in page("concepts.md")
+
+
+def test_reading_files_loads_no_kubernetes_client_and_no_template_engine():
+    code = (
+        "import sys; from poolfit.cli.main import app; "
+        "app(['check', '-f', 'deploy/examples'], standalone_mode=False); "
+        "print({'kopf', 'kubernetes_asyncio', 'jinja2'} & sys.modules.keys())"
+    )
+    result = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert result.stdout.splitlines()[-1] == "set()"

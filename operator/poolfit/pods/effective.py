@@ -41,6 +41,8 @@ def footprint(requests: ResourceList) -> ResourceList:
 
 @dataclass(slots=True)
 class _Figures:
+    """One pod's requests or limits, from its spec and from what a resize has reported."""
+
     side: Side
     spec: PodSize
     rules: Rules
