@@ -159,7 +159,7 @@ def test_watches_and_writes_that_fail_or_hang(api, small_cluster, proxy, start, 
 
 def test_a_watch_that_goes_silent(api, small_cluster, proxy, start, pytestconfig):
     is_long = pytestconfig.getoption("--long")
-    patience = "" if is_long else "from poolfit.controller import watch; watch.SILENCE_SECONDS = 3"
+    patience = "" if is_long else "import poolfit.controller.informer.handlers as h; h.SILENCE_SECONDS = 3"
     start(program=altered(patience))
     proxy.silence_watches()
     api.replace_spec(daemon_of("4Gi"))

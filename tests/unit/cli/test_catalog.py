@@ -27,7 +27,8 @@ M5 = req(TYPE, "In", "m5.large")
 
 
 def test_report_reads_karpenters_objects_directly_and_names_a_bad_one(tmp_path):
-    objects = [*PARTIAL, karpenter_pool(req(TYPE, "In"), name="bad")]
+    partial = node_class("al2@latest", kubelet={"kubeReserved": {"memory": "1Gi"}})
+    objects = [karpenter_pool(M5), partial, karpenter_pool(req(TYPE, "In"), name="bad")]
     result = poolfit("report", "-o", "json", "-f", saved(tmp_path, *objects))
     summaries = {entry["name"]: entry["summary"] for entry in json.loads(result.stdout)["pools"]}
     assert summaries == {"bad": "Invalid spec.karpenterNodePoolRef.name", "general": "PartialKubeReserved"}

@@ -7,9 +7,13 @@ import pytest
 import yaml
 
 from tests.builders import (
+    TYPE,
+    karpenter_pool,
+    node_class,
     pool,
     ready_node,
     report,
+    req,
     rows,
 )
 from tests.commands import poolfit
