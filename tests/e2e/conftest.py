@@ -6,6 +6,7 @@ from devtools.control_plane import ControlPlane
 from devtools.operator_process import Operator
 from tests.e2e.api import LEASE, Api
 from tests.e2e.karpenter_crds import KarpenterCrds
+from tests.e2e.proxy import Proxy
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +20,12 @@ def api(plane):
     client = Api(plane)
     yield client
     client.clear()
+
+
+@pytest.fixture
+def proxy(plane):
+    with Proxy(plane) as running:
+        yield running
 
 
 @pytest.fixture

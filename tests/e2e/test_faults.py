@@ -25,17 +25,11 @@ from tests.builders import (
     three_families,
 )
 from tests.e2e.api import LEASE, altered, checked, collection, eventually, run_poolfit
-from tests.e2e.proxy import CUT, HANG, HANG_AFTER, Proxy
+from tests.e2e.proxy import CUT, HANG, HANG_AFTER
 
 HASTY = ("--usage-interval", "0", "--request-timeout", "2", "--consolidation-interval", "1")
 SHORT_LEASE = ("--lease-duration", "3")
 PODS = 260  # two pages
-
-
-@pytest.fixture
-def proxy(plane):
-    with Proxy(plane) as running:
-        yield running
 
 
 @pytest.fixture
