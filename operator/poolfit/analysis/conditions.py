@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from poolfit.analysis.checks.base import DAEMON_SETS_FIT, MIN_VALUES_SATISFIED, PREDICTION_ACCURATE, READY
+from poolfit.analysis.checks.base import DAEMON_SETS_FIT, MIN_VALUES_SATISFIED, PREDICTION_ACCURATE
 from poolfit.analysis.checks.min_values import MIN_VALUES_UNSATISFIED
 from poolfit.analysis.checks.registry import CODES
 from poolfit.analysis.model import PoolModel
@@ -10,6 +10,7 @@ from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Condition, Finding, InstanceTypeCounts, MinValuesRow, Severity
 from poolfit.schema import FieldError
 
+READY = "Ready"
 INVALID_SPEC = "InvalidSpec"
 
 

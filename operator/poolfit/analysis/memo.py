@@ -1,4 +1,4 @@
-"""The one way in which the analysis keeps a result from one pass to the next."""
+"""How a step of the analysis keeps its result from one pass to the next."""
 
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar

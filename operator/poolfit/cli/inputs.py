@@ -23,7 +23,7 @@ R = TypeVar("R", bound=Reading)
 
 
 def read_input(
-    kind_of_reading: Callable[[ClusterState], R],
+    new_reading: Callable[[ClusterState], R],
     files: list[str] | None,
     kubeconfig: str | None,
     context: str | None,
@@ -35,7 +35,7 @@ def read_input(
 ) -> R:
     """`partial` gives files the benefit of the doubt: what they leave out may exist in the cluster."""
     if files:
-        reading = kind_of_reading(ClusterState(version or DEFAULT_VERSION, partial=partial))
+        reading = new_reading(ClusterState(version or DEFAULT_VERSION, partial=partial))
         read_files(
             reading,
             files,
@@ -56,7 +56,7 @@ def read_input(
     try:
         with reading_progress() as on_page:
             target = Target(kubeconfig, context)
-            return asyncio.run(read_cluster(kind_of_reading, target, namespace, version, on_page))
+            return asyncio.run(read_cluster(new_reading, target, namespace, version, on_page))
     except AccessError as error:
         fail(error)
 

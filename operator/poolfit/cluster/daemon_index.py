@@ -82,6 +82,10 @@ class DaemonIndex:
         swap(self._pods, daemon, pods or None)
         self._daemons.pop(daemon, None)
 
+    def adopt(self, daemons: Iterable[Daemon]) -> None:
+        """Those of an equal state, so that none is admitted again until something changes it."""
+        self._daemons = {daemon.key: daemon for daemon in daemons}
+
     def outdate(self, keys: Iterable[str]) -> bool:
         """Returns whether there were any."""
         return bool([self._daemons.pop(key, None) for key in keys])

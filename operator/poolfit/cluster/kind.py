@@ -39,8 +39,8 @@ class Kind(Generic[Record]):
     """Its CRD is another project's, and may come and go."""
     prunable: bool = True
     """False where the cluster makes the objects itself, so that no file's absence means that one is to go."""
-    reported: bool = False
-    """A report says so when an object cannot be read."""
+    fault_is_reported: bool = False
+    """The analysis reads `ClusterState.unreadable` for it, so a change there makes every pool stale."""
     applied_over: Callable[[Record, Record], Record] | None = None
     """From a manifest's record and the stored one that it replaces, what the cluster would then hold."""
     alias: str | None = None

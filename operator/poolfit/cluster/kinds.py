@@ -37,7 +37,7 @@ def _node_class(described: NodeClassKind) -> Kind[NodeClass]:
         read=_alone(described.read),
         snapshot_fields=described.snapshot_fields,
         optional=True,
-        reported=True,
+        fault_is_reported=True,
         applied_over=NodeClass.applied_over,
     )
 
@@ -63,7 +63,7 @@ INSTANCE_CATALOG = Kind(
     CATALOG_PLURAL,
     read=_alone(read_catalog),
     snapshot_fields=keep("spec"),
-    reported=True,
+    fault_is_reported=True,
 )
 KARPENTER_POOL = Kind(
     "karpenter.sh/v1",
@@ -73,7 +73,7 @@ KARPENTER_POOL = Kind(
     read=_alone(read_karpenter_pool),
     snapshot_fields=fields.KARPENTER_POOL_FIELDS,
     optional=True,
-    reported=True,
+    fault_is_reported=True,
 )
 # By group and kind, as a nodeClassRef names them.
 NODE_CLASSES = {(described.group, described.kind): _node_class(described) for described in NODE_CLASS_KINDS}
@@ -100,7 +100,7 @@ DAEMON_SET = Kind(
     read=lambda manifest, context: read_daemon_set(manifest, context.rules),
     snapshot_fields=fields.workload_fields("DaemonSet"),
     namespaced=True,
-    reported=True,
+    fault_is_reported=True,
     applied_over=DaemonSet.applied_over,
 )
 NODE = Kind("v1", "Node", "nodes", read=_alone(read_node), snapshot_fields=fields.NODE_FIELDS, prunable=False)

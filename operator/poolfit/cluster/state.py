@@ -78,7 +78,7 @@ class ClusterState:
         stored: Any = self._with_volumes(record) if isinstance(record, Pod) and record.claims else record
         if (previous := swap(self._records[kind], key, stored)) != stored:
             self._index(kind, key, previous, stored)
-        if swap(self.unreadable[kind], key, fault) != fault and kind.reported:
+        if swap(self.unreadable[kind], key, fault) != fault and kind.fault_is_reported:
             self._outdate_all()
 
     def copy(self) -> "ClusterState":
@@ -89,17 +89,13 @@ class ClusterState:
             for key, record in records.items():
                 twin.store(kind, key, record)
         twin._drift = dict(self._drift)
+        twin._daemons.adopt(self.daemons())
         return twin
 
     def set_kubernetes_version(self, version: str) -> None:
         if (rules := rules_for(version)) != self.rules:
             self.rules = rules
             self._outdate_daemons()
-
-    def set_complete(self) -> None:
-        """What the state lacks, the cluster lacks too."""
-        self.policies.partial = False
-        self._outdate_daemons()
 
     def set_drift(self, pool: str, drift: Drift) -> None:
         self._drift[pool] = drift

@@ -54,7 +54,6 @@ class Leadership:
     async def contend(self, on_error: Callable[[], None]) -> None:
         if self._lease is None:
             return
-        was_trusted = self.is_leading
         try:
             async with asyncio.timeout(self._lease.seconds / 3):
                 await self._try(self._lease)
@@ -62,11 +61,7 @@ class Leadership:
             if not (isinstance(error, ApiError) and error.status == HTTPStatus.CONFLICT):
                 on_error()
                 log.warning("could not read or renew the Lease: %s", str(error) or "no answer in time")
-        if self.is_leading and not was_trusted:
-            self.term += 1
-            log.info("leading as %s", self._identity)
-            self._on_change()
-        elif self._was_leading and not self.is_leading:
+        if self._was_leading and not self.is_leading:
             log.warning("no longer leading")
         self._was_leading = self.is_leading
 
@@ -99,7 +94,12 @@ class Leadership:
                 self._deadline = -math.inf
                 return
             await self._api.request("PUT", path, body=stored | {"spec": self._claim(lease, spec)})
-        self._deadline = start + lease.seconds * _TRUSTED_SHARE
+        # Asked only now, because the old deadline may have passed while the requests were under way.
+        had_lapsed, self._deadline = not self.is_leading, start + lease.seconds * _TRUSTED_SHARE
+        if had_lapsed:
+            self.term += 1
+            log.info("leading as %s", self._identity)
+            self._on_change()
 
     def _claim(self, lease: LeaseSettings, spec: Json) -> Json:
         now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -101,7 +101,7 @@ class Reconciler:
     async def _reconcile(self) -> None:
         with self._instruments.reconcile_duration.time():
             if self._term != self._leadership.term:  # whatever it has only computed, it must now write
-                self._term, self._discovery_due = self._leadership.term, 0
+                self._term, self._cluster.discovery_is_stale = self._leadership.term, True
                 self._visited = dict.fromkeys(self._visited, ())
             await self._discover()
             cluster = self._cluster.view(with_usage=self._are_node_checks_due())

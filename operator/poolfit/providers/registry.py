@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from functools import reduce
+from itertools import chain
 from operator import or_
 
 from poolfit.api.v1alpha1.node_pool import NodeClassRef
 from poolfit.instances.kubelet_formats import FORMATS
 from poolfit.instances.profiles import NO_PROFILE, Profile
+from poolfit.instances.types import OfferedType
 from poolfit.providers.aws.provider import Aws
 from poolfit.providers.azure.provider import Azure
 from poolfit.providers.gcp.provider import Gcp
@@ -40,12 +42,16 @@ def provider_of_class(reference: NodeClassRef | None) -> Provider | None:
 
 
 def choose_provider(
-    reference: NodeClassRef | None, catalog_source: str, node_labels: Collection[Mapping[str, str]]
+    reference: NodeClassRef | None,
+    catalog_source: str,
+    listed: Collection[OfferedType],
+    node_labels: Collection[Mapping[str, str]],
 ) -> Provider:
-    """A pool's: by its nodeClassRef, else by the bundled catalog that it uses, else by its Nodes."""
-    by_catalog = (p for p in PROVIDERS if p.catalog and p.catalog.source == catalog_source)
+    """A pool's: by its nodeClassRef, else by its catalog, bundled or listed, else by its Nodes."""
+    by_bundle = (p for p in PROVIDERS if p.catalog and p.catalog.source == catalog_source)
+    by_types = (p for p in PROVIDERS if any(p.is_own_type(offered.instance_type) for offered in listed))
     by_nodes = (p for p in PROVIDERS if any(p.node_group.key in given for given in node_labels))
-    return provider_of_class(reference) or next(by_catalog, None) or next(by_nodes, DEFAULT_PROVIDER)
+    return provider_of_class(reference) or next(chain(by_bundle, by_types, by_nodes), DEFAULT_PROVIDER)
 
 
 def profile_for(name: str, kubernetes_version: str) -> Profile:

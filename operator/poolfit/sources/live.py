@@ -16,7 +16,7 @@ _ATTEMPTS = 3
 
 
 async def read_cluster(
-    kind_of_reading: Callable[[ClusterState], R],
+    new_reading: Callable[[ClusterState], R],
     target: Target,
     namespace: str | None,
     version: str | None,
@@ -29,7 +29,7 @@ async def read_cluster(
     api, failures = KubeApi(target), 0
 
     async def read() -> R:
-        reading = kind_of_reading(ClusterState(version or await api.kubernetes_version()))
+        reading = new_reading(ClusterState(version or await api.kubernetes_version()))
         for kind in reading.kinds:
             if kind.crd and not await api.serves(kind):
                 continue

@@ -28,8 +28,7 @@ class Reading:
         self.refuse(source, f"{kind.title}/{key}", faults_of(self._keep, kind, key, manifest))
 
     def use_snapshot(self, *, is_complete: bool, kubernetes_version: str | None) -> None:
-        if is_complete:
-            self.cluster.set_complete()
+        self.cluster.policies.partial &= not is_complete
         if kubernetes_version:
             self.cluster.set_kubernetes_version(kubernetes_version)
 

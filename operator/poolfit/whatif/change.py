@@ -22,7 +22,7 @@ class Change:
     applied: Mapping[ObjectKey, Manifest] = field(default_factory=dict)
     pruned: Sequence[ObjectKey] = ()
     is_complete: bool = False
-    """The objects are those of a whole cluster."""
+    """The objects are a whole cluster's, so what they change is admitted with no benefit of the doubt."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,8 +39,7 @@ class Outcome:
 def apply_change(before: ClusterState, change: Change) -> Outcome:
     """Gives a new state, and leaves the old one alone."""
     after = before.copy()
-    if change.is_complete:
-        after.set_complete()
+    after.policies.partial &= not change.is_complete
     for target in change.removed:
         after.remove(*target)
     faults = [

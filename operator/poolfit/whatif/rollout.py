@@ -27,36 +27,38 @@ class DaemonChange:
     short_by: ResourceList
 
 
-def roll_out_daemons(base: ClusterState, cluster: ClusterState) -> list[DaemonChange]:
-    """Replaces the pods of each daemon that differs from its earlier self in the base."""
-    earlier, current = ({daemon.key: daemon for daemon in state.daemons()} for state in (base, cluster))
+def roll_out_daemons(old_state: ClusterState, new_state: ClusterState) -> list[DaemonChange]:
+    """Replaces the pods of each daemon that differs between the two, in the new state."""
+    earlier, current = (
+        {daemon.key: daemon for daemon in state.daemons()} for state in (old_state, new_state)
+    )
     changed = {
         key
         for key in earlier.keys() | current.keys()
         if _size_and_placement(earlier.get(key)) != _size_and_placement(current.get(key))
     }
     live = {}
-    for key, pod in list(cluster.pods.items()):
+    for key, pod in list(new_state.pods.items()):
         if (daemon_pod := pod.shape.daemon_pod) and not daemon_pod.is_static and daemon_pod.key in changed:
             live[daemon_pod.key, pod.node] = daemon_pod.footprint
-            cluster.remove(POD, key)
+            new_state.remove(POD, key)
     sizes = []
     for key in sorted(changed):
-        for name, before, after in _sizes(cluster, earlier.get(key), current.get(key), live):
+        for name, before, after in _sizes(new_state, earlier.get(key), current.get(key), live):
             if after:
-                _start(cluster, current[key], name, after)
+                _start(new_state, current[key], name, after)
             sizes.append((key, name, before, after))
-    return [DaemonChange(*entry, _shortfall(cluster, *entry[1:])) for entry in sizes]
+    return [DaemonChange(*entry, _shortfall(new_state, *entry[1:])) for entry in sizes]
 
 
-def outdate_pods(base: ClusterState, cluster: ClusterState) -> None:
+def outdate_pods(old_state: ClusterState, new_state: ClusterState) -> None:
     """Of a template that is replaced or removed, Pending pods go, and the others run on as outdated."""
-    was, now = ({t.workload.owner: t.workload for t in state.templates()} for state in (base, cluster))
+    was, now = ({t.workload.owner: t.workload for t in state.templates()} for state in (old_state, new_state))
     owners = {owner for owner in was if was[owner] != now.get(owner)}
-    for key, pod in list(cluster.pods.items()):
+    for key, pod in list(new_state.pods.items()):
         if (workload := pod.shape.workload) and workload.owner in owners:
             outdated = replace(pod, shape=pod_shape(pod.shape.requests, workload, is_outdated=True))
-            cluster.store(POD, key, None if pod.is_pending else outdated)
+            new_state.store(POD, key, None if pod.is_pending else outdated)
 
 
 def _size_and_placement(daemon: Daemon | None) -> object:
@@ -70,12 +72,12 @@ def _lands(daemon: Daemon | None, name: str, node: Node) -> bool:
 
 
 def _sizes(
-    cluster: ClusterState,
+    new_state: ClusterState,
     old: Daemon | None,
     new: Daemon | None,
     live: Mapping[tuple[str, str], ResourceList],
 ) -> Iterator[tuple[str, ResourceList, ResourceList]]:
-    for name, node in sorted(cluster.records(NODE).items()):
+    for name, node in sorted(new_state.records(NODE).items()):
         before = after = _NOTHING
         if old:
             before = live.get((old.key, name)) or (old.footprint if _lands(old, name, node) else _NOTHING)
@@ -86,7 +88,7 @@ def _sizes(
             yield name, before, after
 
 
-def _start(cluster: ClusterState, daemon: Daemon, node: str, size: ResourceList) -> None:
+def _start(new_state: ClusterState, daemon: Daemon, node: str, size: ResourceList) -> None:
     daemon_pod = shared(DaemonPod, daemon.key, size, daemon.host_ports, False, daemon.uid, daemon.generation)
     pod = Pod(
         namespace=daemon.key.partition("/")[0],
@@ -94,10 +96,10 @@ def _start(cluster: ClusterState, daemon: Daemon, node: str, size: ResourceList)
         shape=pod_shape(size, daemon_pod),
         is_pending=False,
     )
-    cluster.store(POD, f"{daemon.key} on {node}", pod)
+    new_state.store(POD, f"{daemon.key} on {node}", pod)
 
 
-def _shortfall(cluster: ClusterState, node: str, before: ResourceList, after: ResourceList) -> ResourceList:
-    usage = cluster.nodes.usage(node)
+def _shortfall(new_state: ClusterState, node: str, before: ResourceList, after: ResourceList) -> ResourceList:
+    usage = new_state.nodes.usage(node)
     grown = () if usage.state.node.deleting else before.short_of(after)
     return usage.free.short_of(dict.fromkeys(grown, 0))

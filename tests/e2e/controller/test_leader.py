@@ -139,3 +139,18 @@ async def test_no_write_starts_without_the_lease_or_is_waited_for_beyond_it(conn
         with pytest.raises(ApiError, match="the Lease may have passed on"):
             await writes.request("POST", EVENTS, body={})
         assert proxy.failed["other"] == 1
+
+
+@in_a_loop
+async def test_a_lapse_in_the_middle_of_a_renewal_starts_a_new_term(connect):
+    async with connect() as kube:
+        leader, find = Replica(kube), kube.find
+        assert await leader.tries()
+
+        async def find_too_late(path):
+            leader._deadline = 0
+            return await find(path)
+
+        kube.find = find_too_late
+        assert await leader.tries()
+        assert leader.term == 2

@@ -166,3 +166,14 @@ async def test_nothing_is_published_while_there_is_a_problem():
         assert running.writer.published == []
         running.problem = None
         assert await running.published() == changed
+
+
+@in_a_loop
+async def test_a_new_leader_with_discovery_off_goes_idle():
+    running = Running()
+    running.leadership.term = 1
+    await running.published()
+    await asyncio.sleep(0.2)  # for a pass that was already due
+    passes = running._passes()
+    await asyncio.sleep(0.2)
+    assert running._passes() == passes

@@ -5,9 +5,27 @@ import pytest
 from poolfit.analysis.pool.resolve import resolve_view
 from poolfit.api.v1alpha1.node_pool import ProfileName
 from poolfit.providers.registry import PROVIDERS
-from tests.builders import cluster_of, follower, karpenter_pool, node_class, own_pool, pool, ready_node
+from tests.builders import (
+    cluster_of,
+    follower,
+    instance_catalog,
+    karpenter_pool,
+    node_class,
+    own_pool,
+    pool,
+    ready_node,
+)
 
 GKE, AKS = {"cloud.google.com/gke-nodepool": "web"}, {"kubernetes.azure.com/agentpool": "web"}
+
+
+EC2_TYPES = instance_catalog(
+    {
+        "name": "m5.large",
+        "capacity": {"cpu": 2, "memory": "8Gi"},
+        "ec2": {"networkInterfaces": 3, "addressesPerInterface": 10},
+    }
+)
 
 
 def resolved(*manifests):
@@ -23,11 +41,22 @@ def group(labels):
     [
         ([follower(catalog={"source": "Nodes"}), karpenter_pool(), ready_node(labels=GKE)], "Aws"),
         ([pool(), ready_node(labels=GKE)], "Aws"),
+        (
+            [pool(catalog={"source": "InstanceCatalog", "name": "metal"}), EC2_TYPES, ready_node(labels=GKE)],
+            "Aws",
+        ),
         ([group(GKE), ready_node(group=GKE)], "Gcp"),
         ([group(AKS), ready_node(group=AKS)], "Azure"),
         ([group(AKS)], "Aws"),
     ],
-    ids=["by its class", "by its catalog", "by GKE's Nodes", "by AKS's Nodes", "by default"],
+    ids=[
+        "by its class",
+        "by its bundled catalog",
+        "by its own catalog",
+        "by GKE's Nodes",
+        "by AKS's Nodes",
+        "by default",
+    ],
 )
 def test_the_provider_is_chosen(manifests, expected):
     assert type(resolved(*manifests).provider).__name__ == expected
@@ -50,3 +79,8 @@ def test_each_setting_remembers_the_layer_that_gave_it():
         "kube_reserved.cpu": "node class",
         "kube_reserved.memory": "spec.node",
     }
+
+
+def test_a_class_whose_provider_has_no_catalog_gets_its_types_from_its_nodes(monkeypatch):
+    monkeypatch.setattr(PROVIDERS[0], "catalog", None)
+    assert resolved(follower(), karpenter_pool(), node_class()).types.source == "Nodes"

@@ -1,4 +1,5 @@
 from poolfit.cluster.kinds import DAEMON_SET
+from poolfit.cluster.state import ClusterState
 from poolfit.whatif.change import Change, apply_change
 from tests.builders import (
     address,
@@ -55,3 +56,14 @@ def test_a_new_template_outdates_the_pods_of_the_old_and_the_state_keeps_the_cou
     assert after.view().pending == {}
     assert [template.replicas for template in after.templates()] == [5]
     assert [pod.shape.is_outdated for pod in after.pods.values()] == [True]
+
+
+def test_a_daemon_that_a_change_leaves_alone_keeps_the_benefit_of_the_doubt():
+    before, sandboxed = ClusterState(partial=True), daemon_set(runtimeClassName="not-in-the-files")
+    before.put(*address(sandboxed), sandboxed)
+    same, larger = (
+        apply_change(before, Change(applied={address(manifest): manifest}, is_complete=True)).state
+        for manifest in (sandboxed, daemon_set(runtimeClassName="not-in-the-files", requests={"cpu": "1"}))
+    )
+    assert not same.daemons()[0].refusals
+    assert larger.daemons()[0].refusals

@@ -11,7 +11,6 @@ from poolfit.api.v1alpha1.status import Finding
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.view import ClusterView, PoolView
 
-READY = "Ready"
 MIN_VALUES_SATISFIED = "MinValuesSatisfied"
 DAEMON_SETS_FIT = "DaemonSetsFit"
 PREDICTION_ACCURATE = "PredictionAccurate"
@@ -64,4 +63,6 @@ class Check(Generic[Scope]):
 def check(
     scope: type[Scope], *codes: str, condition: str | None = None, order: int = 1000
 ) -> Callable[[Callable[[Scope], Iterable[Finding]]], Check[Scope]]:
+    if condition not in (None, MIN_VALUES_SATISFIED, DAEMON_SETS_FIT, PREDICTION_ACCURATE):
+        raise ValueError(f"no finding can turn {condition} False; see analysis/conditions.py")
     return lambda run: Check(run, scope, codes, condition, order)

@@ -131,7 +131,7 @@ class PodFitter:
             if types and not pod_fit.broken:
                 return pod_fit
             tried.append(pod_fit)
-        return min(tried, key=lambda v: (not v.types, not v.selection.types, len(v.broken)), default=None)
+        return min(tried, key=lambda f: (not f.types, not f.selection.types, len(f.broken)), default=None)
 
     def selection(self, clause: Clause) -> Selection:
         if clause not in self._selections:

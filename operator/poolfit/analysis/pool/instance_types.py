@@ -21,7 +21,7 @@ from poolfit.scheduling.requirements import Requirements
 
 FROM_NODES = "Nodes"
 
-_DEFAULT_WINDOWS_BUILD = "10.0.20348"
+_DEFAULT_WINDOWS_BUILD = "10.0.20348"  # Windows Server 2022
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,8 +64,11 @@ class InstanceTypes(RegionalTypes):
 
 
 def source_of(inputs: PoolInputs) -> str:
-    follows_unknown_class = inputs.follows and inputs.class_ref and not provider_of_class(inputs.class_ref)
-    return inputs.spec.catalog.source or (FROM_NODES if follows_unknown_class else DEFAULT_CATALOG)
+    if stated := inputs.spec.catalog.source:
+        return stated
+    if provider := provider_of_class(inputs.class_ref):
+        return provider.catalog.source if provider.catalog else FROM_NODES
+    return FROM_NODES if inputs.follows and inputs.class_ref else DEFAULT_CATALOG
 
 
 def region_of_pool(

@@ -56,7 +56,8 @@ def resolve_pool(
 ) -> ResolvedPool:
     """The Nodes are the pool's. The regions and zones are those of all Nodes in the cluster."""
     template = inputs.launch.template
-    provider = choose_provider(inputs.class_ref, source_of(inputs), [state.node.labels for state in nodes])
+    node_labels = [state.node.labels for state in nodes]
+    provider = choose_provider(inputs.class_ref, source_of(inputs), inputs.catalog or (), node_labels)
     requirements = pool_requirements(template)
     layered = real_settings(inputs, provider, nodes, kubernetes_version)
     settings = layered.values

@@ -94,8 +94,8 @@ def diff(
 def _resolve(target: str, names: Collection[str], namespace: str | None) -> str:
     """KIND/NAME or KIND/NAMESPACE/NAME → the object's full name."""
     word, _, key = target.partition("/")
-    resource = workload_kind(word)
-    kind = (resource.kind if resource else word).lower()
+    known = workload_kind(word)
+    kind = (known.kind if known else word).lower()
     kinds = {"pf": [NODE_POOL.title], "nodepool": [KARPENTER_POOL.title, NODE_POOL.title]}.get(kind, [kind])
     matches = (
         [n for n in names if n.lower().startswith(f"{k.lower()}/") and n.endswith(f"/{key}")] for k in kinds

@@ -55,14 +55,12 @@ def explain(
     kind, *path = (target or "Pod/").split("/")
     if len(path) not in (1, 2):
         fail(f"{target!r} is not KIND/NAME or KIND/NAMESPACE/NAME, such as deploy/web")
-    resource = workload_kind(kind)
-    if resource is DAEMON_SET:
+    known = workload_kind(kind)
+    if known is DAEMON_SET:
         fail(
             "no node is launched for a DaemonSet; `poolfit report POOL` shows where it lands and has no room"
         )
-    factory = partial(
-        PoolReading, also=[*(kind for kind in TEMPLATES if kind is resource), FAILED_SCHEDULING]
-    )
+    factory = partial(PoolReading, also=[*(kind for kind in TEMPLATES if kind is known), FAILED_SCHEDULING])
     reading = read_input(factory, files, kubeconfig, context, kubernetes_version, default_namespace=namespace)
     for error in reading.errors:
         diagnose("error", error)
@@ -70,7 +68,7 @@ def explain(
     subjects = (
         _pending(cluster, scope)
         if pending
-        else _named(cluster, resource.kind if resource else kind, scope, path[-1])
+        else _named(cluster, known.kind if known else kind, scope, path[-1])
     )
 
     view = cluster.view(with_usage=True)

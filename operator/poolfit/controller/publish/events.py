@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from poolfit.analysis.checks.base import READY
-from poolfit.analysis.conditions import INVALID_SPEC
+from poolfit.analysis.conditions import INVALID_SPEC, READY
 from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.status import PoolReport, Severity
 from poolfit.cluster.kinds import NODE_POOL

@@ -83,7 +83,7 @@ def offered_types(
         for (name, zone_id), listed in found
     ]
 
-    def ways_to_buy(name: str) -> Iterator[tuple[ZoneRef, str]]:
+    def zones_and_capacity_types(name: str) -> Iterator[tuple[ZoneRef, str]]:
         for zone, sold in shops:
             if sold is None or name in sold:
                 yield from ((zone, capacity_type) for capacity_type in bundle().capacity_types[name])
@@ -91,13 +91,13 @@ def offered_types(
                     yield zone, labels.RESERVED
 
     return tuple(
-        OfferedType(instance_type, _offerings(region, tuple(ways_to_buy(instance_type.name))))
+        OfferedType(instance_type, _offerings(region, tuple(zones_and_capacity_types(instance_type.name))))
         for instance_type in bundle().instance_types
     )
 
 
 @lru_cache(maxsize=1024)
-def _offerings(region: str, ways: tuple[tuple[ZoneRef, str], ...]) -> tuple[Offering, ...]:
+def _offerings(region: str, sold_as: tuple[tuple[ZoneRef, str], ...]) -> tuple[Offering, ...]:
     # Cached so that types sold alike share one tuple, which callers then filter only once.
     return tuple(
         {
@@ -107,6 +107,6 @@ def _offerings(region: str, ways: tuple[tuple[ZoneRef, str], ...]) -> tuple[Offe
             TENANCY: tenancy,
         }
         | ({ZONE_ID: zone_id} if zone_id else {})
-        for (zone, zone_id), capacity_type in ways
+        for (zone, zone_id), capacity_type in sold_as
         for tenancy in TENANCIES
     )

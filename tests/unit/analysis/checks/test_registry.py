@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
+from poolfit.analysis.checks.base import check
 from poolfit.analysis.checks.registry import CHECKS, CODES
+from poolfit.analysis.model import PoolModel
 from tests.builders import three_families
 from tests.commands import saved
 
@@ -42,3 +44,8 @@ def test_one_new_module_gives_a_finding_its_condition_and_a_code_to_ignore(with_
 
 def test_checks_that_share_a_code_agree_on_its_condition():
     assert {(code, check.condition) for check in CHECKS for code in check.codes} == set(CODES.items())
+
+
+def test_a_condition_that_no_finding_can_turn_false_is_refused():
+    with pytest.raises(ValueError, match="Ready"):
+        check(PoolModel, "FewTypes", condition="Ready")
