@@ -78,10 +78,10 @@ def test_a_token_that_stops_working_is_replaced_by_running_the_exec_plugin_again
 def test_watches_outlive_the_renewal_of_credentials(api, start_operator, tmp_path):
     closed = tmp_path / "closed"
     hasty = f"""
-from poolfit.kube import client as kube
+from poolfit.kube import connection as kube
 kube.CREDENTIAL_LIFETIME_SECONDS = 1
-close = kube.client.ApiClient.close
-kube.client.ApiClient.close = lambda client: (open({str(closed)!r}, "a").write("."), close(client))[1]
+close = kube.Connection.close
+kube.Connection.close = lambda client: (open({str(closed)!r}, "a").write("."), close(client))[1]
 """
     operator = start_operator(program=altered(hasty))
     eventually(lambda: closed.exists() and len(closed.read_text()) >= 2, True)

@@ -9,23 +9,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
-from weakref import WeakSet
 
 import aiohttp
 import orjson
-from kubernetes_asyncio import client
 
 from poolfit.api import GROUP
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import WATCHED
+from poolfit.kube.connection import Connection
 from poolfit.kube.credentials import AccessError, Target
 
 PAGE_SIZE = 250
 REQUEST_SECONDS = 30
 CONNECT_SECONDS = 5
 WATCH_SECONDS = 40
-# Loading again picks up a rotated token file and reruns an exec plugin.
-CREDENTIAL_LIFETIME_SECONDS = 300
 _MOST_PAGES, _LARGEST_PAGE = 200, 1000
 _LONGEST_WAIT_SECONDS = 30
 _HEAD_START_SECONDS = 0.001
@@ -53,34 +50,19 @@ class Page:
     remaining: int | None = None
 
 
-class _Client(client.ApiClient):
-    """One set of credentials, and the responses that are open under it."""
-
-    def __init__(self, configuration: client.Configuration) -> None:
-        super().__init__(configuration)
-        self.user_agent = "poolfit"
-        self.responses: WeakSet[aiohttp.ClientResponse] = WeakSet()
-
-    async def close(self) -> None:
-        # Closing only the session would leave the reader of a watch waiting for ever.
-        for response in list(self.responses):
-            response.close()
-        await super().close()
-
-
 class KubeApi:
     """One cluster's API, with credentials that renew themselves."""
 
     def __init__(self, target: Target, request_seconds: float = REQUEST_SECONDS) -> None:
         self._request_seconds = request_seconds
         self._target = target
-        self._clients: list[_Client] = []
+        self._connections: list[Connection] = []
         self._expiry = 0.0
         self._renewal = asyncio.Lock()
 
     async def close(self) -> None:
-        for api in self._clients:
-            await api.close()
+        for connection in self._connections:
+            await connection.close()
 
     async def open(
         self,
@@ -98,28 +80,19 @@ class KubeApi:
         A stream must start within the request timeout, and may then last for ever or for `seconds`.
         """
         total = seconds or (None if is_stream else self._request_seconds)
+        limits = aiohttp.ClientTimeout(total=total, sock_connect=CONNECT_SECONDS)
+        headers = {"Accept": "application/json", "Content-Type": content_type}
         for may_renew in (True, False):
-            api = await self._client()
+            connection = await self._connection()
             with self.reaching():
-                call = api.call_api(
-                    path,
-                    method,
-                    query_params=list((query or {}).items()),
-                    header_params={"Accept": "application/json", "Content-Type": content_type},
-                    body=body,
-                    auth_settings=["BearerToken"],
-                    _preload_content=False,  # skips the slow generated models, and also the status check
-                    _request_timeout=aiohttp.ClientTimeout(total=total, sock_connect=CONNECT_SECONDS),
-                )
                 async with asyncio.timeout(self._request_seconds):
-                    response: aiohttp.ClientResponse = await call
+                    response = await connection.send(method, path, query or {}, headers, body, limits)
                 if response.ok:
-                    api.responses.add(response)
                     return response
                 content = await response.read()
             if response.status != HTTPStatus.UNAUTHORIZED or not may_renew:
                 break
-            if api is self._clients[-1]:  # else another request has renewed them already
+            if connection is self._connections[-1]:  # else another request has renewed them already
                 self._expiry = 0
         wait = response.headers.get("Retry-After", "")
         retry_after = min(int(wait), _LONGEST_WAIT_SECONDS) if wait.isdecimal() and len(wait) < 9 else 0
@@ -203,22 +176,19 @@ class KubeApi:
         try:
             yield
         except (aiohttp.ClientError, TimeoutError) as error:
-            host, cause = self._clients[-1].configuration.host, str(error) or "no answer in time"
+            host, cause = self._connections[-1].host, str(error) or "no answer in time"
             raise ApiError(None, f"cannot reach the cluster at {host}: {cause}") from error
 
-    async def _client(self) -> _Client:
+    async def _connection(self) -> Connection:
         async with self._renewal:
             if time.monotonic() >= self._expiry:
-                configuration = await self._target.load()
-                try:
-                    self._clients.append(_Client(configuration))
-                except OSError as error:
-                    raise AccessError(f"cannot use the certificates in the kubeconfig: {error}") from error
-                self._expiry = time.monotonic() + CREDENTIAL_LIFETIME_SECONDS
-                # The one before stays open for the requests that it still carries.
-                if len(self._clients) > 2:
-                    await self._clients.pop(0).close()
-            return self._clients[-1]
+                self._connections.append(await Connection.to(self._target))
+                self._expiry = time.monotonic() + self._connections[-1].lifetime_seconds
+                # The one before stays open for the requests that are on their way, and any for its watches.
+                for old in [connection for connection in self._connections[:-2] if not connection.is_in_use]:
+                    self._connections.remove(old)
+                    await old.close()
+            return self._connections[-1]
 
 
 def _json_object(content: bytes) -> Json | None:
