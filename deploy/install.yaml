@@ -1032,7 +1032,7 @@ rules:
     resources: [limitranges, nodes, persistentvolumes, pods]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [daemonsets]
+    resources: [controllerrevisions, daemonsets]
     verbs: [list, watch]
   - apiGroups: [karpenter.k8s.aws]
     resources: [ec2nodeclasses]

@@ -135,6 +135,16 @@ class ControlPlane:
         )
         self.api_server.wait_until("kube-apiserver", lambda: self._answers(self.url, "/readyz"))
 
+    def save_etcd(self) -> Path:
+        snapshot = self.folder / f"snapshot-{secrets.token_hex(4)}.db"
+        run(self.bin / "etcdctl", "--endpoints", self.etcd_url, "snapshot", "save", snapshot)
+        return snapshot
+
+    def restore_etcd(self, snapshot: Path) -> None:
+        """Resource versions go back to the snapshot's. The caller stops and starts the API server."""
+        self._etcd.kill()
+        self._start_etcd(snapshot)
+
     def start_controllers(self, names: str = "daemonset,deployment,replicaset,garbagecollector") -> Process:
         return self._spawn(
             "kube-controller-manager",
@@ -187,16 +197,22 @@ class ControlPlane:
             )
         )
 
-    def _start_etcd(self) -> None:
-        peer_url = f"http://{LOOPBACK}:{free_port()}"
-        etcd = self._spawn(
+    def _start_etcd(self, snapshot: Path | None = None) -> None:
+        peer_url, data = f"http://{LOOPBACK}:{free_port()}", self.folder / f"etcd-{secrets.token_hex(4)}"
+        member = (
+            f"--data-dir={data}",
+            f"--initial-advertise-peer-urls={peer_url}",
+            f"--initial-cluster=default={peer_url}",
+        )
+        if snapshot:
+            run(self.bin / "etcdctl", "snapshot", "restore", snapshot, *member)
+        (self.folder / "etcd.log").unlink(missing_ok=True)
+        self._etcd = etcd = self._spawn(
             "etcd",
-            f"--data-dir={self.folder / 'etcd'}",
+            *member,
             f"--listen-client-urls={self.etcd_url}",
             f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls={peer_url}",
-            f"--initial-advertise-peer-urls={peer_url}",
-            f"--initial-cluster=default={peer_url}",
             "--unsafe-no-fsync",
             f"--quota-backend-bytes={8 * 2**30}",  # for the benchmark's 150,000 pods
         )

@@ -2,9 +2,11 @@
 
 import pytest
 
-from devtools.control_plane import ControlPlane
+from devtools.control_plane import OPERATOR, ControlPlane
 from devtools.operator_process import Operator
+from tests.builders import daemon_of, ready_node, three_families
 from tests.e2e.api import LEASE, Api
+from tests.e2e.convergence import HASTY
 from tests.e2e.karpenter_crds import KarpenterCrds
 from tests.e2e.proxy import Proxy
 
@@ -79,3 +81,18 @@ def karpenter_crds(plane, api):
 @pytest.fixture
 def karpenter(karpenter_crds):
     karpenter_crds.install()
+
+
+@pytest.fixture
+def start(plane, proxy, start_operator):
+    def behind_the_proxy(*flags, **options):
+        return start_operator(
+            *HASTY, *flags, kubeconfig=plane.kubeconfig(OPERATOR, server=proxy.url), **options
+        )
+
+    return behind_the_proxy
+
+
+@pytest.fixture
+def small_cluster(api):
+    api.create(three_families(), daemon_of("1Gi"), ready_node())

@@ -17,6 +17,8 @@ HANG, HANG_AFTER, CUT = "hang", "hang once it has been carried out", "cut"
 def verb_of(request):
     if "/leases" in request.path:
         return "lease"
+    if "timeoutSeconds" in request.query or request.query.get("limit") == "1":
+        return "lag check"
     if "watch" in request.query:
         return "watch"
     if "limit" in request.query:
@@ -24,14 +26,27 @@ def verb_of(request):
     return "write" if request.path.endswith("/status") else "other"
 
 
+def serving_tls(plane):
+    """With the API server's own certificate, which is valid for loopback."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(plane.certificate, plane.folder / "apiserver.key")
+    return context
+
+
 class Proxy:
     def __init__(self, plane):
-        self.url = f"http://{LOOPBACK}:{free_port()}"
+        self.url = f"https://{LOOPBACK}:{free_port()}"
         self.faults = {}
         """By verb, or "all": a status code or one of the words above."""
         self.failed = Counter()
         self.statuses = []
         """Each that was passed on to the server, with its pool's name."""
+        self.requests = []
+        """The verb, path and query of each."""
+        self.seconds_per_event = {}
+        """By path, for watches that are to fall behind."""
+        self.minor_version = None
+        """What /version is to say instead."""
         self._plane = plane
         self._streams = set()
         self._silent = set()
@@ -69,7 +84,8 @@ class Proxy:
         app.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, LOOPBACK, int(self.url.rpartition(":")[2])).start()
+        port = int(self.url.rpartition(":")[2])
+        await web.TCPSite(self._runner, LOOPBACK, port, ssl_context=serving_tls(self._plane)).start()
 
     async def _stop(self):
         await self._runner.cleanup()
@@ -77,6 +93,7 @@ class Proxy:
 
     async def _handle(self, request):
         verb, transport = verb_of(request), request.transport
+        self.requests.append((verb, request.path, dict(request.query)))
         fault = self.faults.get(verb) or self.faults.get("all")
         if fault not in (None, HANG_AFTER):
             self.failed[verb] += 1
@@ -101,7 +118,7 @@ class Proxy:
             self.statuses.append((json.loads(body)["metadata"]["name"], json.loads(body)["status"]))
         headers = {
             name: request.headers[name]
-            for name in ("Authorization", "Content-Type")
+            for name in ("Authorization", "Content-Type", "Accept")
             if name in request.headers
         }
         url = self._plane.url + request.path
@@ -111,13 +128,18 @@ class Proxy:
             if withhold:
                 self.failed[verb] += 1
                 await asyncio.Future()
+            if request.path == "/version" and self.minor_version:
+                return web.json_response(await answer.json() | {"minor": self.minor_version})
             response = web.StreamResponse(status=answer.status, headers={"Content-Type": "application/json"})
             await response.prepare(request)
             if verb == "watch":
                 self._streams.add(request.transport)
             async for chunk in answer.content.iter_any():
-                if request.transport not in self._silent:
-                    await response.write(chunk)
+                for part in chunk.splitlines(keepends=True) if "watch" in request.query else [chunk]:
+                    if "watch" in request.query:
+                        await asyncio.sleep(self.seconds_per_event.get(request.path, 0))
+                    if request.transport not in self._silent:
+                        await response.write(part)
             if request.transport in self._silent:
                 await asyncio.Future()
             return response

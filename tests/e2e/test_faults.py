@@ -7,7 +7,6 @@ import time
 
 import pytest
 
-from devtools.control_plane import OPERATOR
 from tests.builders import (
     TYPE,
     ZONE,
@@ -22,29 +21,13 @@ from tests.builders import (
     ready_node,
     req,
     spread_over,
-    three_families,
 )
-from tests.e2e.api import LEASE, altered, checked, collection, eventually, run_poolfit
+from tests.e2e.api import LEASE, altered, checked, collection, eventually
+from tests.e2e.convergence import HASTY, assert_converges, restart
 from tests.e2e.proxy import CUT, HANG, HANG_AFTER
 
-HASTY = ("--usage-interval", "0", "--request-timeout", "2", "--consolidation-interval", "1")
 SHORT_LEASE = ("--lease-duration", "3")
 PODS = 260  # two pages
-
-
-@pytest.fixture
-def start(plane, proxy, start_operator):
-    def behind_the_proxy(*flags, **options):
-        return start_operator(
-            *HASTY, *flags, kubeconfig=plane.kubeconfig(OPERATOR, server=proxy.url), **options
-        )
-
-    return behind_the_proxy
-
-
-@pytest.fixture
-def small_cluster(api):
-    api.create(three_families(), daemon_of("1Gi"), ready_node())
 
 
 @pytest.fixture
@@ -52,34 +35,9 @@ def busy_cluster(api, small_cluster):
     api.create(*(pod(f"web-{index}", requests={"cpu": "1m"}) for index in range(PODS)))
 
 
-def assert_converges(api, seconds=45):
-    expected = {}
-    for entry in json.loads(
-        run_poolfit("report", "-o", "json", "--kubeconfig", api.plane.admin_kubeconfig).stdout
-    )["pools"]:
-        for row in entry["capacity"]:
-            del row["daemonSets"]
-        expected[entry.pop("name")] = entry
-
-    def published():
-        statuses = {entry["metadata"]["name"]: entry["status"] for entry in api.list("NodePool")}
-        for status in statuses.values():
-            for condition in status.get("conditions", ()):
-                del condition["lastTransitionTime"], condition["observedGeneration"]
-        return statuses
-
-    assert expected
-    eventually(published, expected, seconds)
-
-
 def workload_cpu(proxy):
     """Each figure that was ever published."""
     return {status["usage"]["workloadRequests"]["cpu"] for _, status in proxy.statuses}
-
-
-def restart(plane):
-    plane.api_server.kill()
-    plane.start_api_server()
 
 
 def test_the_api_server_restarts(api, busy_cluster, proxy, start):

@@ -92,12 +92,12 @@ kube.Connection.close = lambda client: (open({str(closed)!r}, "a").write("."), c
 
 def test_it_exits_when_one_watcher_fails(start_operator):
     broken = """
-from poolfit.controller.informer.relay import Relay
-real = Relay._watch
-Relay._watch = lambda relay, it, query: 1 / 0 if it.store.kind.title == "Pod" else real(relay, it, query)
+from poolfit.controller.informer import handlers
+real = handlers.open_watch
+handlers.open_watch = lambda api, kind, since: 1 / 0 if kind.title == "Pod" else real(api, kind, since)
 """
     operator = start_operator(program=altered(broken), ready=False)
-    assert (exit_code(operator), "kopf has stopped watching" in operator.log) == (1, True)
+    assert (exit_code(operator), "ZeroDivisionError" in operator.log) == (1, True)
 
 
 def test_a_missing_permission_is_named(plane, start_operator):

@@ -113,7 +113,7 @@ def metrics():
         f"metric poolfit_{name} gauge {['nodepool', *labels]}" for name, (labels, _) in FAMILIES.items()
     )
     instruments = Instruments()
-    for metric in (instruments.objects, instruments.unreadable, instruments.events):
+    for metric in (instruments.objects, instruments.unreadable, instruments.events, instruments.watch_lag):
         metric.labels("Pod")
     finding = Finding(code="", severity="Info", subject="", message="")
     for family in (

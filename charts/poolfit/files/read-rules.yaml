@@ -3,7 +3,7 @@
   resources: [limitranges, nodes, persistentvolumes, pods]
   verbs: [list, watch]
 - apiGroups: [apps]
-  resources: [daemonsets]
+  resources: [controllerrevisions, daemonsets]
   verbs: [list, watch]
 - apiGroups: [karpenter.k8s.aws]
   resources: [ec2nodeclasses]

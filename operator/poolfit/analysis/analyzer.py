@@ -31,8 +31,18 @@ class Analyzer:
         self._pools: dict[str, _PoolReporter] = {}
         self._memo = Memo()
 
-    def analyze(self, cluster: ClusterView, *, tolerate: type[Exception] | tuple[()] = ()) -> Analysis:
-        """A pool whose analysis raises what is to be tolerated stops no other."""
+    @property
+    def has_findings_on_nodes(self) -> bool:
+        """Whether the next view needs its usage, for those findings to go when their causes do."""
+        return any(pool.on_nodes for pool in self._pools.values())
+
+    def analyze(
+        self, cluster: ClusterView, *, tolerate: type[Exception] | tuple[()] = (), all_nodes: bool = True
+    ) -> Analysis:
+        """A pool whose analysis raises what is to be tolerated stops no other.
+
+        Without `all_nodes`, the checks on each node run only in the pools where they last found something.
+        """
         valid = {name: view for name, view in cluster.pools.items() if isinstance(view, PoolView)}
         self._pools = {name: self._pools.get(name) or _PoolReporter() for name in valid}
         reports = {
@@ -49,7 +59,7 @@ class Analyzer:
         scope = ClusterScope(cluster, models, self._memo(EmptiedNodes, cluster.nodes))
         for name in models:
             try:
-                reports[name] = self._pools[name].report(valid[name], scope)
+                reports[name] = self._pools[name].report(valid[name], scope, all_nodes=all_nodes)
             except tolerate as error:
                 failures[name] = error
         findings = () if failures else most_severe_first(run_checks(scope))
@@ -63,7 +73,7 @@ class _PoolReporter:
         self._analyzer = PoolAnalyzer()
         self._memo = Memo()
         self._on_model: list[RankedFinding] = []
-        self._on_nodes: list[RankedFinding] = []
+        self.on_nodes: list[RankedFinding] = []
 
     def model(self, view: PoolView) -> PoolModel:
         model = self._analyzer.model(view)
@@ -71,10 +81,10 @@ class _PoolReporter:
         self._on_model = self._memo(run_checks, model)
         return model
 
-    def report(self, view: PoolView, cluster: ClusterScope) -> PoolReport:
+    def report(self, view: PoolView, cluster: ClusterScope, *, all_nodes: bool) -> PoolReport:
         name = view.pool.name
         model = cluster.models[name]
-        if (usage := cluster.view.usage) is not None:
-            self._on_nodes = run_checks(NodesScope(model, [node for node in usage if name in node.pools]))
+        if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes):
+            self.on_nodes = run_checks(NodesScope(model, [node for node in usage if name in node.pools]))
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
-        return report_of(scope, most_severe_first([*self._on_model, *run_checks(scope), *self._on_nodes]))
+        return report_of(scope, most_severe_first([*self._on_model, *run_checks(scope), *self.on_nodes]))

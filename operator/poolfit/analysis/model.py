@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from poolfit.analysis.fit.karpenter_gap import KarpenterGaps
 from poolfit.analysis.fit.min_values import count_min_values, required_values
 from poolfit.analysis.fit.new_node import PodFitter
+from poolfit.analysis.fit.replacement import Replacer
 from poolfit.analysis.fit.type_index import TypeIndex
 from poolfit.analysis.memo import Memo
 from poolfit.analysis.pool.capacity import (
@@ -21,7 +22,7 @@ from poolfit.analysis.pool.placement import Placer
 from poolfit.analysis.pool.prices import Prices
 from poolfit.analysis.pool.resolve import ResolvedPool, resolve_pool
 from poolfit.api.v1alpha1.status import CapacityRow, MinValuesRow, Overhead
-from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import ClusterView, PoolView
@@ -46,6 +47,7 @@ class PoolModel:
     fitter: PodFitter
     prices: Prices
     gaps: KarpenterGaps
+    replacer: Replacer
 
     @property
     def subject(self) -> str:
@@ -107,4 +109,5 @@ def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeF
         fitter=fitter,
         prices=prices,
         gaps=KarpenterGaps(fitter),
+        replacer=Replacer(fitter, prices),
     )

@@ -43,10 +43,20 @@ def read_input(
             default_namespace=default_namespace,
             keep_version=bool(version),
         )
-        for note in reading.notes:
-            diagnose("note", note)
-        return reading
+    else:
+        reading = _read_cluster(new_reading, kubeconfig, context, version, namespace)
+    for note in reading.notes:
+        diagnose("note", note)
+    return reading
 
+
+def _read_cluster(
+    new_reading: Callable[[ClusterState], R],
+    kubeconfig: str | None,
+    context: str | None,
+    version: str | None,
+    namespace: str | None,
+) -> R:
     from poolfit.kube.credentials import AccessError, Target
     from poolfit.sources.live import read_cluster
 

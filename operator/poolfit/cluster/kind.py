@@ -37,6 +37,8 @@ class Kind(Generic[Record]):
     namespaced: bool = False
     optional: bool = False
     """Its CRD is another project's, and may come and go."""
+    dispensable: bool = False
+    """A refusal to list it is no failure, so that a role which was written without it keeps working."""
     prunable: bool = True
     """False where the cluster makes the objects itself, so that no file's absence means that one is to go."""
     fault_is_reported: bool = False
@@ -46,6 +48,13 @@ class Kind(Generic[Record]):
     alias: str | None = None
     short_name: str | None = None
     field_selector: str | None = None
+    label_selector: str | None = None
+
+    @property
+    def selectors(self) -> dict[str, object]:
+        """For the query of each list and watch."""
+        given = {"fieldSelector": self.field_selector, "labelSelector": self.label_selector}
+        return {name: selector for name, selector in given.items() if selector}
 
     @property
     def title(self) -> str:

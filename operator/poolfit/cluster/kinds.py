@@ -12,7 +12,9 @@ from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
 from poolfit.cluster.records.events import read_event
 from poolfit.cluster.records.nodes import read_node
+from poolfit.cluster.records.pods import REVISION_LABEL
 from poolfit.cluster.records.pools import read_karpenter_pool, read_pool
+from poolfit.cluster.records.revisions import read_revision
 from poolfit.cluster.records.stored_pods import read_any_pod
 from poolfit.cluster.records.volumes import read_volume
 from poolfit.cluster.records.workloads import StoredWorkload, read_stored_workload
@@ -103,6 +105,17 @@ DAEMON_SET = Kind(
     fault_is_reported=True,
     applied_over=DaemonSet.applied_over,
 )
+REVISION = Kind(
+    "apps/v1",
+    "ControllerRevision",
+    "controllerrevisions",
+    label_selector=REVISION_LABEL,
+    read=lambda manifest, context: read_revision(context.namespace, manifest, context.rules),
+    snapshot_fields=fields.REVISION_FIELDS,
+    namespaced=True,
+    prunable=False,
+    dispensable=True,
+)
 NODE = Kind("v1", "Node", "nodes", read=_alone(read_node), snapshot_fields=fields.NODE_FIELDS, prunable=False)
 VOLUME = Kind(
     "v1",
@@ -142,6 +155,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     *NODE_CLASSES.values(),
     *POLICIES,
     DAEMON_SET,
+    REVISION,
     NODE,
     VOLUME,
     POD,

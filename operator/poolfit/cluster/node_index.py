@@ -24,9 +24,9 @@ class NodeState:
     """What those pods leave."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False, weakref_slot=True)
 class NodeUsage:
-    """A Node with all the pods on it."""
+    """A Node with all the pods on it. It is the same object until one of them changes."""
 
     state: NodeState
     pools: frozenset[str]

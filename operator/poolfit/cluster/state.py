@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from poolfit.cluster.daemon_index import Daemon, DaemonIndex
+from poolfit.cluster.daemon_index import DaemonIndex
+from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.discovery import DiscoveryPlan, plan_discovery
 from poolfit.cluster.drift import Drift
 from poolfit.cluster.kind import Kind, ReadContext, Record
@@ -17,6 +18,7 @@ from poolfit.cluster.kinds import (
     NODE,
     NODE_POOL,
     POD,
+    REVISION,
     RUNTIME_CLASS,
     TEMPLATES,
     VOLUME,
@@ -189,6 +191,12 @@ class ClusterState:
             if (previous and previous.relevant_fields) != (record and record.relevant_fields):
                 self._daemons.outdate([key])
                 self._outdate_all()
+        elif kind is REVISION:
+            if previous:
+                self._daemons.set_revision(previous.daemon, key, None)
+            if record:
+                self._daemons.set_revision(record.daemon, key, record)
+            self._outdate_all()
         elif kind is LIMIT_RANGE:
             prefix = f"{key.partition('/')[0]}/"
             if self._daemons.outdate(name for name in self.records(DAEMON_SET) if name.startswith(prefix)):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.pod_requirements import WorkloadShape

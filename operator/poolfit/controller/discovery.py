@@ -10,8 +10,9 @@ from poolfit.cluster.records.pools import Pool
 from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
-from poolfit.kube.client import ApiError, Json
+from poolfit.kube.client import Json
 from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import ApiError
 
 log = logging.getLogger(__name__)
 

@@ -23,6 +23,12 @@ class Instruments:
             ["kind"],
             registry=registry,
         )
+        self.watch_lag = Gauge(
+            "poolfit_watch_lag_seconds",
+            "How long the kind's watch has been behind the cluster.",
+            ["kind"],
+            registry=registry,
+        )
         self.events = Counter("poolfit_events", "Watch events received.", ["kind"], registry=registry)
         self.status_writes = Counter("poolfit_status_writes", "Statuses written.", registry=registry)
         self.reconcile_duration = Histogram(

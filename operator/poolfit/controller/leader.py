@@ -14,8 +14,9 @@ from typing import Any
 from urllib.parse import quote
 
 from poolfit.controller.settings import LeaseSettings
-from poolfit.kube.client import ApiError, Json, KubeApi
+from poolfit.kube.client import Json, KubeApi
 from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import ApiError
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,6 @@ from prometheus_client import disable_created_metrics
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.controller.discovery import PoolDiscovery
-from poolfit.controller.informer.handlers import Watcher
 from poolfit.controller.informer.informers import Informers
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi, Leadership
@@ -49,8 +48,9 @@ class _Operator:
         self._cluster = cluster = ClusterState()
         self._instruments = instruments = Instruments()
         self._api = api = KubeApi(target, settings.request_timeout_seconds)
-        self._informers = Informers(api, cluster, instruments, self._on_change)
-        self._watcher = Watcher(api, self._informers, instruments)
+        self._informers = Informers(
+            api, cluster, instruments, self._on_change, settings.max_watch_lag_seconds
+        )
         pools = self._informers.reflectors[NODE_POOL].store
         self._leadership = leadership = Leadership(api, settings.lease, self._wake.set)
         instruments.leader.set_function(lambda: leadership.is_leading)
@@ -58,9 +58,6 @@ class _Operator:
         writer = StatusWriter(writes, pools, instruments, settings.usage_interval_seconds)
         discovery = PoolDiscovery(writes, pools, instruments) if settings.discovery else None
         self._reconciler = Reconciler(cluster, writer, discovery, leadership, instruments, settings)
-        for kind, reflector in self._informers.reflectors.items():
-            instruments.objects.labels(kind.title).set_function(partial(len, reflector.store))
-            instruments.unreadable.labels(kind.title).set_function(partial(len, cluster.unreadable[kind]))
 
     async def run(self) -> int:
         self._handle_signals()
@@ -79,7 +76,6 @@ class _Operator:
         deadline.daemon = True
         deadline.start()
         await self._leadership.release()
-        await self._watcher.stop()  # only now, because kopf waits for every task that is younger than itself
         await self._api.close()
         return exit_code
 
@@ -100,18 +96,14 @@ class _Operator:
         on_lease_error = self._instruments.errors.labels("lease").inc
         await self._leadership.contend(on_lease_error)
         async with asyncio.TaskGroup() as tasks:
-            # kopf replaces the signal handlers as it starts.
-            tasks.create_task(self._watcher.run(on_started=self._handle_signals))
-            tasks.create_task(self._reconciler.run(self._wake, self._informers.problem))
+            tasks.create_task(
+                self._informers.run(self._settings.resync_interval_seconds, self._handle_signals)
+            )
+            tasks.create_task(
+                self._reconciler.run(self._wake, self._informers.problem, self._informers.staleness)
+            )
             tasks.create_task(self._leadership.keep_contending(on_lease_error))
             tasks.create_task(keep_checking_permissions(*access))
-            tasks.create_task(self._informers.keep_probing())
-            for kind in self._informers.reflectors:
-                tasks.create_task(
-                    self._informers.keep_following(kind)
-                    if kind.optional
-                    else self._informers.keep_listing(kind, self._settings.resync_interval_seconds)
-                )
 
     def _handle_signals(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -132,9 +124,8 @@ class _Operator:
             self._wake.set()
 
     def _not_ready(self) -> str | None:
-        return self._informers.problem() or (
-            None if self._reconciler.has_run else "the first reports are being computed"
-        )
+        starting = None if self._reconciler.has_run else "the first reports are being computed"
+        return self._informers.problem() or self._informers.staleness() or starting
 
 
 def _first_cause(error: BaseException) -> BaseException:

@@ -16,6 +16,7 @@ class Settings:
     port: int
     usage_interval_seconds: float
     resync_interval_seconds: float
+    max_watch_lag_seconds: float
     all_instance_type_metrics: bool
     discovery: bool
     consolidation_interval_seconds: float

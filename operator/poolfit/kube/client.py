@@ -7,7 +7,9 @@ import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
+from itertools import count
 from typing import Any
 
 import aiohttp
@@ -17,27 +19,19 @@ from poolfit.api import GROUP
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import WATCHED
 from poolfit.kube.connection import Connection
-from poolfit.kube.credentials import AccessError, Target
+from poolfit.kube.credentials import Target
+from poolfit.kube.errors import ApiError, status_of
+from poolfit.kube.retry import Backoff, retrying
 
 PAGE_SIZE = 250
 REQUEST_SECONDS = 30
 CONNECT_SECONDS = 5
-WATCH_SECONDS = 40
 _MOST_PAGES, _LARGEST_PAGE = 200, 1000
 _LONGEST_WAIT_SECONDS = 30
+_TRIES_PER_PAGE, _LONGEST_PAGE_WAIT_SECONDS = 10, 2
 _HEAD_START_SECONDS = 0.001
 
 Json = dict[str, Any]
-
-
-class ApiError(AccessError):
-    """A request that failed."""
-
-    def __init__(self, status: int | None, message: str, retry_after: int = 0) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
-        self.status = status
-        """None where no answer came."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +66,7 @@ class KubeApi:
         query: Mapping[str, object] | None = None,
         body: Json | None = None,
         content_type: str = "application/json",
+        accept: str = "application/json",
         seconds: float | None = None,
         is_stream: bool = False,
     ) -> aiohttp.ClientResponse:
@@ -81,7 +76,7 @@ class KubeApi:
         """
         total = seconds or (None if is_stream else self._request_seconds)
         limits = aiohttp.ClientTimeout(total=total, sock_connect=CONNECT_SECONDS)
-        headers = {"Accept": "application/json", "Content-Type": content_type}
+        headers = {"Accept": accept, "Content-Type": content_type}
         for may_renew in (True, False):
             connection = await self._connection()
             with self.reaching():
@@ -125,19 +120,11 @@ class KubeApi:
         group = await self.find(f"/apis/{kind.api_version}")
         return group is not None and any(entry["name"] == kind.plural for entry in group["resources"])
 
-    async def watch(self, kind: Kind[Any], since: int) -> AsyncIterator[Json]:
-        """The events after a version, until the server ends the watch."""
-        query = {"watch": "true", "resourceVersion": since, "timeoutSeconds": WATCH_SECONDS}
-        with self.reaching():
-            seconds = WATCH_SECONDS + REQUEST_SECONDS
-            async with await self.open(
-                "GET", kind.path, query=query, seconds=seconds, is_stream=True
-            ) as response:
-                rest = b""
-                async for chunk in response.content.iter_any():  # a line can outgrow aiohttp's line buffer
-                    *lines, rest = (rest + chunk).split(b"\n")
-                    for line in lines:
-                        yield orjson.loads(line)
+    async def is_discoverable(self, kind: Kind[Any]) -> bool:
+        """For a client that starts from the list of groups, in which a new CRD appears a little later."""
+        groups = (await self.request("GET", "/apis"))["groups"]
+        versions = {version["groupVersion"] for group in groups for version in group["versions"]}
+        return kind.api_version in versions and await self.serves(kind)
 
     async def pages(
         self, kind: Kind[Any], namespace: str | None = None, *, cached: bool = False, size: int = PAGE_SIZE
@@ -146,14 +133,10 @@ class KubeApi:
 
         A cached one spares etcd, and may be a moment behind it.
         """
-        path, query = kind.path_in(namespace), dict[str, object](limit=size)
-        if kind.field_selector:
-            query["fieldSelector"] = kind.field_selector
+        path, query = kind.path_in(namespace), {"limit": size} | kind.selectors
         # With version 0 the server would ignore the limit.
         start = {"resourceVersion": 1, "resourceVersionMatch": "NotOlderThan"} if cached else {}
-        coming: asyncio.Task[Json] | None = asyncio.create_task(
-            self.request("GET", path, query=query | start)
-        )
+        coming: asyncio.Task[Json] | None = asyncio.create_task(self._page(path, query | start))
         try:
             while coming:
                 page = await coming
@@ -163,13 +146,22 @@ class KubeApi:
                     # A page costs the server more the longer the list is, so a long list gets larger ones.
                     size = max(size, min((remaining or 0) // _MOST_PAGES, _LARGEST_PAGE))
                     query |= {"continue": token, "limit": size}
-                    coming = asyncio.create_task(self.request("GET", path, query=dict(query)))
+                    coming = asyncio.create_task(self._page(path, dict(query)))
                     await asyncio.sleep(_HEAD_START_SECONDS)  # so that the server works meanwhile
                 yield Page(items, int(metadata["resourceVersion"]), remaining)
                 items.clear()  # the caller's loop would hold them while the next page is parsed
         finally:
             if coming:
                 coming.cancel()
+
+    async def _page(self, path: str, query: Mapping[str, object]) -> Json:
+        """A server that is busy is waited for, since starting the list again would only add to its load."""
+        tries = count(1)
+        return await retrying(
+            partial(self.request, "GET", path, query=query),
+            lambda error: status_of(error) == HTTPStatus.TOO_MANY_REQUESTS and next(tries) < _TRIES_PER_PAGE,
+            Backoff(_LONGEST_PAGE_WAIT_SECONDS),
+        )
 
     @contextmanager
     def reaching(self) -> Iterator[None]:

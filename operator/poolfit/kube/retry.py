@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from poolfit.kube.client import ApiError
 from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import ApiError
 
 T = TypeVar("T")
 

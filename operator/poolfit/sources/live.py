@@ -1,12 +1,15 @@
 """One reading of a running cluster."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from http import HTTPStatus
+from typing import Any, TypeVar
 
+from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import POD
 from poolfit.cluster.state import ClusterState
-from poolfit.kube.client import ApiError, KubeApi
+from poolfit.kube.client import KubeApi
 from poolfit.kube.credentials import AccessError, Target
+from poolfit.kube.errors import ApiError, status_of
 from poolfit.kube.retry import Backoff, is_transient, retrying
 from poolfit.sources.reading import CLUSTER, Reading
 
@@ -28,19 +31,26 @@ async def read_cluster(
     """
     api, failures = KubeApi(target), 0
 
+    async def read_kind(reading: Reading, kind: Kind[Any]) -> None:
+        count = 0
+        # From the cache only at first, because its version may have been compacted.
+        async for page in api.pages(kind, namespace, cached=kind is POD and not failures):
+            count += len(page.items)
+            on_page(kind.name, count, None if page.remaining is None else count + page.remaining)
+            for item in page.items:
+                key = kind.key(item["metadata"].get("namespace"), item["metadata"]["name"])
+                reading.add(CLUSTER, kind, key, item)
+
     async def read() -> R:
         reading = new_reading(ClusterState(version or await api.kubernetes_version()))
         for kind in reading.kinds:
-            if kind.crd and not await api.serves(kind):
-                continue
-            # Only at first, because the cache's version may have been compacted.
-            count, cached = 0, kind is POD and not failures
-            async for page in api.pages(kind, namespace, cached=cached):
-                count += len(page.items)
-                on_page(kind.name, count, None if page.remaining is None else count + page.remaining)
-                for item in page.items:
-                    key = kind.key(item["metadata"].get("namespace"), item["metadata"]["name"])
-                    reading.add(CLUSTER, kind, key, item)
+            try:
+                if not kind.crd or await api.serves(kind):
+                    await read_kind(reading, kind)
+            except ApiError as error:
+                if not (kind.dispensable and error.status == HTTPStatus.FORBIDDEN):
+                    raise
+                reading.notes.append(f"going on without {kind.name}: {error}")
         reading.finish()
         return reading
 
@@ -48,8 +58,7 @@ async def read_cluster(
         nonlocal failures
         failures += 1
         # A busy server is worth waiting for; a person should hear at once of one that is not there.
-        has_answered = isinstance(error, ApiError) and error.status is not None
-        return failures < _ATTEMPTS and has_answered and is_transient(error)
+        return failures < _ATTEMPTS and status_of(error) is not None and is_transient(error)
 
     try:
         return await retrying(read, should_retry, Backoff())

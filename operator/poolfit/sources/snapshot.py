@@ -5,7 +5,7 @@ from typing import Any
 from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.snapshot import IDENTITY, SNAPSHOT, SnapshotHeader, keep, kept_fields
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import POD
+from poolfit.cluster.kinds import POD, REVISION
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import Manifest
 from poolfit.sources.reading import PoolReading
@@ -20,7 +20,7 @@ class SnapshotReading(PoolReading):
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         super().add(source, kind, key, manifest)
-        if kind is POD and key not in self.cluster.pods:
+        if kind in (POD, REVISION) and key not in self.cluster.records(kind):
             return
         rule = {"metadata": keep(*IDENTITY), **kind.snapshot_fields}
         item = {"apiVersion": kind.api_version, "kind": kind.kind, **kept_fields(manifest, rule)}

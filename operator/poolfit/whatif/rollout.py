@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.kinds import NODE, POD
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pod_requirements import shared
@@ -62,7 +62,7 @@ def outdate_pods(old_state: ClusterState, new_state: ClusterState) -> None:
 
 
 def _size_and_placement(daemon: Daemon | None) -> object:
-    return daemon and (daemon.admitted, daemon.clauses, frozenset(daemon.tolerations), daemon.host_ports)
+    return daemon and (daemon.admitted, daemon.placement, daemon.host_ports)
 
 
 def _lands(daemon: Daemon | None, name: str, node: Node) -> bool:
@@ -89,7 +89,9 @@ def _sizes(
 
 
 def _start(new_state: ClusterState, daemon: Daemon, node: str, size: ResourceList) -> None:
-    daemon_pod = shared(DaemonPod, daemon.key, size, daemon.host_ports, False, daemon.uid, daemon.generation)
+    daemon_pod = shared(
+        DaemonPod, daemon.key, size, daemon.host_ports, False, daemon.uid, daemon.generation, ""
+    )
     pod = Pod(
         namespace=daemon.key.partition("/")[0],
         node=node,

@@ -7,7 +7,7 @@ from poolfit.cluster.kinds import KARPENTER_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.controller.informer.informers import Informers
 from poolfit.controller.instruments import Instruments
-from poolfit.kube.client import ApiError
+from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import Backoff
 from tests.builders import karpenter_pool, node, pod, three_families
 from tests.coroutines import in_a_loop, until

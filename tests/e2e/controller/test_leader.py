@@ -5,7 +5,7 @@ import pytest
 
 from poolfit.controller.leader import LeaderApi, Leadership
 from poolfit.controller.settings import LeaseSettings
-from poolfit.kube.client import ApiError
+from poolfit.kube.errors import ApiError
 from tests.coroutines import in_a_loop, until
 from tests.e2e.api import EVENTS, LEASE, checked
 from tests.e2e.proxy import HANG

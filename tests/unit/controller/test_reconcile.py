@@ -9,7 +9,7 @@ from poolfit.cluster.state import ClusterState
 from poolfit.controller import reconcile
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.reconcile import Reconciler
-from poolfit.kube.client import ApiError
+from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import Backoff
 from tests.builders import address, node, pod, three_families
 from tests.coroutines import in_a_loop, until
@@ -24,12 +24,13 @@ def no_pause_between_passes(monkeypatch):
 
 class RecordingWriter:
     def __init__(self):
-        self.published, self.forgotten = [], []
+        self.published, self.forgotten, self.summaries = [], [], {}
         self.outcomes = {}
         """By pool, for its next writes: an error, or the seconds after which to come back."""
 
     async def publish(self, pool, report):
         self.published.append(pool.name)
+        self.summaries[pool.name] = report.summary
         outcome = self.outcomes[pool.name].pop(0) if self.outcomes.get(pool.name) else None
         if isinstance(outcome, Exception):
             raise outcome
@@ -45,12 +46,12 @@ class Running:
     def __init__(self):
         self.cluster, self.writer, self._wake = ClusterState(), RecordingWriter(), asyncio.Event()
         self.leadership = SimpleNamespace(is_leading=True, term=0)
-        self.problem, self.times_asked = None, 0
+        self.problem, self.staleness, self.times_asked = None, None, 0
         instruments = Instruments()
         self.registry = instruments.registry
         self.put(three_families(name="a"), three_families(name="b"), node(pool="a"))
         reconciler = Reconciler(self.cluster, self.writer, None, self.leadership, instruments, SETTINGS)
-        self._task = asyncio.create_task(reconciler.run(self._wake, self._ask))
+        self._task = asyncio.create_task(reconciler.run(self._wake, self._ask, lambda: self.staleness))
 
     def put(self, *manifests):
         for manifest in manifests:
@@ -177,3 +178,16 @@ async def test_a_new_leader_with_discovery_off_goes_idle():
     passes = running._passes()
     await asyncio.sleep(0.2)
     assert running._passes() == passes
+
+
+@in_a_loop
+async def test_every_pool_is_published_when_it_goes_stale_and_when_that_ends_even_with_a_problem():
+    running = Running()
+    await running.published()
+    running.problem, running.staleness = "pods are being listed", "the watch on pods is behind"
+    running.put(pod())
+    await until(lambda: running.writer.published == ["a", "b"])
+    assert running.writer.summaries == {"a": "Stale: OK", "b": "Stale: OK"}
+    running.problem = running.staleness = None
+    assert await running.published() == ["a", "b", "a", "b"]
+    assert running.writer.summaries == {"a": "OK", "b": "OK"}

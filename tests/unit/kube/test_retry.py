@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from poolfit.kube.client import ApiError
 from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import Backoff, is_transient, retrying
 
 

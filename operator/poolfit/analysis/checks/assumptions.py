@@ -7,7 +7,7 @@ from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import listed
 from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.providers.registry import LABELS, provider_of_class
 from poolfit.scheduling import labels

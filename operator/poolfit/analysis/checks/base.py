@@ -37,7 +37,10 @@ class PoolScope:
 
 @dataclass(frozen=True, slots=True)
 class NodesScope:
-    """For findings that take a walk over each node's pods. The operator runs these on a slow period."""
+    """For findings that take a walk over each node's pods.
+
+    The operator runs these on a slow period, and on every pass for as long as they find something.
+    """
 
     model: PoolModel
     nodes: Sequence[NodeUsage]

@@ -51,7 +51,7 @@ def _causes(
     fit = gap.fit
     assert fit.karpenter_overhead is not None
     for name in names:
-        assumed = believed.amount(name) + fit.karpenter_overhead.total.amount(name)
+        assumed = believed.amount(name) + fit.karpenter_overhead.lasting_total.amount(name)
         if (actual := fit.row.allocatable.amount(name)) < assumed:
             is_estimate = name == MEMORY and believed != gap.believed
             yield f"It assumes {readable(name, assumed)} of allocatable {name}, not {readable(name, actual)}."
@@ -63,7 +63,7 @@ def _causes(
     missed = []
     on_new_nodes = {id(d): d for v in fit.placement.variants if not v.is_stray for d in v.daemons}
     for daemon in on_new_nodes.values():
-        theirs = None if daemon.is_static else fit.karpenter_overhead.daemons.get(daemon.key)
+        theirs = None if daemon.is_static else fit.karpenter_overhead.lasting.get(daemon.key)
         excess = (daemon.footprint - (theirs or ResourceList())).only(names.__contains__)
         if amounts := [readable(name, amount) for name, amount in sorted(excess.items()) if amount > 0]:
             missed.append((-excess.amount(names[0]), f"{' and '.join(amounts)} for {daemon.key}"))

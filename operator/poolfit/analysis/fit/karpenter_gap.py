@@ -79,7 +79,8 @@ def _gap(fit: TypeFit) -> KarpenterGap | None:
     devices = estimate.allocatable.only(lambda name: name not in CORE_RESOURCES)  # taken on trust
     real = (row.allocatable | devices) - ResourceList.largest(loads)
     learnt = row.capacity.amount(MEMORY) - estimate.capacity[MEMORY] if row.source == "Observed" else 0
-    first = estimate.allocatable - fit.karpenter_overhead.total
+    # A rollout's first pod teaches it the new size, so the old one causes no loop.
+    first = estimate.allocatable - fit.karpenter_overhead.lasting_total
     believed = first + ResourceList({MEMORY: learnt}) if learnt else first
     if real.holds(first) and real.holds(believed):
         return None

@@ -22,6 +22,8 @@ from poolfit.scheduling.taints import tolerated
 
 T = TypeVar("T")
 
+# Pods come and go with ever new selectors, such as the name of a node, while the pool stays the same.
+_MOST_SELECTIONS, _MOST_NARROWINGS = 512, 64
 _NEW_NAME = "a new node's name"
 
 
@@ -143,6 +145,7 @@ class PodFitter:
             narrowing = frozenset(r for r in clause if types and r.key in self._custom_keys)
             narrowing |= self._telling(on_offering, offerings) if types else frozenset()
             values = {key: index.by_value(key, offerings) for key in self.required}
+            _make_room(self._selections, _MOST_SELECTIONS)
             self._selections[clause] = Selection(types, offerings, self._free_under(narrowing), values)
         return self._selections[clause]
 
@@ -199,6 +202,7 @@ class PodFitter:
                 Requirements(narrowing), (fit.offered for fit in self.index.fits)
             )
             located = ((offered, *fits[offered.instance_type.name]) for offered in offered_types)
+            _make_room(self._free, _MOST_NARROWINGS)
             self._free[narrowing] = FreeSpace(
                 (position, fit.row.allocatable, placer.place(offered, fit.seen))
                 for offered, position, fit in located
@@ -209,3 +213,8 @@ class PodFitter:
 def _launchable(fitter: PodFitter, pod: PodRequirements) -> PodFit | None:
     best = fitter.best(pod, fitter.index.all) if fitter.admits(pod) else None
     return best if best and best.types else None
+
+
+def _make_room(kept: dict[Any, Any], most: int) -> None:
+    if len(kept) >= most:
+        del kept[next(iter(kept))]  # the oldest

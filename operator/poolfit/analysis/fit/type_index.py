@@ -53,6 +53,8 @@ class ResourceIndex:
 
     def by_amount(self, name: str) -> AmountIndex[int]:
         if name not in self._by_amount:
+            if not any(name in room for room in self.free.values()):  # not kept: a pod can name anything
+                return AmountIndex((position, 0) for position in self.free)
             self._by_amount[name] = AmountIndex(
                 (position, room.amount(name)) for position, room in self.free.items()
             )

@@ -10,7 +10,7 @@ from poolfit.analysis.pool.observed import ObservedType
 from poolfit.analysis.pool.placement import Placement, Placer
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.api.v1alpha1.status import CapacityRow, DaemonSetRow, Overhead
-from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.daemons import Daemon
 from poolfit.instances.node_size import NodeSize, model_node, size_key
 from poolfit.instances.profiles import NO_PROFILE
 from poolfit.instances.types import OfferedType

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from poolfit.analysis.pool.resolve import ResolvedPool
-from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.daemons import Daemon
 from poolfit.instances.types import OfferedType, values_of
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
@@ -16,8 +16,10 @@ from poolfit.scheduling.taints import tolerated
 class KarpenterOverhead:
     """The daemons that Karpenter counts on one type, and their sum."""
 
-    daemons: Mapping[str, ResourceList]
     total: ResourceList
+    lasting: Mapping[str, ResourceList]
+    """By daemon, what it counts once it has seen a pod of each rollout that is under way."""
+    lasting_total: ResourceList
 
 
 class KarpenterCounter:
@@ -26,7 +28,7 @@ class KarpenterCounter:
     def __init__(self, pool: ResolvedPool, pool_labels: Requirements, daemons: Iterable[Daemon]) -> None:
         well_known = pool.types.keys | LABELS.unmodelled_keys
         self._candidates = [
-            (daemon.key, seen.footprint, [t for t in seen.terms if pool_labels.compatible(t, well_known)])
+            (daemon.key, seen, [t for t in seen.terms if pool_labels.compatible(t, well_known)])
             for daemon in daemons
             if (seen := daemon.karpenter) and tolerated(pool.taints, seen.tolerations)
         ]
@@ -50,7 +52,11 @@ class KarpenterCounter:
             keys = self._type_keys + self._offering_keys
             traits = Requirements(Requirement.of(key, "In", v) for key, v in zip(keys, values, strict=True))
             counted = {
-                key: size for key, size, terms in self._candidates if any(map(traits.intersect, terms))
+                key: seen for key, seen, terms in self._candidates if any(map(traits.intersect, terms))
             }
-            self._overheads[fixed, offered] = KarpenterOverhead(counted, ResourceList.total(counted.values()))
+            self._overheads[fixed, offered] = KarpenterOverhead(
+                ResourceList.total(seen.footprint for seen in counted.values()),
+                {key: seen.lasting_footprint for key, seen in counted.items()},
+                ResourceList.total(seen.lasting_footprint for seen in counted.values()),
+            )
         return self._overheads[fixed, offered]

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from poolfit.analysis.pool.nodes import by_type, most_settled
 from poolfit.analysis.pool.settings import stated_profile
-from poolfit.cluster.daemon_index import Daemon, commonest
+from poolfit.cluster.daemons import Daemon, commonest
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.nodes import Node
@@ -24,7 +25,7 @@ class ObservedLabels:
 
     labels: tuple[tuple[str, str], ...]
     daemons: frozenset[str]
-    """Those that run there with their current template."""
+    """Those that run there, and whose template still chooses the same nodes."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,11 +61,14 @@ def observe_nodes(
     keys = sorted({r.key for r in mentioned} - {labels.HOSTNAME, NODE_NAME})
     named = {name for r in mentioned if r.key in (labels.HOSTNAME, NODE_NAME) for name in r.values}
     in_pool = Counter(pod for state in nodes for pod in state.daemon_pods)
-    current = {
-        pod for pod in in_pool if not pod.is_static and pod.key in by_key and by_key[pod.key].made(pod)
-    }
+    of_daemons = {pod for pod in in_pool if not pod.is_static and pod.key in by_key}
+    landed = {pod for pod in of_daemons if by_key[pod.key].is_placed_like(pod)}
+
+    def sizing(pods: set[DaemonPod]) -> dict[str, list[DaemonPod]]:
+        return {key: shown for key, own in _by_key(pods).items() if (shown := by_key[key].sizing(own))}
+
     sizes: dict[str, Counter[ResourceList]] = defaultdict(Counter)
-    for pod in current:
+    for pod in chain.from_iterable(sizing(of_daemons).values()):
         sizes[pod.key][pod.footprint] += in_pool[pod]
     hosts = Counter(pod.key for pod in in_pool.elements() if pod.is_static)
 
@@ -82,11 +86,11 @@ def observe_nodes(
             labels_seen=frozenset(
                 ObservedLabels(
                     labels_of(state),
-                    frozenset(pod.key for pod in state.daemon_pods if pod in current),
+                    frozenset(pod.key for pod in state.daemon_pods if pod in landed),
                 )
                 for state in best
             ),
-            sizes={key: _largest(same) for key, same in _by_key(pods & current).items()},
+            sizes={key: _largest(same) for key, same in sizing(pods & of_daemons).items()},
             statics=_statics(pod for pod in pods if pod.is_static),
             lowest=NodeSize(
                 _lowest([state.node.capacity for state in best]),

@@ -14,7 +14,7 @@ from poolfit.analysis.pool.bits import union
 from poolfit.analysis.pool.nodes import common_labels
 from poolfit.analysis.pool.observed import ObservedLabels, ObservedType
 from poolfit.analysis.pool.resolve import ResolvedPool
-from poolfit.cluster.daemon_index import Daemon
+from poolfit.cluster.daemons import Daemon
 from poolfit.instances.types import OfferedType
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList

@@ -45,13 +45,22 @@ def run(
             help="The time between full lists, which repair anything that a watch missed.",
         ),
     ] = 600,
+    max_watch_lag: Annotated[
+        float,
+        typer.Option(
+            envvar="POOLFIT_MAX_WATCH_LAG",
+            metavar="SECONDS",
+            min=3,
+            help="How far a watch may fall behind before readiness fails and each status says Stale.",
+        ),
+    ] = 30,
     consolidation_interval: Annotated[
         float,
         typer.Option(
             envvar="POOLFIT_CONSOLIDATION_INTERVAL",
             metavar="SECONDS",
             min=1,
-            help="The time between checks of whether each node could be replaced by a cheaper one.",
+            help="The time between searches for nodes that cannot be replaced by a cheaper one.",
         ),
     ] = 60,
     all_instance_type_metrics: Annotated[
@@ -112,6 +121,7 @@ def run(
         port=int(port),
         usage_interval_seconds=usage_interval,
         resync_interval_seconds=resync_interval,
+        max_watch_lag_seconds=max_watch_lag,
         all_instance_type_metrics=all_instance_type_metrics,
         discovery=discovery,
         request_timeout_seconds=request_timeout,

@@ -19,8 +19,17 @@ class _Metadata(Model):
     annotations: _Annotations = _Annotations()
 
 
+class _UpdateStrategy(Model):
+    type: str = ""
+
+
+class _Spec(Model):
+    update_strategy: _UpdateStrategy = _UpdateStrategy()
+
+
 class _Envelope(Model):
     metadata: _Metadata
+    spec: _Spec
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,15 +40,17 @@ class DaemonSet:
     uid: str
     generation: str
     """Of its template, as its pods' labels give it."""
+    rolls_out: bool
+    """False under OnDelete, where old pods stay until someone deletes them."""
 
     @property
     def relevant_fields(self) -> object:
         """Without what changes with every node and rollout, and matters to no figure."""
-        return self.workload.spec, self.uid, self.generation
+        return self.workload.spec, self.uid, self.generation, self.rolls_out
 
     def applied_over(self, stored: "DaemonSet") -> "DaemonSet":
         """A manifest lacks the uid and the generation by which its pods are known."""
-        return replace(stored, workload=self.workload)
+        return replace(stored, workload=self.workload, rolls_out=self.rolls_out)
 
 
 def read_daemon_set(manifest: Manifest, rules: Rules) -> DaemonSet:
@@ -47,5 +58,7 @@ def read_daemon_set(manifest: Manifest, rules: Rules) -> DaemonSet:
     workload = read_workload("DaemonSet", manifest, rules)
     if errors := template_errors(workload):
         raise InvalidObject(*errors)
-    generation = parse(_Envelope, manifest).metadata.annotations.generation or workload.metadata.generation
-    return DaemonSet(workload, workload.metadata.uid, str(generation or FIRST_GENERATION))
+    envelope = parse(_Envelope, manifest)
+    rolls_out = envelope.spec.update_strategy.type != "OnDelete"
+    generation = envelope.metadata.annotations.generation or workload.metadata.generation
+    return DaemonSet(workload, workload.metadata.uid, str(generation or FIRST_GENERATION), rolls_out)

@@ -22,6 +22,7 @@ from poolfit.scheduling.ports import HostPort
 from poolfit.schema import InvalidObject, Manifest, Model, ObjectMeta, parse
 
 FIRST_GENERATION = "1"
+REVISION_LABEL = "controller-revision-hash"
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 
 
@@ -48,6 +49,7 @@ class DaemonPod:
     is_static: bool
     owner_uid: str
     generation: str
+    revision: str
 
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
@@ -150,9 +152,16 @@ def _daemon_pod(namespace: str, meta: _Metadata, spec: PodSpec, size: ResourceLi
     if owner and owner.kind == "DaemonSet":
         generation = str(meta.labels.get("pod-template-generation", FIRST_GENERATION))
         return shared(
-            DaemonPod, f"{namespace}/{owner.name}", size, spec.host_ports, False, owner.uid, generation
+            DaemonPod,
+            f"{namespace}/{owner.name}",
+            size,
+            spec.host_ports,
+            False,
+            owner.uid,
+            generation,
+            str(meta.labels.get(REVISION_LABEL, "")),
         )
     if (owner and owner.kind == "Node") or MIRROR_ANNOTATION in meta.annotations:
         name = meta.name.removesuffix(f"-{spec.node_name}")
-        return shared(DaemonPod, f"{namespace}/{name}", size, spec.host_ports, True, "", "")
+        return shared(DaemonPod, f"{namespace}/{name}", size, spec.host_ports, True, "", "", "")
     return None

@@ -2,7 +2,7 @@
 
 from poolfit.api.v1alpha1.node_pool import NodePoolSpec
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, entries_with, keep
-from poolfit.cluster.records.pods import MIRROR_ANNOTATION
+from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL
 from poolfit.cluster.records.pools import GENERATED_LABELS
 from poolfit.pods.workloads import TEMPLATE_PATHS
 from poolfit.providers.registry import NODE_CLASS_KINDS
@@ -52,7 +52,7 @@ POD_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
         "creationTimestamp",
-        labels=keep("pod-template-hash", "pod-template-generation"),
+        labels=keep("pod-template-hash", "pod-template-generation", REVISION_LABEL),
         annotations=keep(MIRROR_ANNOTATION),
         ownerReferences=_OWNERS,
     ),
@@ -65,10 +65,15 @@ POD_FIELDS = keep(
     ),
 )
 
+REVISION_FIELDS = keep(
+    metadata=keep(*IDENTITY, labels=keep(REVISION_LABEL), ownerReferences=_OWNERS),
+    data=keep(spec=keep(template=keep(spec=_POD_SPEC))),
+)
+
 
 def workload_fields(kind: str) -> dict[str, FieldRule]:
     """For a kind that holds a pod template."""
-    counts = keep("replicas", "parallelism", "suspend", volumeClaimTemplates={})
+    counts = keep("replicas", "parallelism", "suspend", volumeClaimTemplates={}, updateStrategy=keep("type"))
     rule = keep(spec=_POD_SPEC)
     for step in reversed(TEMPLATE_PATHS[kind]):
         rule = {step: counts | rule if step == "spec" else rule}

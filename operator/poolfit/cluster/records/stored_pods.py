@@ -5,7 +5,7 @@ import sys
 from functools import lru_cache
 from typing import Any
 
-from poolfit.cluster.records.pods import MIRROR_ANNOTATION, Pod, read_pod
+from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, Pod, read_pod
 from poolfit.pods.policies import Policies
 from poolfit.pods.spec import PodSpec
 from poolfit.pods.versions import Rules
@@ -77,7 +77,7 @@ def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[s
             "ownerReferences": [owner],
             "labels": {
                 name: labels[name]
-                for name in ("pod-template-hash", "pod-template-generation")
+                for name in ("pod-template-hash", "pod-template-generation", REVISION_LABEL)
                 if name in labels
             },
             "deletionTimestamp": not is_bound and meta.get("deletionTimestamp") is not None,

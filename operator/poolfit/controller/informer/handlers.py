@@ -1,110 +1,132 @@
-"""The kopf side: event handlers, and settings that keep kopf light and off others' objects."""
+"""kopf's side of a watch: the event handler, and the few things that kopf must be kept from doing.
+
+All of it is kopf's public API, and `tests/e2e/controller/test_handlers.py` fails if kopf changes under it.
+
+- kopf does not list. It takes 1.2 ms for each object of a list, where poolfit takes 0.3, and it never reports
+  what was deleted meanwhile. So it is told to start with a watch, which is opened at the version of our list.
+- Each run of kopf has one watch of one kind. kopf looks for a CRD only as it starts, unless it may watch all
+  CRDs, and stops altogether on a 403 or 404. It would also resume a watch across a restore of etcd.
+- A run ends after a number of events. kopf keeps 900 bytes for each object that it has seen.
+"""
 
 import asyncio
-import logging
 import os
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
+import aiohttp
 import kopf
-from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
-from poolfit.controller.informer.informers import Informers, Reflector
-from poolfit.controller.informer.relay import Relay
-from poolfit.controller.instruments import Instruments
+from poolfit.cluster.kind import Kind
 from poolfit.kube.client import KubeApi
-
-log = logging.getLogger(__name__)
+from poolfit.kube.errors import ApiError
+from poolfit.kube.watches import open_watch
 
 # The server sends a bookmark each minute, so a watch that is silent for longer is dead.
 SILENCE_SECONDS = 70
+EVENTS_PER_RUN = 10_000
+_START_SECONDS = 60
 
 
-class Watcher:
-    """Runs kopf, whose handlers put each event into its kind's store."""
+class KopfWatch:
+    """One run of kopf, whose requests go over poolfit's client and so share its credentials."""
 
-    def __init__(self, api: KubeApi, informers: Informers, instruments: Instruments) -> None:
-        self._failures: asyncio.Queue[Exception] = asyncio.Queue()
-        self._stop = asyncio.Event()
-        self._kopf: asyncio.Task[None] | None = None
-        self._registry = registry = kopf.OperatorRegistry()
-        for kind, reflector in informers.reflectors.items():
-            if not kind.optional:
-                _register_handler(registry, reflector, instruments)
+    def __init__(
+        self,
+        api: KubeApi,
+        kind: Kind[Any],
+        since: int,
+        on_open: Callable[[], None],
+        on_event: Callable[[kopf.RawEvent], None],
+    ) -> None:
+        self._api = api
+        self._kind = kind
+        self._since = since
+        self._on_open = on_open
+        self._on_event = on_event
+        self._events = 0
+        self._stream: aiohttp.ClientResponse | None = None
+        self._ended: asyncio.Future[None] = asyncio.Future()
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether it ended by choice, with nothing wrong."""
+        return self._events >= EVENTS_PER_RUN
+
+    async def run(self, restore_signal_handlers: Callable[[], None]) -> None:
+        """Returns once the watch has ended and its events are handled. Raises AccessError."""
+        # Without this kopf looks the uid up in passwd, where a container's may be missing.
+        os.environ.setdefault("POD_ID", "poolfit")
+        async with aiohttp.ClientSession(middlewares=[self._relay]) as session:
+            # Not kopf.operator, which on its way out cancels every task that is younger than itself.
+            tasks = await kopf.spawn_tasks(
+                registry=self._registry(session), settings=tuned_settings(), standalone=True, clusterwide=True
+            )
+            restore_signal_handlers()
+            alarm = asyncio.get_running_loop().call_later(_START_SECONDS, self._end_unless_open)
+            try:
+                await asyncio.wait([self._ended, *tasks], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                alarm.cancel()
+                for task in tasks:
+                    task.cancel()
+                outcomes = await asyncio.gather(*tasks, return_exceptions=True)
+                if self._stream:
+                    self._stream.close()
+        if not self._ended.done():  # as on an ERROR event
+            causes = (str(outcome) for outcome in outcomes if isinstance(outcome, Exception))
+            raise ApiError(None, f"kopf stopped watching {self._kind.name}: {next(causes, 'see its log')}")
+        self._ended.result()
+
+    def _registry(self, session: aiohttp.ClientSession) -> kopf.OperatorRegistry:
+        registry, kind = kopf.OperatorRegistry(), self._kind
 
         @kopf.on.login(registry=registry)
         async def login(**_: Any) -> kopf.AiohttpSession:
-            return Relay(api, informers, self._failures.put_nowait).session()
+            # The session itself connects to nothing, so its server is only a name in kopf's log.
+            return kopf.AiohttpSession(server="http://kubernetes.invalid", aiohttp_session=session)
 
-        # When one watcher fails, kopf gets this far and can then hang for good instead of returning.
-        @kopf.on.cleanup(registry=registry)
-        async def cleanup(**_: Any) -> None:
-            self._report_end()
+        # Only on.event, and only returning None: anything else makes kopf write to the object.
+        @kopf.on.event(group=kind.group, version=kind.version, plural=kind.plural, registry=registry)
+        async def on_event(event: kopf.RawEvent, **_: Any) -> None:
+            self._on_event(event)
+            self._events += 1
+            if self._events == EVENTS_PER_RUN and self._stream:
+                self._stream.close()
 
-    async def run(self, on_started: Callable[[], None]) -> NoReturn:
-        """Raises when the watches end. Cancelling this leaves kopf running until `stop`."""
-        # Without this kopf looks the uid up in passwd, where a container's may be missing.
-        os.environ.setdefault("POD_ID", "poolfit")
-        started = asyncio.Event()
-        self._kopf = asyncio.create_task(
-            kopf.operator(
-                registry=self._registry,
-                settings=tuned_settings(),
-                memories=NoMemories(),
-                standalone=True,
-                clusterwide=True,
-                ready_flag=started,
-                stop_flag=self._stop,
-            )
-        )
-        self._kopf.add_done_callback(lambda _: self._report_end())
-        self._kopf.add_done_callback(lambda _: started.set())
-        await started.wait()
-        await asyncio.sleep(0)  # the last step of kopf's start-up follows the flag
-        on_started()
-        raise await self._failures.get()
+        return registry
 
-    async def stop(self) -> None:
-        self._stop.set()
-        if self._kopf:
-            await asyncio.gather(self._kopf, return_exceptions=True)
-
-    def _report_end(self) -> None:
-        self._failures.put_nowait(RuntimeError("kopf has stopped watching; its log above says why"))
-
-
-def _register_handler(
-    registry: kopf.OperatorRegistry, reflector: Reflector, instruments: Instruments
-) -> None:
-    kind = reflector.store.kind
-    events = instruments.events.labels(kind.title)
-
-    # Only on.event, and only returning None: anything else makes kopf write to the object.
-    @kopf.on.event(
-        group=kind.group,
-        version=kind.version,
-        plural=kind.plural,
-        id=kind.plural,
-        registry=registry,
-    )
-    async def on_event(event: kopf.RawEvent, **_: Any) -> None:
-        events.inc()
+    async def _relay(self, request: aiohttp.ClientRequest, _: object) -> aiohttp.ClientResponse:
+        """Answers kopf's request, or else ends the run and leaves the request waiting to be cancelled."""
+        url, is_for_objects = request.url, request.url.path == self._kind.path
         try:
-            reflector.store.observe(event["object"], deleted=event["type"] == "DELETED")
-        except Exception:  # kopf would drop it, and the state would be wrong in silence
-            instruments.errors.labels("event").inc()
-            log.exception("could not apply an event on %s", kind.plural)
+            if request.method != "GET" or is_for_objects != ("watch" in url.query):
+                raise RuntimeError(f"kopf must only discover and watch, and tried {request.method} {url}")
+            if not is_for_objects:
+                with self._api.reaching():
+                    response = await self._api.open("GET", url.path)
+                    await response.read()  # here, so that a connection that breaks is our error
+                return response
+            if self._stream is None:
+                self._stream = await open_watch(self._api, self._kind, self._since)
+                self._on_open()
+                return self._stream
+            self._end(None)
+        except Exception as error:
+            self._end(error)
+        return await asyncio.Future[aiohttp.ClientResponse]()
 
+    def _end_unless_open(self) -> None:
+        if self._stream is None:  # kopf would wait for ever for a kind that discovery did not list
+            self._end(ApiError(None, f"kopf did not start to watch {self._kind.name}"))
 
-class NoMemories(ResourceMemories):
-    """kopf keeps a record of each object until it sees the deletion, so for ever if it misses that.
-
-    Event handlers have no use for one. `kopf.operator` takes this class, but kopf does not export it.
-    """
-
-    async def recall(self, raw_body: kopf.RawBody, **options: Any) -> ResourceMemory:
-        options["ephemeral"] = True
-        return await super().recall(raw_body, **options)
+    def _end(self, error: Exception | None) -> None:
+        if self._ended.done():
+            return
+        if error:
+            self._ended.set_exception(error)
+        else:
+            self._ended.set_result(None)
 
 
 class _NoDiffBase(kopf.DiffBaseStorage):
@@ -126,10 +148,13 @@ def tuned_settings() -> kopf.OperatorSettings:
     settings.persistence.finalizer = "poolfit.dev/never-set"
     settings.persistence.diffbase_storage = _NoDiffBase()
     settings.posting.enabled = False
-    settings.scanning.disabled = True  # the kinds are fixed, so CRDs need not be watched
+    settings.scanning.disabled = True
+    settings.watching.initial_streaming = True
     settings.watching.inactivity_timeout = SILENCE_SECONDS
     settings.queueing.idle_timeout = 0.01  # each idle worker holds a whole object
-    # The relay does the timing out and the retrying.
+    settings.queueing.exit_timeout = 60  # so that no event is dropped at the end of a run
+    settings.process.ultimate_exiting_timeout = None  # else it kills the process some time after a run
+    # Our client does the timing out, and the reflector the retrying.
     settings.networking.request_timeout = None
     settings.networking.error_backoffs = ()
     return settings

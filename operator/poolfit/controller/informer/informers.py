@@ -1,19 +1,24 @@
-"""Keeps the state complete: the first list, lists that repair a watch's gaps, and a probe of the API."""
+"""Keeps the state current: a reflector for each kind, their retries, and a probe of the API."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
 from http import HTTPStatus
 from typing import Any, NoReturn, TypeVar
 
+from poolfit.analysis.wording import listed
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import NODE_POOL, POD, WATCHED
+from poolfit.cluster.kinds import POD, WATCHED
 from poolfit.cluster.state import ClusterState
+from poolfit.controller.informer.reflector import Reflector
 from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
-from poolfit.kube.client import PAGE_SIZE, ApiError, KubeApi
+from poolfit.kube.client import KubeApi
 from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import Backoff, is_transient, retrying
 
 log = logging.getLogger(__name__)
@@ -22,58 +27,58 @@ T = TypeVar("T")
 
 _PROBE_SECONDS = 3
 _LONGEST_RETRY_SECONDS = 2  # nothing is published until reads work again
-_RESYNC_PAGE_SIZE = 100  # nothing waits for that list, and its pages come on top of all else in memory
-_REWATCH_SECONDS = 0.5
-_CRDS_PATH = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+_LAG_CHECKS_PER_LIMIT = 3
+_LONGEST_LAG_PERIOD_SECONDS = 10
 # While it restarts, an API server answers 403 and 404 for a moment before its authorizer and CRDs are loaded.
 _REFUSALS_BEFORE_GIVING_UP = 8
-
-
-class Reflector:
-    """One kind's store, and the state of the watch and the lists that feed it."""
-
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.watching = False
-        self.complete = False
-        self.absent = False
-        """The cluster has no CRD for the kind."""
-        self.is_freshly_listed = False
-        self.listing = asyncio.Lock()
 
 
 class Informers:
     """A reflector for each kind, and whether together they are current."""
 
     def __init__(
-        self, api: KubeApi, cluster: ClusterState, instruments: Instruments, on_change: Callable[[], None]
+        self,
+        api: KubeApi,
+        cluster: ClusterState,
+        instruments: Instruments,
+        on_change: Callable[[], None],
+        max_lag_seconds: float = 30,
     ) -> None:
-        self.reflectors = {kind: Reflector(Store(kind, cluster, on_change)) for kind in WATCHED}
+        period = min(max_lag_seconds / _LAG_CHECKS_PER_LIMIT, _LONGEST_LAG_PERIOD_SECONDS)
+        self.reflectors = {
+            kind: Reflector(api, Store(kind, cluster, on_change), instruments, period) for kind in WATCHED
+        }
         self._api = api
         self._cluster = cluster
         self._instruments = instruments
         self._on_change = on_change
+        self._max_lag = max_lag_seconds
         self._unreachable: str | None = None
         self._first_lists_done = False
+        for kind, reflector in self.reflectors.items():
+            instruments.objects.labels(kind.title).set_function(partial(len, reflector.store))
+            instruments.unreadable.labels(kind.title).set_function(partial(len, cluster.unreadable[kind]))
+            instruments.watch_lag.labels(kind.title).set_function(partial(self._lag, kind))
 
     def problem(self) -> str | None:
-        """Why the state may be behind the cluster, if it may."""
-        if self._unreachable:
-            return self._unreachable
-        for kind, reflector in self.reflectors.items():
-            if not reflector.complete:
-                return f"{kind.name} are being listed"
-            if not reflector.watching and not reflector.absent:
-                return f"{kind.name} are not being watched"
-        return None
+        """Why the state may be part old and part new, so that nothing may be computed from it."""
+        problems = (reflector.problem() for reflector in self.reflectors.values())
+        return self._unreachable or next(filter(None, problems), None)
+
+    def staleness(self) -> str | None:
+        """What a status must say of its own age, if anything. None too while no status could be written."""
+        behind = [kind.name for kind in self.reflectors if self._lag(kind) > self._max_lag]
+        if not behind or self._unreachable:
+            return None
+        return (
+            f"the watch on {listed(behind, most=3)} is more than {self._max_lag:g} seconds behind the cluster"
+        )
 
     async def first_lists(self, check: Callable[[], Awaitable[None]]) -> None:
         """The barrier: nothing may be published until this returns. A refusal in `check` is final too."""
         await self.persist("read the version", self._probe)
-        for kind in self.reflectors:
-            await self._list(kind)
-            self.reflectors[kind].is_freshly_listed = True
-        await self.persist("discover the kinds", self._discover)
+        for kind, reflector in self.reflectors.items():
+            await self._persist_for(kind, "list", reflector.list_afresh)
         await check()
         self._first_lists_done = True
         counts = ", ".join(
@@ -81,105 +86,25 @@ class Informers:
         )
         log.info("first sync complete: %s", counts)
 
-    async def version_to_watch_from(self, reflector: Reflector) -> int:
-        """For a watch that starts, or that has lost its place and so may have missed anything."""
-        reflector.watching = False
-        if not reflector.is_freshly_listed:
-            reflector.complete = False
-            await self._list(reflector.store.kind)
-        reflector.is_freshly_listed = False
-        return reflector.store.listed_version
+    async def run(self, resync_seconds: float, restore_signal_handlers: Callable[[], None]) -> None:
+        """For ever, after the first lists. kopf replaces the signal handlers each time that it starts."""
 
-    async def keep_listing(self, kind: Kind[Any], period_seconds: float) -> NoReturn:
-        while True:
-            await asyncio.sleep(period_seconds)
-            await self._list(kind, _RESYNC_PAGE_SIZE)
+        async def keep_watching(kind: Kind[Any]) -> NoReturn:
+            while True:
+                await self._persist_for(
+                    kind, "watch", partial(self.reflectors[kind].follow, restore_signal_handlers)
+                )
 
-    async def keep_following(self, kind: Kind[Any]) -> NoReturn:
-        """List and watch a kind whose CRD may come and go, which kopf could only do by watching every CRD."""
-        reflector = self.reflectors[kind]
+        async def keep_listing(kind: Kind[Any]) -> NoReturn:
+            while True:
+                await asyncio.sleep(resync_seconds)
+                await self._persist_for(kind, "list", self.reflectors[kind].resync)
 
-        async def follow() -> None:
-            await self._list(kind)
-            if reflector.absent:
-                await asyncio.sleep(_PROBE_SECONDS)
-                return
-            reflector.watching = True
-            try:
-                async for event in self._api.watch(kind, reflector.store.listed_version):
-                    if event["type"] == "ERROR":
-                        break
-                    self._instruments.events.labels(kind.title).inc()
-                    reflector.store.observe(event["object"], deleted=event["type"] == "DELETED")
-            except ApiError as error:
-                # The next list tells a lost CRD or an outage from a connection that merely ended.
-                if error.status not in (None, HTTPStatus.NOT_FOUND):
-                    reflector.watching = False
-                    raise
-            await asyncio.sleep(_REWATCH_SECONDS)
-
-        while True:
-            await self.persist(f"watch {kind.name}", follow)
-
-    async def keep_probing(self) -> NoReturn:
-        """kopf retries a lost connection for ever, so only a request of our own shows an outage."""
-        while True:
-            await self.persist("reach the API", self._probe)
-            if self.problem() is None:
-                self._instruments.last_sync.set(time.time())
-            await asyncio.sleep(_PROBE_SECONDS)
-
-    async def _probe(self) -> None:
-        try:
-            version = await self._api.kubernetes_version()
-        except AccessError as error:
-            self._unreachable = str(error)
-            raise
-        self._unreachable = None
-        self._cluster.set_kubernetes_version(version)
-        self._on_change()
-
-    async def _discover(self) -> None:
-        """kopf looks a group up once and ignores a missing one; a new CRD is served before it is listed."""
-        groups = await self._api.request("GET", "/apis")
-        ours = [kind for kind in self.reflectors if kind.group == NODE_POOL.group]
-        is_listed = any(group["name"] == NODE_POOL.group for group in groups["groups"])
-        if not is_listed or not all([await self._api.serves(kind) for kind in ours]):
-            raise ApiError(None, f"API discovery does not list the kinds of {NODE_POOL.group} yet")
-
-    async def _is_absent(self, kind: Kind[Any]) -> bool:
-        if await self._api.serves(kind):
-            return False
-        if self.reflectors[kind].absent:
-            return True
-        # A server that is starting serves no custom kind either, so only the CRD's own absence is proof.
-        crd = await self._api.find(f"{_CRDS_PATH}/{kind.crd}")
-        versions = crd["spec"]["versions"] if crd else ()
-        if any(version["name"] == kind.version and version["served"] for version in versions):
-            raise ApiError(None, f"{kind.crd} exists but is not served yet")
-        log.info("the cluster does not serve %s %s; will follow it if it comes", kind.crd, kind.version)
-        return True
-
-    async def _list(self, kind: Kind[Any], size: int = PAGE_SIZE) -> None:
-        reflector = self.reflectors[kind]
-
-        async def attempt() -> None:
-            async with reflector.listing:
-                try:
-                    reflector.absent = kind.optional and await self._is_absent(kind)
-                    if reflector.absent:
-                        reflector.store.clear()
-                    else:
-                        # Once only: a later list must not be older than the last, which may have expired.
-                        cached = kind is POD and not reflector.store.listed_version
-                        await reflector.store.relist(self._api.pages(kind, cached=cached, size=size))
-                except AccessError:
-                    # Only Karpenter's kinds are not watched while they are listed.
-                    reflector.complete &= not kind.optional
-                    raise
-                reflector.complete = True
-
-        await self.persist(f"list {kind.name}", attempt)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_probing())
+            for kind in self.reflectors:
+                tasks.create_task(keep_watching(kind))
+                tasks.create_task(keep_listing(kind))
 
     async def persist(self, task: str, attempt: Callable[[], Awaitable[T]]) -> T:
         """Retry an outage for as long as it lasts. A refusal ends the operator, at start-up at once."""
@@ -195,3 +120,35 @@ class Informers:
             return True
 
         return await retrying(attempt, should_retry, Backoff(_LONGEST_RETRY_SECONDS))
+
+    async def _persist_for(self, kind: Kind[Any], verb: str, attempt: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await self.persist(f"{verb} {kind.name}", attempt)
+        except ApiError as error:
+            if not (kind.dispensable and error.status == HTTPStatus.FORBIDDEN):
+                raise
+            self.reflectors[kind].do_without(error)
+
+    async def _keep_probing(self) -> NoReturn:
+        """An open watch does not show an outage, so this asks."""
+        while True:
+            await self.persist("reach the API", self._probe)
+            if not (self.problem() or self.staleness()):
+                self._instruments.last_sync.set(time.time())
+            await asyncio.sleep(_PROBE_SECONDS)
+
+    async def _probe(self) -> None:
+        try:
+            version = await self._api.kubernetes_version()
+        except AccessError as error:
+            self._unreachable = str(error)
+            raise
+        self._unreachable, rules = None, self._cluster.rules
+        self._cluster.set_kubernetes_version(version)
+        # A pod's record holds what it requests by the rules that it was read under.
+        if self._first_lists_done and replace(self._cluster.rules, version=rules.version) != rules:
+            self.reflectors[POD].start_over()
+        self._on_change()
+
+    def _lag(self, kind: Kind[Any]) -> float:
+        return self.reflectors[kind].lag.seconds(time.monotonic())

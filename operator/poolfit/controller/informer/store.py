@@ -1,8 +1,7 @@
 """Keeps one kind in the state equal to the cluster, from watch events and lists that race each other.
 
 Resource versions order the two. A list is the truth for everything up to its version, and an event
-is the truth for its object after that. Versions are compared only between a list and the events
-around it, so the next list also repairs a cluster whose versions went back with an etcd restore.
+is the truth for its object after that. The answer to one of our own writes counts as an event.
 """
 
 import logging
@@ -16,6 +15,9 @@ from poolfit.schema import InvalidObject, Manifest
 
 log = logging.getLogger(__name__)
 
+# Enough to outlast the answer to a write that was on its way.
+_DELETIONS_REMEMBERED = 1000
+
 
 class Store:
     """The versions of one kind's objects, which decide what may enter the state."""
@@ -26,6 +28,7 @@ class Store:
         self._cluster = cluster
         self._on_change = on_change
         self._versions: dict[str, int] = {}
+        self._deletions: dict[str, int] = {}
         # Only while a list runs: the version of the latest event for each object, deletions included.
         self._during_list: dict[str, int] | None = None
 
@@ -35,17 +38,26 @@ class Store:
     def observe(self, manifest: Manifest, *, deleted: bool = False) -> None:
         key, version = self._identify(manifest)
         # kopf orders events per uid, so those of a deleted object can follow those of its successor.
-        if version <= self.listed_version or version < self._versions.get(key, 0):
+        if version <= self.listed_version or version < self._versions.get(key, self._deletions.get(key, 0)):
             return
         if self._during_list is not None:
             self._during_list[key] = max(version, self._during_list.get(key, 0))
         if deleted:
+            self._deletions.pop(key, None)
+            self._deletions[key] = version
+            if len(self._deletions) > _DELETIONS_REMEMBERED:
+                del self._deletions[next(iter(self._deletions))]
             self._remove(key)
         else:
             self._put(key, version, manifest)
 
-    async def relist(self, pages: AsyncIterable[Page]) -> None:
-        """Repair what changed, and only after the last page drop what is gone."""
+    async def relist(self, pages: AsyncIterable[Page], *, afresh: bool = False) -> None:
+        """Repair what changed, and only after the last page drop what is gone.
+
+        `afresh` reads each object again whatever its version, which after a restore may be a reused one.
+        """
+        if afresh:
+            self._versions, self._deletions = dict.fromkeys(self._versions, 0), {}
         events: dict[str, int] = {}
         self._during_list = events
         listed = set()

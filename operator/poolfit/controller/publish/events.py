@@ -9,6 +9,7 @@ from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.status import PoolReport, Severity
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.records.pools import Pool
+from poolfit.controller.publish.status import conditions_by_type, entries
 
 # Events about a cluster-scoped object live in this namespace.
 EVENTS_PATH = "/api/v1/namespaces/default/events"
@@ -33,7 +34,7 @@ def notices(stored: Mapping[str, Any], written: Mapping[str, Any], report: PoolR
         return
     if was_invalid:
         yield Notice("Normal", f"{INVALID_SPEC}Cleared", "The spec is valid again.")
-    before = {_identity(finding): finding for finding in stored.get("findings", ())}
+    before = {_identity(finding): finding for finding in entries(stored, "findings") if "code" in finding}
     for finding in written["findings"]:
         if before.get(_identity(finding), {}).get("severity") != finding["severity"]:
             kind = "Normal" if finding["severity"] == Severity.INFO else "Warning"
@@ -46,14 +47,12 @@ def notices(stored: Mapping[str, Any], written: Mapping[str, Any], report: PoolR
 
 
 def _identity(finding: Mapping[str, str]) -> tuple[str, str, str]:
-    return finding.get("code", ""), finding.get("subject", ""), finding.get("key", "")
+    return str(finding["code"]), str(finding.get("subject", "")), str(finding.get("key", ""))
 
 
 def _spec_fault(status: Mapping[str, Any]) -> str | None:
-    faults = (
-        c for c in status.get("conditions", ()) if c["type"] == READY and c.get("reason") == INVALID_SPEC
-    )
-    return next((fault.get("message") for fault in faults), None)
+    ready = conditions_by_type(status).get(READY, {})
+    return ready.get("message") if ready.get("reason") == INVALID_SPEC else None
 
 
 def event_manifest(pool: Pool, notice: Notice, now: str) -> dict[str, Any]:

@@ -4,20 +4,41 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from poolfit.api.v1alpha1.status import Omitted, PoolReport, PoolStatus
+from poolfit.api.v1alpha1.status import Condition, Omitted, PoolReport, PoolStatus
 
 MAX_BYTES = 60 * 1024  # leaves a margin under 64 KiB for the server's own escaping
 MAX_ROWS = 64
 MAX_MESSAGE = 1000
 
+STALE = "Stale"
+
 Status = dict[str, Any]
+
+
+def marked_stale(report: PoolReport, cause: str) -> PoolReport:
+    condition = Condition(
+        type=STALE, status="True", reason="WatchBehind", message=f"This status may be out of date: {cause}."
+    )
+    return report.model_copy(
+        update={"summary": f"{STALE}: {report.summary}", "conditions": (*report.conditions, condition)}
+    )
+
+
+def entries(status: Mapping[str, Any], field: str) -> list[dict[str, Any]]:
+    """Of a stored list, which may hold anything if it was written under a laxer CRD."""
+    stored = status.get(field)
+    return [entry for entry in stored if isinstance(entry, dict)] if isinstance(stored, list) else []
+
+
+def conditions_by_type(status: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    return {c["type"]: c for c in entries(status, "conditions") if isinstance(c.get("type"), str)}
 
 
 def status_document(report: PoolReport, stored: Mapping[str, Any], now: str) -> Status:
     rows = MAX_ROWS
     while len(json.dumps(document := _capped(report, rows))) > MAX_BYTES and rows:
         rows //= 2
-    earlier = {condition["type"]: condition for condition in stored.get("conditions", ())}
+    earlier = conditions_by_type(stored)
     for condition in document["conditions"]:
         before = earlier.get(condition["type"], {})
         unchanged = before.get("status") == condition["status"]
@@ -28,8 +49,8 @@ def status_document(report: PoolReport, stored: Mapping[str, Any], now: str) -> 
 
 def changed_fields(document: Status, stored: Mapping[str, Any]) -> set[str]:
     """Conditions and fields that others own do not count: applying would not remove them."""
-    ours = {condition["type"]: condition for condition in document["conditions"]}
-    theirs = {c["type"]: c for c in stored.get("conditions", ()) if c["type"] in ours}
+    ours = conditions_by_type(document)
+    theirs = {name: c for name, c in conditions_by_type(stored).items() if name in ours or name == STALE}
     changed = {
         name
         for field in PoolStatus.model_fields.values()

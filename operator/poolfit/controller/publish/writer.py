@@ -13,9 +13,10 @@ from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
 from poolfit.controller.publish.events import EVENTS_PATH, Notice, event_manifest, notices
-from poolfit.controller.publish.status import Status, changed_fields, status_document
-from poolfit.kube.client import ApiError, Json
+from poolfit.controller.publish.status import Status, changed_fields, conditions_by_type, status_document
+from poolfit.kube.client import Json
 from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import ApiError
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +75,16 @@ class StatusWriter:
     async def _apply(self, pool: Pool, status: Status) -> Json:
         # The version keeps a status off an edited pool, or off a new one with the same name.
         metadata = {"name": pool.name, "resourceVersion": pool.resource_version}
+        path, sound = f"{NODE_POOL.path}/{pool.name}/status", list(conditions_by_type(pool.status).values())
+        if pool.status.get("conditions", sound) != sound:  # the server cannot apply onto one with no type
+            patch = {"metadata": metadata, "status": {"conditions": sound}}
+            mended = await self._api.request(
+                "PATCH", path, body=patch, content_type="application/merge-patch+json"
+            )
+            metadata["resourceVersion"] = mended["metadata"]["resourceVersion"]
         return await self._api.request(
             "PATCH",
-            f"{NODE_POOL.path}/{pool.name}/status",
+            path,
             query={"fieldManager": "poolfit", "force": "true"},
             body={
                 "apiVersion": API_VERSION,

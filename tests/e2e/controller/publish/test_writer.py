@@ -9,7 +9,7 @@ from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi, Leadership
 from poolfit.controller.publish.writer import StatusWriter
-from poolfit.kube.client import ApiError
+from poolfit.kube.errors import ApiError
 from tests.builders import analyse, condition, daemon_of, node, pod, three_families
 from tests.coroutines import in_a_loop
 

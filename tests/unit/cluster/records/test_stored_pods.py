@@ -1,13 +1,11 @@
 """The shortcut for stored pods gives what the full reading gives."""
 
-import asyncio
 import random
 
 import pytest
 
 from poolfit.cluster.records import stored_pods
 from poolfit.cluster.records.pods import read_pod
-from poolfit.controller.informer.handlers import NoMemories
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import rules_for
 from poolfit.schema import InvalidObject
@@ -70,9 +68,3 @@ def test_replicas_are_parsed_once(monkeypatch):
             manifest["metadata"]["uid"] = f"uid-{index}"
             assert outcome(stored_pods.read_any_pod, manifest, "1.34").node == f"n{index}"
     assert len(parsed) == 2
-
-
-def test_kopf_keeps_nothing_for_an_object_whose_deletion_it_may_miss():
-    memories = NoMemories()
-    asyncio.run(memories.recall({"metadata": {"uid": "1"}}, noticed_by_listing=False))
-    assert list(memories.iter_all_memories()) == []

@@ -5,7 +5,7 @@ import pytest
 from poolfit.cluster.state import ClusterState
 from poolfit.controller.informer.informers import Informers
 from poolfit.controller.instruments import Instruments
-from poolfit.kube.client import ApiError
+from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import Backoff
 from tests.coroutines import in_a_loop
 

@@ -1,10 +1,13 @@
 import asyncio
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from poolfit.cluster.kinds import DAEMON_SET, KINDS
 from poolfit.controller.informer.store import Store
-from poolfit.kube.client import ApiError, Page
+from poolfit.kube.client import Page
+from poolfit.kube.errors import ApiError
 from tests.builders import cluster_of, daemon_set, pool
 
 
@@ -20,7 +23,7 @@ class Subject:
         self.store = Store(KINDS["DaemonSet"], self.cluster, lambda: None)
         self.relist(Page(list(listed), 10))
 
-    def relist(self, *steps):
+    def relist(self, *steps, **options):
         """Each step is a page, or something that happens between pages."""
 
         async def pages():
@@ -30,7 +33,7 @@ class Subject:
                 else:
                     step()
 
-        asyncio.run(self.store.relist(pages()))
+        asyncio.run(self.store.relist(pages(), **options))
 
     def event(self, manifest, deleted=False):
         return lambda: self.store.observe(manifest, deleted=deleted)
@@ -101,3 +104,47 @@ def test_an_unreadable_object_is_logged_once_and_the_rest_go_on(caplog):
     assert (subject.cores(), caplog.text.count("DaemonSet/default/odd")) == ({"fine": 1}, 1)
     subject.event(at(12, "odd"))()
     assert (subject.cores(), subject.cluster.unreadable[DAEMON_SET]) == ({"fine": 1, "odd": 1}, {})
+
+
+def test_a_list_from_afresh_reads_an_object_whose_version_was_reused():
+    subject = Subject(at(8, "a", "2"))
+    subject.relist(Page([at(8, "a", "3")], 9), afresh=True)
+    assert subject.cores() == {"a": 3}
+
+
+def test_the_late_answer_to_a_write_does_not_bring_a_deleted_object_back():
+    subject = Subject(at(1, "a"))
+    deletion, answer = subject.event(at(22, "a"), deleted=True), subject.event(at(21, "a"))
+    subject.relist(deletion, answer, Page([at(1, "a")], 20))
+    assert subject.cores() == {}
+    answer()
+    assert subject.cores() == {}
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.booleans()), min_size=1, max_size=8), st.randoms())
+def test_however_events_answers_and_a_list_race_the_store_ends_as_the_cluster_is(changes, rng):
+    history, states = [], [{}]
+    for version, (name, is_deleted) in enumerate(changes, start=11):
+        manifest, state = at(version, name, str(version)), dict(states[-1])
+        is_deleted &= name in state
+        state.pop(name) if is_deleted else state.update({name: manifest})
+        history.append((manifest, is_deleted))
+        states.append(state)
+    subject, listed_at = Subject(), rng.randrange(len(states))
+    steps = [subject.event(*change) for change in history]
+    for position, (manifest, is_deleted) in enumerate(history):
+        if not is_deleted:  # our own write, whose answer may come at any time after it was made
+            steps.insert(rng.randint(position, len(steps)), subject.event(manifest))
+    start = rng.randint(0, listed_at)  # a list is never older than what was seen before it began
+    end = rng.randint(start, len(steps))
+    during = steps[start:end]
+    for page in [Page([manifest], 10 + listed_at) for manifest in states[listed_at].values()] or [
+        Page([], 10 + listed_at)
+    ]:
+        during.insert(rng.randint(0, len(during)), page)
+    for step in steps[:start]:
+        step()
+    subject.relist(*during)
+    for step in steps[end:]:
+        step()
+    assert subject.cores() == {name: int(m["metadata"]["resourceVersion"]) for name, m in states[-1].items()}

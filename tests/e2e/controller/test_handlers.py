@@ -1,0 +1,58 @@
+"""What poolfit relies on in kopf, and what it works around. A failure here means that kopf has changed."""
+
+import asyncio
+import gc
+
+from poolfit.cluster.kinds import POD
+from poolfit.controller.informer import handlers
+from poolfit.controller.informer.handlers import KopfWatch
+from poolfit.kube.watches import latest_version
+from tests.builders import pod
+from tests.coroutines import in_a_loop, until
+
+
+def kept_by_kopf():
+    gc.collect()
+    return sum(type(value).__name__ == "ResourceMemory" for value in gc.get_objects())
+
+
+async def watching(kube):
+    names, opened = [], asyncio.Event()
+    since = await latest_version(kube, POD)
+    watch = KopfWatch(
+        kube, POD, since, opened.set, lambda event: names.append(event["object"]["metadata"]["name"])
+    )
+    run = asyncio.create_task(watch.run(lambda: None))
+    await asyncio.wait_for(opened.wait(), 20)
+    return watch, run, names
+
+
+@in_a_loop
+async def test_kopf_lists_nothing_and_writes_nothing_and_a_run_ends_with_its_watch(connect, api, proxy):
+    api.create(pod("earlier"))
+    async with connect() as kube:
+        tasks = asyncio.all_tasks()
+        watch, run, names = await watching(kube)
+        (created,) = api.create(pod("later"))
+        await until(lambda: names == ["later"])
+        proxy.cut_watches()
+        await asyncio.wait_for(run, 20)
+        assert not watch.is_spent
+        assert asyncio.all_tasks() == tasks
+    assert [verb for verb, path, _ in proxy.requests if path == POD.path] == ["watch"]
+    assert api.get("Pod", "later") == created
+
+
+@in_a_loop
+async def test_kopf_keeps_a_record_of_each_object_until_its_run_ends(connect, api, monkeypatch):
+    monkeypatch.setattr(handlers, "EVENTS_PER_RUN", 6)
+    before = kept_by_kopf()
+    async with connect() as kube:
+        watch, run, names = await watching(kube)
+        api.create(*(pod(f"web-{index}") for index in range(5)))
+        await until(lambda: len(names) == 5)
+        assert kept_by_kopf() == before + 5
+        api.create(pod("last"))
+        await asyncio.wait_for(run, 20)
+        assert watch.is_spent
+        assert kept_by_kopf() == before

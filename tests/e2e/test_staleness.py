@@ -1,0 +1,236 @@
+"""The operator never shows an old answer without saying so."""
+
+import json
+import signal
+
+import pytest
+
+from devtools.control_plane import OPERATOR
+from tests.builders import container, daemon_of, karpenter_pool, pod, ready_node, three_families
+from tests.e2e.api import altered, checked, collection, eventually, run_poolfit
+from tests.e2e.convergence import assert_converges, restart
+from tests.e2e.karpenter_crds import CRDS
+
+
+def daemon_memory(api):
+    return api.get("NodePool", "general")["status"].get("daemonSetOverhead", {}).get("max", {}).get("memory")
+
+
+def conditions(api):
+    return {entry.get("type"): entry for entry in api.get("NodePool", "general")["status"]["conditions"]}
+
+
+def move_the_version_on(api, steps):
+    for _ in range(steps):
+        checked(api.http.post("/api/v1/namespaces/default/events", json=EVENT))
+
+
+EVENT = {"metadata": {"generateName": "filler-"}, "involvedObject": {"namespace": "default"}}
+
+
+@pytest.fixture
+def diverged(api, small_cluster, start_operator):
+    """An operator that has seen changes which a snapshot of etcd lacks, and that snapshot."""
+    operator = start_operator("--usage-interval", "0")
+    snapshot = api.plane.save_etcd()
+    move_the_version_on(api, 200)
+    api.create(pod("lost", requests={"cpu": "1"}), ready_node("lost"))
+    api.replace_spec(daemon_of("2Gi"))
+    eventually(lambda: daemon_memory(api), "2Gi")
+    return operator, snapshot
+
+
+def test_after_a_restore_of_etcd_every_change_is_published(api, diverged):
+    api.plane.api_server.kill()
+    api.plane.restore_etcd(diverged[1])
+    api.plane.start_api_server()
+    for size, seconds in zip(range(101, 109), (60, *[10] * 7), strict=True):
+        api.replace_spec(daemon_of(f"{size}Mi"))
+        eventually(lambda: daemon_memory(api), f"{size}Mi", seconds)
+    assert_converges(api)
+
+
+def test_a_restore_is_noticed_even_once_the_versions_have_caught_up(api, diverged):
+    operator, snapshot = diverged
+    operator.popen.send_signal(signal.SIGSTOP)
+    api.plane.api_server.kill()
+    api.plane.restore_etcd(snapshot)
+    api.plane.start_api_server()
+    for kind in ("Pod", "Node", "DaemonSet"):  # the server starts its cache of each by now
+        api.list(kind)
+    move_the_version_on(api, 400)
+    operator.popen.send_signal(signal.SIGCONT)
+    assert_converges(api, seconds=60)
+
+
+def test_a_restore_under_an_api_server_that_keeps_its_cache_is_never_passed_off_as_current(api, diverged):
+    operator, snapshot = diverged
+    try:
+        api.plane.restore_etcd(snapshot)
+        eventually(lambda: "restart the API server" in operator.get("/readyz").text, True, 60)
+    finally:
+        restart(api.plane)
+    assert_converges(api, seconds=60)
+    eventually(lambda: operator.probe("/readyz"), 200)
+
+
+def test_a_watch_that_falls_behind_shows_in_its_metric_in_readiness_and_in_the_status(
+    api, small_cluster, proxy, start
+):
+    operator = start("--max-watch-lag", "4")
+    proxy.seconds_per_event["/api/v1/pods"] = 0.5
+    api.create(*(pod(f"web-{index}", requests={"cpu": "1m"}) for index in range(150)))
+    eventually(lambda: "Stale" in conditions(api), True)
+    assert "the watch on pods is" in conditions(api)["Stale"]["message"]
+    assert api.status()["summary"].startswith("Stale: ")
+    assert "the watch on pods is" in operator.get("/readyz").text
+    assert operator.probe("/readyz") == 503
+    assert operator.metric("poolfit_watch_lag_seconds", kind="Pod") > 4
+    eventually(lambda: operator.metric("poolfit_watch_lag_seconds", kind="Node"), 0)
+
+    proxy.seconds_per_event.clear()
+    assert_converges(api)
+    eventually(lambda: operator.probe("/readyz"), 200)
+    eventually(lambda: operator.metric("poolfit_watch_lag_seconds", kind="Pod"), 0)
+
+
+def test_a_status_says_so_when_a_watch_cannot_be_opened_for_long(api, small_cluster, proxy, start):
+    start("--max-watch-lag", "4")
+    proxy.faults = {"watch": 500, "list": 500}
+    proxy.cut_watches()
+    eventually(lambda: "Stale" in conditions(api), True)
+    proxy.faults = {}
+    assert_converges(api)
+
+
+def test_pods_are_counted_again_after_the_cluster_is_upgraded(api, small_cluster, proxy, start):
+    def sized(first, second):
+        return [
+            {"name": name, "resources": {"requests": {"cpu": cpu}}}
+            for name, cpu in (("a", first), ("b", second))
+        ]
+
+    # In mid-resize. Up to 1.36 each container's larger figure counts, and from 1.37 the larger total.
+    api.create(
+        pod(containers=[container(**{"name": c["name"], **c["resources"]}) for c in sized("100m", "300m")])
+    )
+    statuses = [c | {"allocatedResources": c["resources"]["requests"]} for c in sized("300m", "100m")]
+    api.patch("Pod", "web/status", {"status": {"containerStatuses": statuses}})
+    start()
+    assert api.status()["usage"]["workloadRequests"]["cpu"] == "600m"
+    proxy.minor_version = "37"
+    assert_converges(api, flags=("--kubernetes-version", "1.37"))
+    assert api.status()["usage"]["workloadRequests"]["cpu"] == "400m"
+
+
+def test_a_finding_on_nodes_goes_with_its_cause_and_not_on_the_slow_period(api, start_operator):
+    def codes():
+        return [finding["code"] for finding in api.status()["findings"]]
+
+    api.create(three_families(), ready_node())
+    start_operator("--consolidation-interval", "600")
+    assert "ConsolidationBlocked" in codes()
+    api.create(pod(requests={"memory": "5Gi"}))  # which no cheaper type holds
+    eventually(lambda: "ConsolidationBlocked" in codes(), False)
+
+
+def test_a_stored_condition_with_no_type_is_replaced(api, start_operator):
+    crd = f"{CRDS}/nodepools.poolfit.dev"
+    strict = checked(api.http.get(crd))["spec"]
+    lax = strict["versions"][0] | {
+        "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    }
+
+    def set_versions(versions):
+        operations = [{"op": "replace", "path": "/spec/versions", "value": versions}]
+        checked(api.http.patch(crd, json=operations, headers={"Content-Type": "application/json-patch+json"}))
+
+    def stores(status):
+        path, headers = (
+            f"{collection('NodePool')}/general/status",
+            {"Content-Type": "application/merge-patch+json"},
+        )
+        return api.http.patch(path, json={"status": status}, headers=headers).is_success
+
+    api.create(three_families())
+    theirs = {"type": "SomeoneElses", "status": "True"}
+    try:
+        set_versions([lax])  # as a CRD from before the field was required
+        eventually(lambda: stores({"conditions": [{"status": "True"}, theirs], "findings": [{}]}), True)
+    finally:
+        set_versions(strict["versions"])
+    eventually(lambda: api.post(three_families(name="x", weight="heavy"), dryRun="All").is_success, False)
+    operator = start_operator()
+    eventually(lambda: conditions(api).keys() >= {"Ready", "SomeoneElses"}, True)
+    assert None not in conditions(api)
+    assert operator.metric("poolfit_reconcile_errors_total") == 0
+
+
+def test_karpenters_kinds_come_through_the_same_watches_and_are_not_listed_again(
+    api, karpenter, proxy, start
+):
+    operator = start()
+    proxy.requests.clear()
+    api.create(karpenter_pool())
+    eventually(lambda: operator.metric("poolfit_events_total", kind="KarpenterNodePool"), 1)
+    proxy.cut_watches()
+    eventually(lambda: operator.probe("/readyz"), 200)
+    eventually(
+        lambda: [
+            verb
+            for verb, path, _ in proxy.requests
+            if path == collection("KarpenterNodePool") and verb != "lag check"
+        ],
+        ["watch"],
+    )
+    assert not any("fieldSelector" in query for *_, query in proxy.requests)
+
+
+def test_a_list_that_is_told_to_wait_goes_on_from_the_same_page(api, small_cluster, proxy, start):
+    api.create(*(pod(f"web-{index}") for index in range(260)))
+    proxy.faults = {"next page": 429}
+    operator = start(ready=False)
+    eventually(lambda: proxy.failed["next page"] >= 2, True)
+    proxy.faults = {}
+    operator.wait_ready()
+    assert [verb for verb, path, _ in proxy.requests if path == "/api/v1/pods"].count("list") == 1
+    assert_converges(api)
+
+
+def test_no_event_is_lost_and_nothing_is_listed_from_one_run_of_kopf_to_the_next(
+    api, small_cluster, proxy, start
+):
+    operator = start(
+        program=altered("import poolfit.controller.informer.handlers as h; h.EVENTS_PER_RUN = 7")
+    )
+    proxy.requests.clear()
+    api.create(*(pod(f"web-{index}", requests={"cpu": "1m"}) for index in range(100)))
+    assert_converges(api)
+    verbs = [verb for verb, path, _ in proxy.requests if path == "/api/v1/pods"]
+    assert verbs.count("watch") > 1
+    assert "list" not in verbs
+    assert operator.metric("poolfit_events_total", kind="Pod") == 100
+    operator.popen.terminate()
+    assert operator.popen.wait(20) == 0
+    assert {json.loads(line)["level"] for line in operator.log.splitlines()} == {"INFO"}
+
+
+def test_a_role_that_may_not_read_revisions_is_enough(api, small_cluster, start_operator):
+    role, headers = (
+        "/apis/rbac.authorization.k8s.io/v1/clusterroles/poolfit",
+        {"Content-Type": "application/merge-patch+json"},
+    )
+    rules = checked(api.http.get(role))["rules"]
+    older = [
+        rule | {"resources": [r for r in rule["resources"] if r != "controllerrevisions"]} for rule in rules
+    ]
+    checked(api.http.patch(role, json={"rules": older}, headers=headers))
+    try:
+        operator = start_operator()
+        result = run_poolfit("report", "--kubeconfig", api.plane.kubeconfig(OPERATOR))
+    finally:
+        checked(api.http.patch(role, json={"rules": rules}, headers=headers))
+    assert api.verdict("Ready") == "True"
+    assert operator.log.count("going on without controllerrevisions") == 1
+    assert result.returncode == 0
+    assert "going on without controllerrevisions" in result.stderr
