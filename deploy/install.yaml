@@ -751,7 +751,8 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, MinValuesSatisfied, DaemonSetsFit or PredictionAccurate.
+                      description: Ready, MinValuesSatisfied, DaemonSetsFit or PredictionAccurate;
+                        also Stale, while that is so.
                       type: string
                   required:
                   - type

@@ -270,10 +270,28 @@ def daemon_pod(daemon="agent", node_name="node-1", *, bound=True, generation="1"
     manifest["metadata"]["ownerReferences"][0]["name"] = daemon
     manifest["metadata"] |= {
         "uid": "stored",
-        "labels": {"pod-template-generation": generation},
+        "labels": {"pod-template-generation": generation, "controller-revision-hash": f"hash-{generation}"},
         "creationTimestamp": f"2026-01-0{created}T00:00:00Z",
     }
     return manifest
+
+
+def revision(of_daemon_set, generation):
+    """Of this template, as the daemon pods of this generation were made from."""
+    name = of_daemon_set["metadata"]["name"]
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": name, "uid": "1", "controller": True}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "ControllerRevision",
+        "metadata": {
+            "name": f"{name}-hash-{generation}",
+            "namespace": "default",
+            "labels": {"controller-revision-hash": f"hash-{generation}"},
+            "ownerReferences": [owner],
+        },
+        "data": {"spec": {"template": of_daemon_set["spec"]["template"]}},
+        "revision": int(generation),
+    }
 
 
 def static_pod(name, node_name="node-1", **options):

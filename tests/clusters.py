@@ -18,6 +18,7 @@ from tests.builders import (
     ready_node,
     replica,
     req,
+    revision,
     runtime_class,
     spread_over,
     zonal_volume,
@@ -118,13 +119,16 @@ def eventful_cluster():
         replica("spread", on="", **spread_over(ZONE), **only_zonal),
         replica("huge", on="", requests={"cpu": "9000"}),
         daemon_pod("aws-node", "a", requests={"cpu": "100m"}),
+        daemon_pod("kube-proxy", "a", requests={"cpu": "150m"}, generation="0"),
+        revision(usual_daemon_sets()[1], "0"),
         pod("sized", on="a", resources={"requests": {"memory": "1Gi"}}),
     ]
     for manifest in objects:
         manifest["metadata"].setdefault("annotations", {})["note"] = SECRET
         if manifest["kind"] == "NodePool" and "template" in manifest["spec"]:
             manifest["spec"]["template"]["metadata"]["annotations"] = {"note": SECRET}
-        spec = manifest["spec"].get("template", manifest).get("spec", {}) if "spec" in manifest else {}
+        holder = manifest.get("data", manifest)
+        spec = holder["spec"].get("template", holder).get("spec", {}) if "spec" in holder else {}
         for entry in spec.get("containers", ()):
             entry |= {"env": [{"name": "TOKEN", "value": SECRET}], "command": ["run", SECRET]}
     return objects

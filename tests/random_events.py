@@ -26,6 +26,7 @@ from tests.builders import (
     ready_node,
     replica,
     req,
+    revision,
     runtime_class,
     settings_hash,
     spread_over,
@@ -62,7 +63,7 @@ class Draw:
             self.replica,
             self.deployment,
         )
-        return self.one_of(*pools, *nodes, *pods)()
+        return self.one_of(*pools, *nodes, *pods, self.revision)()
 
     def edited(self, manifest):
         """With one field changed, which a whole new object would seldom be."""
@@ -183,8 +184,15 @@ class Draw:
         readable = daemon_set(self.name(), runtimeClassName=self.one_of("", "", "a"), **self.pod_spec())
         return self.one_of(*[readable] * 7, unreadable)
 
+    def revision(self):
+        return revision(daemon_set(self.name(), **self.pod_spec()), "0")
+
     def daemon_pod(self):
-        options = {"bound": self.one_of(True, True, False), "created": self.one_of("1", "2")}
+        options = {
+            "bound": self.one_of(True, True, False),
+            "created": self.one_of("1", "2"),
+            "generation": self.one_of("0", "1"),
+        }
         return daemon_pod(self.name(), self.one_of("a", "b", "c"), requests=self.one_of(*_SIZES), **options)
 
     def static_pod(self):

@@ -472,7 +472,8 @@ spec:
                   description: One verdict on the pool.
                   properties:
                     type:
-                      description: Ready, MinValuesSatisfied, DaemonSetsFit or PredictionAccurate.
+                      description: Ready, MinValuesSatisfied, DaemonSetsFit or PredictionAccurate; also Stale, while that
+                        is so.
                       type: string
                     status:
                       description: Whether the condition holds.

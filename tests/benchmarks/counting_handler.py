@@ -23,7 +23,7 @@ if __name__ == "__main__":
         events.inc()
 
     settings = tuned_settings()
-    settings.watching.chunk_size = 250
+    settings.watching.initial_streaming, settings.watching.chunk_size = False, 250  # it lists by itself
     logging.basicConfig(level=logging.WARNING)
     start_http_server(int(port), addr="127.0.0.1")
     collect_for_listing()

@@ -231,8 +231,20 @@ def random_object(rng):
 
 
 def test_a_seeded_storm(api, karpenter, small_cluster, proxy, start, pytestconfig):
-    operator, rng = start("--resync-interval", "2"), random.Random(8)
+    """With restarts of the API server and of the operator, and one restore of etcd."""
+    operators, rng, plane = [start("--resync-interval", "2")], random.Random(8), api.plane
     for step in range(1, 20_001 if pytestconfig.getoption("--long") else 1001):
+        if step % 1000 == 200:
+            restart(plane)
+        elif step % 1000 == 600:
+            operators[-1].kill()
+            proxy.faults = {}
+            operators.append(start())  # with no lists on a short period, which would hide a missed restore
+            snapshot = plane.save_etcd()
+        elif step == 900:
+            plane.api_server.kill()
+            plane.restore_etcd(snapshot)
+            plane.start_api_server()
         manifest = random_object(rng)
         api.http.delete(
             f"{collection(kind_of(manifest))}/{manifest['metadata']['name']}",
@@ -242,7 +254,9 @@ def test_a_seeded_storm(api, karpenter, small_cluster, proxy, start, pytestconfi
             api.post(manifest)
         if rng.random() < 0.01:
             proxy.faults = {
-                rng.choice(["list", "watch", "write", "lease", "other"]): rng.choice([429, 500, CUT])
+                rng.choice(["list", "watch", "write", "lease", "lag check", "other"]): rng.choice(
+                    [429, 500, CUT]
+                )
             }
             proxy.cut_watches()
         elif rng.random() < 0.05:
@@ -255,4 +269,5 @@ def test_a_seeded_storm(api, karpenter, small_cluster, proxy, start, pytestconfi
                 followed,
             )
             assert_converges(api)
-    assert (operator.popen.poll(), "Traceback" in operator.log) == (None, False)
+    assert operators[-1].popen.poll() is None
+    assert not any("Traceback" in operator.log for operator in operators)

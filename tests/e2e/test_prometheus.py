@@ -37,9 +37,9 @@ def rules():
 
 
 @pytest.fixture
-def watching(start_operator, rules, tmp_path):
+def watching(start, rules, tmp_path):
     """The operator, and a function that asks a Prometheus which scrapes it."""
-    operator, address = start_operator(), f"{LOOPBACK}:{free_port()}"
+    operator, address = start(), f"{LOOPBACK}:{free_port()}"
     scrape = {
         "job_name": "poolfit",
         "honor_labels": True,
@@ -127,6 +127,18 @@ def test_alerts_fire_for_their_faults_and_the_dashboard_has_data(api, watching, 
     assert (query(stale), len(query(stale, time=time.time() + 90))) == ([], 1)  # as if it had not moved since
     operator.kill()
     eventually(firing, {("Absent", None)})
+
+
+def test_the_alert_on_a_watch_that_has_fallen_behind_names_its_kind(api, watching, proxy):
+    def behind():
+        return [
+            series["kind"]
+            for series in watching[1]('ALERTS{alertname="PoolfitWatchBehind", alertstate="firing"}')
+        ]
+
+    proxy.seconds_per_event["/api/v1/pods"] = 1
+    api.create(*(pod(f"web-{index}") for index in range(90)))
+    eventually(behind, ["Pod"], 70)
 
 
 def test_each_alert_links_to_its_entry(rules):

@@ -51,8 +51,14 @@
 - alert: PoolfitStale
   expr: time() - poolfit_last_sync_timestamp_seconds > 60
   severity: warning
-  summary: poolfit's picture of the cluster is out of date.
+  summary: What poolfit knows of the cluster is out of date.
   description: "{{ $labels.instance }} gives the reason at /readyz."
+  runbook: the-operator-is-stale
+- alert: PoolfitWatchBehind
+  expr: poolfit_watch_lag_seconds > 30
+  severity: warning
+  summary: One of poolfit's watches has fallen behind, so its figures are old.
+  description: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind on {{ $labels.kind }} events."
   runbook: the-operator-is-stale
 - alert: PoolfitCannotPublish
   expr: rate(poolfit_reconcile_errors_total[2m]) > 0

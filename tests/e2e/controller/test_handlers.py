@@ -3,9 +3,12 @@
 import asyncio
 import gc
 
+import pytest
+
 from poolfit.cluster.kinds import POD
 from poolfit.controller.informer import handlers
 from poolfit.controller.informer.handlers import KopfWatch
+from poolfit.kube.errors import ApiError
 from poolfit.kube.watches import latest_version
 from tests.builders import pod
 from tests.coroutines import in_a_loop, until
@@ -56,3 +59,13 @@ async def test_kopf_keeps_a_record_of_each_object_until_its_run_ends(connect, ap
         await asyncio.wait_for(run, 20)
         assert watch.is_spent
         assert kept_by_kopf() == before
+
+
+@in_a_loop
+async def test_a_run_that_fails_as_it_starts_leaves_no_task_behind(connect, proxy):
+    proxy.faults["all"] = 503
+    async with connect() as kube:
+        tasks = asyncio.all_tasks()
+        with pytest.raises(ApiError, match="503"):
+            await KopfWatch(kube, POD, 1, lambda: None, print).run(lambda: None)
+        await until(lambda: asyncio.all_tasks() == tasks, 5)

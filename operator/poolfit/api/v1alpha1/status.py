@@ -46,7 +46,7 @@ class Condition(Output):
     """One verdict on the pool."""
 
     type: str
-    """Ready, MinValuesSatisfied, DaemonSetsFit or PredictionAccurate."""
+    """Ready, MinValuesSatisfied, DaemonSetsFit or PredictionAccurate; also Stale, while that is so."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str

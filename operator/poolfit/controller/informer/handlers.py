@@ -18,6 +18,7 @@ import aiohttp
 import kopf
 
 from poolfit.cluster.kind import Kind
+from poolfit.controller.informer.tasks import stopped
 from poolfit.kube.client import KubeApi
 from poolfit.kube.errors import ApiError
 from poolfit.kube.watches import open_watch
@@ -45,6 +46,7 @@ class KopfWatch:
         self._on_open = on_open
         self._on_event = on_event
         self._events = 0
+        self._callers: set[asyncio.Task[Any]] = set()
         self._stream: aiohttp.ClientResponse | None = None
         self._ended: asyncio.Future[None] = asyncio.Future()
 
@@ -68,9 +70,8 @@ class KopfWatch:
                 await asyncio.wait([self._ended, *tasks], return_when=asyncio.FIRST_COMPLETED)
             finally:
                 alarm.cancel()
-                for task in tasks:
-                    task.cancel()
-                outcomes = await asyncio.gather(*tasks, return_exceptions=True)
+                outcomes = await stopped(tasks)
+                await stopped(self._callers)  # kopf leaves some of these waiting, or holding its records
                 if self._stream:
                     self._stream.close()
         if not self._ended.done():  # as on an ERROR event
@@ -99,6 +100,7 @@ class KopfWatch:
     async def _relay(self, request: aiohttp.ClientRequest, _: object) -> aiohttp.ClientResponse:
         """Answers kopf's request, or else ends the run and leaves the request waiting to be cancelled."""
         url, is_for_objects = request.url, request.url.path == self._kind.path
+        self._callers.update(filter(None, [asyncio.current_task()]))
         try:
             if request.method != "GET" or is_for_objects != ("watch" in url.query):
                 raise RuntimeError(f"kopf must only discover and watch, and tried {request.method} {url}")

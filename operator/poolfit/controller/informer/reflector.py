@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from http import HTTPStatus
-from typing import Any, cast
+from typing import cast
 
 import kopf
 
@@ -13,6 +13,7 @@ from poolfit.cluster.kinds import POD
 from poolfit.controller.informer.handlers import KopfWatch
 from poolfit.controller.informer.lag import Lag
 from poolfit.controller.informer.store import Store
+from poolfit.controller.informer.tasks import first_to_end
 from poolfit.controller.instruments import Instruments
 from poolfit.kube.client import Json, KubeApi
 from poolfit.kube.credentials import AccessError
@@ -146,7 +147,7 @@ class Reflector:
             opened.set()
 
         watch = KopfWatch(self._api, self._kind, since, on_open, self._apply)
-        await _first_to_end(
+        await first_to_end(
             watch.run(restore_signal_handlers), self._keep_measuring(opened), self._must_list.wait()
         )
         if not watch.is_spent:
@@ -233,16 +234,3 @@ class Reflector:
 
 def _version(metadata: Json) -> int:
     return int(metadata["resourceVersion"])
-
-
-async def _first_to_end(*jobs: Coroutine[Any, Any, object]) -> None:
-    """Cancels the others and waits for them. Unlike a TaskGroup, it raises a failure as it is."""
-    tasks = [asyncio.create_task(job) for job in jobs]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()

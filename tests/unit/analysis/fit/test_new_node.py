@@ -1,15 +1,22 @@
 """The counts, held to a model that tries every concrete node."""
 
+import gc
 import itertools
+from collections import Counter
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from poolfit import Quantity
+from poolfit.analysis.analyzer import Analyzer
+from poolfit.analysis.fit import new_node
+from poolfit.analysis.fit.new_node import Selection
+from poolfit.analysis.fit.type_index import AmountIndex, FreeSpace
 from tests.builders import (
     CAPACITY_TYPE,
     FAMILY,
     ZONE,
+    address,
     affinity,
     analysis_of,
     cluster_of,
@@ -114,3 +121,25 @@ def test_counts_for_the_pool_and_for_a_pod(types, zones, daemons, workload, is_s
     if verdict:
         assert bool(verdict.broken) == (not keeping)
         assert set(model.index.names(verdict.types)) in (keeping[:1] or [types for types, _ in outcomes])
+
+
+def test_pods_with_ever_new_selectors_and_resources_do_not_grow_what_a_pool_keeps(monkeypatch):
+    monkeypatch.setattr(new_node, "_MOST_SELECTIONS", 8)
+    monkeypatch.setattr(new_node, "_MOST_NARROWINGS", 4)
+    objects = (pool(req(FAMILY, "In", "m5"), req("team", "Exists")), daemon_set(nodeSelector={"team": "x"}))
+    cluster, analyzer = cluster_of(*objects), Analyzer()
+
+    def kept_after(names):
+        for name in names:
+            containers = [container(limits={f"example.com/r{name}": 1})]
+            manifest = pod(
+                on="", nodeSelector={"team": f"t{name}"} if name % 2 else {}, containers=containers
+            )
+            cluster.put(*address(manifest), manifest)
+            analysis_of(cluster, analyzer)
+        gc.collect()
+        return Counter(
+            type(kept) for kept in gc.get_objects() if isinstance(kept, Selection | FreeSpace | AmountIndex)
+        )
+
+    assert kept_after(range(20)) == kept_after(range(20, 60)) != {}
