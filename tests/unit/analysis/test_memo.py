@@ -64,14 +64,17 @@ def test_those_events_expose_a_key_that_has_lost_any_one_part(monkeypatch):
     for module in (analyzer, model):
         monkeypatch.setattr(module, "Memo", Forgetful)
     exposed = set()
-    for seed in SEEDS:
+    for seed in range(100):  # past the usual seeds, until the rarest event has come up
         engines = {}
         for cluster, _ in moments(seed):
             view, lost = cluster.view(with_usage=True), None
             expected = answer(engines.setdefault(lost, Analyzer()), view)
+            assert seed in SEEDS or expected == answer(Analyzer(), view)
             for lost in parts - exposed:
                 if answer(engines.setdefault(lost, Analyzer()), view, tolerate=Exception) != expected:
                     exposed.add(lost)
+        if exposed == parts:
+            break
     assert ("resolve_pool", "zones") in parts
     assert parts - exposed == set()
 
