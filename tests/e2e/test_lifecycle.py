@@ -149,3 +149,16 @@ def test_report_explains_in_one_line_why_it_has_no_cluster(plane, unreachable, t
         assert result.stdout == "", result.stderr
         assert len(result.stderr.splitlines()) == 1, result.stderr
         assert message in result.stderr
+
+
+def test_a_signal_ends_it_even_if_kopf_hangs_on_its_way_out(start_operator):
+    hanging = """
+import asyncio
+from poolfit.controller import process
+from poolfit.controller.informer import handlers
+process._EXIT_SECONDS = 1
+handlers.stopped = lambda tasks: asyncio.Future()
+"""
+    operator = start_operator(program=altered(hanging))
+    operator.popen.terminate()
+    assert exit_code(operator) == 0

@@ -27,7 +27,7 @@ from poolfit.sources.memory import collect_for_listing, collect_for_watching
 
 log = logging.getLogger(__name__)
 
-_EXIT_SECONDS = 5
+_EXIT_SECONDS = 10
 _POD_BATCH_SECONDS = 2
 
 
@@ -71,10 +71,6 @@ class _Operator:
         else:
             log.info("stopped")
             exit_code = 0
-        # Nothing is left to save, so a library that hangs on its way out must not keep a dead operator alive.
-        deadline = threading.Timer(_EXIT_SECONDS, os._exit, [exit_code])
-        deadline.daemon = True
-        deadline.start()
         await self._leadership.release()
         await self._api.close()
         return exit_code
@@ -104,6 +100,16 @@ class _Operator:
             )
             tasks.create_task(self._leadership.keep_contending(on_lease_error))
             tasks.create_task(keep_checking_permissions(*access))
+            tasks.create_task(self._limit_the_exit())
+
+    async def _limit_the_exit(self) -> None:
+        """Nothing is left to save, so a library that hangs on its way out must not keep the process alive."""
+        try:
+            await asyncio.Future()
+        finally:  # cancelled with the other tasks, by a signal or by a failure
+            deadline = threading.Timer(_EXIT_SECONDS, os._exit, [0 if self._stop.is_set() else 1])
+            deadline.daemon = True
+            deadline.start()
 
     def _handle_signals(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
