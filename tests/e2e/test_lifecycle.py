@@ -62,7 +62,7 @@ def test_a_token_that_stops_working_is_replaced_by_running_the_exec_plugin_again
 
     version, credential = "client.authentication.k8s.io/v1", tmp_path / "credential.json"
     first = issue_token("first")
-    plugin = {"apiVersion": version, "command": "cat", "args": [str(credential)]}
+    plugin = {"apiVersion": version, "command": "cat", "args": [str(credential)], "interactiveMode": "Never"}
     operator = start_operator(kubeconfig=plane.kubeconfig(exec=plugin))
 
     issue_token("second")
