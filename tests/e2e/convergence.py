@@ -2,6 +2,7 @@
 
 import json
 
+from poolfit.controller.publish.status import MAX_ROWS
 from tests.e2e.api import eventually, run_poolfit
 
 
@@ -12,6 +13,11 @@ def assert_converges(api, seconds=45, flags=()):
     )["pools"]:
         for row in entry["capacity"]:
             del row["daemonSets"]
+        omitted = entry["omitted"]
+        entry["capacity"], omitted["capacity"] = (
+            entry["capacity"][:MAX_ROWS],
+            len(entry["capacity"][MAX_ROWS:]),
+        )
         expected[entry.pop("name")] = entry
 
     def published():

@@ -114,7 +114,7 @@ class Proxy:
 
     async def _forward(self, request, verb, *, withhold):
         body = await request.read()
-        if verb == "write":
+        if verb == "write" and "apply" in request.content_type:
             self.statuses.append((json.loads(body)["metadata"]["name"], json.loads(body)["status"]))
         headers = {
             name: request.headers[name]

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from tests.builders import (
+    FAMILY,
     TYPE,
     ZONE,
     daemon_of,
@@ -233,6 +234,7 @@ def random_object(rng):
 def test_a_seeded_storm(api, karpenter, small_cluster, proxy, start, pytestconfig):
     """With restarts of the API server and of the operator, and one restore of etcd."""
     operators, rng, plane = [start("--resync-interval", "2")], random.Random(8), api.plane
+    api.create(pool(req(FAMILY, "In", *(f"{c}{n}" for c in "cmr" for n in ("5", "5a", "6i"))), name="capped"))
     for step in range(1, 20_001 if pytestconfig.getoption("--long") else 1001):
         if step % 1000 == 200:
             restart(plane)

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from contextlib import contextmanager
 
 import pytest
 
@@ -31,7 +32,7 @@ EVENT = {"metadata": {"generateName": "filler-"}, "involvedObject": {"namespace"
 @pytest.fixture
 def diverged(api, small_cluster, start_operator):
     """An operator that has seen changes which a snapshot of etcd lacks, and that snapshot."""
-    operator = start_operator("--usage-interval", "0")
+    operator = start_operator("--usage-interval", "0", "--max-watch-lag", "15")
     snapshot = api.plane.save_etcd()
     move_the_version_on(api, 200)
     api.create(pod("lost", requests={"cpu": "1"}), ready_node("lost"))
@@ -183,7 +184,7 @@ def test_karpenters_kinds_come_through_the_same_watches_and_are_not_listed_again
         ],
         ["watch"],
     )
-    assert not any("fieldSelector" in query for *_, query in proxy.requests)
+    assert not any("fieldSelector" in query for verb, _, query in proxy.requests if verb != "lag check")
 
 
 def test_a_list_that_is_told_to_wait_goes_on_from_the_same_page(api, small_cluster, proxy, start):
@@ -215,22 +216,86 @@ def test_no_event_is_lost_and_nothing_is_listed_from_one_run_of_kopf_to_the_next
     assert {json.loads(line)["level"] for line in operator.log.splitlines()} == {"INFO"}
 
 
-def test_a_role_that_may_not_read_revisions_is_enough(api, small_cluster, start_operator):
+@pytest.mark.parametrize("lost", ["an edit", "a new object", "a deletion"])
+def test_a_restore_under_a_running_api_server_is_noticed_though_the_versions_catch_up_at_once(
+    api, small_cluster, start_operator, lost
+):
+    def figures():
+        usage = api.status()["usage"]
+        return {
+            "daemon": daemon_memory(api),
+            "nodes": usage["nodes"],
+            "workloads": usage["workloadRequests"]["cpu"],
+        }
+
+    api.create(pod(requests={"cpu": "1"}))
+    operator = start_operator("--usage-interval", "0", "--max-watch-lag", "9")
+    snapshot, writes = api.plane.save_etcd(), operator.metric("poolfit_status_writes_total")
+    if lost == "an edit":
+        api.replace_spec(daemon_of("2Gi"))
+    elif lost == "a new object":
+        api.create(ready_node("lost"))
+    else:
+        api.delete("Pod", "web")
+    eventually(lambda: operator.metric("poolfit_status_writes_total") > writes, True)
+    operator.popen.send_signal(signal.SIGSTOP)
+    try:
+        api.plane.restore_etcd(snapshot)
+        move_the_version_on(api, 60)
+        operator.popen.send_signal(signal.SIGCONT)
+        api.create(ready_node("later"))
+        # Not against `poolfit report`, which takes its pods from the server's cache.
+        eventually(figures, {"daemon": "1Gi", "nodes": 2, "workloads": "1"}, 60)
+    finally:
+        restart(api.plane)
+
+
+def test_a_status_says_so_even_if_the_pool_has_changed_behind_a_silent_watch(
+    api, small_cluster, proxy, start
+):
+    start("--max-watch-lag", "3")
+    proxy.silence_watches()
+    api.patch("NodePool", "general", {"metadata": {"labels": {"team": "a"}}})
+    eventually(lambda: "Stale" in conditions(api), True, 30)
+
+
+def test_a_stale_condition_that_a_backup_has_put_back_is_removed(api, small_cluster, operator):
+    stale = {"type": "Stale", "status": "True"}
+    api.patch("NodePool", "general/status", {"status": {"conditions": [*api.status()["conditions"], stale]}})
+    eventually(lambda: "Stale" in conditions(api), False)
+
+
+@contextmanager
+def forbidden(api, plural):
     role, headers = (
         "/apis/rbac.authorization.k8s.io/v1/clusterroles/poolfit",
         {"Content-Type": "application/merge-patch+json"},
     )
     rules = checked(api.http.get(role))["rules"]
-    older = [
-        rule | {"resources": [r for r in rule["resources"] if r != "controllerrevisions"]} for rule in rules
-    ]
-    checked(api.http.patch(role, json={"rules": older}, headers=headers))
+    fewer = [rule | {"resources": [name for name in rule["resources"] if name != plural]} for rule in rules]
+    checked(api.http.patch(role, json={"rules": fewer}, headers=headers))
     try:
-        operator = start_operator()
-        result = run_poolfit("report", "--kubeconfig", api.plane.kubeconfig(OPERATOR))
+        yield
     finally:
         checked(api.http.patch(role, json={"rules": rules}, headers=headers))
+
+
+def test_a_role_that_may_not_read_revisions_is_enough(api, small_cluster, start_operator):
+    with forbidden(api, "controllerrevisions"):
+        operator = start_operator()
+        result = run_poolfit("report", "--kubeconfig", api.plane.kubeconfig(OPERATOR))
     assert api.verdict("Ready") == "True"
     assert operator.log.count("going on without controllerrevisions") == 1
     assert result.returncode == 0
     assert "going on without controllerrevisions" in result.stderr
+
+
+def test_a_permission_that_is_taken_away_under_an_open_watch_is_named(api, small_cluster, start_operator):
+    hasty = altered("import poolfit.controller.informer.informers as i; i._LONGEST_RETRY_SECONDS = 0.1")
+    operator = start_operator("--max-watch-lag", "3", program=hasty)
+    with forbidden(api, "controllerrevisions"):
+        eventually(lambda: "going on without controllerrevisions" in operator.log, True)
+        eventually(lambda: operator.probe("/readyz"), 200)
+    with forbidden(api, "nodes"):
+        assert operator.popen.wait(60) == 1
+    assert 'cannot list resource \\"nodes\\"' in operator.log.splitlines()[-1]

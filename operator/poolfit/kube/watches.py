@@ -1,4 +1,4 @@
-"""Opening a watch, and two cheap questions that tell how far one has got."""
+"""Opening a watch, and the cheap questions that tell how far one has got."""
 
 from typing import Any
 
@@ -21,10 +21,17 @@ async def open_watch(api: KubeApi, kind: Kind[Any], since: int) -> aiohttp.Clien
 
 async def latest_version(api: KubeApi, kind: Kind[Any]) -> int:
     """The version of the kind's storage at this moment, which every earlier change is at or below."""
-    # In one namespace, because etcd counts all that a list leaves out.
-    path = kind.path_in("default")
-    page = await api.request("GET", path, query={"limit": 1}, accept=_METADATA.format("List"))
-    return int(page["metadata"]["resourceVersion"])
+    return (await latest_versions(api, kind, None))[0]
+
+
+async def latest_versions(api: KubeApi, kind: Kind[Any], key: str | None) -> tuple[int, int | None]:
+    """As above, and that of the object with this key, if there is one."""
+    # In one namespace even with no key, because etcd counts all that a list leaves out.
+    namespace, _, name = (key or "default/").rpartition("/")
+    query = {"limit": 1} | ({"fieldSelector": f"metadata.name={name}"} | kind.selectors if key else {})
+    page = await api.request("GET", kind.path_in(namespace), query=query, accept=_METADATA.format("List"))
+    found = page["items"][0]["metadata"]["resourceVersion"] if key and page["items"] else None
+    return int(page["metadata"]["resourceVersion"]), found and int(found)
 
 
 async def next_change(api: KubeApi, kind: Kind[Any], since: int) -> Json | None:

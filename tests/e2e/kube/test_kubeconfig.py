@@ -97,7 +97,7 @@ FILES = {
     ),
     "a tilde is no home": listed(AT_B, "~/a:b", {"home/a": config(), "b": config(*B)}),
     "a broken later file": listed(
-        Fails("error loading config", "from b: invalid YAML at line 1"), "a:b", {"a": config(), "b": "a: [b"}
+        Fails("error loading config", "from b: invalid YAML at line 2"), "a:b", {"a": config(), "b": "a: [b"}
     ),
     "a folder": listed(Fails("is a directory", "from b: Is a directory"), "a:b", {"a": config(), "b/c": ""}),
     "only missing files": listed(

@@ -46,7 +46,8 @@ class Informers:
     ) -> None:
         period = min(max_lag_seconds / _LAG_CHECKS_PER_LIMIT, _LONGEST_LAG_PERIOD_SECONDS)
         self.reflectors = {
-            kind: Reflector(api, Store(kind, cluster, on_change), instruments, period) for kind in WATCHED
+            kind: Reflector(api, Store(kind, cluster, on_change), instruments, period, self._on_restore)
+            for kind in WATCHED
         }
         self._api = api
         self._cluster = cluster
@@ -149,6 +150,11 @@ class Informers:
         if self._first_lists_done and replace(self._cluster.rules, version=rules.version) != rules:
             self.reflectors[POD].start_over()
         self._on_change()
+
+    def _on_restore(self, kind: Kind[Any]) -> None:
+        log.warning("%s have gone back in time, as after a restore of etcd; listing all again", kind.name)
+        for reflector in self.reflectors.values():
+            reflector.start_over_after_restore()
 
     def _lag(self, kind: Kind[Any]) -> float:
         return self.reflectors[kind].lag.seconds(time.monotonic())

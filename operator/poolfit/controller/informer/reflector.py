@@ -5,20 +5,22 @@ import logging
 import time
 from collections.abc import Callable
 from http import HTTPStatus
-from typing import cast
+from typing import Any, cast
 
 import kopf
 
+from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import POD
 from poolfit.controller.informer.handlers import KopfWatch
 from poolfit.controller.informer.lag import Lag
-from poolfit.controller.informer.store import Store
+from poolfit.controller.informer.store import NewestChange, Store
 from poolfit.controller.informer.tasks import first_to_end
 from poolfit.controller.instruments import Instruments
 from poolfit.kube.client import Json, KubeApi
 from poolfit.kube.credentials import AccessError
 from poolfit.kube.errors import ApiError, status_of
-from poolfit.kube.watches import latest_version, next_change
+from poolfit.kube.retry import is_transient
+from poolfit.kube.watches import latest_version, latest_versions, next_change
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,12 @@ class Reflector:
     """Each method makes one attempt and raises AccessError. Retrying is up to the caller."""
 
     def __init__(
-        self, api: KubeApi, store: Store, instruments: Instruments, lag_period_seconds: float
+        self,
+        api: KubeApi,
+        store: Store,
+        instruments: Instruments,
+        lag_period_seconds: float,
+        on_restore: Callable[[Kind[Any]], None],
     ) -> None:
         self.store = store
         self.lag = Lag()
@@ -47,6 +54,8 @@ class Reflector:
         self._must_list = asyncio.Event()
         self._last_seen: Json | None = None
         """The metadata in the newest event."""
+        self._on_restore = on_restore
+        self._untold: NewestChange | None = None
         self._version_before_restore = 0
         self._fault: str | None = None
 
@@ -61,6 +70,10 @@ class Reflector:
     def start_over(self) -> None:
         """Read every object again."""
         self._must_list.set()
+
+    def start_over_after_restore(self) -> None:
+        self._version_before_restore = max(self._version_before_restore, self.lag.position)
+        self.start_over()
 
     def do_without(self, refusal: AccessError) -> None:
         if not self._is_refused:
@@ -174,23 +187,29 @@ class Reflector:
             except AccessError as error:
                 if status_of(error) in (HTTPStatus.GONE, HTTPStatus.NOT_FOUND):
                     self._must_list.set()
-                # Any other failure leaves the question open, so the lag grows until there is an answer.
+                elif not is_transient(error):
+                    raise
+                # An outage leaves the question open, so the lag grows until there is an answer.
                 log.debug("could not measure the lag of %s: %s", self._kind.name, error)
             await asyncio.sleep(self._lag_period)
 
     async def _measure(self) -> None:
-        lag, reached = self.lag, self.lag.position
+        lag, reached, newest = self.lag, self.lag.position, self.store.newest
         lag.ask(time.monotonic())
-        latest = await latest_version(self._api, self._kind)
-        if latest < reached:
-            log.warning("the versions of %s went back, as after a restore of etcd", self._kind.name)
-            self._version_before_restore = reached
-            self._must_list.set()
+        latest, stored = await latest_versions(self._api, self._kind, newest and newest.key)
+        if latest < reached or (newest and stored and stored < newest.version):
+            self._on_restore(self._kind)
             return
         lag.answer(latest)
         if lag.position < latest:  # which may be for changes to other kinds alone
             change = await next_change(self._api, self._kind, lag.position)
             lag.reach(latest if change is None else _version(change) - 1)
+        # Versions soon catch up after a restore. What then shows it is a change that no event tells of.
+        has_changed = newest and stored != (None if newest.is_deletion else newest.version)
+        is_untold = has_changed and lag.position >= latest and not self._listing.locked()
+        if is_untold and newest is self.store.newest is self._untold:  # twice, as an event can be late
+            self._on_restore(self._kind)
+        self._untold = newest if is_untold else None
 
     async def _require_a_sound_cache(self) -> None:
         """A server that ran through a restore replays the lost changes, and is blind to the new ones."""

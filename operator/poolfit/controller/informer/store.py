@@ -6,7 +6,7 @@ is the truth for its object after that. The answer to one of our own writes coun
 
 import logging
 from collections.abc import AsyncIterable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.state import ClusterState
@@ -19,12 +19,21 @@ log = logging.getLogger(__name__)
 _DELETIONS_REMEMBERED = 1000
 
 
+class NewestChange(NamedTuple):
+    """The latest that a store knows of any object, and so the first that a restore of etcd would undo."""
+
+    key: str
+    version: int
+    is_deletion: bool
+
+
 class Store:
     """The versions of one kind's objects, which decide what may enter the state."""
 
     def __init__(self, kind: Kind[Any], cluster: ClusterState, on_change: Callable[[], None]) -> None:
         self.kind = kind
         self.listed_version = 0
+        self.newest: NewestChange | None = None
         self._cluster = cluster
         self._on_change = on_change
         self._versions: dict[str, int] = {}
@@ -48,6 +57,7 @@ class Store:
             if len(self._deletions) > _DELETIONS_REMEMBERED:
                 del self._deletions[next(iter(self._deletions))]
             self._remove(key)
+            self._note(key, version, is_deletion=True)
         else:
             self._put(key, version, manifest)
 
@@ -58,6 +68,7 @@ class Store:
         """
         if afresh:
             self._versions, self._deletions = dict.fromkeys(self._versions, 0), {}
+            self.newest = None
         events: dict[str, int] = {}
         self._during_list = events
         listed = set()
@@ -88,6 +99,7 @@ class Store:
         if self._versions.get(key) == version:
             return
         self._versions[key] = version
+        self._note(key, version, is_deletion=False)
         kind = self.kind
         known_fault = self._cluster.unreadable[kind].get(key)
         try:
@@ -97,7 +109,13 @@ class Store:
                 log.warning("%s/%s is left out, because it cannot be read: %s", kind.title, key, invalid)
         self._on_change()
 
+    def _note(self, key: str, version: int, *, is_deletion: bool) -> None:
+        if self.newest is None or version > self.newest.version:
+            self.newest = NewestChange(key, version, is_deletion)
+
     def _remove(self, key: str) -> None:
+        if self.newest and self.newest.key == key:
+            self.newest = None
         if self._versions.pop(key, None) is not None:
             self._cluster.remove(self.kind, key)
             self._on_change()

@@ -13,7 +13,13 @@ from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
 from poolfit.controller.publish.events import EVENTS_PATH, Notice, event_manifest, notices
-from poolfit.controller.publish.status import Status, changed_fields, conditions_by_type, status_document
+from poolfit.controller.publish.status import (
+    STALE,
+    Status,
+    changed_fields,
+    conditions_by_type,
+    status_document,
+)
 from poolfit.kube.client import Json
 from poolfit.kube.credentials import AccessError
 from poolfit.kube.errors import ApiError
@@ -59,9 +65,13 @@ class StatusWriter:
         try:
             written = await self._apply(pool, document)
         except ApiError as error:
-            if error.status in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
-                return _SECONDS_AFTER_CONFLICT  # by then the watch has brought the change or the deletion
-            raise
+            if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
+                raise
+            # The watch may be far behind, and then the status must still be able to say so.
+            query = {"fieldSelector": f"metadata.name={pool.name}"}
+            for manifest in (await self._api.request("GET", NODE_POOL.path, query=query))["items"]:
+                self._pools.observe(manifest)
+            return _SECONDS_AFTER_CONFLICT
         self._usage_due[pool.name] = time.monotonic() + self._usage_interval
         self._stored[pool.name] = written["metadata"]["resourceVersion"], verdicts
         self._instruments.status_writes.inc()
@@ -75,8 +85,10 @@ class StatusWriter:
     async def _apply(self, pool: Pool, status: Status) -> Json:
         # The version keeps a status off an edited pool, or off a new one with the same name.
         metadata = {"name": pool.name, "resourceVersion": pool.resource_version}
-        path, sound = f"{NODE_POOL.path}/{pool.name}/status", list(conditions_by_type(pool.status).values())
-        if pool.status.get("conditions", sound) != sound:  # the server cannot apply onto one with no type
+        path, stays_stale = f"{NODE_POOL.path}/{pool.name}/status", STALE in conditions_by_type(status)
+        # Applying fails on a condition with no type, and leaves a Stale that a backup tool has put back.
+        sound = [c for name, c in conditions_by_type(pool.status).items() if name != STALE or stays_stale]
+        if pool.status.get("conditions", sound) != sound:
             patch = {"metadata": metadata, "status": {"conditions": sound}}
             mended = await self._api.request(
                 "PATCH", path, body=patch, content_type="application/merge-patch+json"

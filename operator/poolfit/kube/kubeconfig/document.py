@@ -7,8 +7,8 @@ import orjson
 import yaml
 
 
-class _Loader(yaml.SafeLoader):
-    """Go reads a date, and a lone `=`, as text."""
+class _Loader(yaml.CSafeLoader):
+    """Go reads a date, and a lone `=`, as text. Like libyaml, it takes a tab after a value."""
 
 
 for _tag in ("timestamp", "value"):
