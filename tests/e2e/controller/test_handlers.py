@@ -14,9 +14,9 @@ from tests.builders import pod
 from tests.coroutines import in_a_loop, until
 
 
-def kept_by_kopf():
+def kept_by_kopf(class_name="ResourceMemory"):
     gc.collect()
-    return sum(type(value).__name__ == "ResourceMemory" for value in gc.get_objects())
+    return sum(type(value).__name__ == class_name for value in gc.get_objects())
 
 
 async def watching(kube):
@@ -69,3 +69,16 @@ async def test_a_run_that_fails_as_it_starts_leaves_no_task_behind(connect, prox
         with pytest.raises(ApiError, match="503"):
             await KopfWatch(kube, POD, 1, lambda: None, print).run(lambda: None)
         await until(lambda: asyncio.all_tasks() == tasks, 5)
+
+
+@in_a_loop
+async def test_nothing_of_a_run_is_left_behind(connect, api, monkeypatch):
+    monkeypatch.setattr(handlers, "EVENTS_PER_RUN", 1)
+    async with connect() as kube:
+        left = []
+        for index in range(6):
+            _, run, _ = await watching(kube)
+            api.create(pod(f"web-{index}"))
+            await asyncio.wait_for(run, 20)
+            left.append(kept_by_kopf("Resource"))
+    assert left[-1] <= left[1]

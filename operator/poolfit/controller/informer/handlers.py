@@ -93,7 +93,8 @@ class KopfWatch:
             self._on_event(event)
             self._events += 1
             if self._events == EVENTS_PER_RUN and self._stream:
-                self._stream.close()
+                # Not by close(), which raises one shared error whose traceback would hold every run.
+                self._stream.content.set_exception(aiohttp.ClientConnectionError("the run is over"))
 
         return registry
 
