@@ -135,12 +135,10 @@ class Bench:
             stored["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["memory"] = memory
             start = time.monotonic()
             api.replace_spec(stored)
-            # Pools are written in the order of their names.
-            wait_for(
-                "the last pool", lambda: shows(api.get("NodePool", f"pool-{POOLS - 1}"), memory), PATIENCE
-            )
+            # The last is likely to be written last, and the others are then asked only once.
+            for name in (f"pool-{index}" for index in reversed(range(POOLS))):
+                wait_for(name, lambda name=name: shows(api.get("NodePool", name), memory), PATIENCE)
             seconds = time.monotonic() - start
-            assert all(shows(pool, memory) for pool in api.list("NodePool"))
             time.sleep(1)
             return seconds
 

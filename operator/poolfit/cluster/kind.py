@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from http import HTTPStatus
 from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -85,6 +86,10 @@ class Kind(Generic[Record]):
     def path_in(self, namespace: str | None) -> str:
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
         return f"/{'apis' if self.group else 'api'}/{self.api_version}{scope}/{self.plural}"
+
+    def can_do_without(self, status: int | None) -> bool:
+        """Whether a read that failed with this status is no reason to stop."""
+        return self.dispensable and status == HTTPStatus.FORBIDDEN
 
     def key(self, namespace: object, name: str) -> str:
         return f"{namespace or 'default'}/{name}" if self.namespaced else name

@@ -12,7 +12,7 @@ from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
 from poolfit.kube.client import Json
 from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import ApiError
+from poolfit.kube.errors import status_of
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +47,7 @@ class PoolDiscovery:
         try:
             await action
         except AccessError as error:
-            is_race = isinstance(error, ApiError) and error.status in (
-                HTTPStatus.CONFLICT,
-                HTTPStatus.NOT_FOUND,
-            )
+            is_race = status_of(error) in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
             if not is_race:
                 self._instruments.errors.labels("discover").inc()
                 log.error("could not %s NodePool/%s: %s", verb, name, error)

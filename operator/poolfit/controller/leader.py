@@ -16,7 +16,7 @@ from urllib.parse import quote
 from poolfit.controller.settings import LeaseSettings
 from poolfit.kube.client import Json, KubeApi
 from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import ApiError
+from poolfit.kube.errors import ApiError, status_of
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class Leadership:
             async with asyncio.timeout(self._lease.seconds / 3):
                 await self._try(self._lease)
         except (AccessError, TimeoutError) as error:
-            if not (isinstance(error, ApiError) and error.status == HTTPStatus.CONFLICT):
+            if status_of(error) != HTTPStatus.CONFLICT:
                 on_error()
                 log.warning("could not read or renew the Lease: %s", str(error) or "no answer in time")
         if self._was_leading and not self.is_leading:

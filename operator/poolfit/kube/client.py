@@ -72,7 +72,7 @@ class KubeApi:
     ) -> aiohttp.ClientResponse:
         """A successful response whose body is still to be read. A 401 renews the credentials once.
 
-        A stream must start within the request timeout, and may then last for ever or for `seconds`.
+        A stream must start within the request timeout, and may then last for ever.
         """
         total = seconds or (None if is_stream else self._request_seconds)
         limits = aiohttp.ClientTimeout(total=total, sock_connect=CONNECT_SECONDS)

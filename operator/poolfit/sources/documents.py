@@ -11,6 +11,7 @@ import yaml
 
 from poolfit.api.output.errors import InputError
 from poolfit.schema import Document
+from poolfit.yaml_loader import YamlLoader
 
 STDIN = "-"
 MAX_BYTES = 8 * 2**30
@@ -22,14 +23,6 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 _DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
 _PREAMBLE = re.compile(r"(?:(?:---)?[ \t]*(?:#.*)?\n)*")
 _LOOKS_LIKE_JSON = re.compile(r'\s*\{\s*"')
-
-
-class _Loader(yaml.CSafeLoader):
-    """Reads dates and a bare `=` as text, as kubectl does."""
-
-
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def read_documents(paths: Iterable[str]) -> Iterator[Document | InputError]:
@@ -105,7 +98,7 @@ def _load(chunk: str, *, is_json: bool) -> object:
         except json.JSONDecodeError:
             pass  # it may still be YAML
     _check_limits(chunk)
-    return yaml.load(chunk, _Loader)
+    return yaml.load(chunk, YamlLoader)
 
 
 def _check_limits(chunk: str) -> None:
@@ -113,7 +106,7 @@ def _check_limits(chunk: str) -> None:
     written = added = 0
     sizes: dict[str | None, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
-    for event in yaml.parse(chunk, _Loader):
+    for event in yaml.parse(chunk, YamlLoader):
         fault = None
         if isinstance(event, yaml.ScalarEvent):
             written += 1

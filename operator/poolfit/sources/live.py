@@ -1,7 +1,6 @@
 """One reading of a running cluster."""
 
 from collections.abc import Callable
-from http import HTTPStatus
 from typing import Any, TypeVar
 
 from poolfit.cluster.kind import Kind
@@ -48,7 +47,7 @@ async def read_cluster(
                 if not kind.crd or await api.serves(kind):
                     await read_kind(reading, kind)
             except ApiError as error:
-                if not (kind.dispensable and error.status == HTTPStatus.FORBIDDEN):
+                if not kind.can_do_without(error.status):
                     raise
                 reading.notes.append(f"going on without {kind.name}: {error}")
         reading.finish()

@@ -14,7 +14,7 @@ from tests.coroutines import in_a_loop, until
 
 
 def informers_of(kube, cluster):
-    return Informers(kube, cluster, Instruments(), lambda: None)
+    return Informers(kube, cluster, Instruments(), lambda: None, 30)
 
 
 @in_a_loop

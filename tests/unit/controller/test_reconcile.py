@@ -7,6 +7,7 @@ from poolfit.analysis.model import PoolAnalyzer
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.controller import reconcile
+from poolfit.controller.informer.pacing import Pacer
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.reconcile import Reconciler
 from poolfit.kube.errors import ApiError
@@ -50,7 +51,9 @@ class Running:
         instruments = Instruments()
         self.registry = instruments.registry
         self.put(three_families(name="a"), three_families(name="b"), node(pool="a"))
-        reconciler = Reconciler(self.cluster, self.writer, None, self.leadership, instruments, SETTINGS)
+        reconciler = Reconciler(
+            self.cluster, self.writer, None, self.leadership, instruments, SETTINGS, Pacer(1)
+        )
         self._task = asyncio.create_task(reconciler.run(self._wake, self._ask, lambda: self.staleness))
 
     def put(self, *manifests):
@@ -191,3 +194,19 @@ async def test_every_pool_is_published_when_it_goes_stale_and_when_that_ends_eve
     running.problem = running.staleness = None
     assert await running.published() == ["a", "b", "a", "b"]
     assert running.writer.summaries == {"a": "OK", "b": "OK"}
+
+
+@in_a_loop
+async def test_a_slow_write_does_not_hold_up_another_pool():
+    running, release = Running(), asyncio.Event()
+    record = running.writer.publish
+
+    async def publish(pool, report):
+        if pool.name == "a":
+            await release.wait()
+        return await record(pool, report)
+
+    running.writer.publish = publish
+    await until(lambda: running.writer.published == ["b"])
+    release.set()
+    assert await running.published() == ["b", "a"]

@@ -2,8 +2,8 @@
 
 All of it is kopf's public API, and `tests/e2e/controller/test_handlers.py` fails if kopf changes under it.
 
-- kopf does not list. It takes 1.2 ms for each object of a list, where poolfit takes 0.3, and it never reports
-  what was deleted meanwhile. So it is told to start with a watch, which is opened at the version of our list.
+- kopf does not list. It handles each object of a list as an event, which costs several times what our list
+  does, and never reports what was deleted meanwhile. So its watch is opened at the version of our list.
 - Each run of kopf has one watch of one kind. kopf looks for a CRD only as it starts, unless it may watch all
   CRDs, and stops altogether on a 403 or 404. It would also resume a watch across a restore of etcd.
 - A run ends after a number of events. kopf keeps 900 bytes for each object that it has seen.
@@ -12,12 +12,13 @@ All of it is kopf's public API, and `tests/e2e/controller/test_handlers.py` fail
 import asyncio
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import kopf
 
 from poolfit.cluster.kind import Kind
+from poolfit.controller.informer.pacing import PacedContent, Pacer
 from poolfit.controller.informer.tasks import stopped
 from poolfit.kube.client import KubeApi
 from poolfit.kube.errors import ApiError
@@ -39,12 +40,14 @@ class KopfWatch:
         since: int,
         on_open: Callable[[], None],
         on_event: Callable[[kopf.RawEvent], None],
+        pacer: Pacer | None = None,
     ) -> None:
         self._api = api
         self._kind = kind
         self._since = since
         self._on_open = on_open
         self._on_event = on_event
+        self._pacer = pacer
         self._events = 0
         self._callers: set[asyncio.Task[Any]] = set()
         self._stream: aiohttp.ClientResponse | None = None
@@ -112,6 +115,9 @@ class KopfWatch:
                 return response
             if self._stream is None:
                 self._stream = await open_watch(self._api, self._kind, self._since)
+                if self._pacer:
+                    paced = PacedContent(self._stream.content, self._pacer)
+                    self._stream.content = cast(aiohttp.StreamReader, paced)
                 self._on_open()
                 return self._stream
             self._end(None)

@@ -6,13 +6,13 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
-from http import HTTPStatus
 from typing import Any, NoReturn, TypeVar
 
 from poolfit.analysis.wording import listed
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import POD, WATCHED
 from poolfit.cluster.state import ClusterState
+from poolfit.controller.informer.pacing import Pacer
 from poolfit.controller.informer.reflector import Reflector
 from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
@@ -42,11 +42,19 @@ class Informers:
         cluster: ClusterState,
         instruments: Instruments,
         on_change: Callable[[], None],
-        max_lag_seconds: float = 30,
+        max_lag_seconds: float,
     ) -> None:
         period = min(max_lag_seconds / _LAG_CHECKS_PER_LIMIT, _LONGEST_LAG_PERIOD_SECONDS)
+        self.pod_events = Pacer(period)
         self.reflectors = {
-            kind: Reflector(api, Store(kind, cluster, on_change), instruments, period, self._on_restore)
+            kind: Reflector(
+                api,
+                Store(kind, cluster, on_change),
+                instruments,
+                period,
+                self._on_restore,
+                self.pod_events if kind is POD else None,
+            )
             for kind in WATCHED
         }
         self._api = api
@@ -126,7 +134,7 @@ class Informers:
         try:
             await self.persist(f"{verb} {kind.name}", attempt)
         except ApiError as error:
-            if not (kind.dispensable and error.status == HTTPStatus.FORBIDDEN):
+            if not kind.can_do_without(error.status):
                 raise
             self.reflectors[kind].do_without(error)
 

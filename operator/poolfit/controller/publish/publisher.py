@@ -1,9 +1,10 @@
 """Which pools to publish again, and when. One pool's failure stops no other."""
 
+import asyncio
 import logging
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from poolfit.analysis.analyzer import Analysis
 from poolfit.analysis.pool.resolve import pool_requirements
@@ -21,6 +22,9 @@ from poolfit.kube.retry import Backoff
 from poolfit.scheduling import labels
 
 log = logging.getLogger(__name__)
+
+# A busy server takes a second over one write, most of it waiting.
+_WRITES_AT_ONCE = 5
 
 
 class Publisher:
@@ -62,21 +66,33 @@ class Publisher:
                 self.exported[name] = Exported(
                     report, None if self._all_instance_types else _types_of_note(view)
                 )
-        for name, view in views.items():
-            await self._visit(view.pool, analysis.reports.get(name) or analysis.failures[name], staleness)
+        outcomes: dict[str, PoolReport | Exception] = {**analysis.failures, **analysis.reports}
+        await self._visit_all(((view.pool, outcomes[name]) for name, view in views.items()), staleness)
 
     async def mark_stale(self, pools: Mapping[str, Pool], staleness: str) -> None:
         """The last reports again, for when no new ones can be computed."""
-        for name, exported in list(self.exported.items()):
-            if (pool := pools.get(name)) and pool.uid == self._uids[name]:
-                await self._visit(pool, exported.report, staleness)
+        last = (
+            (pool, exported.report)
+            for name, exported in self.exported.items()
+            if (pool := pools.get(name)) and pool.uid == self._uids[name]
+        )
+        await self._visit_all(last, staleness)
+
+    async def _visit_all(
+        self, outcomes: Iterable[tuple[Pool, PoolReport | Exception]], staleness: str | None
+    ) -> None:
+        left = iter(list(outcomes))
+
+        async def work() -> None:
+            for pool, outcome in left:
+                await self._visit(pool, outcome, staleness)
+
+        await asyncio.gather(*(work() for _ in range(_WRITES_AT_ONCE)))
 
     async def _visit(self, pool: Pool, outcome: PoolReport | Exception, staleness: str | None) -> None:
         # With the term, because whatever a standby has only computed it must write once it leads.
-        name, attempt = (
-            pool.name,
-            (pool, isinstance(outcome, PoolReport) and outcome, staleness, self._leadership.term),
-        )
+        attempt = pool, isinstance(outcome, PoolReport) and outcome, staleness, self._leadership.term
+        name = pool.name
         if self._attempted.get(name) == attempt and time.monotonic() < self._due.get(name, math.inf):
             return
         self._attempted[name] = attempt

@@ -6,13 +6,7 @@ from typing import Any
 import orjson
 import yaml
 
-
-class _Loader(yaml.CSafeLoader):
-    """Go reads a date, and a lone `=`, as text. Like libyaml, it takes a tab after a value."""
-
-
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+from poolfit.yaml_loader import YamlLoader
 
 
 def decode(content: bytes) -> Any:
@@ -20,7 +14,7 @@ def decode(content: bytes) -> Any:
     with suppress(ValueError):
         return orjson.loads(content)  # which may be indented with tabs, unlike YAML
     try:
-        document = next(yaml.load_all(content, _Loader), None)
+        document = next(yaml.load_all(content, YamlLoader), None)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ValueError(f"invalid YAML{line}") from None

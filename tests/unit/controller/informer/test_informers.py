@@ -22,13 +22,13 @@ def failing(*statuses):
 @in_a_loop
 async def test_an_outage_is_retried_for_as_long_as_it_lasts_and_each_failure_is_counted():
     instruments = Instruments()
-    informers = Informers(None, ClusterState(), instruments, lambda: None)
+    informers = Informers(None, ClusterState(), instruments, lambda: None, 30)
     assert await informers.persist("read", failing(*[None, 429, 503] * 10)) == "answer"
     assert instruments.registry.get_sample_value("poolfit_errors_total", {"stage": "read"}) == 30
 
 
 @in_a_loop
 async def test_at_start_up_the_first_refusal_is_final():
-    informers = Informers(None, ClusterState(), Instruments(), lambda: None)
+    informers = Informers(None, ClusterState(), Instruments(), lambda: None, 30)
     with pytest.raises(ApiError, match="403"):
         await informers.persist("read", failing(503, 403))
