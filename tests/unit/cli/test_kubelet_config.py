@@ -50,9 +50,9 @@ def test_kubelet_config_prints_every_key_in_each_form():  # karpenter#1518
     assert yaml.safe_load(kubelet_config(PARTIAL).stdout) == json.loads(printed("json")) == configuration
     assert yaml.safe_load(printed("nodeadm"))["spec"] == {"kubelet": {"config": COMPLETE}}
     names = ("max-pods", "kube-reserved", "system-reserved", "eviction-hard")
-    assert tomllib.loads(printed("bottlerocket")) == {
-        "settings": {"kubernetes": dict(zip(names, COMPLETE.values(), strict=True))}
-    }
+    tables = dict(zip(names, COMPLETE.values(), strict=True))
+    del tables["system-reserved"]  # it has only pid
+    assert tomllib.loads(printed("bottlerocket")) == {"settings": {"kubernetes": tables}}
     assert printed("flags").split() == [
         "--max-pods=29",
         "--kube-reserved=cpu=70m,ephemeral-storage=1Gi,memory=1Gi",
