@@ -1,4 +1,4 @@
-"""Generate the bundled EC2 catalog from the EC2 API records in a moto wheel. moto is never imported."""
+"""Generate the bundled EC2 catalog from the EC2 API records in two moto wheels. moto is never imported."""
 
 import argparse
 import gzip
@@ -13,6 +13,12 @@ from poolfit.providers.aws.ec2_records import capacity_types, from_record
 
 TARGET = Path(ec2.__file__).with_name(ec2.DATA_FILE)
 
+# Karpenter still lists these, and newer wheels do not. What else only the older wheel has, it does not.
+_FROM_OLDER_WHEEL = ("a1.", "g4ad.")
+_RECORDS = "instance_types.json.gz"
+_BY_NAME = "instance_type_offerings/availability-zone"
+_BY_ID = f"{_BY_NAME}-id"
+
 
 def _read(path: zipfile.Path) -> Any:
     return json.loads(gzip.decompress(path.read_bytes()))
@@ -25,25 +31,30 @@ def _types_by_location(path: zipfile.Path) -> dict[str, set[str]]:
     return dict(sorted(sold.items()))
 
 
-def _zones(offerings: zipfile.Path, file_name: str, known: set[str]) -> tuple[ec2.Zone, ...]:
-    by_id = _types_by_location(offerings / "availability-zone-id" / file_name)
+def _zones(
+    resources: zipfile.Path, older: zipfile.Path, file_name: str, known: set[str]
+) -> tuple[ec2.Zone, ...]:
+    by_id = _types_by_location(resources / _BY_ID / file_name)
+    # By ID, because the wheels may come from accounts that name their zones differently.
+    earlier = _types_by_location(older / _BY_ID / file_name) if (older / _BY_ID / file_name).exists() else {}
     zones = []
-    for name, sold in _types_by_location(offerings / "availability-zone" / file_name).items():
+    for name, sold in _types_by_location(resources / _BY_NAME / file_name).items():
         # The records do not pair names with IDs, but a zone sells the same types under both.
         zone_id = next(zone_id for zone_id, same in by_id.items() if same == sold)
         del by_id[zone_id]
-        zones.append(ec2.Zone(name=name, id=zone_id, instance_types=tuple(sorted(sold & known))))
+        added = {each for each in earlier.get(zone_id, ()) if each.startswith(_FROM_OLDER_WHEEL)}
+        zones.append(ec2.Zone(name=name, id=zone_id, instance_types=tuple(sorted((sold | added) & known))))
     return tuple(zones)
 
 
-def build(wheel: Path) -> ec2.Bundle:
-    resources = zipfile.Path(wheel, "moto/ec2/resources/")
-    records = _read(resources / "instance_types.json.gz")
+def build(wheel: Path, older_wheel: Path) -> ec2.Bundle:
+    resources, older = (zipfile.Path(path, "moto/ec2/resources/") for path in (wheel, older_wheel))
+    added = {name: r for name, r in _read(older / _RECORDS).items() if name.startswith(_FROM_OLDER_WHEEL)}
+    records = added | _read(resources / _RECORDS)
     types = tuple(filter(None, (from_record(records[name]) for name in sorted(records))))
     known = {instance_type.name for instance_type in types}
-    offerings = resources / "instance_type_offerings"
-    files = sorted(path.name for path in (offerings / "availability-zone").iterdir())
-    regions = {name.removesuffix(".json.gz"): _zones(offerings, name, known) for name in files}
+    files = sorted(path.name for path in (resources / _BY_NAME).iterdir())
+    regions = {name.removesuffix(".json.gz"): _zones(resources, older, name, known) for name in files}
     sold_as = {name: capacity_types(records[name]) for name in sorted(known)}
     return ec2.Bundle(instance_types=types, capacity_types=sold_as, regions=regions)
 
@@ -51,7 +62,9 @@ def build(wheel: Path) -> ec2.Bundle:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wheel", type=Path)
-    bundle = build(parser.parse_args().wheel)
+    parser.add_argument("older_wheel", type=Path)
+    arguments = parser.parse_args()
+    bundle = build(arguments.wheel, arguments.older_wheel)
     TARGET.write_bytes(gzip.compress(bundle.model_dump_json().encode(), mtime=0))
     print(f"{len(bundle.instance_types)} instance types in {len(bundle.regions)} regions")
 

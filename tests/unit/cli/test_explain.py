@@ -52,7 +52,7 @@ def test_pools_come_in_karpenters_order_each_with_the_step_that_removed_the_last
     ]
     small = item["pools"][-1]
     assert [(step["step"], step["types"]) for step in small["funnel"]] == [
-        ("catalog", 1425),
+        ("catalog", 1436),
         ("requirements", 1),
         ("DaemonSets", 1),
         ("memory", 0),

@@ -244,8 +244,7 @@ def test_karpenters_published_figures(reference_data):
     }
     print(len(shared), different)
     assert len(shared) > 750
-    # The EC2 records split these over two network cards, and Karpenter's table does not.
-    assert different == {"i8ge.48xlarge", "i8ge.metal-48xl"}
+    assert different == set()
 
 
 def test_real_nodes_given_their_capacity(reference_data):

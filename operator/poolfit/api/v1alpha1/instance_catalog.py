@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, StrictInt, field_validator, model_validator
+from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
 
 from poolfit.api.v1alpha1.node_pool import Count, LabelValue
 from poolfit.quantities import CPU, MEMORY, ResourceList
@@ -31,6 +31,14 @@ class Ec2Spec(ClosedModel):
     """IPv4 addresses per network interface."""
     instance_store_gb: Count = Field(0, alias="instanceStoreGB")
     """All local disks together, in decimal GB."""
+    other_cards: tuple[Count, ...] | None = Field(None, max_length=255)
+    """The interfaces of each further network card. This and what follows default to the bundled type's."""
+    ena: StrictBool | None = None
+    """Whether it supports the Elastic Network Adapter."""
+    nested_virtualization: StrictBool | None = None
+    """Whether it supports nested virtualization."""
+    enclaves: StrictBool | None = None
+    """Whether it supports Nitro Enclaves."""
 
 
 class InstanceTypeSpec(ClosedModel):

@@ -121,6 +121,12 @@ class AwsOutput:
     def _entry(self, instance_type: Ec2InstanceType, sold_as: Sequence[str]) -> dict[str, Any]:
         name, traits = instance_type.name, instance_type.ec2
         zones: Sequence[str | None] = sorted(self._zones.get(name, ())) if self._zones else [None]
+        features = {
+            "otherCards": list(traits.other_cards or ()),
+            "ena": traits.ena,
+            "nestedVirtualization": traits.nested_virtualization,
+            "enclaves": traits.enclaves,
+        }
         return {
             "name": name,
             "labels": {
@@ -131,6 +137,7 @@ class AwsOutput:
                 "networkInterfaces": traits.network_interfaces,
                 "addressesPerInterface": traits.addresses_per_interface,
                 "instanceStoreGB": traits.instance_store_gb,
+                **{key: value for key, value in features.items() if value is not None},
             },
             "offerings": [self._offering(name, zone, kind) for zone in zones for kind in sold_as],
         }

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from poolfit.providers.aws.instance_type import Ec2InstanceType, Ec2Traits
+from poolfit.providers.aws.instance_type import Ec2InstanceType
 from poolfit.providers.aws.labels import INSTANCE_PREFIX
+from poolfit.providers.aws.traits import Ec2Traits
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.scheduling import labels
 
@@ -16,6 +17,7 @@ Record = Mapping[str, Any]
 _ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
 _GPU_RESOURCES = {"NVIDIA": "nvidia.com/gpu", "AMD": "amd.com/gpu", "Habana": "habana.ai/gaudi"}
 _CATEGORY_AND_GENERATION = re.compile(r"([a-z]+)(?:-[0-9]+tb)?([0-9]+)")
+_GIGABITS = re.compile(r"(?:([0-9]+)x )?([0-9.]+) Gigabit")
 
 
 def from_record(record: Record) -> Ec2InstanceType | None:
@@ -26,7 +28,7 @@ def from_record(record: Record) -> Ec2InstanceType | None:
         return None
     name, network = record["InstanceType"], record["NetworkInfo"]
     traits = _name_traits(name) | _hardware_traits(record) | _accelerator_traits(record)
-    default_card = network["NetworkCards"][network["DefaultNetworkCardIndex"]]
+    default_card, *other_cards = _interfaces_by_card(network)
     return Ec2InstanceType(
         name=name,
         labels={labels.INSTANCE_TYPE: name, labels.ARCH: arch, labels.OS: "linux"}
@@ -36,15 +38,33 @@ def from_record(record: Record) -> Ec2InstanceType | None:
             | _devices(record)
         ),
         ec2=Ec2Traits(
-            network_interfaces=default_card["MaximumNetworkInterfaces"],
+            network_interfaces=default_card,
             addresses_per_interface=network["Ipv4AddressesPerInterface"],
             instance_store_gb=record.get("InstanceStorageInfo", {}).get("TotalSizeInGB", 0),
+            other_cards=tuple(other_cards),
+            ena=_is_supported(network.get("EnaSupport")),
+            nested_virtualization="nested-virtualization"
+            in record["ProcessorInfo"].get("SupportedFeatures", ()),
+            enclaves=_is_supported(record.get("NitroEnclavesSupport")),
         ),
     )
 
 
 def capacity_types(record: Record) -> tuple[str, ...]:
     return tuple(kind for kind in ("on-demand", "spot") if kind in record["SupportedUsageClasses"])
+
+
+def _interfaces_by_card(network: Record) -> list[int]:
+    """The default card comes first."""
+    cards = [card["MaximumNetworkInterfaces"] for card in network["NetworkCards"]]
+    # Some storage types list the halves of one card, which share an EFA device. Pods get both halves.
+    if network.get("EfaInfo", {}).get("MaximumEfaInterfaces") == 1 and len(cards) == 2:
+        return [sum(cards)]
+    return [cards.pop(network["DefaultNetworkCardIndex"]), *cards]
+
+
+def _is_supported(support: str | None) -> bool | None:
+    return None if support is None else support != "unsupported"
 
 
 def _name_traits(name: str) -> dict[str, object]:
@@ -70,10 +90,19 @@ def _hardware_traits(record: Record) -> dict[str, object]:
         traits["local-nvme"] = storage["TotalSizeInGB"]
     if ebs["EbsOptimizedSupport"] == "default" and "EbsOptimizedInfo" in ebs:
         traits["ebs-bandwidth"] = ebs["EbsOptimizedInfo"]["MaximumBandwidthInMbps"]
-    cards = network["NetworkCards"]
-    if bandwidth := sum(_giga_to_mega(card.get("BaselineBandwidthInGbps", 0)) for card in cards):
+    if bandwidth := _network_bandwidth(network):
         traits["network-bandwidth"] = bandwidth
     return traits
+
+
+def _network_bandwidth(network: Record) -> int:
+    """Karpenter's label follows the advertised figure, and the baseline where that is only "up to"."""
+    advertised = network.get("NetworkPerformance", "Up to")
+    if match := _GIGABITS.fullmatch(advertised):
+        return int(match[1] or 1) * _giga_to_mega(match[2])
+    if not advertised.startswith("Up to"):  # a word, such as Moderate
+        return 0
+    return sum(_giga_to_mega(card.get("BaselineBandwidthInGbps", 0)) for card in network["NetworkCards"])
 
 
 def _accelerator_traits(record: Record) -> dict[str, object]:

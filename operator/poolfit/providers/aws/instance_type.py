@@ -8,27 +8,12 @@ from poolfit.instances.profiles import MIB
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import CloudDefaults, InstanceType
 from poolfit.providers.aws.images import DEFAULT_DISK
+from poolfit.providers.aws.traits import Ec2Traits
 from poolfit.scheduling import labels
 
 _VM_MEMORY_OVERHEAD = Fraction(75, 1000)
 _GRAVITON_CMA = 64 * MIB  # set aside for the kernel's contiguous memory allocator
 _WINDOWS_ADDRESSES = "vpc.amazonaws.com/PrivateIPv4Address"
-
-
-@dataclass(frozen=True, slots=True)
-class Ec2Traits:
-    """What decides a node's pod count and local storage."""
-
-    network_interfaces: int
-    """On the default network card, the only one that pods use."""
-    addresses_per_interface: int
-    instance_store_gb: int
-
-    def pods(self, reserved_interfaces: int) -> int:
-        if self.network_interfaces <= reserved_interfaces:
-            return 0
-        # Each interface keeps one address for itself; the two extra pods use the host's network.
-        return (self.network_interfaces - reserved_interfaces) * (self.addresses_per_interface - 1) + 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

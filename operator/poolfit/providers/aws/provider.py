@@ -13,10 +13,11 @@ from poolfit.instances.types import InstanceType, OfferedType
 from poolfit.providers.aws import ec2
 from poolfit.providers.aws.catalog import Ec2Catalog
 from poolfit.providers.aws.images import IMAGES
-from poolfit.providers.aws.instance_type import Ec2InstanceType, Ec2Traits
+from poolfit.providers.aws.instance_type import Ec2InstanceType
 from poolfit.providers.aws.kubelet_formats import as_bottlerocket, as_nodeadm
 from poolfit.providers.aws.labels import AWS_LABELS, TENANCIES, TENANCY, ZONE_ID
 from poolfit.providers.aws.node_class import EC2_NODE_CLASS
+from poolfit.providers.aws.traits import Ec2Traits
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import NodeGroupLabel, Provider
 

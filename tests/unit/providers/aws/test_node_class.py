@@ -199,10 +199,10 @@ def test_a_stored_pool_of_a_newer_karpenter_is_followed():
 
 
 def test_a_type_that_runs_but_is_not_in_the_catalog_is_no_alarm():
-    running = ready_node(instance_type="g4ad.xlarge", labels={FAMILY: "g4ad"})
-    status = followed(karpenter_pool(req(FAMILY, "In", "g4ad")), node_class(), running)
-    assert (rows(status)["g4ad.xlarge"]["source"], alarms(status)) == ("Observed", [])
-    assert "lacks g4ad.xlarge" in assumed(status)
+    running = ready_node(instance_type="g99.xlarge", labels={FAMILY: "g99"})
+    status = followed(karpenter_pool(req(FAMILY, "In", "g99")), node_class(), running)
+    assert (rows(status)["g99.xlarge"]["source"], alarms(status)) == ("Observed", [])
+    assert "lacks g99.xlarge" in assumed(status)
 
 
 def cpu(name="agent", amount="100m", **spec):
