@@ -102,8 +102,7 @@ def _pool_fit(view: PoolView | InvalidView, model: PoolModel | None, pod: PodReq
         )
         taken.append(Step("limits", f"{left} left", limited.types, ""))
     funnel = (
-        FunnelStep(step="catalog", detail=model.pool.types.source, types=len(model.pool.types.all)),
-        FunnelStep(step="requirements", detail="the pool's", types=len(model.fits)),
+        *_pool_steps(model),
         FunnelStep(step="DaemonSets", detail="leave some room", types=index.usable.bit_count()),
         *(FunnelStep(step=step.name, detail=step.detail, types=step.types.bit_count()) for step in taken),
     )
@@ -124,6 +123,17 @@ def _pool_fit(view: PoolView | InvalidView, model: PoolModel | None, pod: PodReq
         min_values=tuple(_values(model, pod, limited)) if limited and limited.types else (),
         nearest_miss=NearestMiss(instance_type=miss.instance_type, short_by=miss.short_by) if miss else None,
     )
+
+
+def _pool_steps(model: PoolModel) -> Iterator[FunnelStep]:
+    types, fitting = model.pool.types, len(model.fits)
+    reasons = [
+        types.ruled_out[o.instance_type.name] for o in types.matching(model.pool.requirements, types.excluded)
+    ]
+    yield FunnelStep(step="catalog", detail=types.source, types=len(types.all) + len(types.excluded))
+    yield FunnelStep(step="requirements", detail="the pool's", types=fitting + len(reasons))
+    if reasons:
+        yield FunnelStep(step="node class", detail=listed(sorted(set(reasons)), most=3), types=fitting)
 
 
 def _until_empty(every: Iterator[Step]) -> Iterator[Step]:
@@ -148,7 +158,8 @@ def _outcome(
         cause = why_missed(fitter, pod)[1]
         if fitter.may_have_other_types(pod):
             return None, f"Only the types that run are known, and of those {cause}"
-        return False, cause[0].upper() + cause[1:]
+        is_resource = "/" in cause.partition(" ")[0]
+        return False, cause if is_resource else cause[0].upper() + cause[1:]
     fits = f"{counted(pod_fit.types.bit_count(), 'type')} would hold it"
     if pod_fit.broken and model.is_strict:
         if own := [row for row in model.min_values if not row.satisfied]:

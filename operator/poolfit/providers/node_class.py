@@ -1,13 +1,21 @@
 """What is kept of a Karpenter node class, whichever provider's it is."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from poolfit.api.v1alpha1.node_pool import KubeletSpec
 from poolfit.instances.profiles import Profile
+from poolfit.instances.types import InstanceType
+from poolfit.scheduling.requirements import Requirement
 from poolfit.schema import FieldError
 
 # The hash's version, and the hash. Karpenter puts it on a class, and on each node as it was at launch.
 SettingsHash = tuple[str, str]
+# What a machine image asks of a type's labels.
+Image = tuple[Requirement, ...]
+
+IMAGES_FIELD = "status.amis"
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +24,22 @@ class BlockDevice:
     is_root: bool
     size: int | None
     """In bytes."""
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Reservation:
+    """Capacity that a node can be launched into."""
+
+    instance_type: str
+    zone: str
+    labels: tuple[tuple[str, str], ...] = ()
+
+
+class HardwareNeeds(Protocol):
+    """What a class asks of a type. Equal needs must compare equal, since they are part of a memo's key."""
+
+    def met_by(self, instance_type: InstanceType) -> Iterator[tuple[str, bool | None]]:
+        """Each need as a short phrase, and whether the type meets it; None where that is not known."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,12 +53,25 @@ class NodeClass:
     raid0: bool
     zones: tuple[tuple[str, str | None], ...]
     """The names and IDs of its subnets' zones; none until Karpenter has looked them up."""
-    reservations: frozenset[tuple[str, str]] | None
-    """Instance types and zones; None where it selects some that Karpenter has not looked up."""
+    reservations: frozenset[Reservation] | None
+    """Those that are on offer; None where it selects some that Karpenter has not looked up."""
+    reservation_keys: frozenset[str]
+    """The labels that every reservation is known to give, and that no other offering has."""
+    images: tuple[Image, ...]
+    """A type needs one that suits it. There is none until Karpenter has looked them up."""
+    image_selection: frozenset[str]
+    """Classes that are equal in this get images with the same requirements."""
+    needs: HardwareNeeds
+    efa_interfaces: int | None
+    """Its EFA-only network interfaces; None if it lists no interfaces."""
+    interfaces_without_pods: int
+    """Those of them on the card that pods use."""
+    label_notes: tuple[tuple[str, str], ...]
+    """By label, a sentence on why nodes may lack a value that one would expect."""
     settings_hash: SettingsHash | None
     user_data_digest: int
     unread: tuple[FieldError, ...]
-    """What may change a node's size and could not be evaluated."""
+    """What may change a node's size or the types, and could not be evaluated."""
 
     @property
     def has_expressions(self) -> bool:
@@ -51,7 +88,15 @@ class NodeClass:
         """A manifest lacks what Karpenter has looked up for the class that it replaces."""
         if self.zones:
             return self
-        reservations = stored.reservations if self.reservations is None else self.reservations
-        return replace(
-            self, zones=stored.zones, reservations=reservations, settings_hash=stored.settings_hash
-        )
+        applied = replace(self, zones=stored.zones, settings_hash=stored.settings_hash)
+        if self.reservations is None:
+            applied = replace(
+                applied, reservations=stored.reservations, reservation_keys=stored.reservation_keys
+            )
+        if not self.images and self.image_selection == stored.image_selection:
+            unread = (
+                *(error for error in self.unread if error.field != IMAGES_FIELD),
+                *(error for error in stored.unread if error.field == IMAGES_FIELD),
+            )
+            applied = replace(applied, images=stored.images, unread=unread)
+        return applied

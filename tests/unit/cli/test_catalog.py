@@ -221,3 +221,18 @@ def test_types_imported_without_offerings_are_in_the_subnets_and_reservations(re
     manifest = node_class(status={"subnets": SUBNETS, "capacityReservations": reservations})
     status = followed(karpenter_pool(requirement), manifest, yaml.safe_load(result.stdout), catalog=METAL)
     assert list(rows(status)) == ["m9.large"]
+
+
+def test_an_imported_type_has_the_features_that_its_record_gives(run_import):
+    record = aws_type("m9.large")
+    record["ProcessorInfo"]["SupportedFeatures"] = ["nested-virtualization"]
+    record["NetworkInfo"] |= {"EnaSupport": "required", "NetworkCards": [{"MaximumNetworkInterfaces": 3}] * 2}
+    result = run_import("--name", "metal", types={"InstanceTypes": [record]})
+    assert yaml.safe_load(result.stdout)["spec"]["instanceTypes"][0]["ec2"] == {
+        "networkInterfaces": 3,
+        "addressesPerInterface": 10,
+        "instanceStoreGB": 0,
+        "otherCards": [3],
+        "ena": True,
+        "nestedVirtualization": True,
+    }

@@ -61,7 +61,7 @@ def _on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
             "`poolfit catalog import` builds a newer catalog."
         )
         yield _assumed(subject, message, labels.INSTANCE_TYPE)
-    for key in sorted(pool.requirements.keys() - types.keys):
+    for key in sorted(pool.requirements.keys() - types.keys - types.reservation_keys):
         if key in LABELS.unmodelled_keys or LABELS.is_restricted(key):
             message = (
                 f"The catalog holds nothing on {key}, so every type is taken to meet the requirement on it."
@@ -82,7 +82,9 @@ def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[F
     if node_class.unread:
         unread = "; ".join(f"{error.field} {error.message}" for error in node_class.unread)
         yield _assumed(
-            title, f"In {title}, these are not evaluated: {unread}. State their effect under spec.node."
+            title,
+            f"In {title}, these are not evaluated: {unread}. "
+            "State their effect under spec.node or in the requirements.",
         )
     if not node_class.zones:
         message = (

@@ -5,13 +5,10 @@ from collections.abc import Iterator, Sequence
 from poolfit.analysis.checks.base import DAEMON_SETS_FIT, check
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit, exhausted
-from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.analysis.pool.dead_end import dead_end
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.instances.types import values_of
-from poolfit.providers.registry import LABELS
 from poolfit.quantities import PODS
-from poolfit.scheduling.requirements import Requirements
 
 NO_USABLE_TYPES = "NoUsableInstanceTypes"
 TYPES_UNUSABLE = "InstanceTypesUnusable"
@@ -21,34 +18,11 @@ TYPES_UNUSABLE = "InstanceTypesUnusable"
 def nothing_matches(model: PoolModel) -> Iterator[Finding]:
     types = model.pool.types
     # Learnt types can miss the requirements only if there are both.
-    if not model.fits and (not types.are_learnt or (model.inputs.spec.template and types.all)):
-        message = f"No instance type in {types.title} meets the requirements: {_dead_end(model.pool)}."
+    if not model.fits and (
+        not types.are_learnt or (model.inputs.spec.template and (types.all or types.excluded))
+    ):
+        message = f"No instance type in {types.title} meets the requirements: {dead_end(model.pool)}."
         yield Finding(code=NO_USABLE_TYPES, severity=Severity.ERROR, subject=model.subject, message=message)
-
-
-def _dead_end(pool: ResolvedPool) -> str:
-    """Apply the requirements one by one, and name the one that removes the last type."""
-    left = list(pool.types.matching(Requirements()))
-    if not left:
-        return "it offers none in the pool's zones. Add types or zones to it"
-    for key, requirement in pool.requirements.items():
-        remaining = list(pool.types.matching(Requirements([requirement]), left))
-        if not remaining:
-            asked = str(requirement) if len(requirement.values) <= 10 else f"the requirement on {key}"
-            if not requirement.complement and not requirement.values:
-                asked += " (which is also what entries that contradict each other amount to)"
-            present = listed(sorted(values_of(key, left))) or "no such label"
-            unknown = requirement.values - values_of(key, pool.types.all)
-            is_new = key in LABELS.naming_keys and not requirement.complement
-            hint = (
-                "; if the catalog is out of date, see `poolfit catalog import`" if unknown and is_new else ""
-            )
-            return (
-                f"{asked} rules out the last {counted(len(left), 'type')}, which have {present}. "
-                f"Correct or widen it{hint}"
-            )
-        left = remaining
-    raise AssertionError("some requirement removed the last type")
 
 
 @check(PoolModel, NO_USABLE_TYPES, TYPES_UNUSABLE, condition=DAEMON_SETS_FIT, order=20)

@@ -45,7 +45,15 @@ def _causes_of_loss(row: MinValuesRow, pool: ResolvedPool, fits: Sequence[TypeFi
         carriers = [fit for fit in fits if values_of(row.key, [fit.offered]) & crowded_out]
         yield f"DaemonSets leave no room on {listed(sorted(crowded_out))}: {roomiest_shortage(carriers)}"
     unmatched = pool.requirements.named_values(row.key) - matched
-    offered_types = pool.types.all if unmatched else ()
+    excluded = [
+        o
+        for o in pool.types.matching(pool.requirements, pool.types.excluded)
+        if values_of(row.key, [o]) - matched
+    ]
+    if by_class := pool.types.why_ruled_out(pool.requirements, excluded):
+        yield f"The node class {by_class}"
+        unmatched -= values_of(row.key, excluded)
+    offered_types = (*pool.types.all, *pool.types.excluded) if unmatched else ()
     known = values_of(row.key, offered_types)
     on_type = pool.requirements.restricted_to(pool.types.type_keys)
     allowed = [offered for offered in offered_types if on_type.allow(offered.instance_type.labels)]
@@ -60,6 +68,7 @@ def _causes_of_loss(row: MinValuesRow, pool: ResolvedPool, fits: Sequence[TypeFi
             "types"
         )
     first = "Lower the DaemonSets' requests, allow" if crowded_out else "Allow"
+    first = f"Change the node class, {first[0].lower()}{first[1:]}" if by_class else first
     yield f"{first} more types, or lower minValues"
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from poolfit.analysis.fit.new_node import PodFit, PodFitter, has_enough, pin_on, size_of
+from poolfit.analysis.fit.remedies import label_remedy, resource_remedy
 from poolfit.analysis.pool.bits import members, union
+from poolfit.analysis.pool.dead_end import dead_end
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.ports import first_clash
-from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.taints import untolerated
 
 
@@ -58,7 +59,7 @@ def steps(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit | None) -> It
         for requirement in clause:
             applied += (requirement,)
             left &= fitter.selection(applied).types
-            yield Step(name, str(requirement), left, _label_remedy(fitter, name, requirement))
+            yield Step(name, str(requirement), left, "" if left else label_remedy(fitter, name, applied))
     free = pod_fit.selection.free
     if narrowed := left & ~free.holding({}):
         left &= ~narrowed
@@ -75,19 +76,8 @@ def steps(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit | None) -> It
         if name != PODS:  # every usable variant has a slot
             so_far[name] = amount
             left &= free.holding(so_far, pod.host_ports)
-            yield Step(
-                name, readable(name, amount), left, f"Request less {name}, or allow types that have more"
-            )
-
-
-def _label_remedy(fitter: PodFitter, step: str, requirement: Requirement) -> str:
-    key = requirement.key
-    if step == "volume":
-        return f"Let the pool launch where the volume is, or move the volume: it needs {requirement}"
-    if key in fitter.pool.types.keys:
-        values = listed(fitter.index.values(key, fitter.index.usable)) or "no such label"
-        return f"Change the pod's selector or the pool's requirements: for {key} the pool has {values}"
-    return f"Change the pod's selector if it is meant for this pool, or give the pool the label {key}"
+            remedy = "" if left else resource_remedy(fitter, name, amount, applied)
+            yield Step(name, readable(name, amount), left, remedy)
 
 
 def _port_holders(fitter: PodFitter, pod: PodRequirements, types: int) -> str:
@@ -201,4 +191,6 @@ def why_missed(fitter: PodFitter, pod: PodRequirements) -> tuple[int, str]:
             # Failing on size means that it is meant for the pool, however few steps came before.
             return passed + 100 * bool(miss), f"{cause}{f'; {miss}' if miss else ''}. {step.remedy}."
         passed, before = passed + 1, step.types
+    if not fitter.index.fits and not fitter.pool.types.are_learnt:
+        return -1, f"there is no usable type: {dead_end(fitter.pool)}."
     return -1, "there is no usable type."

@@ -138,7 +138,7 @@ class PodFitter:
     def selection(self, clause: Clause) -> Selection:
         if clause not in self._selections:
             index, type_keys = self.index, self.pool.types.type_keys
-            on_offering = tuple(r for r in clause if r.key in LABELS.offering_keys)
+            on_offering = tuple(r for r in clause if r.key in self.pool.types.offering_keys)
             offerings = tuple(entry for entry in index.offerings if satisfies(entry[0], on_offering))
             types = 0 if self._refuses(clause) else union(types for _, types in offerings)
             types = reduce(and_, (index.allowed_by(r) for r in clause if r.key in type_keys), types)

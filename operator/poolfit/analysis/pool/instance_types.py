@@ -1,13 +1,16 @@
 """The instance types that a pool could have, before its requirements.
 
 They come in layers: a catalog, then the image's operating system, then what the pool's Nodes show.
+Last, the node class takes out those that it cannot launch.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 
 from poolfit.analysis.pool.nodes import UNLABELLED, by_type, common_labels, most_settled
+from poolfit.analysis.pool.ruled_out import ClassFilter
+from poolfit.analysis.wording import listed
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.instances.profiles import Profile
@@ -22,6 +25,7 @@ from poolfit.scheduling.requirements import Requirements
 FROM_NODES = "Nodes"
 
 _DEFAULT_WINDOWS_BUILD = "10.0.20348"  # Windows Server 2022
+_NOT_ON_WINDOWS = "Windows needs amd64"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +35,19 @@ class InstanceTypes(RegionalTypes):
     source: str
     type_keys: frozenset[str]
     """The labels that the type fixes: where it has no value for one, its nodes lack the label."""
+    reservation_keys: frozenset[str] = frozenset()
+    """Further labels of offerings, where the node class shows its reservations."""
+    ruled_out: Mapping[str, str] = field(default_factory=dict)
+    """By name, why the node class cannot launch a type. These are not in `all`."""
+    excluded: tuple[OfferedType, ...] = ()
+    """Those types."""
+    unjudged: Mapping[str, str] = field(default_factory=dict)
+    """By name, a need of the node class that a type is only taken to meet."""
+    label_notes: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def offering_keys(self) -> frozenset[str]:
+        return LABELS.offering_keys | self.reservation_keys
 
     @property
     def keys(self) -> frozenset[str]:
@@ -52,7 +69,7 @@ class InstanceTypes(RegionalTypes):
     ) -> Iterator[OfferedType]:
         """With only the offerings that the requirements allow."""
         on_type = requirements.restricted_to(self.type_keys)
-        on_offering = requirements.restricted_to(LABELS.offering_keys)
+        on_offering = requirements.restricted_to(self.offering_keys)
         allowed: dict[int, tuple[Offering, ...]] = {}  # by identity: types sold alike share their offerings
         for offered in self.all if among is None else among:
             if not on_type.allow(offered.instance_type.labels):
@@ -61,6 +78,17 @@ class InstanceTypes(RegionalTypes):
                 allowed[id(offered.offerings)] = tuple(filter(on_offering.allow, offered.offerings))
             if offerings := allowed[id(offered.offerings)]:
                 yield OfferedType(offered.instance_type, offerings, offered.prices)
+
+    def why_ruled_out(
+        self, requirements: Requirements, among: Iterable[OfferedType] | None = None
+    ) -> str | None:
+        """What the node class does to types that meet the requirements, if anything: "rules out …"."""
+        by_reason = defaultdict(list)
+        for offered in self.matching(requirements, self.excluded if among is None else among):
+            by_reason[self.ruled_out[offered.instance_type.name]].append(offered.instance_type.name)
+        commonest = sorted(by_reason.items(), key=lambda entry: -len(entry[1]))[:3]
+        phrases = [f"{listed(names, most=3)}, because {reason}" for reason, names in commonest]
+        return f"rules out {'; and '.join(phrases)}" if phrases else None
 
 
 def source_of(inputs: PoolInputs) -> str:
@@ -112,6 +140,10 @@ def catalog_types(
         offered = RegionalTypes(region=region, all=tuple(placed))
         type_keys = _keys_of(offered.all)
     found = {part.name: getattr(offered, part.name) for part in fields(offered)}
+    if node_class := inputs.node_class:
+        found["label_notes"] = dict(node_class.label_notes)
+        # Types that are learnt have only the offerings that run.
+        found["reservation_keys"] = frozenset() if source == FROM_NODES else node_class.reservation_keys
     return InstanceTypes(source=source, type_keys=type_keys, **found)
 
 
@@ -126,14 +158,39 @@ def with_image_and_nodes(
     running = by_type(nodes)
     if types.are_learnt:
         learnt = tuple(_learnt(provider, name, same, None) for name, same in running.items())
-        return replace(types, all=learnt, type_keys=_keys_of(learnt))
-    listed = tuple(_on_windows(types.all, inputs, requirements)) if profile.is_windows else types.all
+        return _launchable(replace(types, all=learnt, type_keys=_keys_of(learnt)), inputs.node_class, {})
+    known = tuple(_on_windows(types.all, inputs, requirements)) if profile.is_windows else types.all
+    ruled_out = {
+        offered.instance_type.name: _NOT_ON_WINDOWS
+        for offered in (known if profile.is_windows else ())
+        if offered.instance_type.labels[labels.ARCH] != "amd64"
+    }
     # A type that runs exists, whatever the catalog says.
-    known = {UNLABELLED, *(offered.instance_type.name for offered in types.all)}
-    unlisted = (
-        _learnt(provider, name, same, types.type_keys) for name, same in running.items() if name not in known
+    names = {UNLABELLED, *(offered.instance_type.name for offered in known)}
+    unlisted = (_learnt(provider, name, same, types) for name, same in running.items() if name not in names)
+    every = (*_sold_where_they_run(known, running), *unlisted)
+    return _launchable(replace(types, all=every), inputs.node_class, ruled_out)
+
+
+def _launchable(
+    types: InstanceTypes, node_class: NodeClass | None, by_os: Mapping[str, str]
+) -> InstanceTypes:
+    ruled_out, unjudged = dict(by_os), {}
+    if node_class:
+        class_filter = ClassFilter(node_class)
+        for instance_type in (offered.instance_type for offered in types.all):
+            if instance_type.name not in by_os and (objection := class_filter.objection(instance_type)):
+                if objection.is_certain:
+                    ruled_out[instance_type.name] = objection.reason
+                else:
+                    unjudged[instance_type.name] = objection.reason
+    return replace(
+        types,
+        all=tuple(offered for offered in types.all if offered.instance_type.name not in ruled_out),
+        excluded=tuple(offered for offered in types.all if offered.instance_type.name in ruled_out),
+        ruled_out=ruled_out,
+        unjudged=unjudged,
     )
-    return replace(types, all=(*_sold_where_they_run(listed, running), *unlisted))
 
 
 def _in_region(
@@ -147,7 +204,7 @@ def _in_region(
     subnets = dict(node_class.zones) if node_class else {}
     any_zone = sorted(subnets or zones)
     further = provider.zone_labels(region, node_class)
-    reservations = (node_class and node_class.reservations) or frozenset()
+    reservations = sorted((node_class and node_class.reservations) or ())
 
     def placed(offering: Offering) -> Iterator[Offering]:
         for zone in [offering[labels.ZONE]] if labels.ZONE in offering else any_zone or [""]:
@@ -162,9 +219,11 @@ def _in_region(
     for offered in catalog:
         sold, name = offerings[id(offered.offerings)], offered.instance_type.name
         reserved = tuple(
-            {**offering, labels.CAPACITY_TYPE: labels.RESERVED}
-            for offering in (sold if reservations else ())
-            if (name, offering.get(labels.ZONE)) in reservations
+            {**offering, labels.CAPACITY_TYPE: labels.RESERVED, **dict(reservation.labels)}
+            for reservation in reservations
+            if reservation.instance_type == name
+            for offering in sold
+            if offering.get(labels.ZONE) == reservation.zone
             and offering[labels.CAPACITY_TYPE] == labels.ON_DEMAND
         )
         yield replace(offered, offerings=sold + reserved if reserved else sold)
@@ -179,7 +238,8 @@ def _sold_where_they_run(
         seen = {
             (given[labels.ZONE], given.get(labels.CAPACITY_TYPE, labels.ON_DEMAND))
             for given in nodes
-            if labels.ZONE in given
+            # A Node outlasts its reservation.
+            if labels.ZONE in given and given.get(labels.CAPACITY_TYPE) != labels.RESERVED
         }
         if seen and (new := seen - set(map(_zone_and_capacity_type, offered.offerings))):
             distinct = {id(other.offerings): other.offerings for other in offered_types}.values()
@@ -208,21 +268,20 @@ def _on_windows(
     build = inputs.node_class and inputs.node_class.windows_build
     build = build or min(requirements.named_values(labels.WINDOWS_BUILD), default=_DEFAULT_WINDOWS_BUILD)
     for offered in offered_types:
-        given = offered.instance_type.labels
-        if given[labels.ARCH] == "amd64":
-            changed = {labels.WINDOWS_BUILD: build, **given, labels.OS: "windows"}
-            yield replace(offered, instance_type=replace(offered.instance_type, labels=changed))
+        changed = {labels.WINDOWS_BUILD: build, **offered.instance_type.labels, labels.OS: "windows"}
+        yield replace(offered, instance_type=replace(offered.instance_type, labels=changed))
 
 
 def _learnt(
-    provider: Provider, name: str, running: Sequence[NodeState], type_keys: frozenset[str] | None
+    provider: Provider, name: str, running: Sequence[NodeState], beside: InstanceTypes | None
 ) -> OfferedType:
-    """With no keys given, the type has every label that its Nodes share."""
+    """With no catalog beside it, the type has every label that its Nodes share."""
     nodes = [state.node for state in most_settled(running)]
     shared = common_labels([node.labels for node in nodes])
-    kept = shared.keys() - LABELS.offering_keys - {labels.HOSTNAME} if type_keys is None else type_keys
+    kept = shared.keys() - LABELS.offering_keys - {labels.HOSTNAME} if beside is None else beside.type_keys
+    offering_keys = LABELS.offering_keys if beside is None else beside.offering_keys
     offerings = {
-        tuple((key, n.labels[key]) for key in sorted(LABELS.offering_keys & n.labels.keys())) for n in nodes
+        tuple((key, n.labels[key]) for key in sorted(offering_keys & n.labels.keys())) for n in nodes
     }
     measured = InstanceType(
         name=name,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -13,6 +14,7 @@ from pydantic import BaseModel
 from poolfit.instances.types import OfferedType, Offering
 from poolfit.providers.aws.instance_type import Ec2InstanceType
 from poolfit.providers.aws.labels import TENANCIES, TENANCY, ZONE_ID
+from poolfit.providers.node_class import Reservation
 from poolfit.scheduling import labels
 
 DATA_FILE = "ec2.json.gz"
@@ -22,6 +24,8 @@ _REGION_OF_ZONE = re.compile(r"[a-z]{2,4}(-[a-z]+)+?-[0-9]+")
 
 # A zone's name, and its ID where that is known.
 ZoneRef = tuple[str, str | None]
+# A zone, a capacity type, and the labels of a reservation.
+_Sale = tuple[ZoneRef, str, tuple[tuple[str, str], ...]]
 
 
 class Zone(BaseModel):
@@ -71,33 +75,36 @@ def region_of(zone: str) -> str | None:
 
 @lru_cache(maxsize=16)
 def offered_types(
-    region: str, zones: tuple[ZoneRef, ...], reservations: frozenset[tuple[str, str]] | None
+    region: str, zones: tuple[ZoneRef, ...], reservations: frozenset[Reservation] | None
 ) -> tuple[OfferedType, ...]:
     """Every type with its offerings in these zones. One that the data does not list sells every type.
 
-    Reservations are pairs of a type and a zone. With None, every type is reserved wherever it is sold.
+    With None for the reservations, every type is reserved wherever it is sold.
     """
     found = [(zone, find_zone(region, zone)) for zone in zones]
     shops = [
         ((name, listed.id), set(listed.instance_types)) if listed else ((name, zone_id), None)
         for (name, zone_id), listed in found
     ]
+    reserved = defaultdict(list)
+    for reservation in sorted(reservations or ()):
+        reserved[reservation.instance_type, reservation.zone].append(reservation.labels)
 
-    def zones_and_capacity_types(name: str) -> Iterator[tuple[ZoneRef, str]]:
+    def sales(name: str) -> Iterator[_Sale]:
         for zone, sold in shops:
             if sold is None or name in sold:
-                yield from ((zone, capacity_type) for capacity_type in bundle().capacity_types[name])
-                if reservations is None or (name, zone[0]) in reservations:
-                    yield zone, labels.RESERVED
+                yield from ((zone, capacity_type, ()) for capacity_type in bundle().capacity_types[name])
+                for given in [()] if reservations is None else reserved.get((name, zone[0]), ()):
+                    yield zone, labels.RESERVED, given
 
     return tuple(
-        OfferedType(instance_type, _offerings(region, tuple(zones_and_capacity_types(instance_type.name))))
+        OfferedType(instance_type, _offerings(region, tuple(sales(instance_type.name))))
         for instance_type in bundle().instance_types
     )
 
 
 @lru_cache(maxsize=1024)
-def _offerings(region: str, sold_as: tuple[tuple[ZoneRef, str], ...]) -> tuple[Offering, ...]:
+def _offerings(region: str, sold_as: tuple[_Sale, ...]) -> tuple[Offering, ...]:
     # Cached so that types sold alike share one tuple, which callers then filter only once.
     return tuple(
         {
@@ -107,6 +114,7 @@ def _offerings(region: str, sold_as: tuple[tuple[ZoneRef, str], ...]) -> tuple[O
             TENANCY: tenancy,
         }
         | ({ZONE_ID: zone_id} if zone_id else {})
-        for (zone, zone_id), capacity_type in sold_as
+        | dict(of_reservation)
+        for (zone, zone_id), capacity_type, of_reservation in sold_as
         for tenancy in TENANCIES
     )

@@ -7,6 +7,9 @@ ZONE_ID = "topology.k8s.aws/zone-id"
 INSTANCE_PREFIX = "karpenter.k8s.aws/instance-"
 TENANCY = INSTANCE_PREFIX + "tenancy"
 TENANCIES = ("default", "dedicated")
+RESERVATION_KEYS = tuple(
+    f"karpenter.k8s.aws/capacity-reservation-{name}" for name in ("id", "type", "interruptible")
+)
 
 _OF_TYPE = (
     "accelerator-count",

@@ -1,17 +1,20 @@
 """What is kept of a Karpenter EC2NodeClass."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from poolfit.api.v1alpha1.kubelet import kubelet_errors
 from poolfit.api.v1alpha1.node_pool import KubeletSpec
-from poolfit.api.v1alpha1.snapshot import IDENTITY, keep
-from poolfit.providers.node_class import BlockDevice, NodeClass, SettingsHash
+from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, keep, kept_fields
+from poolfit.providers.aws.class_status import STATUS_FIELDS, Status
+from poolfit.providers.aws.compatibility import Ec2Needs, NetworkInterface
+from poolfit.providers.node_class import IMAGES_FIELD, BlockDevice, NodeClass, SettingsHash
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.quantities import MILLI
+from poolfit.scheduling import labels
 from poolfit.schema import Amount, FieldError, InvalidObject, Manifest, Model, parse
 
 # By the lower-case AMI family, which is also how an alias starts: the profile and the Windows build.
@@ -30,6 +33,17 @@ _KUBELET_NUMBERS = ("maxPods", "podsPerCore")
 _KUBELET_MAPS = ("kubeReserved", "systemReserved", "evictionHard")
 # Beyond those, the kubelet settings that move allocatable.
 _UNMODELLED_SETTINGS = ("reservedSystemCPUs", "mergeDefaultEvictionSettings")
+# These change neither a node's size nor the types, or do so only through the status.
+_IRRELEVANT = frozenset(
+    {
+        *("associatePublicIPAddress", "context", "detailedMonitoring", "instanceProfile", "ipPrefixCount"),
+        *("metadataOptions", "role", "securityGroupSelectorTerms", "subnetSelectorTerms", "tags"),
+    }
+)
+_ALWAYS_LINUX = (
+    "To Karpenter, amiFamily: Custom is always Linux, whatever the image; for Windows, set amiFamily to a "
+    "Windows family"
+)
 
 
 class _HashAnnotations(Model):
@@ -46,7 +60,20 @@ class _Metadata(Model):
 
 
 class _AmiTerm(Model):
+    model_config = ConfigDict(extra="allow")
+
     alias: str = ""
+    digest: str = ""
+    """What a snapshot holds instead of an ID, a name or tags."""
+
+    @property
+    def selection(self) -> str:
+        """Every version of an alias has images with the same requirements."""
+        return self.alias.partition("@")[0] or self.digest or _digest(self.model_extra)
+
+
+class _Enclaves(Model):
+    enabled: bool = False
 
 
 class _Volume(Model):
@@ -66,30 +93,18 @@ class _Spec(Model):
     block_device_mappings: tuple[_Mapping, ...] = ()
     instance_store_policy: str = ""
     user_data: str = ""
-    network_interfaces: tuple[Any, ...] = ()
+    network_interfaces: tuple[NetworkInterface, ...] = ()
+    connection_tracking: dict[str, Any] | None = None
+    enclave_options: _Enclaves = _Enclaves()
+    placement_group_selector: dict[str, Any] | None = None
     cpu_options: dict[str, Any] = Field(default_factory=dict)
     capacity_reservation_selector_terms: tuple[Any, ...] = ()
-
-
-class _Subnet(Model):
-    zone: str
-    zone_id: str | None = Field(None, alias="zoneID")
-
-
-class _Reservation(Model):
-    instance_type: str
-    availability_zone: str
-
-
-class _Status(Model):
-    subnets: tuple[_Subnet, ...] = ()
-    capacity_reservations: tuple[_Reservation, ...] = ()
 
 
 class _ClassManifest(Model):
     metadata: _Metadata
     spec: _Spec
-    status: _Status = _Status()
+    status: Status = Status()
 
 
 def _read_node_class(manifest: Manifest) -> NodeClass:
@@ -102,7 +117,8 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
     if family.lower() not in _FAMILIES:
         unread.append(FieldError("spec.amiFamily", f"{family!r} is no family that poolfit knows"))
     unresolved = spec.capacity_reservation_selector_terms and not status.subnets
-    reservations = frozenset((r.instance_type, r.availability_zone) for r in status.capacity_reservations)
+    efa_only = [interface for interface in spec.network_interfaces if interface.is_efa_only]
+    always_linux = ((key, _ALWAYS_LINUX) for key in (labels.OS, labels.WINDOWS_BUILD) if family == "Custom")
     return NodeClass(
         profile=profile,
         windows_build=build,
@@ -114,11 +130,24 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
             for m in spec.block_device_mappings
         ),
         raid0=spec.instance_store_policy == "RAID0",
-        zones=tuple(sorted({subnet.zone: subnet.zone_id for subnet in status.subnets}.items())),
-        reservations=None if unresolved else reservations,
+        zones=status.zones(),
+        reservations=None if unresolved else status.reservations(),
+        reservation_keys=frozenset() if unresolved else status.reservation_keys(),
+        images=status.images(),
+        image_selection=frozenset(term.selection for term in spec.ami_selector_terms),
+        needs=Ec2Needs(
+            is_al2023=profile == "AL2023",
+            nested_virtualization=spec.cpu_options.get("nestedVirtualization") == "enabled",
+            enclaves=spec.enclave_options.enabled,
+            connection_tracking=spec.connection_tracking is not None,
+            interfaces=spec.network_interfaces,
+        ),
+        efa_interfaces=len(efa_only) if spec.network_interfaces else None,
+        interfaces_without_pods=sum(interface.network_card_index == 0 for interface in efa_only),
+        label_notes=(*always_linux, *status.label_notes()),
         settings_hash=node_class.metadata.annotations.settings_hash,
         user_data_digest=zlib.crc32(spec.user_data.strip().encode(errors="replace")),
-        unread=(*unread, *_unread(spec)),
+        unread=(*unread, *_unread(spec), *_unknown(manifest["spec"]), *_unread_images(spec, status)),
     )
 
 
@@ -149,13 +178,58 @@ def _read_kubelet(given: dict[str, Any]) -> tuple[KubeletSpec, list[FieldError]]
 def _unread(spec: _Spec) -> Iterator[FieldError]:
     if spec.user_data.strip():
         yield FieldError("spec.userData", "may change the kubelet's settings")
-    if spec.network_interfaces:
-        yield FieldError("spec.networkInterfaces", "may change the pod count and the EFA devices")
+    if spec.placement_group_selector is not None:
+        # Karpenter looks the strategy up in EC2 and does not publish it.
+        yield FieldError(
+            "spec.placementGroupSelector",
+            "may allow only one zone and no burstable type (cluster), or 7 nodes a zone (spread)",
+        )
     if spec.cpu_options.keys() & {"coreCount", "threadsPerCore"}:
         yield FieldError("spec.cpuOptions", "changes the number of vCPUs")
     for index, mapping in enumerate(spec.block_device_mappings):
         if mapping.ebs.volume_size is None:
             yield FieldError(f"spec.blockDeviceMappings[{index}]", "takes its size from a snapshot")
+
+
+def _unknown_fields(spec: Mapping[str, Any]) -> list[str]:
+    known = _IRRELEVANT | {field.alias for field in _Spec.model_fields.values()}
+    return sorted(str(name) for name, value in spec.items() if name not in known and value is not None)
+
+
+def _unknown(spec: Mapping[str, Any]) -> Iterator[FieldError]:
+    for name in _unknown_fields(spec):
+        yield FieldError(f"spec.{name}", "is no field that poolfit knows")
+
+
+def _unread_images(spec: _Spec, status: Status) -> Iterator[FieldError]:
+    yield from status.unread()
+    # An alias has an image for every type that its family runs on.
+    if not status.amis and not any(term.alias for term in spec.ami_selector_terms):
+        yield FieldError(IMAGES_FIELD, "is absent, so each architecture is taken to have an image")
+
+
+def _digest(value: object) -> str:
+    """The same in whatever order the fields come."""
+    if isinstance(value, dict):
+        value = sorted((str(name), _digest(inner)) for name, inner in value.items() if inner is not None)
+    return f"{zlib.crc32(str(value).encode(errors='replace')):08x}"
+
+
+def _kept_terms(terms: Any) -> Any:
+    if not isinstance(terms, list):
+        return terms
+    return [kept_fields(term, keep("alias", "digest")) or {"digest": _digest(term)} for term in terms]
+
+
+def _naming_unknown(rule: FieldRule) -> Callable[[Any], Any]:
+    """A field that we do not know keeps its name, so that a report on a snapshot mentions it too."""
+
+    def kept(spec: Any) -> Any:
+        if not isinstance(spec, dict):
+            return kept_fields(spec, rule)
+        return dict.fromkeys(_unknown_fields(spec), "(left out)") | kept_fields(spec, rule)
+
+    return kept
 
 
 EC2_NODE_CLASS = NodeClassKind(
@@ -166,17 +240,20 @@ EC2_NODE_CLASS = NodeClassKind(
     read=_read_node_class,
     snapshot_fields=keep(
         metadata=keep(*IDENTITY, annotations=keep(_HASH, _HASH_VERSION)),
-        spec=keep(
-            *("amiFamily", "kubelet", "instanceStorePolicy", "cpuOptions"),
-            amiSelectorTerms=keep("alias"),
-            blockDeviceMappings=keep("deviceName", "rootVolume", ebs=keep("volumeSize")),
-            userData="(left out)",
-            networkInterfaces={},
-            capacityReservationSelectorTerms={},
+        spec=_naming_unknown(
+            keep(
+                *("amiFamily", "kubelet", "instanceStorePolicy", "cpuOptions"),
+                amiSelectorTerms=_kept_terms,
+                blockDeviceMappings=keep("deviceName", "rootVolume", ebs=keep("volumeSize")),
+                userData="(left out)",
+                networkInterfaces=keep("networkCardIndex", "deviceIndex", "interfaceType"),
+                connectionTracking={},
+                enclaveOptions=keep("enabled"),
+                placementGroupSelector={},
+                capacityReservationSelectorTerms={},
+            )
         ),
-        status=keep(
-            subnets=keep("zone", "zoneID"), capacityReservations=keep("instanceType", "availabilityZone")
-        ),
+        status=STATUS_FIELDS,
     ),
     hash_annotations=(_HASH, _HASH_VERSION),
     read_hash=lambda annotations: parse(_HashAnnotations, annotations, "metadata.annotations").settings_hash,

@@ -147,7 +147,9 @@ UNREAD = {
         kubelet={"kubeReserved": {"memory": "11 * max_pods + 255"}}
     ),
     "spec.blockDeviceMappings[0]": node_class(blockDeviceMappings=[{"ebs": {"snapshotID": "snap-1"}}]),
-    "spec.networkInterfaces": node_class(networkInterfaces=[{"interfaceType": "efa-only"}]),
+    "spec.placementGroupSelector": node_class(placementGroupSelector={"name": "close"}),
+    "spec.novelty": node_class(novelty={"enabled": True}),
+    "status.amis": node_class(amiFamily="AL2023", amiSelectorTerms=[{"id": "ami-1"}]),
     "spec.amiFamily": node_class(amiFamily="AL2030"),
     "Custom image": node_class(amiFamily="Custom"),
     "status.subnets": node_class(status={}),

@@ -1,0 +1,46 @@
+"""What to change when a pod asks for a label or a resource that a pool's types do not have."""
+
+from poolfit.analysis.fit.new_node import PodFitter
+from poolfit.analysis.pool.bits import members
+from poolfit.analysis.wording import listed
+from poolfit.instances.types import values_of
+from poolfit.providers.registry import ACCELERATORS
+from poolfit.scheduling.affinity import Clause
+from poolfit.scheduling.requirements import Requirements
+
+
+def label_remedy(fitter: PodFitter, step: str, applied: Clause) -> str:
+    """For the last of these requirements, which leaves no type."""
+    requirement, types = applied[-1], fitter.pool.types
+    key, wanted = requirement.key, Requirements([*fitter.pool.requirements.values(), *applied])
+    if step == "volume":
+        return f"Let the pool launch where the volume is, or move the volume: it needs {requirement}"
+    if key not in types.keys | types.reservation_keys:
+        return f"Change the pod's selector if it is meant for this pool, or give the pool the label {key}"
+    if not fitter.selection(applied).types and (by_class := types.why_ruled_out(wanted)):
+        return f"Change the pod's selector, or the node class, which {by_class}"
+    usable = [fitter.index.fits[position].offered for position in members(fitter.index.usable)]
+    values = listed(sorted(values_of(key, usable))) or "no such label"
+    note = f". {types.label_notes[key]}" if key in types.label_notes else ""
+    return f"Change the pod's selector or the pool's requirements: for {key} the pool has {values}{note}"
+
+
+def resource_remedy(fitter: PodFitter, name: str, amount: int, applied: Clause) -> str:
+    """For a request that leaves no type."""
+    types, fits = fitter.pool.types, fitter.index.fits
+    selected = fitter.selection(applied).types
+
+    def some_have(resource: str, least: int) -> bool:
+        # Not by an index, which would stay for every name that any pod has asked for.
+        return any(fits[position].row.capacity.amount(resource) >= least for position in members(selected))
+
+    enough = [offered for offered in types.excluded if offered.instance_type.capacity.amount(name) >= amount]
+    if enough and not some_have(name, amount):
+        wanted = Requirements([*fitter.pool.requirements.values(), *applied])
+        if by_class := types.why_ruled_out(wanted, enough):
+            return f"Request less {name}, or change the node class, which {by_class}"
+    if name in ACCELERATORS and not some_have(name, 1):
+        present = [other for other in ACCELERATORS if some_have(other, 1)]
+        if present:
+            return f"The types have {listed(present)} instead. Request that, or allow types that have {name}"
+    return f"Request less {name}, or allow types that have more"
