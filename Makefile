@@ -3,6 +3,8 @@ BIN := .venv/bin
 # As a variable, the constraints also hold for the tools that build the package.
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/pip install --quiet
 MOTO_VERSION := 5.2.7
+# Still has a1 and g4ad.
+OLDER_MOTO_VERSION := 5.1.22
 PRICES_VERSION := 0.2.6
 
 .PHONY: setup test test-browser screenshot differential bench bench-min-values lint format demo manifests catalog image test-long
@@ -69,5 +71,6 @@ image: setup
 # The prices come second, because they are estimated for the types of the catalog.
 catalog: setup
 	$(BIN)/pip download --quiet --no-deps --dest .cache moto==$(MOTO_VERSION) fixinventorydata==$(PRICES_VERSION)
-	$(BIN)/python -m devtools.generate_catalog .cache/moto-$(MOTO_VERSION)-py3-none-any.whl
+	$(BIN)/pip download --quiet --no-deps --dest .cache moto==$(OLDER_MOTO_VERSION)
+	$(BIN)/python -m devtools.generate_catalog .cache/moto-$(MOTO_VERSION)-py3-none-any.whl .cache/moto-$(OLDER_MOTO_VERSION)-py3-none-any.whl
 	$(BIN)/python -m devtools.generate_prices .cache/fixinventorydata-$(PRICES_VERSION)-py3-none-any.whl

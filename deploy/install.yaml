@@ -83,16 +83,34 @@ spec:
                           maximum: 2147483647
                           minimum: 1
                           type: integer
+                        ena:
+                          description: Whether it supports the Elastic Network Adapter.
+                          type: boolean
+                        enclaves:
+                          description: Whether it supports Nitro Enclaves.
+                          type: boolean
                         instanceStoreGB:
                           description: All local disks together, in decimal GB.
                           maximum: 2147483647
                           minimum: 0
                           type: integer
+                        nestedVirtualization:
+                          description: Whether it supports nested virtualization.
+                          type: boolean
                         networkInterfaces:
                           description: On the default network card.
                           maximum: 2147483647
                           minimum: 0
                           type: integer
+                        otherCards:
+                          description: The interfaces of each further network card.
+                            This and what follows default to the bundled type's.
+                          items:
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                          maxItems: 255
+                          type: array
                       required:
                       - networkInterfaces
                       - addressesPerInterface
@@ -120,8 +138,8 @@ spec:
                             maxLength: 63
                             type: string
                           price:
-                            description: Per hour, as a decimal string, in one currency
-                              for the whole catalog.
+                            description: Per hour, as a decimal string. Reports take
+                              it for US dollars.
                             pattern: ^[0-9]{1,12}(\.[0-9]{1,12})?$
                             type: string
                           zone:
@@ -136,6 +154,10 @@ spec:
                   type: object
                 maxItems: 5000
                 type: array
+              pricesAsOf:
+                description: The day on which the prices held, as YYYY-MM-DD.
+                pattern: ^2[0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$
+                type: string
             required:
             - instanceTypes
             type: object
@@ -289,8 +311,8 @@ spec:
                   by resource; `nodes` limits their number.
                 type: object
               minValuesPolicy:
-                description: Karpenter's policy. BestEffort lowers a minValues violation
-                  from Error to Warning.
+                description: By default that of Karpenter's controller. BestEffort
+                  lowers a violation from Error to Warning.
                 enum:
                 - Strict
                 - BestEffort
@@ -313,8 +335,8 @@ spec:
                     - RAID0
                     type: string
                   karpenterOverlay:
-                    description: Whether a NodeOverlay tells Karpenter of the hugepages
-                      and devices under capacity.
+                    description: Karpenter knows of the hugepages and devices under
+                      capacity, by a NodeOverlay that is not read.
                     type: boolean
                   kubelet:
                     description: Kubelet settings, as in Karpenter's EC2NodeClass.
@@ -697,6 +719,39 @@ spec:
                         x-kubernetes-int-or-string: true
                       description: Observed less modelled allocatable.
                       type: object
+                    expectedAllocatable:
+                      additionalProperties:
+                        pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      description: The best estimate of a real node, where allocatable
+                        is the cautious one.
+                      type: object
+                    expectedFrom:
+                      description: 'What that rests on: Observed, the name of an observed
+                        sibling, Fit, or else Modelled.'
+                      type: string
+                    hourlyPrice:
+                      description: 'US dollars an hour, as decimal strings: the lowest
+                        among the pool''s zones.'
+                      properties:
+                        interruptionRate:
+                          description: The share of spot instances that was taken
+                            back in a month, as of the bundled prices.
+                          type: string
+                        onDemand:
+                          description: The on-demand price.
+                          type: string
+                        overlay:
+                          description: The NodeOverlay that has changed the prices.
+                          type: string
+                        source:
+                          description: Listed in the bundled prices, Estimated from
+                            those, Imported in a catalog, or from Karpenter.
+                          type: string
+                        spot:
+                          description: The spot price.
+                          type: string
+                      type: object
                     instanceType:
                       description: The type's name.
                       type: string
@@ -714,6 +769,10 @@ spec:
                       description: What Karpenter sets aside for DaemonSets. For pools
                         that it launches only.
                       type: object
+                    podAddresses:
+                      description: How many pods the CNI can address, where the input
+                        shows its settings.
+                      type: integer
                     source:
                       description: 'Modelled from the catalog and the profile, or
                         Observed: the lowest among the pool''s current Nodes.'
@@ -762,6 +821,34 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              cost:
+                description: What the pool's Nodes cost, in US dollars an hour, as
+                  decimal strings.
+                properties:
+                  daemonSets:
+                    description: The part that DaemonSet pods and static pods request.
+                    type: string
+                  free:
+                    description: The part that no pod requests.
+                    type: string
+                  hourly:
+                    description: All of them, without disks and traffic.
+                    type: string
+                  priceSources:
+                    description: Where the prices of its Nodes and types come from,
+                      as in hourlyPrice.
+                    items:
+                      type: string
+                    type: array
+                  pricesAsOf:
+                    description: The day of the oldest of those prices; absent if
+                      that is not known.
+                    type: string
+                  unpricedNodes:
+                    description: How many Nodes are left out, because their type has
+                      no price.
+                    type: integer
+                type: object
               daemonSetOverhead:
                 description: What DaemonSets take from each node.
                 properties:
@@ -940,6 +1027,9 @@ spec:
                   findings:
                     description: Findings, the least severe first.
                     type: integer
+                  settings:
+                    description: Entries of settings.
+                    type: integer
                   values:
                     description: Entries of the values lists under minValues.
                     type: integer
@@ -960,6 +1050,25 @@ spec:
                     description: The region whose zones were counted.
                     type: string
                 type: object
+              settings:
+                description: What is set about the nodes, and by whom. All else is
+                  left to the image.
+                items:
+                  description: A value that shapes the pool's nodes.
+                  properties:
+                    name:
+                      description: A setting of the node, such as kubeReserved.memory,
+                        or a variable of Karpenter or of the CNI.
+                      type: string
+                    source:
+                      description: The node class, its user data, spec.node, a flag,
+                        or the object that gave it.
+                      type: string
+                    value:
+                      description: What is in force.
+                      type: string
+                  type: object
+                type: array
               summary:
                 description: The verdict in a few words.
                 type: string
@@ -1000,6 +1109,13 @@ spec:
                     description: spec.limits less the capacity of the Nodes that are
                       not being deleted.
                     type: object
+                  stranded:
+                    additionalProperties:
+                      pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                      x-kubernetes-int-or-string: true
+                    description: What is free on the Nodes that have room for none
+                      of the pool's workload pods.
+                    type: object
                   workloadRequests:
                     additionalProperties:
                       pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
@@ -1039,7 +1155,7 @@ rules:
     resources: [ec2nodeclasses]
     verbs: [list, watch]
   - apiGroups: [karpenter.sh]
-    resources: [nodepools]
+    resources: [nodeoverlays, nodepools]
     verbs: [list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
@@ -1049,7 +1165,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [nodepools.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws]
+    resourceNames: [nodepools.karpenter.sh, nodeoverlays.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws]
     verbs: [get]
   - apiGroups: [poolfit.dev]
     resources: [nodepools]

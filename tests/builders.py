@@ -339,3 +339,41 @@ def zonal_volume(zone, claim="data", key="topology.ebs.csi.aws.com/zone"):
 
 def cluster_findings(*manifests):
     return [finding.to_json() for finding in analysis_of(cluster_of(*manifests)).findings]
+
+
+def env(**variables):
+    return [{"name": name, "value": value} for name, value in variables.items()]
+
+
+def aws_node(**variables):
+    return daemon_set("aws-node", containers=[container("aws-node", env=env(**variables))])
+
+
+def karpenter_pod(name="karpenter-1", *, created="1", **variables):
+    manifest = pod(name, on="elsewhere", containers=[container("controller", env=env(**variables))])
+    manifest["metadata"] |= {
+        "labels": {"app.kubernetes.io/name": "karpenter"},
+        "creationTimestamp": f"2026-01-0{created}T00:00:00Z",
+    }
+    return manifest
+
+
+def karpenter_deployment(**variables):
+    manifest = deployment("karpenter", containers=[container("controller", env=env(**variables))])
+    manifest["metadata"]["labels"] = {"app.kubernetes.io/name": "karpenter"}
+    return manifest
+
+
+def overlay(*requirements, name="extra", **spec):
+    return {
+        "apiVersion": "karpenter.sh/v1alpha1",
+        "kind": "NodeOverlay",
+        "metadata": {"name": name},
+        "spec": {"requirements": list(requirements), **spec},
+    }
+
+
+def pending(**amounts):
+    """A Pending pod that requests these. `__` in a name stands for `example.com/`."""
+    limits = {name.replace("__", "example.com/"): amount for name, amount in amounts.items()}
+    return pod(on="", containers=[container(limits=limits)])

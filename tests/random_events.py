@@ -10,6 +10,7 @@ from tests.builders import (
     TYPE,
     ZONE,
     address,
+    aws_node,
     claiming,
     container,
     daemon_pod,
@@ -17,10 +18,12 @@ from tests.builders import (
     deployment,
     follower,
     instance_catalog,
+    karpenter_pod,
     karpenter_pool,
     kind_of,
     limit_range,
     node_class,
+    overlay,
     own_pool,
     pool,
     ready_node,
@@ -63,7 +66,7 @@ class Draw:
             self.replica,
             self.deployment,
         )
-        return self.one_of(*pools, *nodes, *pods, self.revision)()
+        return self.one_of(*pools, *nodes, *pods, self.revision, self.outside_the_pool)()
 
     def edited(self, manifest):
         """With one field changed, which a whole new object would seldom be."""
@@ -78,6 +81,18 @@ class Draw:
         else:
             edited["spec"]["minValuesPolicy"] = self.one_of("Strict", "BestEffort")
         return edited
+
+    def outside_the_pool(self):
+        gates = self.one_of("NodeOverlay=true", "NodeOverlay=false")
+        return self.one_of(
+            overlay(
+                name=self.name(),
+                price=self.one_of("1", "2"),
+                capacity=self.one_of({}, {"hugepages-2Mi": "1Gi"}),
+            ),
+            aws_node(**{self.one_of("ENABLE_PREFIX_DELEGATION", "ENABLE_POD_ENI"): "true"}),
+            _stored(karpenter_pod(RESERVED_ENIS=self.one_of("0", "1"), FEATURE_GATES=gates)),
+        )
 
     def name(self):
         return self.one_of("a", "b")
@@ -122,7 +137,7 @@ class Draw:
             annotations=settings_hash(self.name()),
             status=self.one_of(None, {}),
             kubelet=self.one_of({}, {"kubeReserved": {"cpu": "200m"}}, {"maxPods": "vcpus * 2"}),
-            userData=self.one_of("", "", "echo"),
+            userData=self.one_of("", "", "echo", "settings.kubernetes.kube-reserved.cpu = '1'"),
         )
 
     def catalog(self):

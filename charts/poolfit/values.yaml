@@ -29,6 +29,11 @@ serviceAccount:
 
 # Keep a NodePool for each Karpenter NodePool and each managed node group.
 discovery: true
+karpenter:
+  # Variables of Karpenter's controller, such as MIN_VALUES_POLICY. They win over those of its Pods.
+  settings: {}
+  # Its /metrics, for current prices and availability, such as http://karpenter.kube-system:8080/metrics.
+  metricsUrl: ""
 logFormat: json
 logLevel: info
 port: 8080
@@ -70,6 +75,10 @@ networkPolicy:
   apiServer:
     to: []
     ports: [443, 6443]
+  # Where karpenter.metricsUrl is, if that is set.
+  karpenter:
+    to: []
+    ports: [8080]
 
 serviceMonitor:
   enabled: false

@@ -252,7 +252,7 @@ spec:
                 description: The most capacity that the pool's nodes may add up to, by resource; `nodes` limits their number.
                 type: object
               minValuesPolicy:
-                description: Karpenter's policy. BestEffort lowers a minValues violation from Error to Warning.
+                description: By default that of Karpenter's controller. BestEffort lowers a violation from Error to Warning.
                 enum:
                 - Strict
                 - BestEffort
@@ -350,7 +350,8 @@ spec:
                     description: 'Replaces or adds to the capacity of every type, key by key: a larger disk, hugepages, devices.'
                     type: object
                   karpenterOverlay:
-                    description: Whether a NodeOverlay tells Karpenter of the hugepages and devices under capacity.
+                    description: Karpenter knows of the hugepages and devices under capacity, by a NodeOverlay that is not
+                      read.
                     type: boolean
                   instanceStorePolicy:
                     enum:
@@ -519,6 +520,23 @@ spec:
                     description: The cluster's minor version.
                     type: string
                 type: object
+              settings:
+                items:
+                  description: A value that shapes the pool's nodes.
+                  properties:
+                    name:
+                      description: A setting of the node, such as kubeReserved.memory, or a variable of Karpenter or of the
+                        CNI.
+                      type: string
+                    value:
+                      description: What is in force.
+                      type: string
+                    source:
+                      description: The node class, its user data, spec.node, a flag, or the object that gave it.
+                      type: string
+                  type: object
+                type: array
+                description: What is set about the nodes, and by whom. All else is left to the image.
               instanceTypes:
                 description: How many instance types the pool has.
                 properties:
@@ -559,6 +577,15 @@ spec:
                         x-kubernetes-int-or-string: true
                       description: Capacity less the kubelet's reservations.
                       type: object
+                    expectedAllocatable:
+                      additionalProperties:
+                        pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      type: object
+                      description: The best estimate of a real node, where allocatable is the cautious one.
+                    expectedFrom:
+                      type: string
+                      description: 'What that rests on: Observed, the name of an observed sibling, Fit, or else Modelled.'
                     daemonSetOverhead:
                       additionalProperties:
                         pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
@@ -595,6 +622,29 @@ spec:
                         x-kubernetes-int-or-string: true
                       type: object
                       description: What Karpenter sets aside for DaemonSets. For pools that it launches only.
+                    podAddresses:
+                      type: integer
+                      description: How many pods the CNI can address, where the input shows its settings.
+                    hourlyPrice:
+                      description: 'US dollars an hour, as decimal strings: the lowest among the pool''s zones.'
+                      properties:
+                        onDemand:
+                          type: string
+                          description: The on-demand price.
+                        spot:
+                          type: string
+                          description: The spot price.
+                        source:
+                          description: Listed in the bundled prices, Estimated from those, Imported in a catalog, or from
+                            Karpenter.
+                          type: string
+                        interruptionRate:
+                          type: string
+                          description: The share of spot instances that was taken back in a month, as of the bundled prices.
+                        overlay:
+                          type: string
+                          description: The NodeOverlay that has changed the prices.
+                      type: object
                     daemonSets:
                       items:
                         type: string
@@ -748,12 +798,42 @@ spec:
                       x-kubernetes-int-or-string: true
                     description: Allocatable less both kinds of requests.
                     type: object
+                  stranded:
+                    additionalProperties:
+                      pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                      x-kubernetes-int-or-string: true
+                    type: object
+                    description: What is free on the Nodes that have room for none of the pool's workload pods.
                   remainingLimits:
                     additionalProperties:
                       pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                       x-kubernetes-int-or-string: true
                     description: spec.limits less the capacity of the Nodes that are not being deleted.
                     type: object
+                type: object
+              cost:
+                description: What the pool's Nodes cost, in US dollars an hour, as decimal strings.
+                properties:
+                  hourly:
+                    description: All of them, without disks and traffic.
+                    type: string
+                  daemonSets:
+                    description: The part that DaemonSet pods and static pods request.
+                    type: string
+                  free:
+                    description: The part that no pod requests.
+                    type: string
+                  unpricedNodes:
+                    type: integer
+                    description: How many Nodes are left out, because their type has no price.
+                  priceSources:
+                    description: Where the prices of its Nodes and types come from, as in hourlyPrice.
+                    items:
+                      type: string
+                    type: array
+                  pricesAsOf:
+                    type: string
+                    description: The day of the oldest of those prices; absent if that is not known.
                 type: object
               findings:
                 description: The most severe first. A healthy pool has no Error and no Warning.
@@ -796,6 +876,9 @@ spec:
                   values:
                     description: Entries of the values lists under minValues.
                     type: integer
+                  settings:
+                    type: integer
+                    description: Entries of settings.
                 type: object
             type: object
             default:

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 from devtools.operator_process import POOLFIT
 from poolfit.cluster.kinds import KINDS
@@ -110,3 +111,18 @@ class Api:
     def _is_current(self, name):
         pool = self.get("NodePool", name)
         return pool["status"]["observedGeneration"] == pool["metadata"]["generation"]
+
+
+@contextmanager
+def forbidden(api, plural):
+    role, headers = (
+        "/apis/rbac.authorization.k8s.io/v1/clusterroles/poolfit",
+        {"Content-Type": "application/merge-patch+json"},
+    )
+    rules = checked(api.http.get(role))["rules"]
+    fewer = [rule | {"resources": [name for name in rule["resources"] if name != plural]} for rule in rules]
+    checked(api.http.patch(role, json={"rules": fewer}, headers=headers))
+    try:
+        yield
+    finally:
+        checked(api.http.patch(role, json={"rules": rules}, headers=headers))

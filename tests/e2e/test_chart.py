@@ -9,6 +9,7 @@ import yaml
 from devtools.chart import CHART, INSTALL_FILE, install_manifest, render, run_helm
 from devtools.control_plane import OPERATOR, ControlPlane
 from devtools.generate_manifests import CRDS
+from poolfit.cluster.records.karpenter import PARSERS
 from tests.builders import three_families
 from tests.e2e.api import Api, checked, eventually
 
@@ -127,3 +128,23 @@ def test_the_plain_manifest_applies():
     with ControlPlane(with_chart=False) as plane:
         plane.kubectl("apply", "-f", INSTALL_FILE)
         assert plane.kubectl("auth", "can-i", "watch", "pods", "-A", "--as", OPERATOR).strip() == "yes"
+
+
+def test_karpenters_settings_and_metrics_reach_the_operator():
+    settings = {"VM_MEMORY_OVERHEAD_PERCENT": 0.04, "FEATURE_GATES": "NodeOverlay=true,A=false"}
+    objects = rendered(
+        *enabling("networkPolicy"),
+        f"--set-json=karpenter.settings={json.dumps(settings)}",
+        "--set=karpenter.metricsUrl=http://karpenter:8080/metrics",
+    )
+    (container,) = objects["Deployment", "poolfit"]["spec"]["template"]["spec"]["containers"]
+    assert [argument for argument in container["args"] if "karpenter" in argument] == [
+        "--karpenter-setting=FEATURE_GATES=NodeOverlay=true,A=false",
+        "--karpenter-setting=VM_MEMORY_OVERHEAD_PERCENT=0.04",
+        "--karpenter-metrics=http://karpenter:8080/metrics",
+    ]
+    assert {"ports": [{"port": 8080}]} in objects["NetworkPolicy", "poolfit"]["spec"]["egress"]
+    schema = json.loads((CHART / "values.schema.json").read_text(encoding="utf-8"))
+    assert schema["properties"]["karpenter"]["properties"]["settings"]["propertyNames"]["enum"] == list(
+        PARSERS
+    )

@@ -2,13 +2,12 @@
 
 import json
 import signal
-from contextlib import contextmanager
 
 import pytest
 
 from devtools.control_plane import OPERATOR
 from tests.builders import container, daemon_of, karpenter_pool, pod, ready_node, three_families
-from tests.e2e.api import altered, checked, collection, eventually, run_poolfit
+from tests.e2e.api import altered, checked, collection, eventually, forbidden, run_poolfit
 from tests.e2e.convergence import assert_converges, restart
 from tests.e2e.karpenter_crds import CRDS
 
@@ -263,21 +262,6 @@ def test_a_stale_condition_that_a_backup_has_put_back_is_removed(api, small_clus
     stale = {"type": "Stale", "status": "True"}
     api.patch("NodePool", "general/status", {"status": {"conditions": [*api.status()["conditions"], stale]}})
     eventually(lambda: "Stale" in conditions(api), False)
-
-
-@contextmanager
-def forbidden(api, plural):
-    role, headers = (
-        "/apis/rbac.authorization.k8s.io/v1/clusterroles/poolfit",
-        {"Content-Type": "application/merge-patch+json"},
-    )
-    rules = checked(api.http.get(role))["rules"]
-    fewer = [rule | {"resources": [name for name in rule["resources"] if name != plural]} for rule in rules]
-    checked(api.http.patch(role, json={"rules": fewer}, headers=headers))
-    try:
-        yield
-    finally:
-        checked(api.http.patch(role, json={"rules": rules}, headers=headers))
 
 
 def test_a_role_that_may_not_read_revisions_is_enough(api, small_cluster, start_operator):

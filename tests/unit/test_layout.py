@@ -15,9 +15,7 @@ def words_of_clouds():
     yield from (kind.kind for kind in NODE_CLASS_KINDS)
     for provider in PROVIDERS:
         keys = (*provider.labels.keys, *provider.labels.aliases, provider.node_group.key)
-        yield from (
-            key.partition("/")[0] for key in (*keys, *provider.accelerators, *provider.unlisted_resources)
-        )
+        yield from (key.partition("/")[0] for key in (*keys, *provider.accelerators, *provider.own_resources))
 
 
 @pytest.mark.parametrize(

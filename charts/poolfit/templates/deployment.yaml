@@ -49,6 +49,15 @@ spec:
             - --leader-elect
             - --lease-namespace={{ .Release.Namespace }}
             - --lease-name={{ include "poolfit.fullname" . }}
+            {{- /* An upgrade with --reuse-values from a release without these has none. */}}
+            {{- with .Values.karpenter }}
+            {{- range $name, $value := .settings }}
+            - {{ printf "--karpenter-setting=%s=%v" $name $value | quote }}
+            {{- end }}
+            {{- with .metricsUrl }}
+            - {{ printf "--karpenter-metrics=%s" . | quote }}
+            {{- end }}
+            {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

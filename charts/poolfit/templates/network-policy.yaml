@@ -21,6 +21,15 @@ spec:
       {{- with .apiServer.to }}
       to: {{- toYaml . | nindent 8 }}
       {{- end }}
+    {{- if and .karpenter ($.Values.karpenter).metricsUrl }}
+    - ports:
+        {{- range .karpenter.ports }}
+        - {port: {{ . }}}
+        {{- end }}
+      {{- with .karpenter.to }}
+      to: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
     # Some clusters give the API server as a name.
     - ports:
         - {port: 53, protocol: UDP}

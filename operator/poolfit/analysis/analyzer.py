@@ -9,7 +9,8 @@ from poolfit.analysis.fit.existing_nodes import EmptiedNodes
 from poolfit.analysis.fit.limits import headroom
 from poolfit.analysis.memo import Memo
 from poolfit.analysis.model import PoolAnalyzer, PoolModel
-from poolfit.analysis.report import invalid_report, report_of
+from poolfit.analysis.pool.cost import cost_of, price_nodes
+from poolfit.analysis.report import invalid_report, report_of, usage_of
 from poolfit.api.v1alpha1.status import Finding, PoolReport
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 
@@ -87,4 +88,6 @@ class _PoolReporter:
         if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes):
             self.on_nodes = run_checks(NodesScope(model, [node for node in usage if name in node.pools]))
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
-        return report_of(scope, most_severe_first([*self._on_model, *run_checks(scope), *self.on_nodes]))
+        cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
+        findings = most_severe_first([*self._on_model, *run_checks(scope), *self.on_nodes])
+        return report_of(scope, findings, self._memo(usage_of, view), cost)

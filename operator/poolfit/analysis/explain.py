@@ -27,7 +27,6 @@ from poolfit.api.output.explanation import (
 )
 from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
-from poolfit.providers.registry import UNLISTED_RESOURCES
 
 _ALWAYS_UNCHECKED = (
     "other pods' anti-affinity",
@@ -49,7 +48,6 @@ def explain(workload: WorkloadShape, cluster: ClusterView, models: Mapping[str, 
     unchecked = (
         *pod.unchecked,
         *(["volumes that are not bound yet"] if None in pod.volumes else []),
-        *(f"{name} on new nodes" for name in UNLISTED_RESOURCES if name in pod.footprint),
     )
     return Explanation(
         subject=workload.owner,
@@ -176,6 +174,8 @@ def _outcome(
             f"{fits}, but those under the limits lack minValues for {limited.broken[0]}. Raise the limits.",
         )
     smallest = next(model.index.names(limited.types))
+    if doubt := fitter.doubt(pod):
+        return None, f"{fits} if {doubt}, which the input does not show."
     if model.pool.types.are_learnt and not model.pool.has_unknown_types:
         return None, f"A new {smallest} would hold it, if an autoscaler or a person grows the group."
     relaxed = f", with minValues relaxed for {listed(limited.broken)}" if limited.broken else ""

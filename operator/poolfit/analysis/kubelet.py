@@ -1,14 +1,18 @@
 """The complete kubelet values that make a node of a pool match its prediction."""
 
+from pydantic.alias_generators import to_camel
+
 from poolfit.analysis.checks.assumptions import on_nodes
-from poolfit.analysis.pool.resolve import resolve_view
+from poolfit.analysis.pool.resolve import ResolvedPool, resolve_view
 from poolfit.cluster.view import PoolView
 from poolfit.instances.node_size import Kubelet, capacity_of, complete_kubelet
+from poolfit.quantities import CPU
+from poolfit.scheduling import labels
 from poolfit.schema import suggestion
 
 
-def kubelet_for(view: PoolView, type_name: str) -> tuple[Kubelet, list[str]]:
-    """Also what the reader should know of the values. Raises LookupError where there are none."""
+def kubelet_for(view: PoolView, type_name: str) -> tuple[Kubelet, dict[str, str], list[str]]:
+    """Also where each value comes from, and what else to know. Raises LookupError where there are none."""
     pool = resolve_view(view)
     offered_types = {offered.instance_type.name: offered for offered in pool.types.all}
     if reason := pool.types.ruled_out.get(type_name):
@@ -22,7 +26,21 @@ def kubelet_for(view: PoolView, type_name: str) -> tuple[Kubelet, list[str]]:
         raise LookupError(
             f"the reservations of {view.pool.name} are not known; set its spec.node.profile or kubelet"
         )
-    notes = [finding.message for finding in on_nodes("", view.inputs, pool) if finding.key is None]
+    notes = [finding.message for finding in on_nodes("", view.inputs, pool) if finding.key != labels.ZONE]
     if not any(pool.types.matching(pool.requirements, [offered_types[type_name]])):
         notes.append(f"{type_name} does not meet the requirements of {view.pool.name}")
-    return kubelet, notes
+    return kubelet, _sources(kubelet, pool), notes
+
+
+def _sources(kubelet: Kubelet, pool: ResolvedPool) -> dict[str, str]:
+    given, image = pool.setting_sources, f"the image {pool.node_settings.profile.name}"
+    # In the order in which they decide the count.
+    of_pods = ("capacity.pods", "max_pods", "formula_sets_max_pods", "pods_per_core", "reserved_interfaces")
+    sources = {"maxPods": next((given[name] for name in of_pods if name in given), "the instance type")}
+    for field in ("kube_reserved", "system_reserved", "eviction_hard"):
+        for key in sorted(getattr(kubelet, field)):
+            is_set = (field, key) == ("system_reserved", CPU) and pool.node_settings.reserved_cpus
+            sources[f"{to_camel(field)}.{key}"] = given.get(
+                "reserved_cpus" if is_set else f"{field}.{key}", image
+            )
+    return sources

@@ -14,16 +14,18 @@ from poolfit.analysis.pool.capacity import (
     TypeFitter,
     counted_daemons,
     fit_observed,
-    match_types,
     summarize_overhead,
 )
 from poolfit.analysis.pool.observed import observe_nodes
 from poolfit.analysis.pool.placement import Placer
 from poolfit.analysis.pool.prices import Prices
 from poolfit.analysis.pool.resolve import ResolvedPool, resolve_pool
-from poolfit.api.v1alpha1.status import CapacityRow, MinValuesRow, Overhead
+from poolfit.analysis.pool.sizes import MatchingTypes, match_types, refitted
+from poolfit.analysis.pool.sources import settings_in_force
+from poolfit.api.v1alpha1.status import CapacityRow, MinValuesRow, Overhead, Setting
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.cluster.records.karpenter import SPOT_TO_SPOT
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import ClusterView, PoolView
 
@@ -34,6 +36,8 @@ class PoolModel:
 
     inputs: PoolInputs
     pool: ResolvedPool
+    matching: MatchingTypes
+    settings: tuple[Setting, ...]
     fits: Sequence[TypeFit]
     """Smallest first."""
     rows: tuple[CapacityRow, ...]
@@ -56,7 +60,7 @@ class PoolModel:
 
     @property
     def is_strict(self) -> bool:
-        return self.inputs.spec.min_values_policy == "Strict"
+        return self.inputs.min_values_policy == "Strict"
 
     def takes(self, pod: PodRequirements) -> bool:
         """Whether a new node could hold the pod, and minValues would let one be launched."""
@@ -89,25 +93,34 @@ def models_of(cluster: ClusterView) -> dict[str, PoolModel]:
 
 
 def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeFit, ...]) -> PoolModel:
-    pool = type_fitter.pool
-    fits = list((type_fitter.modelled | {fit.row.instance_type: fit for fit in running}).values())
+    pool, matching = type_fitter.pool, type_fitter.matching
+    by_name = type_fitter.modelled | {fit.row.instance_type: fit for fit in running}
+    observed = (
+        (fit.offered.instance_type, fit.row.capacity) for fit in running if fit.row.source == "Observed"
+    )
+    for match in refitted(matching, observed):
+        if (was := by_name[match.offered.instance_type.name]).row.source != "Observed":
+            by_name[was.row.instance_type] = type_fitter.fit(match, was.seen)
+    fits = list(by_name.values())
     counted = counted_daemons(fits)
     # The types that happen to run say nothing of those that the pool could launch.
     required = {} if pool.types.are_learnt else required_values(pool.requirements)
-    index, prices = TypeIndex(fits), Prices(fits)
+    index, prices = TypeIndex(fits), matching.prices
     fitter = PodFitter(pool, type_fitter.placer, index, required)
     return PoolModel(
         inputs=inputs,
         pool=pool,
+        matching=matching,
+        settings=tuple(settings_in_force(inputs, pool)),
         fits=fits,
         rows=tuple(fit.row for fit in sorted(fits, key=lambda fit: fit.seen is None)),
         daemons=[on_types[0] for on_types in counted],
         overhead=summarize_overhead(fits, counted),
-        min_values=tuple(count_min_values(required, index, prices, inputs.spec.min_values_policy)),
+        min_values=tuple(count_min_values(required, index, prices, inputs.min_values_policy)),
         placer=type_fitter.placer,
         index=index,
         fitter=fitter,
         prices=prices,
         gaps=KarpenterGaps(fitter),
-        replacer=Replacer(fitter, prices),
+        replacer=Replacer(fitter, prices, is_spot_to_spot_off=inputs.karpenter.is_off(SPOT_TO_SPOT)),
     )

@@ -3,12 +3,13 @@
 from poolfit.analysis.checks.base import PoolScope
 from poolfit.analysis.conditions import conditions_of, invalid_conditions, summarize
 from poolfit.analysis.pool.capacity import ESSENTIALS
-from poolfit.api.v1alpha1.status import Finding, InstanceTypeCounts, PoolReport, Resolved, Usage
+from poolfit.analysis.pool.cost import stranded
+from poolfit.api.v1alpha1.status import Cost, Finding, InstanceTypeCounts, PoolReport, Resolved, Usage
 from poolfit.cluster.view import InvalidView, PoolView
 from poolfit.quantities import ResourceList
 
 
-def report_of(scope: PoolScope, findings: tuple[Finding, ...]) -> PoolReport:
+def report_of(scope: PoolScope, findings: tuple[Finding, ...], usage: Usage, cost: Cost | None) -> PoolReport:
     view, model, pool = scope.view, scope.model, scope.model.pool
     counts = InstanceTypeCounts(matching=len(model.rows), usable=model.index.usable.bit_count())
     return PoolReport(
@@ -22,12 +23,14 @@ def report_of(scope: PoolScope, findings: tuple[Finding, ...]) -> PoolReport:
             region=pool.types.region,
             kubernetes_version=view.kubernetes_version,
         ),
+        settings=model.settings or None,
         instance_types=counts,
         capacity=model.rows,
         daemon_set_overhead=model.overhead,
         min_values=model.min_values,
         limits=scope.headroom.status,
-        usage=_usage(view),
+        usage=usage,
+        cost=cost,
         findings=findings,
     )
 
@@ -41,7 +44,7 @@ def invalid_report(view: InvalidView) -> PoolReport:
     )
 
 
-def _usage(view: PoolView) -> Usage:
+def usage_of(view: PoolView) -> Usage:
     totals = view.totals
     allocatable: ResourceList = ESSENTIALS | totals.allocatable
     daemons, workloads = ESSENTIALS | totals.load.daemons, ESSENTIALS | totals.load.workloads
@@ -52,5 +55,6 @@ def _usage(view: PoolView) -> Usage:
         daemon_requests=daemons,
         workload_requests=workloads,
         free=allocatable - daemons - workloads,
+        stranded=stranded(view),
         remaining_limits=view.remaining_limits,
     )

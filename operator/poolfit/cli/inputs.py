@@ -12,6 +12,7 @@ from poolfit.analysis.wording import listed
 from poolfit.api.output.errors import InputError
 from poolfit.cli.render.terminal import diagnose, fail, reading_progress
 from poolfit.cluster.kinds import DAEMON_SET, NODE_POOL
+from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView
 from poolfit.pods.versions import DEFAULT_VERSION
@@ -32,6 +33,8 @@ def read_input(
     namespace: str | None = None,
     default_namespace: str | None = None,
     partial: bool = True,
+    karpenter_settings: list[str] | None = None,
+    karpenter_metrics: str | None = None,
 ) -> R:
     """`partial` gives files the benefit of the doubt: what they leave out may exist in the cluster."""
     if files:
@@ -45,6 +48,12 @@ def read_input(
         )
     else:
         reading = _read_cluster(new_reading, kubeconfig, context, version, namespace)
+    reading.cluster.state_karpenter_settings(parse_settings(karpenter_settings or ()))
+    if karpenter_metrics:
+        from poolfit.sources.karpenter_metrics import live_prices
+
+        reading.cluster.set_live_prices(prices := asyncio.run(live_prices(karpenter_metrics)))
+        reading.notes += [prices] if isinstance(prices, str) else []
     for note in reading.notes:
         diagnose("note", note)
     return reading

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from poolfit.cluster.records.karpenter import FLAG, parse_settings
 from poolfit.pods.versions import DEFAULT_VERSION, rules_for
 
 
@@ -14,6 +15,32 @@ def _checked_version(version: str | None) -> str | None:
         raise typer.BadParameter(str(error)) from None
 
 
+def _checked_settings(assignments: list[str] | None) -> list[str] | None:
+    try:
+        parse_settings(assignments or ())
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+    return assignments
+
+
+KarpenterSetting = Annotated[
+    list[str] | None,
+    typer.Option(
+        FLAG,
+        envvar="POOLFIT_KARPENTER_SETTING",
+        metavar="NAME=VALUE",
+        callback=_checked_settings,
+        help="A variable of Karpenter's controller, which wins over its Deployment's. May be repeated.",
+    ),
+]
+KarpenterMetrics = Annotated[
+    str | None,
+    typer.Option(
+        envvar="POOLFIT_KARPENTER_METRICS",
+        metavar="FILE|URL",
+        help="Take prices and availability from this copy or address of Karpenter's /metrics.",
+    ),
+]
 Kubeconfig = Annotated[
     str | None,
     typer.Option(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from http import HTTPStatus
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from poolfit.api import GROUP
@@ -35,6 +35,8 @@ class Kind(Generic[Record]):
     """Raises InvalidObject. None stands for an object that bears on nothing."""
     snapshot_fields: Mapping[str, FieldRule]
     """Beside the object's identity. They must hold all that `read` reads, and no secret."""
+    more_in_snapshot: Callable[[Manifest, Record, dict[str, Any]], None] | None = None
+    """Adds to a snapshot's item what only some objects of the kind need."""
     namespaced: bool = False
     optional: bool = False
     """Its CRD is another project's, and may come and go."""

@@ -12,6 +12,7 @@ from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
 from poolfit.cluster.records.events import read_event
 from poolfit.cluster.records.nodes import read_node
+from poolfit.cluster.records.overlays import OVERLAY_FIELDS, read_overlay
 from poolfit.cluster.records.pods import REVISION_LABEL
 from poolfit.cluster.records.pools import read_karpenter_pool, read_pool
 from poolfit.cluster.records.revisions import read_revision
@@ -49,8 +50,9 @@ def _template(api_version: str, kind: str, short_name: str | None = None) -> Kin
         api_version,
         kind,
         f"{kind.lower()}s",
-        read=lambda manifest, context: read_stored_workload(kind, manifest, context.rules),
+        read=lambda manifest, context: read_stored_workload(kind, context.namespace, manifest, context.rules),
         snapshot_fields=fields.workload_fields(kind),
+        more_in_snapshot=fields.add_karpenter_settings,
         namespaced=True,
         short_name=short_name,
     )
@@ -77,6 +79,16 @@ KARPENTER_POOL = Kind(
     optional=True,
     fault_is_reported=True,
 )
+NODE_OVERLAY = Kind(
+    "karpenter.sh/v1alpha1",
+    "NodeOverlay",
+    "nodeoverlays",
+    read=_alone(read_overlay),
+    snapshot_fields=OVERLAY_FIELDS,
+    optional=True,
+    dispensable=True,
+    fault_is_reported=True,
+)
 # By group and kind, as a nodeClassRef names them.
 NODE_CLASSES = {(described.group, described.kind): _node_class(described) for described in NODE_CLASS_KINDS}
 LIMIT_RANGE = Kind(
@@ -99,8 +111,9 @@ DAEMON_SET = Kind(
     "DaemonSet",
     "daemonsets",
     short_name="ds",
-    read=lambda manifest, context: read_daemon_set(manifest, context.rules),
+    read=lambda manifest, context: read_daemon_set(context.namespace, manifest, context.rules),
     snapshot_fields=fields.workload_fields("DaemonSet"),
+    more_in_snapshot=fields.add_cni_settings,
     namespaced=True,
     fault_is_reported=True,
     applied_over=DaemonSet.applied_over,
@@ -132,6 +145,7 @@ POD = Kind(
     short_name="po",
     read=lambda manifest, context: read_any_pod(context.namespace, manifest, context.policies, context.rules),
     snapshot_fields=fields.POD_FIELDS,
+    more_in_snapshot=fields.add_karpenter_settings,
     namespaced=True,
     prunable=False,
 )
@@ -152,6 +166,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     NODE_POOL,
     INSTANCE_CATALOG,
     KARPENTER_POOL,
+    NODE_OVERLAY,
     *NODE_CLASSES.values(),
     *POLICIES,
     DAEMON_SET,
@@ -162,8 +177,9 @@ WATCHED: tuple[Kind[Any], ...] = (
 )
 
 # Workloads that nodes are launched for. The operator sees their pods instead.
+DEPLOYMENT = _template("apps/v1", "Deployment", "deploy")
 TEMPLATES = (
-    _template("apps/v1", "Deployment", "deploy"),
+    DEPLOYMENT,
     _template("apps/v1", "ReplicaSet", "rs"),
     _template("apps/v1", "StatefulSet", "sts"),
     _template("batch/v1", "Job"),

@@ -60,6 +60,7 @@ class NodeIndex:
         self._states: dict[str, NodeState] = {}
         self._states_by_pool: dict[str | None, tuple[NodeState, ...]] = {}
         self._usages: dict[str, NodeUsage] = {}
+        self._free: dict[str, ResourceList] = {}
 
     def count_pod(self, pod: Pod, sign: Sign) -> Collection[str]:
         """Returns the pools that it matters to."""
@@ -74,6 +75,7 @@ class NodeIndex:
         for pool in pools:
             self._totals[pool].load.count_pod(pod.shape, sign)
         self._usages.pop(pod.node, None)
+        self._free.pop(pod.node, None)
         if daemon_pod:
             self._outdate(pod.node, pools)
         return pools
@@ -111,7 +113,7 @@ class NodeIndex:
     def waiting_daemons(self, pool: str) -> Iterator[WaitingDaemon]:
         for name, pod in self._waiting:
             if pool in self._pools_of_node.get(name, ()) and not self._nodes[name].deleting:
-                yield WaitingDaemon(name, pod, self.usage(name).free)
+                yield WaitingDaemon(name, pod, self.free(name))
 
     def usage(self, name: str) -> NodeUsage:
         if name not in self._usages:
@@ -120,9 +122,15 @@ class NodeIndex:
                 state=state,
                 pools=frozenset(self._pools_of_node[name]),
                 shapes=dict(load.shapes),
-                free=state.room - ResourceList(load.workloads),
+                free=self.free(name),
             )
         return self._usages[name]
+
+    def free(self, name: str) -> ResourceList:
+        if name not in self._free:
+            load = self._loads.get(name) or Load()
+            self._free[name] = self._state(name).room - ResourceList(load.workloads)
+        return self._free[name]
 
     def _state(self, name: str) -> NodeState:
         if name not in self._states:
@@ -135,6 +143,7 @@ class NodeIndex:
 
     def _outdate(self, name: str, pools: Collection[str]) -> None:
         self._usages.pop(name, None)
+        self._free.pop(name, None)
         self._states.pop(name, None)
         for pool in (*pools, None):
             self._states_by_pool.pop(pool, None)

@@ -1,16 +1,23 @@
 """A pool's spec, joined with the objects that it refers to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodeClassRef, NodePoolSpec, Template
 from poolfit.cluster.kind import Kind, Record
-from poolfit.cluster.kinds import INSTANCE_CATALOG, KARPENTER_POOL, NODE_CLASSES
+from poolfit.cluster.kinds import INSTANCE_CATALOG, KARPENTER_POOL, NODE_CLASSES, NODE_OVERLAY
+from poolfit.cluster.records.karpenter import MIN_VALUES_POLICY, RESERVED_CAPACITY, KarpenterSettings
+from poolfit.cluster.records.overlays import Overlay
 from poolfit.cluster.records.pools import Pool
-from poolfit.instances.types import OfferedType
+from poolfit.instances.network import PodNetwork
+from poolfit.instances.prices import PriceList
+from poolfit.instances.types import Catalog
+from poolfit.pods.policies import Policies
 from poolfit.providers.node_class import NodeClass
+from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause
+from poolfit.scheduling.requirements import Requirements
 from poolfit.schema import FieldError, InvalidObject
 
 
@@ -28,7 +35,28 @@ class PoolInputs:
     node_class: NodeClass | None
     node_class_fault: str | None
     """Why the class that it names cannot be read, if it exists."""
-    catalog: tuple[OfferedType, ...] | None
+    catalog: Catalog | None
+    networks: Mapping[str, PodNetwork]
+    live_prices: PriceList | str | None
+    is_complete: bool
+    """Whether they come from a whole cluster."""
+    karpenter: KarpenterSettings = field(default_factory=KarpenterSettings)
+    """Like the overlays, only for a pool that it launches."""
+    overlays: tuple[Overlay, ...] = ()
+    unread_overlays: Mapping[str, str] = field(default_factory=dict)
+    are_overlays_refused: bool = False
+
+    @property
+    def is_karpenters(self) -> bool:
+        """False for a pool whose Nodes are picked by another label, such as a managed node group."""
+        named = Requirements(self.selector).get(labels.NODEPOOL)
+        return bool(self.class_ref or self.follows or (named and not named.is_negative))
+
+    @property
+    def min_values_policy(self) -> str:
+        is_stated = "min_values_policy" in self.spec.model_fields_set
+        of_controller = None if is_stated else self.karpenter.variables.get(MIN_VALUES_POLICY)
+        return of_controller or self.spec.min_values_policy
 
     @property
     def follows(self) -> str | None:
@@ -48,8 +76,15 @@ class Records(Protocol):
     """The objects that a pool can refer to."""
 
     unreadable: Mapping[Kind[Any], dict[str, str]]
+    refused: set[Kind[Any]]
+    policies: Policies
+    live_prices: PriceList | str | None
 
     def records(self, kind: Kind[Record]) -> Mapping[str, Record]: ...
+
+    def karpenter_settings(self) -> KarpenterSettings: ...
+
+    def networks(self) -> dict[str, PodNetwork]: ...
 
 
 def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
@@ -75,7 +110,7 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
             cluster.records(kind).get(reference.name),
             cluster.unreadable[kind].get(reference.name),
         )
-    return PoolInputs(
+    inputs = PoolInputs(
         name=pool.name,
         generated=pool.generated,
         selector=pool.selector,
@@ -84,12 +119,28 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
         node_class=node_class,
         node_class_fault=fault,
         catalog=_referred(cluster, "spec.catalog.name", INSTANCE_CATALOG, catalog) if catalog else None,
+        networks=cluster.networks(),
+        live_prices=cluster.live_prices,
+        is_complete=not cluster.policies.partial,
+    )
+    if not inputs.is_karpenters:
+        return inputs
+    settings = cluster.karpenter_settings()
+    if node_class and settings.is_off(RESERVED_CAPACITY):
+        node_class = replace(node_class, reservations=frozenset())
+    return replace(
+        inputs,
+        node_class=node_class,
+        karpenter=settings,
+        overlays=tuple(overlay for _, overlay in sorted(cluster.records(NODE_OVERLAY).items())),
+        unread_overlays=dict(cluster.unreadable[NODE_OVERLAY]),
+        are_overlays_refused=NODE_OVERLAY in cluster.refused,
     )
 
 
-def _referred(cluster: Records, field: str, kind: Kind[Record], name: str) -> Record:
+def _referred(cluster: Records, path: str, kind: Kind[Record], name: str) -> Record:
     if name in cluster.records(kind):
         return cluster.records(kind)[name]
     reason = cluster.unreadable[kind].get(name)
     fault = f"{kind.title}/{name} cannot be read: {reason}" if reason else f"there is no {kind.title}/{name}"
-    raise InvalidObject(FieldError(field, fault))
+    raise InvalidObject(FieldError(path, fault))

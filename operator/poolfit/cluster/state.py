@@ -12,6 +12,7 @@ from poolfit.cluster.drift import Drift
 from poolfit.cluster.kind import Kind, ReadContext, Record
 from poolfit.cluster.kinds import (
     DAEMON_SET,
+    DEPLOYMENT,
     KARPENTER_POOL,
     KINDS,
     LIMIT_RANGE,
@@ -25,12 +26,15 @@ from poolfit.cluster.kinds import (
 )
 from poolfit.cluster.node_index import NodeIndex
 from poolfit.cluster.pool_inputs import inputs_of
+from poolfit.cluster.records.karpenter import KarpenterSettings
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod, pod_shape
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.totals import Sign, swap, tally
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.cluster.volume_index import VolumeIndex
+from poolfit.instances.network import PodNetwork
+from poolfit.instances.prices import PriceList
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import DEFAULT_VERSION, rules_for
 from poolfit.quantities import ResourceList
@@ -52,6 +56,12 @@ class ClusterState:
         self.discovery_is_stale = True
         """Also set by any other change that is not a pod's."""
         self.pending_has_changed = False
+        self.refused: set[Kind[Any]] = set()
+        self.live_prices: PriceList | str | None = None
+        """From Karpenter's metrics, or why there are none though they were asked for."""
+        self._stated_settings = KarpenterSettings()
+        self._controller_pods: dict[str, Pod] = {}
+        self._networks: dict[str, PodNetwork] = {}
         self._daemons = DaemonIndex(self.records(DAEMON_SET))
         self._volumes = VolumeIndex()
         self._claimants: dict[str, Counter[str]] = {}
@@ -90,6 +100,8 @@ class ClusterState:
             twin.unreadable[kind].update(self.unreadable[kind])
             for key, record in records.items():
                 twin.store(kind, key, record)
+        twin.refused, twin.live_prices = set(self.refused), self.live_prices
+        twin._stated_settings = self._stated_settings
         twin._drift = dict(self._drift)
         twin._daemons.adopt(self.daemons())
         return twin
@@ -98,6 +110,34 @@ class ClusterState:
         if (rules := rules_for(version)) != self.rules:
             self.rules = rules
             self._outdate_daemons()
+
+    def set_refused(self, kind: Kind[Any], *, is_refused: bool) -> None:
+        if is_refused != (kind in self.refused):
+            self.refused ^= {kind}
+            self._outdate_all()
+
+    def set_live_prices(self, prices: PriceList | str | None) -> None:
+        if prices != self.live_prices:
+            self.live_prices = prices
+            self._outdate_all()
+
+    def state_karpenter_settings(self, settings: KarpenterSettings) -> None:
+        """They win over those that its objects show."""
+        self._stated_settings = settings
+        self._outdate_all()
+
+    def karpenter_settings(self) -> KarpenterSettings:
+        """Those of its Deployment, or else of its newest Pod."""
+        pods = sorted(self._controller_pods.items(), key=lambda entry: (entry[1].created, entry[0]))
+        deployments = {key: record for key, record in self.records(DEPLOYMENT).items() if record.karpenter}
+        shown = [deployments[key].karpenter for key in sorted(deployments)]
+        shown += (pod.karpenter for _, pod in reversed(pods))
+        return next(filter(None, shown), KarpenterSettings()) | self._stated_settings
+
+    def networks(self) -> dict[str, PodNetwork]:
+        """By the name of each CNI. Of two DaemonSets with that name, kube-system's counts."""
+        ordered = sorted(self._networks, key=lambda key: (key.startswith("kube-system/"), key))
+        return {key.partition("/")[2]: self._networks[key] for key in ordered}
 
     def set_drift(self, pool: str, drift: Drift) -> None:
         self._drift[pool] = drift
@@ -156,6 +196,7 @@ class ClusterState:
             pool=pool,
             inputs=inputs,
             totals=self.nodes.totals(name),
+            free=tuple(self.nodes.free(state.name) for state in nodes),
             nodes=tuple(map(drift.still_true, nodes)) if drift else nodes,
             daemons=self.daemons(),
             unreadable_daemons=dict(self.unreadable[DAEMON_SET]),
@@ -176,6 +217,9 @@ class ClusterState:
                 self._count_pod(key, previous, -1)
             if record:
                 self._count_pod(key, record, 1)
+            if (previous and previous.karpenter) or (record and record.karpenter):
+                swap(self._controller_pods, key, record if record and record.karpenter else None)
+                self._outdate_all()
         elif kind is VOLUME:
             claims = self._volumes.replace(key, previous, record)
             for pod_key in {pod_key for claim in claims for pod_key in self._claimants.get(claim, ())}:
@@ -188,6 +232,7 @@ class ClusterState:
             self.nodes.set_node(key, record)
             self._outdate_all()  # any Node can tell any pool its region or a zone
         elif kind is DAEMON_SET:
+            swap(self._networks, key, record and record.network)
             if (previous and previous.relevant_fields) != (record and record.relevant_fields):
                 self._daemons.outdate([key])
                 self._outdate_all()

@@ -31,6 +31,8 @@ class PoolView:
     inputs: PoolInputs
     totals: PoolTotals
     nodes: tuple[NodeState, ...]
+    free: tuple[ResourceList, ...]
+    """On each of those Nodes."""
     daemons: tuple[Daemon, ...]
     unreadable_daemons: Mapping[str, str]
     waiting_daemons: tuple[WaitingDaemon, ...]

@@ -41,11 +41,11 @@ class Instruments:
         )
         self.errors = Counter(
             "poolfit_errors",
-            "Other failures: to read, apply an event, record an Event, discover a pool or renew the Lease.",
+            "Other failures: to read, apply an event, record, discover, renew the Lease or get prices.",
             ["stage"],
             registry=registry,
         )
-        for stage in ("read", "event", "record", "discover", "lease"):
+        for stage in ("read", "event", "record", "discover", "lease", "prices"):
             self.errors.labels(stage)
         self.last_sync = Gauge(
             "poolfit_last_sync_timestamp_seconds",

@@ -16,6 +16,7 @@ from poolfit.controller.informer.informers import Informers
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi, Leadership
 from poolfit.controller.permissions import check_permissions, keep_checking_permissions
+from poolfit.controller.prices import PriceFollower
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.controller.reconcile import Reconciler
 from poolfit.controller.server import CannotListen, serving
@@ -46,6 +47,7 @@ class _Operator:
         self._is_wake_planned = False
         self._stop = asyncio.Event()
         self._cluster = cluster = ClusterState()
+        cluster.state_karpenter_settings(settings.karpenter_settings)
         self._instruments = instruments = Instruments()
         self._api = api = KubeApi(target, settings.request_timeout_seconds)
         self._informers = Informers(
@@ -90,6 +92,10 @@ class _Operator:
     async def _work(self) -> None:
         access = (self._api, self._informers, self._settings)
         await self._informers.first_lists(partial(check_permissions, *access))
+        prices = None
+        if location := self._settings.karpenter_metrics:
+            prices = PriceFollower(location, self._cluster, self._instruments, self._on_change)
+            await prices.refresh()  # first, or each start would publish other verdicts for a moment
         collect_for_watching()
         on_lease_error = self._instruments.errors.labels("lease").inc
         await self._leadership.contend(on_lease_error)
@@ -102,6 +108,8 @@ class _Operator:
             )
             tasks.create_task(self._leadership.keep_contending(on_lease_error))
             tasks.create_task(keep_checking_permissions(*access))
+            if prices:
+                tasks.create_task(prices.run(self._settings.karpenter_metrics_interval_seconds))
             tasks.create_task(self._limit_the_exit())
 
     async def _limit_the_exit(self) -> None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from poolfit.cluster.records.karpenter import KarpenterSettings
+
 
 @dataclass(frozen=True, slots=True)
 class LeaseSettings:
@@ -21,4 +23,7 @@ class Settings:
     discovery: bool
     consolidation_interval_seconds: float
     request_timeout_seconds: float
+    karpenter_settings: KarpenterSettings
+    karpenter_metrics: str | None
+    karpenter_metrics_interval_seconds: float
     lease: LeaseSettings | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from poolfit.instances.eviction import withheld_bytes
 from poolfit.instances.profiles import MIB, Machine
@@ -38,12 +39,21 @@ def model_node(
     """What the node will report; given a capacity, what a node with that one will."""
     capacity = capacity or capacity_of(instance_type, settings)
     kubelet = complete_kubelet(instance_type, settings, capacity)
-    if settings.kube_reserved and not settings.profile.merges_reserved:
-        kubelet = replace(kubelet, kube_reserved=settings.kube_reserved)
-    if settings.eviction_hard and not settings.profile.merges_eviction:
+    if settings.kube_reserved and not settings.merges_reserved:
+        kubelet = replace(kubelet, kube_reserved=_beside_cpu_set(settings.kube_reserved, settings))
+    if settings.eviction_hard and not settings.merges_eviction:
         kubelet = replace(kubelet, eviction_hard=settings.eviction_hard)
     left = left_of(capacity, kubelet, withheld_bytes)
     return NodeSize(capacity, ResourceList({name: max(amount, 0) for name, amount in left.items()}))
+
+
+def expected_node(instance_type: InstanceType, settings: NodeSettings) -> NodeSize | None:
+    """With the memory that real nodes have. None where that is not known, or the user has stated it."""
+    fit = settings.memory_fit or instance_type.cloud_defaults(settings).memory_fit
+    if not fit or settings.vm_memory_overhead is not None or MEMORY in settings.capacity:
+        return None
+    memory = fit.left_of(instance_type.capacity.amount(MEMORY) // MILLI) * MILLI
+    return model_node(instance_type, settings, capacity_of(instance_type, settings) | {MEMORY: memory})
 
 
 def complete_kubelet(instance_type: InstanceType, settings: NodeSettings, capacity: ResourceList) -> Kubelet:
@@ -55,12 +65,17 @@ def complete_kubelet(instance_type: InstanceType, settings: NodeSettings, capaci
         storage=capacity.amount(STORAGE) // MILLI,
         pods=pods_reserved_for(instance_type, settings, capacity),
     )
+    cpus = settings.reserved_cpus
     return Kubelet(
         max_pods=capacity.amount(PODS) // MILLI,
-        kube_reserved=settings.profile.reserved(machine) | settings.kube_reserved,
-        system_reserved=settings.system_reserved,
+        kube_reserved=_beside_cpu_set(settings.profile.reserved(machine) | settings.kube_reserved, settings),
+        system_reserved=settings.system_reserved | ({CPU: cpus * MILLI} if cpus else {}),
         eviction_hard={**settings.profile.eviction, **settings.eviction_hard},
     )
+
+
+def _beside_cpu_set(reserved: ResourceList, settings: NodeSettings) -> ResourceList:
+    return reserved.only(lambda name: name != CPU) if settings.reserved_cpus else reserved
 
 
 def size_key(instance_type: InstanceType, settings: NodeSettings) -> object:
@@ -84,7 +99,10 @@ def capacity_of(instance_type: InstanceType, settings: NodeSettings) -> Resource
     )
     if storage := next(filter(None, disks), None):
         units[STORAGE] = storage
-    return stated | ResourceList.of_units(units | dict(cloud.devices)) | settings.capacity
+    devices = ResourceList.of_units(dict(cloud.devices))
+    absent = devices.keys() - devices.without_zeros().keys()
+    whole = stated | ResourceList.of_units(units) | devices
+    return (whole.only(lambda name: name not in absent) if absent else whole) | settings.capacity
 
 
 def pods_reserved_for(instance_type: InstanceType, settings: NodeSettings, capacity: ResourceList) -> int:
@@ -112,12 +130,22 @@ def left_of(capacity: ResourceList, kubelet: Kubelet, evicted: Callable[[str, in
 
 
 def _memory(stated: ResourceList, cloud: CloudDefaults, settings: NodeSettings) -> int:
-    memory = stated.amount(MEMORY) // MILLI - cloud.memory_set_aside
-    overhead = (
-        cloud.vm_memory_overhead if settings.vm_memory_overhead is None else settings.vm_memory_overhead
-    )
-    lost = -(-memory * overhead.numerator // (overhead.denominator * MIB)) if overhead else 0  # whole Mi, up
-    return max(memory - lost * MIB, 0)
+    advertised = stated.amount(MEMORY) // MILLI
+
+    def less(overhead: Fraction | None) -> int:
+        memory = advertised - cloud.memory_set_aside
+        lost = (
+            -(-memory * overhead.numerator // (overhead.denominator * MIB)) if overhead else 0
+        )  # whole Mi, up
+        return max(memory - lost * MIB, 0)
+
+    if settings.vm_memory_overhead is not None:
+        return less(settings.vm_memory_overhead)
+    cautious, fit = less(cloud.vm_memory_overhead), settings.memory_fit or cloud.memory_fit
+    if settings.assumed_overhead is None or not fit:
+        return cautious
+    # Whoever lowers Karpenter's share is followed only as far as real nodes bear them out.
+    return min(less(settings.assumed_overhead), max(cautious, fit.left_of(advertised)))
 
 
 def _max_pods(stated: ResourceList, cloud: CloudDefaults, settings: NodeSettings) -> int:

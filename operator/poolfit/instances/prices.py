@@ -1,9 +1,13 @@
-"""What instance types cost in one region, in US dollars an hour."""
+"""What instance types cost in one region. A price is a whole number of trillionths of a US dollar an hour."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
+
+PLACES = 12
+PER_DOLLAR: int = 10**PLACES
 
 PriceSource = Literal["Listed", "Estimated", "Imported", "Karpenter"]
 
@@ -11,14 +15,35 @@ PriceSource = Literal["Listed", "Estimated", "Imported", "Karpenter"]
 PriceKey = tuple[str | None, str | None]
 
 
+def price_of(dollars: str | Decimal | Fraction) -> int:
+    return round(Fraction(dollars) * PER_DOLLAR)
+
+
+def as_dollars(price: int) -> str:
+    """A decimal string that loses nothing."""
+    whole, part = divmod(price, PER_DOLLAR)
+    return f"{whole}.{part:0{PLACES}}".rstrip("0").removesuffix(".")
+
+
 @dataclass(frozen=True, slots=True)
 class TypePrices:
     """The prices of one type's offerings."""
 
-    by_offering: Mapping[PriceKey, Fraction]
+    by_offering: Mapping[PriceKey, int]
     source: PriceSource
     interruption_rate: str | None = None
     """The share of its spot instances that is taken back in a month, such as `<5%` or `5-10%`."""
+    overlay: str | None = None
+    """The weightiest NodeOverlay that has changed them."""
+
+    def stated(self, zone: str | None, capacity_type: str | None) -> int | None:
+        price = self.by_offering.get((zone, capacity_type))
+        return self.by_offering.get((None, capacity_type)) if price is None else price
+
+    def at(self, zone: str | None, capacity_type: str | None) -> int | None:
+        """Like Karpenter, take spot to cost as much as on-demand until there is a price for it."""
+        price = self.stated(zone, capacity_type)
+        return self.stated(zone, "on-demand") if price is None else price
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,12 +1,16 @@
 """An instance type, as any catalog describes it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
+from poolfit.instances.memory import MemoryFit
+from poolfit.instances.network import PodNetwork
+from poolfit.instances.prices import PriceKey, TypePrices
 from poolfit.instances.settings import NodeSettings
 from poolfit.quantities import CPU, MEMORY
+from poolfit.scheduling import labels
 from poolfit.schema import Resources
 
 # One way to buy a type, as the labels that the node would get, such as its zone and capacity type.
@@ -19,6 +23,7 @@ class CloudDefaults(NamedTuple):
     memory_set_aside: int = 0
     """Taken from the advertised memory before the share below."""
     vm_memory_overhead: Fraction | None = None
+    memory_fit: MemoryFit | None = None
     max_pods: int | None = None
     interface_pods: int | None = None
     """The pods that all its network interfaces could hold."""
@@ -47,6 +52,15 @@ class InstanceType:
     def size_order(self) -> tuple[int, int, str]:
         return self.capacity.amount(CPU), self.capacity.amount(MEMORY), self.name
 
+    @property
+    def family(self) -> object:
+        """What it shares with the types whose nodes lose memory alike. None if there are none."""
+        return None
+
+    def pod_addresses(self, network: PodNetwork) -> int | None:
+        """How many pods the CNI can run on a node, if that is limited. A setting not shown is off."""
+        return None
+
     def cloud_defaults(self, settings: NodeSettings) -> CloudDefaults:
         return CloudDefaults()
 
@@ -57,8 +71,19 @@ class OfferedType:
 
     instance_type: InstanceType
     offerings: tuple[Offering, ...]
-    prices: Mapping[tuple[str | None, str | None], Fraction] = field(default_factory=dict)
-    """Per hour, by zone and capacity type."""
+    prices: TypePrices | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    """A user's own types."""
+
+    types: tuple[OfferedType, ...]
+    prices_as_of: str | None
+
+
+def price_key(offering: Offering) -> PriceKey:
+    return offering.get(labels.ZONE), offering.get(labels.CAPACITY_TYPE)
 
 
 def values_of(key: str, types: Collection[OfferedType]) -> set[str]:

@@ -1,8 +1,8 @@
 """What is kept of a Karpenter node class, whichever provider's it is."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 from poolfit.api.v1alpha1.node_pool import KubeletSpec
 from poolfit.instances.profiles import Profile
@@ -35,6 +35,24 @@ class Reservation:
     labels: tuple[tuple[str, str], ...] = ()
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BootSettings:
+    """What a node boots with, by the fields of NodeSettings. No value is in both mappings."""
+
+    profile: str | None = None
+    """For a custom image, the family whose format the user data has."""
+    starts_kubelet: bool = False
+    """The user data does, and not what Karpenter adds to it."""
+    from_class: Mapping[str, Any] = field(default_factory=dict)
+    from_user_data: Mapping[str, Any] = field(default_factory=dict)
+    overridden: tuple[str, ...] = ()
+    """Settings of the user data, spelt as there, that Karpenter overwrites or drops."""
+    invalid: str | None = None
+    """Why the image cannot use the user data, worded to follow those words."""
+    not_followed: tuple[str, ...] = ()
+    """What in the user data may change the node's size, and could not be evaluated."""
+
+
 class HardwareNeeds(Protocol):
     """What a class asks of a type. Equal needs must compare equal, since they are part of a memo's key."""
 
@@ -49,6 +67,8 @@ class NodeClass:
     profile: str
     windows_build: str | None
     kubelet: KubeletSpec
+    """All that Karpenter reads of the kubelet's settings."""
+    boot: BootSettings
     devices: tuple[BlockDevice, ...]
     raid0: bool
     zones: tuple[tuple[str, str | None], ...]
@@ -70,12 +90,19 @@ class NodeClass:
     """By label, a sentence on why nodes may lack a value that one would expect."""
     settings_hash: SettingsHash | None
     user_data_digest: int
+    """Only of user data that is not wholly followed."""
     unread: tuple[FieldError, ...]
     """What may change a node's size or the types, and could not be evaluated."""
 
     @property
     def has_expressions(self) -> bool:
         return any(error.field.startswith("spec.kubelet.") for error in self.unread)
+
+    @property
+    def shows_size(self) -> bool:
+        """Whether all was read that Karpenter sizes a node by."""
+        sizing = ("spec.kubelet", "spec.blockDeviceMappings", "spec.amiFamily", "spec.cpuOptions")
+        return not any(error.field.startswith(sizing) for error in self.unread)
 
     def disk(self, profile: Profile) -> int | None:
         """The bytes of the volume that holds the kubelet's data."""

@@ -6,14 +6,17 @@ from typing import Any, Protocol
 
 from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec
 from poolfit.api.v1alpha1.snapshot import FieldRule
+from poolfit.instances.network import PodNetwork
 from poolfit.instances.node_size import Kubelet, NodeSize
+from poolfit.instances.prices import PriceList
 from poolfit.instances.profiles import Profile
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import InstanceType, OfferedType
 from poolfit.providers.node_class import NodeClass, SettingsHash
-from poolfit.scheduling.labels import WellKnownLabels
+from poolfit.scheduling.labels import CAPACITY_TYPE, ON_DEMAND, WellKnownLabels
 from poolfit.scheduling.requirements import Requirements
 from poolfit.schema import Manifest
+from poolfit.variables import Parsers, Variables
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,20 @@ class NodeClassKind:
     hash_annotations: tuple[str, ...]
     read_hash: Callable[[Mapping[str, Any]], SettingsHash | None]
     """From those annotations of a Node, the hash of the class that it was launched with."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cni:
+    """The cloud's own network plugin, which is set up by the variables of its DaemonSet."""
+
+    name: str
+    """Of that DaemonSet and its container."""
+    variables: Parsers
+    read: Callable[[str, Variables], PodNetwork]
+    trunk_resource: str
+    """What a pod requests to get an interface of its own."""
+    prefixes_variable: str
+    trunking_variable: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,8 +102,9 @@ class Provider(Protocol):
     catalog: BundledCatalog | None = None
     accelerators: tuple[str, ...] = ()
     """Resource names, beyond those of the GPU makers."""
-    unlisted_resources: tuple[str, ...] = ()
-    """Real types have these and no catalog of ours does, so their absence proves nothing."""
+    own_resources: tuple[str, ...] = ()
+    """Those that its Karpenter works out by itself, and lets no NodeOverlay set."""
+    cni: Cni | None = None
     kubelet_formats: Mapping[str, Callable[[Kubelet], str]] = {}
 
     def region_of(self, zone: str) -> str | None:
@@ -98,6 +116,13 @@ class Provider(Protocol):
     ) -> Mapping[str, Mapping[str, str]]:
         """By a zone's name, the further labels that a node there gets."""
         return {}
+
+    def price_list(self, region: str) -> PriceList | None:
+        """The prices that are shipped with poolfit."""
+        return None
+
+    def capacity_type(self, node_labels: Mapping[str, str]) -> str:
+        return node_labels.get(CAPACITY_TYPE, ON_DEMAND)
 
     def is_own_type(self, instance_type: InstanceType) -> bool:
         return False

@@ -13,6 +13,7 @@ from poolfit.providers.aws.provider import Aws
 from poolfit.providers.azure.provider import Azure
 from poolfit.providers.gcp.provider import Gcp
 from poolfit.providers.protocol import Provider
+from poolfit.quantities import CORE_RESOURCES
 from poolfit.scheduling import labels
 
 DEFAULT_PROVIDER = Aws()
@@ -20,7 +21,8 @@ PROVIDERS: tuple[Provider, ...] = (DEFAULT_PROVIDER, Gcp(), Azure())
 
 # A pod may go to any pool, so its selectors are read with every provider's labels.
 LABELS = reduce(or_, (provider.labels for provider in PROVIDERS), labels.ON_EVERY_CLOUD)
-UNLISTED_RESOURCES = tuple(name for provider in PROVIDERS for name in provider.unlisted_resources)
+WELL_KNOWN_RESOURCES = (*CORE_RESOURCES, *(name for provider in PROVIDERS for name in provider.own_resources))
+CNIS = {provider.cni.name: provider.cni for provider in PROVIDERS if provider.cni}
 ACCELERATORS = (
     *("nvidia.com/gpu", "amd.com/gpu", "habana.ai/gaudi"),
     *(name for provider in PROVIDERS for name in provider.accelerators),

@@ -2,6 +2,7 @@
 
 from poolfit.quantities.quantity import Quantity
 from poolfit.quantities.resources import (
+    CORE_RESOURCES,
     CPU,
     MEMORY,
     MILLI,
@@ -14,6 +15,7 @@ from poolfit.quantities.resources import (
 )
 
 __all__ = [
+    "CORE_RESOURCES",
     "CPU",
     "MEMORY",
     "MILLI",

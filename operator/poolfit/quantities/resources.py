@@ -12,6 +12,9 @@ MEMORY = "memory"
 PODS = "pods"
 STORAGE = "ephemeral-storage"
 
+# What every kubelet reports. Devices come and go with their plugins.
+CORE_RESOURCES = (CPU, MEMORY, PODS, STORAGE)
+
 MILLI = 1000
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from poolfit.api.output.diff import Objects
+from poolfit.api.v1alpha1.snapshot import SnapshotHeader
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import KINDS
 from poolfit.schema import Manifest
@@ -26,8 +27,8 @@ class ChangeReading(Reading):
         self._applied[kind, key] = manifest
         self.origins[f"{kind.title}/{key}"] = source
 
-    def use_snapshot(self, *, is_complete: bool, kubernetes_version: str | None) -> None:
-        self._is_complete |= is_complete
+    def use_snapshot(self, header: SnapshotHeader, *, kubernetes_version: str | None) -> None:
+        self._is_complete |= header.complete
 
     def apply(self, removals: Sequence[str], *, prune: bool) -> tuple[Outcome, Objects]:
         """Removals are names as in `origins`."""

@@ -58,7 +58,7 @@ def _accepts(reading: Reading, document: Document, *, keep_version: bool) -> boo
     except ValueError as error:
         reading.errors.append(InputError(source=document.source, object=SNAPSHOT, message=str(error)))
         return False
-    reading.use_snapshot(is_complete=header.complete, kubernetes_version=None if keep_version else version)
+    reading.use_snapshot(header, kubernetes_version=None if keep_version else version)
     return True
 
 

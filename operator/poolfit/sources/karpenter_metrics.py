@@ -4,22 +4,23 @@ import asyncio
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from decimal import Decimal
-from fractions import Fraction
 from functools import cache
 from sys import intern
 
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
-from poolfit.instances.prices import PriceKey, PriceList, TypePrices
-from poolfit.sources.metrics_page import MAX_LINE, UnreadablePage, read_page, without_secrets
+from poolfit.instances.prices import PriceKey, PriceList, TypePrices, price_of
+from poolfit.scheduling.labels import RESERVED
+from poolfit.sources.metrics_page import MAX_LINE, UnreadablePage, is_url, read_page, without_secrets
 
 PRICE = "karpenter_cloudprovider_instance_type_offering_price_estimate"
 AVAILABLE = "karpenter_cloudprovider_instance_type_offering_available"
-# Karpenter prices a reservation at a ten-millionth of on-demand, which needs this many.
-PLACES = 12
 
+# A Service in front of two replicas reaches the leader only half of the time.
+_ATTEMPTS = 10
 _NAMES = (PRICE, AVAILABLE)
 _LABELS = ("instance_type", "zone", "capacity_type")
 
@@ -28,14 +29,33 @@ class PricesUnavailable(Exception):
     """Its message is one line, and is safe to publish."""
 
 
+class _NotTheLeader(PricesUnavailable):
+    pass
+
+
 async def read_metrics(location: str) -> PriceList:
     """From a file, or an http or https URL."""
     try:
-        lines, as_of = await read_page(location, _NAMES)
-        # In a thread, because a whole region takes the parser a second or two.
-        return await asyncio.to_thread(_price_list, lines, as_of)
+        for _ in range(_ATTEMPTS - 1 if is_url(location) else 0):
+            with suppress(_NotTheLeader):
+                return await _read_once(location)
+        return await _read_once(location)
     except (UnreadablePage, PricesUnavailable) as error:
         raise PricesUnavailable(f"no prices from {without_secrets(location)}: {error}") from None
+
+
+async def live_prices(location: str) -> PriceList | str:
+    """The prices, or why there are none."""
+    try:
+        return await read_metrics(location)
+    except PricesUnavailable as error:
+        return str(error)
+
+
+async def _read_once(location: str) -> PriceList:
+    lines, as_of = await read_page(location, _NAMES)
+    # In a thread, because a whole region takes the parser a second or two.
+    return await asyncio.to_thread(_price_list, lines, as_of)
 
 
 def parse_metrics(text: str, as_of: str | None) -> PriceList:
@@ -47,7 +67,7 @@ def parse_metrics(text: str, as_of: str | None) -> PriceList:
 def _price_list(lines: Iterable[str], as_of: str | None) -> PriceList:
     exact = cache(_exact)  # equal prices share one object, as equal keys do
     keys: dict[PriceKey, PriceKey] = {}
-    prices: defaultdict[str, dict[PriceKey, Fraction]] = defaultdict(dict)
+    prices: defaultdict[str, dict[PriceKey, int]] = defaultdict(dict)
     available: dict[tuple[str, str, str], bool] = {}
     for sample in _samples(lines):
         name, zone, capacity_type = (intern(sample.labels.get(label, "")) for label in _LABELS)
@@ -57,11 +77,12 @@ def _price_list(lines: Iterable[str], as_of: str | None) -> PriceList:
         if sample.name == AVAILABLE:
             offering = (name, zone, capacity_type)
             available[offering] = available.get(offering, False) or sample.value != 0
-        elif sample.name == PRICE and (price := exact(repr(sample.value))):
+        # Karpenter gives a reservation next to no price, only so as to use it first.
+        elif sample.name == PRICE and capacity_type != RESERVED and (price := exact(repr(sample.value))):
             key = (zone or None, capacity_type)
             prices[name][keys.setdefault(key, key)] = min(price, prices[name].get(key, price))
     if not prices:
-        raise PricesUnavailable(f"it has no price in {PRICE}, which only Karpenter's leader publishes")
+        raise _NotTheLeader(f"it has no price in {PRICE}, which only Karpenter's leader publishes")
     return PriceList(
         types={name: TypePrices(by_offering, "Karpenter") for name, by_offering in prices.items()},
         as_of=as_of,
@@ -80,7 +101,7 @@ def _samples(lines: Iterable[str]) -> Iterator[Sample]:
             raise PricesUnavailable("a series in it is not in Prometheus's text format") from None
 
 
-def _exact(printed: str) -> Fraction | None:
+def _exact(printed: str) -> int | None:
     """Go and Python both print the shortest decimal that gives the float back. Zero means no price."""
     number = Decimal(printed)
-    return round(Fraction(number), PLACES) if number.is_finite() and number > 0 else None
+    return price_of(number) if number.is_finite() and number > 0 else None

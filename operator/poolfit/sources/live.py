@@ -49,6 +49,7 @@ async def read_cluster(
             except ApiError as error:
                 if not kind.can_do_without(error.status):
                     raise
+                reading.cluster.set_refused(kind, is_refused=True)
                 reading.notes.append(f"going on without {kind.name}: {error}")
         reading.finish()
         return reading

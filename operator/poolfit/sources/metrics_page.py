@@ -15,18 +15,21 @@ MAX_LINE = 4096
 TIMEOUT_SECONDS = 20
 
 _CHUNK = 2**16
-_URL = re.compile(r"https?://", re.IGNORECASE)
 
 
 class UnreadablePage(Exception):
     """Its message is the reason, and quotes nothing of the location."""
 
 
+def is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
 async def read_page(location: str, names: tuple[str, ...]) -> tuple[list[str], str]:
     """The lines that start with one of the names, and the UTC day on which they were written."""
     sieve = _Sieve(names)
     try:
-        if _URL.match(location):
+        if is_url(location):
             await _download(location, sieve)
             written = datetime.now(UTC)
         else:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from poolfit.api.output.errors import InputError
+from poolfit.api.v1alpha1.snapshot import SnapshotHeader
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import NODE_POOL, POD, POLICIES, TEMPLATES, VOLUME, WATCHED, WORKLOADS
+from poolfit.cluster.kinds import KINDS, NODE_POOL, POD, POLICIES, TEMPLATES, VOLUME, WATCHED, WORKLOADS
 from poolfit.cluster.state import ClusterState
 from poolfit.pods.workloads import Workload, read_workload
 from poolfit.schema import FieldError, Manifest, faults_of
@@ -27,8 +28,10 @@ class Reading:
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         self.refuse(source, f"{kind.title}/{key}", faults_of(self._keep, kind, key, manifest))
 
-    def use_snapshot(self, *, is_complete: bool, kubernetes_version: str | None) -> None:
-        self.cluster.policies.partial &= not is_complete
+    def use_snapshot(self, header: SnapshotHeader, *, kubernetes_version: str | None) -> None:
+        self.cluster.policies.partial &= not header.complete
+        for title in KINDS.keys() & set(header.refused or ()):
+            self.cluster.set_refused(KINDS[title], is_refused=True)
         if kubernetes_version:
             self.cluster.set_kubernetes_version(kubernetes_version)
 

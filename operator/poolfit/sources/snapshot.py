@@ -26,16 +26,20 @@ class SnapshotReading(PoolReading):
         item = {"apiVersion": kind.api_version, "kind": kind.kind, **kept_fields(manifest, rule)}
         if kind.namespaced:
             item["metadata"] |= dict(zip(("namespace", "name"), key.split("/", 1), strict=True))
+        if kind.more_in_snapshot and (record := self.cluster.records(kind).get(key)):
+            kind.more_in_snapshot(manifest, record, item)
         self._items.append(item)
 
     def document(self) -> dict[str, Any]:
         cluster = self.cluster
         header = SnapshotHeader(
-            kubernetes_version=cluster.rules.version, complete=not cluster.policies.partial
+            kubernetes_version=cluster.rules.version,
+            complete=not cluster.policies.partial,
+            refused=tuple(sorted(kind.title for kind in cluster.refused)) or None,
         )
         return {
             "apiVersion": API_VERSION,
             "kind": SNAPSHOT,
-            **header.model_dump(by_alias=True),
+            **header.model_dump(mode="json", by_alias=True, exclude_none=True),
             "items": self._items,
         }

@@ -61,10 +61,10 @@ def words(result):
 
 def test_the_table_for_one_pool_has_a_bar_per_type(report_on):
     lines = words(report_on(CLEAN, "general"))
-    assert "general 3/3 3/3 1 300m 1024Mi 1830m 6876Mi OK" in lines
+    assert "general 3/3 3/3 1 300m 1024Mi 1830m 6876Mi $70.08 OK" in lines
     # Of 8192Mi, the VM takes 615, the kubelet 674 and the daemon 1024.
     bar, room = "·" * 2 + "░" * 2 + "▒" * 3 + "█" * 17, "1630m / 5879Mi / 28"
-    assert f"m5.large {bar} {room} 1930m / 6903Mi / 29 {room} Modelled" in lines
+    assert f"m5.large {bar} {room} 1930m / 6903Mi / 29 {room} 7145Mi $70.08 / $30.13 Modelled" in lines
     assert any(line.startswith("r5.large") and "1930m / 14.1Gi / 29" in line for line in lines)
 
 
@@ -72,7 +72,7 @@ def test_the_summary_of_many_pools_and_findings_fits_one_screen(report_on):
     pools = [three_families(name=f"ok-{index}") for index in range(30)]
     broken = [pool(req(TYPE, "In", "none"), name=f"zz-{index}") for index in range(5)]
     lines = words(report_on(yaml.safe_dump_all([*pools, *broken, daemon_set()])))
-    assert (len(lines), sum(line.startswith("zz-") for line in lines)) == (22, 5)
+    assert (len(lines), sum(line.startswith("zz-") for line in lines)) == (21, 5)
     assert lines[-1].startswith("Not shown: 2 Error, 35 Info.")
 
 

@@ -74,7 +74,7 @@ def test_each_setting_remembers_the_layer_that_gave_it():
     result = resolved(follower(node=of_spec), karpenter_pool(), node_class(kubelet=of_class))
     assert result.node_settings.kube_reserved.to_strings() == {"cpu": "1", "memory": "2Gi"}
     assert result.setting_sources == {
-        "reserves_for_interfaces": "image",
+        "profile": "node class",
         "max_pods": "node class",
         "kube_reserved.cpu": "node class",
         "kube_reserved.memory": "spec.node",

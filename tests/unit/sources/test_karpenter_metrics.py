@@ -7,11 +7,11 @@ import sys
 import threading
 import traceback
 from datetime import UTC, datetime
-from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from poolfit.instances.prices import price_of
 from poolfit.sources import metrics_page
 from poolfit.sources.karpenter_metrics import AVAILABLE, PRICE, PricesUnavailable, parse_metrics, read_metrics
 
@@ -74,9 +74,9 @@ def test_a_page_gives_exact_prices_and_what_is_unavailable():
     prices = found.types["m5.large"]
     assert (found.as_of, list(found.types), prices.source) == ("2026-01-02", ["m5.large"], "Karpenter")
     assert prices.by_offering == {
-        ("a", "on-demand"): Fraction("0.096"),
-        ("b", "on-demand"): Fraction("0.096"),
-        ("a", "spot"): Fraction("0.0417"),
+        ("a", "on-demand"): price_of("0.096"),
+        ("b", "on-demand"): price_of("0.096"),
+        ("a", "spot"): price_of("0.0417"),
     }
     assert prices.by_offering["a", "on-demand"] is prices.by_offering["b", "on-demand"]
     assert found.unavailable == {("m5.large", "b", "spot")}
@@ -88,7 +88,7 @@ def test_a_page_gives_exact_prices_and_what_is_unavailable():
 )
 def test_a_price_is_the_decimal_that_was_printed(printed, price):
     found = parse_metrics(series(PRICE, printed), None)
-    assert found.types["m5.large"].by_offering == {("a", "spot"): Fraction(price)}
+    assert found.types["m5.large"].by_offering == {("a", "spot"): price_of(price)}
 
 
 @pytest.mark.parametrize("value", ["NaN", "+Inf", "-Inf", "-1", "0", "1e-20"])
@@ -99,7 +99,7 @@ def test_what_is_no_price_is_ignored(value):
 def test_a_series_with_no_zone_holds_for_all_and_one_with_no_type_for_nothing():
     found = parse_metrics(series(PRICE, 1, zone="") + f"{PRICE} 2\n", None)
     assert {name: prices.by_offering for name, prices in found.types.items()} == {
-        "m5.large": {(None, "spot"): 1}
+        "m5.large": {(None, "spot"): price_of("1")}
     }
 
 
@@ -107,7 +107,7 @@ def test_of_repeated_series_the_better_counts():
     lines = [series(PRICE, 1), series(PRICE, 2), series(AVAILABLE, 1), series(AVAILABLE, 0)]
     found = parse_metrics("".join(lines), None)
     assert parse_metrics("".join(reversed(lines)), None) == found
-    assert (found.types["m5.large"].by_offering, found.unavailable) == ({("a", "spot"): 1}, set())
+    assert (found.types["m5.large"].by_offering, found.unavailable) == ({("a", "spot"): price_of("1")}, set())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])

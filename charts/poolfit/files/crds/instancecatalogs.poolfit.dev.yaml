@@ -73,7 +73,7 @@ spec:
                           price:
                             pattern: ^[0-9]{1,12}(\.[0-9]{1,12})?$
                             type: string
-                            description: Per hour, as a decimal string, in one currency for the whole catalog.
+                            description: Per hour, as a decimal string. Reports take it for US dollars.
                         type: object
                       type: array
                       description: Where the type is sold. By default on demand and in every zone; with an empty list, nowhere.
@@ -95,6 +95,24 @@ spec:
                           maximum: 2147483647
                           minimum: 0
                           type: integer
+                        otherCards:
+                          items:
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                          maxItems: 255
+                          type: array
+                          description: The interfaces of each further network card. This and what follows default to the bundled
+                            type's.
+                        ena:
+                          type: boolean
+                          description: Whether it supports the Elastic Network Adapter.
+                        nestedVirtualization:
+                          type: boolean
+                          description: Whether it supports nested virtualization.
+                        enclaves:
+                          type: boolean
+                          description: Whether it supports Nitro Enclaves.
                       required:
                       - networkInterfaces
                       - addressesPerInterface
@@ -105,6 +123,10 @@ spec:
                   type: object
                 maxItems: 5000
                 type: array
+              pricesAsOf:
+                pattern: ^2[0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$
+                type: string
+                description: The day on which the prices held, as YYYY-MM-DD.
             required:
             - instanceTypes
             type: object

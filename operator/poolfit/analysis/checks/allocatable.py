@@ -6,12 +6,12 @@ from fractions import Fraction
 
 from poolfit.analysis.checks.base import PREDICTION_ACCURATE, check
 from poolfit.analysis.model import PoolModel
-from poolfit.analysis.pool.capacity import CORE_RESOURCES, TypeFit, tolerance
+from poolfit.analysis.pool.capacity import TypeFit, tolerance
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.instances.node_size import complete_kubelet, model_node, pods_reserved_for
-from poolfit.quantities import MEMORY, MILLI, PODS
+from poolfit.quantities import CORE_RESOURCES, MEMORY, MILLI, PODS
 
 ALLOCATABLE_DRIFT = "AllocatableDrift"
 PARTIAL_KUBE_RESERVED = "PartialKubeReserved"
@@ -85,14 +85,14 @@ def _signed(name: str, amount: int) -> str:
 @check(PoolModel, PARTIAL_KUBE_RESERVED, order=70)
 def partial_kube_reserved(model: PoolModel) -> Iterator[Finding]:
     settings, fits = model.pool.node_settings, model.fits
-    if not fits or not settings.kube_reserved or settings.profile.merges_reserved:
+    if not fits or not settings.kube_reserved or settings.merges_reserved:
         return
     example = _example(fits)
     complete = complete_kubelet(example.offered.instance_type, settings, example.match.modelled.capacity)
     if dropped := sorted(complete.kube_reserved.keys() - settings.kube_reserved.keys()):
         amounts = listed(f"{readable(name, complete.kube_reserved[name])} of {name}" for name in dropped)
         message = (
-            f"On {settings.profile.name}, kubeReserved replaces the image's whole default, so nothing is "
+            f"On these {settings.profile.name} nodes, kubeReserved replaces the whole default, so nothing is "
             f"reserved for {' or '.join(dropped)}; {example.row.instance_type} would have had {amounts}. "
             "Set every key: `poolfit kubelet-config` prints them."
         )
@@ -105,7 +105,7 @@ def partial_kube_reserved(model: PoolModel) -> Iterator[Finding]:
 def reservation_ignores_max_pods(model: PoolModel) -> Iterator[Finding]:
     settings, fits = model.pool.node_settings, model.fits
     is_capped = settings.max_pods is not None or settings.pods_per_core or settings.reserved_interfaces
-    is_computed = not settings.kube_reserved or settings.profile.merges_reserved
+    is_computed = not settings.kube_reserved or settings.merges_reserved
     if (
         not (is_capped and settings.reserves_for_interfaces and is_computed)
         or MEMORY in settings.kube_reserved

@@ -15,7 +15,7 @@ from poolfit.scheduling import labels
 ASSUMPTION_MADE = "AssumptionMade"
 
 
-def _assumed(
+def assumed(
     subject: str, message: str, key: str | None = None, severity: Severity = Severity.INFO
 ) -> Finding:
     return Finding(code=ASSUMPTION_MADE, severity=severity, subject=subject, key=key, message=message)
@@ -32,7 +32,7 @@ def _on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
     types = pool.types
     if types.are_learnt:
         if any(requirement.min_values for requirement in pool.requirements.values()):
-            yield _assumed(
+            yield assumed(
                 subject,
                 "minValues is not judged, because only the types that run are known. Set "
                 "spec.catalog.source to a catalog.",
@@ -42,56 +42,68 @@ def _on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
         message = (
             f"No Node or requirement names a region, so {types.region} is used. Set spec.catalog.region."
         )
-        yield _assumed(subject, message, labels.REGION)
+        yield assumed(subject, message, labels.REGION)
     if types.unlisted_zones:
         message = (
             f"The catalog does not list {listed(types.unlisted_zones)}, so every type is taken to be "
             "sold there. Name the types that are in the requirements, or the counts may be too high."
         )
-        yield _assumed(subject, message, labels.ZONE)
+        yield assumed(subject, message, labels.ZONE)
     if types.assumes_reservations:
         message = (
             "The input shows no capacity reservations, so every matching type is taken to have one. "
             "Name the reserved types in the requirements, or the counts may be too high."
         )
-        yield _assumed(subject, message, labels.CAPACITY_TYPE)
+        yield assumed(subject, message, labels.CAPACITY_TYPE)
     if learnt := [offered.instance_type.name for offered in types.all if offered.instance_type.measured]:
         message = (
             f"The catalog lacks {listed(learnt)}, whose figures and zones are taken from the Nodes. "
             "`poolfit catalog import` builds a newer catalog."
         )
-        yield _assumed(subject, message, labels.INSTANCE_TYPE)
+        yield assumed(subject, message, labels.INSTANCE_TYPE)
     for key in sorted(pool.requirements.keys() - types.keys - types.reservation_keys):
         if key in LABELS.unmodelled_keys or LABELS.is_restricted(key):
             message = (
                 f"The catalog holds nothing on {key}, so every type is taken to meet the requirement on it."
             )
-            yield _assumed(subject, message, key)
+            yield assumed(subject, message, key)
 
 
 def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[Finding]:
     if not pool.types.are_learnt and (doubt := pool.node_settings.profile.doubt):
-        yield _assumed(subject, f"{doubt} Give the real ones under spec.node.kubelet.")
+        yield assumed(subject, f"{doubt} Give the real ones under spec.node.kubelet.")
     reference, node_class = inputs.class_ref, inputs.node_class
     if reference is None:
         return
-    title = f"{reference.kind}/{reference.name}"
+    title = reference.title
     if node_class is None:
         yield _unresolved_class(title, inputs, pool, is_known_kind=bool(provider_of_class(reference)))
         return
     if node_class.unread:
         unread = "; ".join(f"{error.field} {error.message}" for error in node_class.unread)
-        yield _assumed(
+        yield assumed(
             title,
             f"In {title}, these are not evaluated: {unread}. "
             "State their effect under spec.node or in the requirements.",
         )
+    if node_class.boot.not_followed:
+        message = (
+            f"In spec.userData of {title}, this is taken to change no node's size: "
+            f"{'; '.join(node_class.boot.not_followed)}. If it does, state the effect under spec.node."
+        )
+        yield assumed(title, message, "spec.userData")
+    if node_class.boot.overridden:
+        message = (
+            f"Karpenter overwrites or drops {listed(node_class.boot.overridden)} in spec.userData of "
+            f"{title}, so that has no effect. Set it under spec.kubelet, or remove it."
+        )
+        yield assumed(title, message, "spec.kubelet")
     if not node_class.zones:
         message = (
             f"{title} has no status.subnets, so every zone is taken to have a subnet. "
             "Read it from the cluster, or name the zones in the requirements."
         )
-        yield _assumed(title, message, labels.ZONE)
+        yield assumed(title, message, labels.ZONE)
 
 
 def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_known_kind: bool) -> Finding:
@@ -115,7 +127,7 @@ def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_
         else f" {'Supply it, or set' if is_known_kind else 'Set'} spec.node.profile or spec.catalog."
     )
     severity = Severity.INFO if is_described else Severity.WARNING
-    return _assumed(title, f"{title} {cause}, so {effect}.{remedy}", severity=severity)
+    return assumed(title, f"{title} {cause}, so {effect}.{remedy}", severity=severity)
 
 
 def _on_daemons(counted: Iterable[Daemon]) -> Iterator[Finding]:
@@ -125,17 +137,17 @@ def _on_daemons(counted: Iterable[Daemon]) -> Iterator[Finding]:
                 f"The input holds no RuntimeClass, so {daemon.assumed_runtime_class} is taken to add nothing "
                 f"to {daemon.key}. Add those of `kubectl get runtimeclasses -o yaml`."
             )
-            yield _assumed(f"DaemonSet/{daemon.key}", message)
+            yield assumed(f"DaemonSet/{daemon.key}", message)
 
 
 @check(PoolScope, ASSUMPTION_MADE, order=170)
 def unreadable_daemons(scope: PoolScope) -> Iterator[Finding]:
     for key, reason in sorted(scope.view.unreadable_daemons.items()):
-        yield _assumed(
+        yield assumed(
             f"DaemonSet/{key}", f"{key} is not counted, because it cannot be read. Correct it: {reason}"
         )
 
 
 def no_daemons_in_input() -> Finding:
     message = "The input holds no DaemonSet, so overhead is zero. Add those of `kubectl get ds -A -o yaml`."
-    return _assumed("Cluster", message)
+    return assumed("Cluster", message)

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from poolfit.analysis.checks.base import PREDICTION_ACCURATE, PoolScope, check
 from poolfit.analysis.fit.karpenter_gap import KarpenterGap
+from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.analysis.pool.settings import USER_DATA
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
 from poolfit.quantities import MEMORY, ResourceList
 
 LAUNCH_LOOP_RISK = "LaunchLoopRisk"
@@ -29,8 +32,6 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
         names, believed = list(gap.wrong_in), gap.believed
     else:
         return
-    node_class = scope.model.pool.provider.node_class
-    class_kind = node_class.kind if node_class else "node class"
     spans = " or ".join(
         f"more than {readable(name, max(gap.real.amount(name), 0))} and up to "
         f"{readable(name, believed.amount(name))} of {name}"
@@ -38,7 +39,7 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
     )
     message = (
         f"{lead}Karpenter would launch {gap.fit.row.instance_type} for a pod that requests {spans}, and "
-        f"the node could not hold it. {' '.join(_causes(gap, names, believed, class_kind))}"
+        f"the node could not hold it. {' '.join(_causes(gap, names, believed, scope.model.pool))}"
     )
     if others := [other.fit.row.instance_type for other in wide if other is not gap]:
         message += f" It is wrong about {counted(len(others), 'other type')} too ({listed(others, most=3)})."
@@ -46,7 +47,7 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
 
 
 def _causes(
-    gap: KarpenterGap, names: Sequence[str], believed: ResourceList, class_kind: str
+    gap: KarpenterGap, names: Sequence[str], believed: ResourceList, pool: ResolvedPool
 ) -> Iterator[str]:
     fit = gap.fit
     assert fit.karpenter_overhead is not None
@@ -55,11 +56,7 @@ def _causes(
         if (actual := fit.row.allocatable.amount(name)) < assumed:
             is_estimate = name == MEMORY and believed != gap.believed
             yield f"It assumes {readable(name, assumed)} of allocatable {name}, not {readable(name, actual)}."
-            yield (
-                "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
-                if is_estimate
-                else f"State the node's real reservations and disk in the {class_kind}."
-            )
+            yield _remedy(name, gap, pool, is_estimate=is_estimate)
     missed = []
     on_new_nodes = {id(d): d for v in fit.placement.variants if not v.is_stray for d in v.daemons}
     for daemon in on_new_nodes.values():
@@ -72,3 +69,18 @@ def _causes(
             f"It misses {listed((text for _, text in sorted(missed)), most=3)}. Write a daemon's requests "
             "into its template and the labels that it selects into the pool, or keep pods out of that range."
         )
+
+
+def _remedy(name: str, gap: KarpenterGap, pool: ResolvedPool, *, is_estimate: bool) -> str:
+    cni, node_class, believed = pool.provider.cni, pool.provider.node_class, gap.fit.match.believed
+    class_kind = node_class.kind if node_class else "node class"
+    if cni and name == cni.trunk_resource:
+        return f"Set {cni.trunking_variable} on {cni.name}."
+    if is_estimate:
+        return "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
+    if USER_DATA in pool.setting_sources.values():
+        return f"It does not read user data; move those settings to the kubelet of the {class_kind}."
+    is_lowered = pool.node_settings.assumed_overhead is not None and gap.fit.row.source != "Observed"
+    if name == MEMORY and is_lowered and believed and believed.capacity[name] > gap.fit.row.capacity[name]:
+        return f"Its {MEMORY_OVERHEAD} is too low for this type; raise it."
+    return f"State the node's real reservations and disk in the {class_kind}."

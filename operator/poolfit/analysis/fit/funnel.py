@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from poolfit.analysis.fit.new_node import PodFit, PodFitter, has_enough, pin_on, size_of
+from poolfit.analysis.fit.estimate import underestimate
+from poolfit.analysis.fit.new_node import PodFit, PodFitter, has_enough, pin_on
 from poolfit.analysis.fit.remedies import label_remedy, resource_remedy
 from poolfit.analysis.pool.bits import members, union
 from poolfit.analysis.pool.dead_end import dead_end
@@ -14,6 +15,8 @@ from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.ports import first_clash
 from poolfit.scheduling.taints import untolerated
+
+KARPENTER_ESTIMATE = "Karpenter's estimate"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,13 +74,20 @@ def steps(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit | None) -> It
         yield Step("host ports", detail, left, f"Use another port, or keep {holders} off these nodes")
     so_far: dict[str, int] = {}
     for name, amount in sorted(
-        size_of(pod).items(), key=lambda entry: (entry[0] not in (CPU, MEMORY), entry)
+        pod.footprint.items(), key=lambda entry: (entry[0] not in (CPU, MEMORY), entry)
     ):
         if name != PODS:  # every usable variant has a slot
             so_far[name] = amount
             left &= free.holding(so_far, pod.host_ports)
-            remedy = "" if left else resource_remedy(fitter, name, amount, applied)
+            remedy = (
+                ""
+                if left
+                else underestimate(fitter, pod, pod_fit) or resource_remedy(fitter, name, amount, applied)
+            )
             yield Step(name, readable(name, amount), left, remedy)
+    if left & ~(believed := fitter.believed_to_hold(pod.footprint)):
+        remedy = "" if left & believed else underestimate(fitter, pod, pod_fit) or ""
+        yield Step(KARPENTER_ESTIMATE, "the room that it believes in", left & believed, remedy)
 
 
 def _port_holders(fitter: PodFitter, pod: PodRequirements, types: int) -> str:
@@ -88,7 +98,7 @@ def _port_holders(fitter: PodFitter, pod: PodRequirements, types: int) -> str:
 
 def nearest_miss(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit, among: int) -> Miss | None:
     """Of the types that only the pod's size rules out, the one that lacks the smallest share of it."""
-    size, free = size_of(pod), pod_fit.selection.free
+    size, free = pod.footprint, pod_fit.selection.free
     too_small = among & pod_fit.selection.types & free.holding({}, pod.host_ports)
     too_small &= ~free.holding(size, pod.host_ports)
     if not too_small:
@@ -163,7 +173,7 @@ def why_broken(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit, key: st
 
 def _smaller_request(pod: PodRequirements, pod_fit: PodFit, key: str, required: int) -> str | None:
     """What would do, if lowering one request is enough."""
-    size, selection = size_of(pod), pod_fit.selection
+    size, selection = pod.footprint, pod_fit.selection
 
     def is_enough(types: int) -> bool:
         return has_enough(selection.values[key].values(), types & selection.types, required)
@@ -189,7 +199,8 @@ def why_missed(fitter: PodFitter, pod: PodRequirements) -> tuple[int, str]:
             )
             cause = f"{step.name} ({step.detail}) rules out the last {counted(before.bit_count(), 'type')}"
             # Failing on size means that it is meant for the pool, however few steps came before.
-            return passed + 100 * bool(miss), f"{cause}{f'; {miss}' if miss else ''}. {step.remedy}."
+            is_size = bool(miss) or step.name == KARPENTER_ESTIMATE
+            return passed + 100 * is_size, f"{cause}{f'; {miss}' if miss else ''}. {step.remedy}."
         passed, before = passed + 1, step.types
     if not fitter.index.fits and not fitter.pool.types.are_learnt:
         return -1, f"there is no usable type: {dead_end(fitter.pool)}."

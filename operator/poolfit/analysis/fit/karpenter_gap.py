@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 from poolfit.analysis.fit.new_node import PodFitter
 from poolfit.analysis.fit.type_index import ResourceIndex
 from poolfit.analysis.pool.bits import members, union
-from poolfit.analysis.pool.capacity import CORE_RESOURCES, TypeFit, exhausted, tolerance
+from poolfit.analysis.pool.capacity import TypeFit, exhausted, tolerance
 from poolfit.cluster.records.pod_requirements import PodRequirements
-from poolfit.quantities import MEMORY, MILLI, PODS, ResourceList
+from poolfit.quantities import CORE_RESOURCES, MILLI, PODS, ResourceList
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +30,13 @@ class KarpenterGaps:
     def __init__(self, fitter: PodFitter) -> None:
         self._fitter = fitter
         fits = fitter.index.fits
+        cni, network = fitter.pool.provider.cni, fitter.pool.network
+        absent = cni.trunk_resource if cni and network.trunking is False else None
         self._gaps: dict[int, KarpenterGap] = {}
         alike: dict[int, KarpenterGap | None] = {}  # rows that share their figures
         for position, fit in enumerate(fits):
             if id(fit.row.available) not in alike:
-                alike[id(fit.row.available)] = _gap(fit)
+                alike[id(fit.row.available)] = _gap(fit, absent)
             if w := alike[id(fit.row.available)]:
                 self._gaps[position] = KarpenterGap(fit, w.real, w.believed, w.first_believed, w.wrong_in)
         self.wide = sorted((w for w in self._gaps.values() if w.wrong_in), key=lambda w: w.fit.seen is None)
@@ -70,18 +72,17 @@ class KarpenterGaps:
         )
 
 
-def _gap(fit: TypeFit) -> KarpenterGap | None:
-    estimate, row = fit.match.believed, fit.row
-    if estimate is None or fit.karpenter_overhead is None:
+def _gap(fit: TypeFit, absent: str | None) -> KarpenterGap | None:
+    """Devices are taken on trust, but for one that is known to be absent."""
+    estimate, believed, row = fit.match.believed, fit.karpenter_room, fit.row
+    if estimate is None or believed is None or fit.karpenter_overhead is None:
         return None
     # An upper bound on the overhead proves nothing, so this is of the variants, not `available`.
     loads = (variant.load for variant in fit.placement.variants if not variant.is_stray)
-    devices = estimate.allocatable.only(lambda name: name not in CORE_RESOURCES)  # taken on trust
+    devices = estimate.allocatable.only(lambda name: name not in (*CORE_RESOURCES, absent))
     real = (row.allocatable | devices) - ResourceList.largest(loads)
-    learnt = row.capacity.amount(MEMORY) - estimate.capacity[MEMORY] if row.source == "Observed" else 0
-    # A rollout's first pod teaches it the new size, so the old one causes no loop.
     first = estimate.allocatable - fit.karpenter_overhead.lasting_total
-    believed = first + ResourceList({MEMORY: learnt}) if learnt else first
+    first = believed if first == believed else first
     if real.holds(first) and real.holds(believed):
         return None
 

@@ -46,7 +46,7 @@ def _survives_in_karpenter(fit: TypeFit) -> bool:
 
 def cheapest_first(fits: Iterable[TypeFit], prices: Prices) -> list[TypeFit]:
     """Types with no price come last."""
-    priced = [(prices.cheapest(fit.offered, fit.offered.offerings), fit) for fit in fits]
+    priced = [(prices.cheapest[fit.row.instance_type], fit) for fit in fits]
     return [fit for _, fit in sorted(priced, key=lambda entry: (entry[0] is None, entry[0] or 0))]
 
 

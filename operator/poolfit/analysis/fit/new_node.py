@@ -13,7 +13,7 @@ from poolfit.analysis.pool.bits import union
 from poolfit.analysis.pool.placement import Placer
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.cluster.records.pod_requirements import PodRequirements
-from poolfit.providers.registry import LABELS, UNLISTED_RESOURCES
+from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
@@ -48,12 +48,6 @@ class PodFit:
     types: int
     broken: tuple[str, ...]
     """The keys that are left with too few values."""
-
-
-def size_of(pod: PodRequirements) -> ResourceList:
-    size = pod.footprint
-    has_unlisted = any(map(size.__contains__, UNLISTED_RESOURCES))
-    return size.only(lambda name: name not in UNLISTED_RESOURCES) if has_unlisted else size
 
 
 def pin_on(key: str, pod: PodRequirements) -> str | None:
@@ -110,6 +104,18 @@ class PodFitter:
         """Whether a type that we do not know of could be launched for it."""
         return self.pool.has_unknown_types and self.admits(pod)
 
+    def believed_to_hold(self, size: ResourceList) -> int:
+        """The types that Karpenter would consider. All, where the input does not show what it goes by."""
+        return self.index.believed_to_hold(size) if self.pool.is_belief_known else self.index.all
+
+    def doubt(self, pod: PodRequirements) -> str | None:
+        """What a new node needs in order to hold the pod, and the input does not show."""
+        cni, pool = self.pool.provider.cni, self.pool
+        if not cni or cni.trunk_resource not in pod.footprint or pool.network.trunking is not None:
+            return None
+        is_stated = cni.trunk_resource in pool.node_settings.capacity
+        return None if is_stated else f"{cni.name} has {cni.trunking_variable} on for {cni.trunk_resource}"
+
     def fit(self, pod: PodRequirements) -> PodFit | None:
         """None where no type could be launched for it."""
         return self.once(_launchable, pod)
@@ -125,7 +131,8 @@ class PodFitter:
 
     def best(self, pod: PodRequirements, among: int) -> PodFit | None:
         """Like Karpenter, the first alternative that works; else the one that gets furthest."""
-        size, tried = size_of(pod), []
+        size, tried = pod.footprint, []
+        among &= self.believed_to_hold(size)
         for own, of_volumes in pod.alternatives():
             selection = self.selection(own + of_volumes)
             types = among & selection.types & selection.free.holding(size, pod.host_ports)
@@ -204,8 +211,7 @@ class PodFitter:
             located = ((offered, *fits[offered.instance_type.name]) for offered in offered_types)
             _make_room(self._free, _MOST_NARROWINGS)
             self._free[narrowing] = FreeSpace(
-                (position, fit.row.allocatable, placer.place(offered, fit.seen))
-                for offered, position, fit in located
+                (position, fit.room, placer.place(offered, fit.seen)) for offered, position, fit in located
             )
         return self._free[narrowing]
 

@@ -1,10 +1,18 @@
 """What to change when a pod asks for a label or a resource that a pool's types do not have."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from poolfit.analysis.fit.new_node import PodFitter
 from poolfit.analysis.pool.bits import members
+from poolfit.analysis.pool.capacity import TypeFit
+from poolfit.analysis.pool.dead_end import WITHDRAWN_NOTE
 from poolfit.analysis.wording import listed
+from poolfit.instances.node_size import model_node
+from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import values_of
 from poolfit.providers.registry import ACCELERATORS
+from poolfit.quantities import STORAGE
 from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.requirements import Requirements
 
@@ -22,6 +30,7 @@ def label_remedy(fitter: PodFitter, step: str, applied: Clause) -> str:
     usable = [fitter.index.fits[position].offered for position in members(fitter.index.usable)]
     values = listed(sorted(values_of(key, usable))) or "no such label"
     note = f". {types.label_notes[key]}" if key in types.label_notes else ""
+    note += WITHDRAWN_NOTE if fitter.pool.price_basis.withdrawn else ""
     return f"Change the pod's selector or the pool's requirements: for {key} the pool has {values}{note}"
 
 
@@ -43,4 +52,26 @@ def resource_remedy(fitter: PodFitter, name: str, amount: int, applied: Clause) 
         present = [other for other in ACCELERATORS if some_have(other, 1)]
         if present:
             return f"The types have {listed(present)} instead. Request that, or allow types that have {name}"
+    cni, settings = fitter.pool.provider.cni, fitter.pool.node_settings
+    among = [fits[position] for position in members(selected)]
+    if name == STORAGE and not settings.raid0 and all(f.offered.instance_type.is_advertised for f in among):
+        return _volume_remedy(among, replace(settings, raid0=True), amount)
+    if cni and name == cni.trunk_resource and not some_have(name, 1):
+        if fitter.pool.network.trunking is False:
+            return f"Set {cni.trunking_variable} on {cni.name}, and allow types that can have a trunk"
+        return "Allow types that can have a trunk: these cannot, or their Nodes have none"
     return f"Request less {name}, or allow types that have more"
+
+
+def _volume_remedy(fits: Sequence[TypeFit], on_local_disks: NodeSettings, amount: int) -> str:
+    holding = [
+        fit.row.instance_type
+        for fit in fits
+        if (
+            model_node(fit.offered.instance_type, on_local_disks).allocatable - fit.row.daemon_set_overhead
+        ).amount(STORAGE)
+        >= amount
+    ]
+    disks = f"Set instanceStorePolicy: RAID0 to use the local disks of {listed(holding, most=3)}, or give"
+    volume = "the nodes a larger volume. All types get the same one, so no other type helps"
+    return f"{disks if holding else 'Give'} {volume}"

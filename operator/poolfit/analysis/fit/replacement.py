@@ -3,13 +3,14 @@
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from poolfit.analysis.fit.new_node import PodFitter, has_enough, size_of
+from poolfit.analysis.fit.new_node import PodFitter, has_enough
 from poolfit.analysis.fit.type_index import AmountIndex, IndexedOffering
 from poolfit.analysis.pool.bits import members
-from poolfit.analysis.pool.prices import Price, Prices
+from poolfit.analysis.pool.prices import Prices, launched_first
 from poolfit.analysis.wording import counted
 from poolfit.cluster.node_index import NodeUsage
-from poolfit.instances.types import OfferedType
+from poolfit.cluster.records.karpenter import SPOT_TO_SPOT
+from poolfit.instances.types import OfferedType, price_key
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.ports import HostPort
@@ -20,10 +21,11 @@ _SPOT_TO_SPOT_TYPES = 15
 class Replacer:
     """Looks for a cheaper node to take all the pods of one, as Karpenter would."""
 
-    def __init__(self, fitter: PodFitter, prices: Prices) -> None:
+    def __init__(self, fitter: PodFitter, prices: Prices, *, is_spot_to_spot_off: bool) -> None:
+        self._is_spot_to_spot_off = is_spot_to_spot_off
         self._fitter = fitter
         self._prices = prices
-        self._by_amount: dict[tuple[int, ...], AmountIndex[Price]] = {}
+        self._by_amount: dict[tuple[int, ...], AmountIndex] = {}
         self._obstacles: WeakKeyDictionary[NodeUsage, str | None] = WeakKeyDictionary()
 
     @cached_property
@@ -39,7 +41,7 @@ class Replacer:
     def _obstacle(self, usage: NodeUsage) -> str | None:
         fitter, given = self._fitter, usage.state.node.labels
         offered = self._sold.get(given.get(labels.INSTANCE_TYPE, ""))
-        price = offered and self._prices.of(offered, given)
+        price = offered and self._prices.of(offered, price_key(given))
         if not price:
             return None
         types, allowed_offerings = self._holding(usage)
@@ -53,6 +55,8 @@ class Replacer:
         if not (cheaper := types & self._by_price(allowed_offerings).below(price)):
             return None
         found = f"{counted(cheaper.bit_count(), 'cheaper type')} would hold its pods"
+        if spot_offerings and self._is_spot_to_spot_off:
+            return f"{found}, but its gate {SPOT_TO_SPOT} is off. Turn that on"
         for key, required in fitter.required.items():
             carriers = fitter.index.by_value(key, allowed_offerings).values()
             if not has_enough(carriers, cheaper, required):
@@ -83,20 +87,19 @@ class Replacer:
                     allowed_offerings = tuple(
                         entry for entry in allowed_offerings if entry in pod_fit.selection.offerings
                     )
-                sizes += [size_of(pod)] * count
+                sizes += [pod.footprint] * count
                 ports += pod.host_ports
-        return types & index.free.holding(ResourceList.total(sizes), ports), allowed_offerings
+        size = ResourceList.total(sizes)
+        return types & index.free.holding(size, ports) & fitter.believed_to_hold(size), allowed_offerings
 
-    def _by_price(self, allowed_offerings: tuple[IndexedOffering, ...]) -> AmountIndex[Price]:
+    def _by_price(self, allowed_offerings: tuple[IndexedOffering, ...]) -> AmountIndex:
         key, index = tuple(map(id, allowed_offerings)), self._fitter.index
         if key not in self._by_amount:
             priced, allowed = [], [offering for offering, _ in allowed_offerings]
             for sold, types in index.sold_alike:
-                offerings = [offering for offering in sold if offering in allowed]
-                for position in members(types if offerings else 0):
-                    if (
-                        price := self._prices.worst_launch(index.fits[position].offered, offerings)
-                    ) is not None:
+                keys = launched_first(offering for offering in sold if offering in allowed)
+                for position in members(types if keys else 0):
+                    if (price := self._prices.dearest(index.fits[position].offered, keys)) is not None:
                         priced.append((position, price))
             self._by_amount[key] = AmountIndex(priced)
         return self._by_amount[key]

@@ -3,11 +3,9 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
 from operator import or_
-from typing import Generic, TypeVar
 
 from poolfit.analysis.pool.bits import members, union
 from poolfit.analysis.pool.capacity import TypeFit, exhausted
@@ -18,29 +16,27 @@ from poolfit.quantities import ResourceList
 from poolfit.scheduling.ports import HostPort, first_clash
 from poolfit.scheduling.requirements import Requirement
 
-N = TypeVar("N", bound=int | Fraction)
-
 # An offering, and the types that have it.
 IndexedOffering = tuple[Offering, int]
 
 
-class AmountIndex(Generic[N]):
+class AmountIndex:
     """Types by one amount, for finding all above or below a bound at once."""
 
-    def __init__(self, amounts: Iterable[tuple[int, N]]) -> None:
-        by_amount: dict[N, int] = defaultdict(int)
+    def __init__(self, amounts: Iterable[tuple[int, int]]) -> None:
+        by_amount: dict[int, int] = defaultdict(int)
         for position, amount in amounts:
             by_amount[amount] |= 1 << position
-        self.amounts: list[N] = sorted(by_amount)
+        self.amounts: list[int] = sorted(by_amount)
         self._from_here = [
             *reversed([*accumulate(map(by_amount.__getitem__, reversed(self.amounts)), or_)]),
             0,
         ]
 
-    def at_least(self, amount: N) -> int:
+    def at_least(self, amount: int) -> int:
         return self._from_here[bisect_left(self.amounts, amount)]
 
-    def below(self, amount: N) -> int:
+    def below(self, amount: int) -> int:
         return self._from_here[0] & ~self.at_least(amount)
 
 
@@ -49,9 +45,9 @@ class ResourceIndex:
 
     def __init__(self, free: dict[int, ResourceList]) -> None:
         self.free = free
-        self._by_amount: dict[str, AmountIndex[int]] = {}
+        self._by_amount: dict[str, AmountIndex] = {}
 
-    def by_amount(self, name: str) -> AmountIndex[int]:
+    def by_amount(self, name: str) -> AmountIndex:
         if name not in self._by_amount:
             if not any(name in room for room in self.free.values()):  # not kept: a pod can name anything
                 return AmountIndex((position, 0) for position in self.free)
@@ -121,13 +117,22 @@ class TypeIndex:
         self.fits = fits
         self.all = (1 << len(fits)) - 1
         self._by_label: dict[str, dict[str, int]] = {}
-        self._by_capacity: dict[str, AmountIndex[int]] = {}
+        self._by_capacity: dict[str, AmountIndex] = {}
 
     @cached_property
     def free(self) -> FreeSpace:
-        return FreeSpace(
-            (position, fit.row.allocatable, fit.placement) for position, fit in enumerate(self.fits)
-        )
+        return FreeSpace((position, fit.room, fit.placement) for position, fit in enumerate(self.fits))
+
+    def believed_to_hold(self, size: Mapping[str, int]) -> int:
+        """By Karpenter. A type of which its belief is not known is among them."""
+        rooms, unknown, overdrawn = self._believed
+        return unknown | rooms.holding(size, self.all & ~overdrawn)
+
+    @cached_property
+    def _believed(self) -> tuple[ResourceIndex, int, int]:
+        rooms = {n: fit.karpenter_room for n, fit in enumerate(self.fits) if fit.karpenter_room is not None}
+        overdrawn = union(1 << n for n, room in rooms.items() if min(room.values()) < 0)
+        return ResourceIndex(rooms), self.all & ~union(1 << n for n in rooms), overdrawn
 
     @cached_property
     def usable(self) -> int:

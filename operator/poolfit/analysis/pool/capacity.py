@@ -1,4 +1,4 @@
-"""The instance types that a pool matches, and the room that DaemonSets leave on each."""
+"""The room that DaemonSets leave on each of a pool's types."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,31 +8,16 @@ from functools import lru_cache
 from poolfit.analysis.pool.karpenter_overhead import KarpenterCounter, KarpenterOverhead
 from poolfit.analysis.pool.observed import ObservedType
 from poolfit.analysis.pool.placement import Placement, Placer
-from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.analysis.pool.sizes import Match, MatchingTypes
 from poolfit.api.v1alpha1.status import CapacityRow, DaemonSetRow, Overhead
 from poolfit.cluster.daemons import Daemon
-from poolfit.instances.node_size import NodeSize, model_node, size_key
+from poolfit.instances.node_size import NodeSize
 from poolfit.instances.profiles import NO_PROFILE
 from poolfit.instances.types import OfferedType
-from poolfit.quantities import CPU, MEMORY, PODS, STORAGE, ResourceList
+from poolfit.quantities import CORE_RESOURCES, CPU, MEMORY, PODS, STORAGE, ResourceList
 
 # Every workload needs some of these, so they are always reported, even at zero.
 ESSENTIALS = ResourceList({CPU: 0, MEMORY: 0, PODS: 0})
-
-# What every kubelet reports. Devices come and go with their plugins, so no alarm rests on them.
-CORE_RESOURCES = (CPU, MEMORY, PODS, STORAGE)
-
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    """A type that meets the pool's requirements."""
-
-    offered: OfferedType
-    """With only the offerings that the pool allows."""
-    sold: OfferedType
-    modelled: NodeSize
-    believed: NodeSize | None
-    """By Karpenter, before it has seen a node."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,37 +29,14 @@ class TypeFit:
     karpenter_overhead: KarpenterOverhead | None
     seen: ObservedType | None
     row: CapacityRow
+    room: ResourceList
+    """Allocatable, with any device that the node may well have."""
+    karpenter_room: ResourceList | None
+    """What Karpenter believes that the daemons leave."""
 
     @property
     def offered(self) -> OfferedType:
         return self.match.offered
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class MatchingTypes:
-    """A pool and the types that meet its requirements."""
-
-    pool: ResolvedPool
-    matches: Sequence[Match]
-    """Smallest first."""
-
-
-def match_types(pool: ResolvedPool) -> MatchingTypes:
-    sold = {offered.instance_type.name: offered for offered in pool.types.all}
-    ours, theirs = pool.node_settings, pool.karpenter_settings
-    # Types that are built alike share their sizes.
-    modelled: dict[object, NodeSize] = {}
-    believed: dict[object, NodeSize | None] = {None: None}
-    matches = []
-    for offered in sorted(pool.types.matching(pool.requirements), key=lambda m: m.instance_type.size_order):
-        instance_type = offered.instance_type
-        our_key, their_key = size_key(instance_type, ours), theirs and size_key(instance_type, theirs)
-        if our_key not in modelled:
-            modelled[our_key] = model_node(instance_type, ours)
-        if theirs and their_key not in believed:
-            believed[their_key] = pool.provider.karpenter_node(instance_type, theirs)
-        matches.append(Match(offered, sold[instance_type.name], modelled[our_key], believed[their_key]))
-    return MatchingTypes(pool, matches)
 
 
 class TypeFitter:
@@ -83,12 +45,13 @@ class TypeFitter:
     def __init__(
         self, matching: MatchingTypes, daemons: tuple[Daemon, ...], statics: tuple[Daemon, ...]
     ) -> None:
+        self.matching = matching
         self.pool = pool = matching.pool
         self.placer = Placer(pool, daemons, statics)
         known = pool.karpenter_labels
         self._counter = None if known is None else KarpenterCounter(pool, known, daemons)
         # Many types are built alike and get the same daemons. Their rows share all figures.
-        self._alike: dict[tuple[int, ...], CapacityRow] = {}
+        self._alike: dict[tuple[object, ...], TypeFit] = {}
         self.modelled = {
             match.offered.instance_type.name: self.fit(match, None) for match in matching.matches
         }
@@ -97,14 +60,27 @@ class TypeFitter:
     def fit(self, match: Match, seen: ObservedType | None) -> TypeFit:
         placement = self.placer.place(match.offered, seen)
         theirs = self._counter.overhead(match.sold) if self._counter else None
-        key = id(match.modelled), id(match.believed), id(placement), id(theirs)
-        if seen:
-            row = self._row(match, seen, placement, theirs)
-        elif key in self._alike:
-            row = self._alike[key].renamed(match.offered.instance_type.name)
-        else:
-            row = self._alike[key] = self._row(match, None, placement, theirs)
-        return TypeFit(match, placement, theirs, seen, row)
+        instance_type, network = match.offered.instance_type, self.pool.network
+        addresses = instance_type.pod_addresses(network) if network.shows_addresses else None
+        key = id(match.modelled), id(match.expected), id(match.believed), id(placement), id(theirs), addresses
+        is_own = seen or match.sibling  # and then short-lived, so that its identities are no key
+        if not is_own and (alike := self._alike.get(key)):
+            row = alike.row.of_type(instance_type.name, match.price)
+            return TypeFit(match, placement, theirs, None, row, alike.room, alike.karpenter_room)
+        row = self._row(match, seen, placement, theirs, addresses)
+        fit = TypeFit(
+            match, placement, theirs, seen, row, self._room(match, row), _believed(match, row, theirs)
+        )
+        if not is_own:
+            self._alike[key] = fit
+        return fit
+
+    def _room(self, match: Match, row: CapacityRow) -> ResourceList:
+        """Whether the CNI gives nodes a trunk may not be known, and is then no reason to refuse a pod."""
+        cni, believed = self.pool.provider.cni, match.believed
+        if not (cni and believed) or self.pool.network.trunking is not None or row.source == "Observed":
+            return row.allocatable
+        return believed.allocatable.only(lambda name: name == cni.trunk_resource) | row.allocatable
 
     def _row(
         self,
@@ -112,6 +88,7 @@ class TypeFitter:
         seen: ObservedType | None,
         placement: Placement,
         karpenter_overhead: KarpenterOverhead | None,
+        addresses: int | None,
     ) -> CapacityRow:
         instance_type, size, drift = match.offered.instance_type, match.modelled, None
         is_observed = False
@@ -123,14 +100,18 @@ class TypeFitter:
             size = NodeSize(
                 _core(size.capacity) | reported.capacity, _core(size.allocatable) | reported.allocatable
             )
+        source = "Observed" if is_observed else "Modelled"
+        expected = None if is_observed else match.expected
         return CapacityRow(
             instance_type=instance_type.name,
-            source="Observed" if is_observed else "Modelled",
+            source=source,
             advertised=_memory_only(instance_type.capacity.amount(MEMORY))
             if instance_type.is_advertised
             else None,
             capacity=size.capacity,
             allocatable=size.allocatable,
+            expected_allocatable=(expected or size).allocatable,
+            expected_from=(match.sibling or "Fit") if expected else source,
             daemon_set_overhead=_with_essentials(placement.overhead),
             available=ESSENTIALS + size.allocatable - placement.overhead,
             usable=any(not exhausted(size.allocatable - variant.load) for variant in placement.variants),
@@ -139,8 +120,20 @@ class TypeFitter:
             karpenter_daemon_set_overhead=_with_essentials(karpenter_overhead.total)
             if karpenter_overhead
             else None,
+            pod_addresses=addresses,
+            hourly_price=match.price,
             daemon_sets=tuple(daemon.key for daemon in placement.daemons),
         )
+
+
+def _believed(match: Match, row: CapacityRow, overhead: KarpenterOverhead | None) -> ResourceList | None:
+    """Karpenter learns a type's memory from its first node, and a daemon's size from its newest pod."""
+    if match.believed is None or overhead is None:
+        return None
+    room = match.believed.allocatable - overhead.lasting_total
+    if row.source != "Observed":
+        return room
+    return room + ResourceList({MEMORY: row.capacity.amount(MEMORY) - match.believed.capacity[MEMORY]})
 
 
 def fit_observed(fitter: TypeFitter, seen: ObservedType) -> TypeFit | None:

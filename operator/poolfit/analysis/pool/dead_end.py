@@ -6,6 +6,8 @@ from poolfit.instances.types import values_of
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling.requirements import Requirements
 
+WITHDRAWN_NOTE = ". Offerings that are unavailable, or have no current spot price, do not count"
+
 
 def dead_end(pool: ResolvedPool) -> str:
     """The node class if it takes the last types; else the first requirement, applied in turn, that does."""
@@ -16,7 +18,9 @@ def dead_end(pool: ResolvedPool) -> str:
     every = (*types.all, *types.excluded)
     left = list(types.matching(Requirements(), every))
     if not left:
-        return "it offers none in the pool's zones. Add types or zones to it"
+        return "it offers none in the pool's zones. Add types or zones to it" + WITHDRAWN_NOTE * bool(
+            pool.price_basis.withdrawn
+        )
     for key, requirement in pool.requirements.items():
         remaining = list(types.matching(Requirements([requirement]), left))
         if not remaining:
@@ -30,6 +34,7 @@ def dead_end(pool: ResolvedPool) -> str:
                 "; if the catalog is out of date, see `poolfit catalog import`" if unknown and is_new else ""
             )
             note = f". {types.label_notes[key]}" if key in types.label_notes else ""
+            note += WITHDRAWN_NOTE if pool.price_basis.withdrawn else ""
             return (
                 f"{asked} rules out the last {counted(len(left), 'type')}, which have {present}. "
                 f"Correct or widen it{hint}{note}"

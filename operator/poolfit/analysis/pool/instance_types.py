@@ -14,7 +14,7 @@ from poolfit.analysis.wording import listed
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.instances.profiles import Profile
-from poolfit.instances.types import InstanceType, OfferedType, Offering
+from poolfit.instances.types import InstanceType, OfferedType, Offering, price_key
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import Provider, RegionalTypes
 from poolfit.providers.registry import CATALOGS, DEFAULT_CATALOG, LABELS, provider_of_class
@@ -135,7 +135,9 @@ def catalog_types(
     else:
         named = zones | requirements.named_values(labels.ZONE)
         placed = (
-            _in_region(inputs.catalog, provider, inputs.node_class, region, named) if inputs.catalog else ()
+            _in_region(inputs.catalog.types, provider, inputs.node_class, region, named)
+            if inputs.catalog
+            else ()
         )
         offered = RegionalTypes(region=region, all=tuple(placed))
         type_keys = _keys_of(offered.all)
@@ -241,21 +243,12 @@ def _sold_where_they_run(
             # A Node outlasts its reservation.
             if labels.ZONE in given and given.get(labels.CAPACITY_TYPE) != labels.RESERVED
         }
-        if seen and (new := seen - set(map(_zone_and_capacity_type, offered.offerings))):
+        if seen and (new := seen - set(map(price_key, offered.offerings))):
             distinct = {id(other.offerings): other.offerings for other in offered_types}.values()
-            alike = {
-                tuple(o.items()): o
-                for offerings in distinct
-                for o in offerings
-                if _zone_and_capacity_type(o) in new
-            }
+            alike = {tuple(o.items()): o for offerings in distinct for o in offerings if price_key(o) in new}
             yield replace(offered, offerings=(*offered.offerings, *alike.values()))
         else:
             yield offered
-
-
-def _zone_and_capacity_type(offering: Offering) -> tuple[str | None, str | None]:
-    return offering.get(labels.ZONE), offering.get(labels.CAPACITY_TYPE)
 
 
 def _keys_of(offered_types: Iterable[OfferedType]) -> frozenset[str]:

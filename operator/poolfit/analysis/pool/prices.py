@@ -1,62 +1,91 @@
-"""What a type costs: from the catalog, or else estimated from its size."""
+"""What a pool's types cost. Where most have no price, they are ordered by an estimate from their size."""
 
-from collections.abc import Iterable, Sequence
-from fractions import Fraction
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 
-from poolfit.analysis.pool.capacity import TypeFit
-from poolfit.instances.types import OfferedType, Offering
+from poolfit.api.v1alpha1.status import HourlyPrice
+from poolfit.instances.prices import PriceKey, PriceSource, as_dollars
+from poolfit.instances.types import OfferedType, Offering, price_key
 from poolfit.providers.registry import ACCELERATORS
-from poolfit.quantities import CPU, MEMORY, MILLI
+from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.scheduling import labels
 
 ESTIMATE_NOTE = " The catalog has no prices, so types are ordered by an estimate from their size."
 
-# In millionths of a dollar an hour, close to the on-demand prices of the usual families.
-_PER_CORE, _PER_GIB, _PER_ACCELERATOR = 33_000, 4_000, 500_000
+# In thousandths of a dollar an hour, close to the on-demand prices of the usual families.
+_PER_CORE, _PER_GIB, _PER_ACCELERATOR = 33, 4, 500
 _LAUNCH_ORDER = (labels.RESERVED, labels.SPOT, labels.ON_DEMAND)
 
-Price = Fraction | int
+
+def worth(amounts: ResourceList) -> int:
+    """One figure for cores, memory and accelerators together. It means something only beside another."""
+    accelerators = sum(max(amounts.amount(name), 0) for name in ACCELERATORS)
+    whole = max(amounts.amount(CPU), 0) * _PER_CORE + accelerators * _PER_ACCELERATOR
+    return whole * 2**30 + max(amounts.amount(MEMORY), 0) * _PER_GIB
 
 
 class Prices:
-    """A pool's prices: its catalog's if most of its types have one, else estimates."""
+    """For the types that match one pool, with the offerings that it allows."""
 
-    def __init__(self, fits: Sequence[TypeFit]) -> None:
-        self.are_real = 2 * sum(bool(fit.offered.prices) for fit in fits) > len(fits)
+    def __init__(self, matching: Collection[OfferedType]) -> None:
+        self.are_real = 2 * sum(bool(offered.prices) for offered in matching) > len(matching)
+        self._keys: dict[int, tuple[object, frozenset[PriceKey]]] = {}
+        self.cheapest: Mapping[str, int | None] = {
+            offered.instance_type.name: min(self._known(offered, self.keys(offered)), default=None)
+            for offered in matching
+        }
 
-    def of(self, offered: OfferedType, offering: Offering) -> Price | None:
+    def keys(self, offered: OfferedType) -> frozenset[PriceKey]:
+        offerings = offered.offerings
+        if id(offerings) not in self._keys:  # types sold alike share them
+            self._keys[id(offerings)] = offerings, frozenset(map(price_key, offerings))
+        return self._keys[id(offerings)][1]
+
+    def of(self, offered: OfferedType, key: PriceKey) -> int | None:
+        return next(iter(self._known(offered, [key])), None)
+
+    def dearest(self, offered: OfferedType, keys: Iterable[PriceKey]) -> int | None:
+        return max(self._known(offered, keys), default=None)
+
+    def hourly(self, offered: OfferedType, sold: OfferedType) -> HourlyPrice | None:
+        """The lowest in the pool's zones, also for a capacity type that the pool does not allow."""
+        if not (prices := offered.prices):
+            return None
+        zones, keys = {zone for zone, _ in self.keys(offered)}, self.keys(sold)
+
+        def lowest(kind: str) -> int | None:
+            # A type that is learnt from Nodes is sold in more ways than they show.
+            is_sold = (zone for zone in zones if (zone, kind) in keys or offered.instance_type.measured)
+            return min((p for zone in is_sold if (p := prices.stated(zone, kind)) is not None), default=None)
+
+        on_demand, spot = lowest(labels.ON_DEMAND), lowest(labels.SPOT)
+        if on_demand is None and spot is None:
+            return None
+        rate = None if spot is None else prices.interruption_rate
+        return _hourly(on_demand, spot, prices.source, rate, prices.overlay)
+
+    def _known(self, offered: OfferedType, keys: Iterable[PriceKey]) -> list[int]:
         if not self.are_real:
-            return _estimate(offered)
-        zone = offering.get(labels.ZONE)
-        # Like Karpenter, take spot to cost as much as on-demand until there is a price for it.
-        keys = (
-            (place, kind)
-            for kind in (offering.get(labels.CAPACITY_TYPE), labels.ON_DEMAND)
-            for place in (zone, None)
-        )
-        return next((offered.prices[key] for key in keys if key in offered.prices), None)
-
-    def cheapest(self, offered: OfferedType, offerings: Iterable[Offering]) -> Price | None:
-        return min(self._known(offered, offerings), default=None) if self.are_real else _estimate(offered)
-
-    def worst_launch(self, offered: OfferedType, offerings: Sequence[Offering]) -> Price | None:
-        """The dearest offering of the capacity type that a launch would prefer."""
-        if not self.are_real:
-            return _estimate(offered)
-        kinds = {offering.get(labels.CAPACITY_TYPE) for offering in offerings}
-        first = next((kind for kind in _LAUNCH_ORDER if kind in kinds), None)
-        preferred = (o for o in offerings if first in (None, o.get(labels.CAPACITY_TYPE)))
-        return max(self._known(offered, preferred), default=None)
-
-    def _known(self, offered: OfferedType, offerings: Iterable[Offering]) -> list[Price]:
-        return [price for offering in offerings if (price := self.of(offered, offering)) is not None]
+            return [worth(offered.instance_type.capacity)]
+        prices = offered.prices
+        return [price for key in keys if (price := prices.at(*key)) is not None] if prices else []
 
 
-def _estimate(offered: OfferedType) -> int:
-    size = offered.instance_type.capacity
-    accelerators = sum(map(size.amount, ACCELERATORS))
-    return (
-        size.amount(CPU) * _PER_CORE
-        + size.amount(MEMORY) * _PER_GIB // 2**30
-        + accelerators * _PER_ACCELERATOR
-    ) // MILLI
+def launched_first(offerings: Iterable[Offering]) -> set[PriceKey]:
+    """Those of the capacity type that a launch would prefer."""
+    keys = set(map(price_key, offerings))
+    first = next((kind for kind in _LAUNCH_ORDER if any(kind == key[1] for key in keys)), None)
+    return {key for key in keys if first in (None, key[1])}
+
+
+@lru_cache(maxsize=8192)  # so that pools share them
+def _hourly(
+    on_demand: int | None, spot: int | None, source: PriceSource, rate: str | None, overlay: str | None
+) -> HourlyPrice:
+    return HourlyPrice(
+        on_demand=None if on_demand is None else as_dollars(on_demand),
+        spot=None if spot is None else as_dollars(spot),
+        source=source,
+        interruption_rate=rate,
+        overlay=overlay,
+    )

@@ -12,11 +12,15 @@ from poolfit.analysis.pool.instance_types import (
     with_image_and_nodes,
 )
 from poolfit.analysis.pool.nodes import most_settled
-from poolfit.analysis.pool.settings import karpenter_settings, real_settings
+from poolfit.analysis.pool.overlays import Overlaid, with_overlays
+from poolfit.analysis.pool.price_layers import PriceBasis, with_prices
+from poolfit.analysis.pool.settings import karpenter_settings, network_of, real_settings
 from poolfit.api.v1alpha1.node_pool import Template
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.cluster.records.karpenter import NODE_OVERLAY
 from poolfit.cluster.view import PoolView
+from poolfit.instances.network import PodNetwork
 from poolfit.instances.settings import NodeSettings
 from poolfit.providers.protocol import Provider
 from poolfit.providers.registry import LABELS, choose_provider
@@ -36,12 +40,17 @@ class ResolvedPool:
     """What else is known of a node's labels. It places DaemonSets, but selects no instance type."""
     taints: tuple[Taint, ...]
     types: InstanceTypes
+    price_basis: PriceBasis
+    overlaid: Overlaid
+    network: PodNetwork
     node_settings: NodeSettings
     setting_sources: Mapping[str, str]
     karpenter_settings: NodeSettings | None
     """None where Karpenter would have no prediction."""
     karpenter_labels: Requirements | None
     """All that Karpenter knows of a node's labels; None for a pool that we cannot see it launch."""
+    is_belief_known: bool
+    """Whether the input holds all that Karpenter sizes a node by."""
     is_static: bool
     has_unknown_types: bool
     """Karpenter launches it, but only the types that run are known."""
@@ -57,13 +66,19 @@ def resolve_pool(
     """The Nodes are the pool's. The regions and zones are those of all Nodes in the cluster."""
     template = inputs.launch.template
     node_labels = [state.node.labels for state in nodes]
-    provider = choose_provider(inputs.class_ref, source_of(inputs), inputs.catalog or (), node_labels)
+    listed = inputs.catalog.types if inputs.catalog else ()
+    provider = choose_provider(inputs.class_ref, source_of(inputs), listed, node_labels)
     requirements = pool_requirements(template)
-    layered = real_settings(inputs, provider, nodes, kubernetes_version)
+    network = network_of(inputs, provider, nodes)
+    layered = real_settings(inputs, provider, network, nodes, kubernetes_version)
     settings = layered.values
     region = region_of_pool(inputs, provider, requirements, nodes, regions)
     types = catalog_types(inputs, provider, requirements, region, zones)
     types = with_image_and_nodes(types, inputs, provider, requirements, settings.profile, nodes)
+    types, price_basis = with_prices(types, inputs, provider)
+    overlays = () if inputs.karpenter.is_off(NODE_OVERLAY) else inputs.overlays
+    pool_labels = template.metadata.labels | {labels.NODEPOOL: inputs.follows or inputs.name}
+    types, overlaid = with_overlays(types, (o for o in overlays if not o.is_rejected), pool_labels)
     fixed = _set_by_karpenter(inputs)
     after_boot = label_requirements(inputs.spec.node.labels, LABELS)
     other_labels = {**Requirements(inputs.selector), **Requirements(fixed), **Requirements(after_boot)}
@@ -74,12 +89,16 @@ def resolve_pool(
         other_labels=Requirements(other_labels.values()),
         taints=template.spec.taints if inputs.has_template else _common_taints(nodes),
         types=types,
+        price_basis=price_basis,
+        overlaid=overlaid,
+        network=network,
         node_settings=settings,
         setting_sources=layered.sources,
         karpenter_settings=None
         if is_learnt
         else karpenter_settings(inputs, provider, settings, kubernetes_version),
         karpenter_labels=Requirements([*requirements.values(), *fixed]) if fixed and not is_learnt else None,
+        is_belief_known=bool(inputs.node_class and inputs.node_class.shows_size),
         is_static=inputs.launch.replicas is not None,
         has_unknown_types=is_learnt and bool(fixed),
     )
@@ -98,11 +117,9 @@ def pool_requirements(template: Template) -> Requirements:
 
 
 def _set_by_karpenter(inputs: PoolInputs) -> tuple[Requirement, ...]:
-    """None for a pool whose Nodes are picked by another label, such as a managed node group."""
-    named = Requirements(inputs.selector).get(labels.NODEPOOL)
-    reference = inputs.class_ref
-    if not (reference or inputs.follows or (named and not named.is_negative)):
+    if not inputs.is_karpenters:
         return ()
+    named, reference = Requirements(inputs.selector).get(labels.NODEPOOL), inputs.class_ref
     fixed = {labels.REGISTERED: "true", labels.INITIALIZED: "true"}
     if reference:
         fixed[reference.label] = reference.name

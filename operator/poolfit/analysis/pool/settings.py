@@ -1,6 +1,7 @@
-"""The settings of a pool's nodes, and those that Karpenter believes in.
+"""The settings of the node that boots, and of the one that Karpenter believes in.
 
-They come in layers: the image, the node class, then `spec.node`. A later layer wins, key by key.
+They come in layers: the image, Karpenter's controller, the node class, its user data, then `spec.node`.
+A later layer wins, key by key.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,7 +12,9 @@ from poolfit.analysis.pool.instance_types import source_of
 from poolfit.api.v1alpha1.node_pool import KubeletSpec, NodeSpec
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD, RESERVED_ENIS
 from poolfit.instances.eviction import parse_percentage
+from poolfit.instances.network import PodNetwork
 from poolfit.instances.profiles import NO_PROFILE, Profile
 from poolfit.instances.settings import NodeSettings
 from poolfit.providers.node_class import NodeClass
@@ -19,7 +22,7 @@ from poolfit.providers.protocol import Provider
 from poolfit.providers.registry import CATALOGS, profile_for
 from poolfit.quantities import CPU, MEMORY, PODS, STORAGE
 
-IMAGE, NODE_CLASS, SPEC = "image", "node class", "spec.node"
+IMAGE, NODE_CLASS, USER_DATA, SPEC = "image", "node class", "user data", "spec.node"
 
 # A source, and what it sets, by the fields of NodeSettings. None sets nothing.
 _Layer = tuple[str, Mapping[str, Any]]
@@ -35,51 +38,90 @@ class LayeredSettings:
 
 
 def stated_profile(inputs: PoolInputs) -> str | None:
-    return inputs.spec.node.profile or (inputs.node_class.profile if inputs.node_class else None)
+    node_class = inputs.node_class
+    return inputs.spec.node.profile or (node_class.boot.profile or node_class.profile if node_class else None)
+
+
+def network_of(inputs: PoolInputs, provider: Provider, nodes: Iterable[NodeState]) -> PodNetwork:
+    """Where the CNI's settings do not say, a Node with a trunk shows that it makes them."""
+    network = inputs.networks.get(provider.cni.name, PodNetwork()) if provider.cni else PodNetwork()
+    if provider.cni and network.trunking is None:
+        resource = provider.cni.trunk_resource
+        if any(state.node.capacity.amount(resource) for state in nodes):
+            return replace(network, trunking=True)
+    return network
 
 
 def real_settings(
-    inputs: PoolInputs, provider: Provider, nodes: Iterable[NodeState], kubernetes_version: str
+    inputs: PoolInputs,
+    provider: Provider,
+    network: PodNetwork,
+    nodes: Iterable[NodeState],
+    kubernetes_version: str,
 ) -> LayeredSettings:
     """Those of the node that boots."""
-    node = inputs.spec.node
+    node, node_class, controller = inputs.spec.node, inputs.node_class, inputs.karpenter
     profile = profile_for(
         stated_profile(inputs) or _default_profile(inputs, provider, nodes), kubernetes_version
     )
+    # Karpenter hands its pod count to the node, unless the user data starts the kubelet.
+    reserved = None if node_class and node_class.boot.starts_kubelet else controller.reserved_interfaces
+    layers: list[_Layer] = [
+        (controller.sources.get(MEMORY_OVERHEAD, ""), {"assumed_overhead": controller.memory_overhead}),
+        (controller.sources.get(RESERVED_ENIS, ""), {"reserved_interfaces": reserved}),
+        (network.daemon or "Nodes", {"has_trunk": network.trunking}),
+    ]
+    if node_class:
+        layers += [
+            (NODE_CLASS, _hardware(node_class, profile, profile_for(node_class.profile, kubernetes_version))),
+            (NODE_CLASS, node_class.boot.from_class),
+            (USER_DATA, node_class.boot.from_user_data),
+        ]
     stated = {
         "capacity": node.capacity,
         "raid0": bool(node.instance_store_policy) or None,
         "reserves_for_interfaces": node.reserve_memory_for and node.reserve_memory_for != "MaxPods",
     }
-    of_spec = stated | _controller_flags(node) | _kubelet(node.kubelet)
-    return _merged(profile, _of_class(inputs.node_class, profile), (SPEC, of_spec))
+    layered = _merged(profile, *layers, (SPEC, stated | _controller_flags(node) | _kubelet(node.kubelet)))
+    if not stated_profile(inputs):
+        return layered
+    origin = SPEC if node.profile else USER_DATA if node_class and node_class.boot.profile else NODE_CLASS
+    return replace(layered, sources={"profile": origin, **layered.sources})
 
 
 def karpenter_settings(
     inputs: PoolInputs, provider: Provider, real: NodeSettings, kubernetes_version: str
 ) -> NodeSettings | None:
-    """Karpenter reads the node class and never `spec.node`, which stands in only where there is no class."""
-    node, node_class = inputs.spec.node, inputs.node_class
+    """Karpenter reads the node class and its own settings. `spec.node` only stands in for those."""
+    node, node_class, controller = inputs.spec.node, inputs.node_class, inputs.karpenter
     overlaid = node.capacity.only(
         lambda name: node.karpenter_overlay and name not in (CPU, MEMORY, PODS, STORAGE)
     )
+    known = {
+        "vm_memory_overhead": controller.memory_overhead,
+        "reserved_interfaces": controller.reserved_interfaces,
+    }
+    own: dict[str, Any] = {"has_trunk": True, "is_believed": True} | {
+        k: v for k, v in known.items() if v is not None
+    }
     if node_class:
         profile = profile_for(node_class.profile, kubernetes_version)
         # What an expression in the class comes to can only be given under spec.node.
         evaluated = _kubelet(node.kubelet) if node_class.has_expressions else {}
+        of_class = _hardware(node_class, profile, profile) | _kubelet(node_class.kubelet)
         of_spec = {"capacity": overlaid} | _controller_flags(node) | evaluated
-        return _merged(profile, _of_class(node_class, profile), (SPEC, of_spec)).values
+        return _merged(profile, (NODE_CLASS, of_class), (SPEC, of_spec), ("", own)).values
     if real.profile not in provider.profiles:
         return None
     disk = node.capacity.only(lambda name: name == STORAGE)
-    return replace(
-        real, capacity=overlaid | disk, reserves_for_interfaces=real.profile.reserves_for_interfaces
-    )
+    unstated: dict[str, Any] = {"capacity": overlaid | disk, "assumed_overhead": None}
+    return replace(real, reserves_for_interfaces=real.profile.reserves_for_interfaces, **unstated | own)
 
 
 def _default_profile(inputs: PoolInputs, provider: Provider, nodes: Iterable[NodeState]) -> str:
+    listed = inputs.catalog.types if inputs.catalog else ()
     has_own_types = source_of(inputs) in CATALOGS or (
-        inputs.catalog and all(provider.is_own_type(offered.instance_type) for offered in inputs.catalog)
+        listed and all(provider.is_own_type(offered.instance_type) for offered in listed)
     )
     if has_own_types and provider.default_profile:
         return provider.default_profile
@@ -88,15 +130,18 @@ def _default_profile(inputs: PoolInputs, provider: Provider, nodes: Iterable[Nod
     return (images.pop() if is_discovered and len(images) == 1 else None) or NO_PROFILE.name
 
 
-def _of_class(node_class: NodeClass | None, profile: Profile) -> _Layer:
-    if node_class is None:
-        return NODE_CLASS, {}
-    disks = {"disk": node_class.disk(profile), "raid0": node_class.raid0 or None}
-    return NODE_CLASS, disks | _kubelet(node_class.kubelet)
+def _hardware(node_class: NodeClass, profile: Profile, as_named: Profile) -> dict[str, Any]:
+    """The image that really boots may be another than the class names."""
+    return {
+        "disk": node_class.disk(profile) or node_class.disk(as_named),
+        "raid0": node_class.raid0 or None,
+        "fabric_interfaces": node_class.efa_interfaces,
+        "interfaces_without_pods": node_class.interfaces_without_pods or None,
+    }
 
 
 def _controller_flags(node: NodeSpec) -> dict[str, Any]:
-    """These stand for flags of Karpenter's controller, which no object shows."""
+    """These also stand for the settings of Karpenter's controller, where the input does not show those."""
     overhead = parse_percentage(node.vm_memory_overhead) / 100 if node.vm_memory_overhead else None
     return {"vm_memory_overhead": overhead, "reserved_interfaces": node.reserved_enis}
 
@@ -107,9 +152,9 @@ def _kubelet(kubelet: KubeletSpec) -> dict[str, Any]:
 
 
 def _merged(profile: Profile, *layers: _Layer) -> LayeredSettings:
-    settings = NodeSettings(profile=profile)
+    settings = NodeSettings.of_image(profile)
     sources: dict[str, str] = {}
-    for source, given in ((IMAGE, {"reserves_for_interfaces": profile.reserves_for_interfaces}), *layers):
+    for source, given in layers:
         for name, value in given.items():
             if isinstance(value, Mapping):
                 settings = replace(settings, **{name: getattr(settings, name) | value})

@@ -11,6 +11,9 @@ from poolfit.schema import ClosedModel, Labels, Resources
 MAX_TYPES = 5000
 
 
+DAY_PATTERN = r"^2[0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$"
+
+
 class OfferingSpec(ClosedModel):
     """One way to buy the type."""
 
@@ -19,7 +22,7 @@ class OfferingSpec(ClosedModel):
     capacity_type: LabelValue = "on-demand"
     """The node's karpenter.sh/capacity-type; on-demand by default."""
     price: Annotated[str, Field(pattern=r"^[0-9]{1,12}(\.[0-9]{1,12})?$")] | None = None
-    """Per hour, as a decimal string, in one currency for the whole catalog."""
+    """Per hour, as a decimal string. Reports take it for US dollars."""
 
 
 class Ec2Spec(ClosedModel):
@@ -67,6 +70,8 @@ class InstanceCatalogSpec(ClosedModel):
 
     instance_types: tuple[InstanceTypeSpec, ...] = Field(max_length=MAX_TYPES)
     """Each with a name of its own."""
+    prices_as_of: Annotated[str, Field(pattern=DAY_PATTERN)] | None = None
+    """The day on which the prices held, as YYYY-MM-DD."""
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:

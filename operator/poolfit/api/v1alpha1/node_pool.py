@@ -85,6 +85,10 @@ class NodeClassRef(ClosedModel):
     """Name of the node class, which nodes carry as a label."""
 
     @property
+    def title(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
     def label(self) -> str:
         return f"{self.group}/{self.kind.lower()}"
 
@@ -224,7 +228,7 @@ class NodeSpec(ClosedModel):
     capacity: Resources = ResourceList()
     """Replaces or adds to the capacity of every type, key by key: a larger disk, hugepages, devices."""
     karpenter_overlay: bool = False
-    """Whether a NodeOverlay tells Karpenter of the hugepages and devices under capacity."""
+    """Karpenter knows of the hugepages and devices under capacity, by a NodeOverlay that is not read."""
     instance_store_policy: Literal["RAID0"] | None = None
     """RAID0 puts ephemeral storage on a type's local disks, if it has any."""
     vm_memory_overhead: Annotated[str, Field(pattern=PERCENTAGE_PATTERN)] | None = None
@@ -283,7 +287,7 @@ class NodePoolSpec(ClosedModel):
     limits: Resources = ResourceList()
     """The most capacity that the pool's nodes may add up to, by resource; `nodes` limits their number."""
     min_values_policy: Literal["Strict", "BestEffort"] = "Strict"
-    """Karpenter's policy. BestEffort lowers a minValues violation from Error to Warning."""
+    """By default that of Karpenter's controller. BestEffort lowers a violation from Error to Warning."""
     node_selector: NodeSelector | None = None
     catalog: CatalogSpec = CatalogSpec()
     node: NodeSpec = NodeSpec()

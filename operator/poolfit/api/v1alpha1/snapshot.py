@@ -12,6 +12,8 @@ class SnapshotHeader(Model):
     kubernetes_version: str
     complete: bool = True
     """Whether it holds a whole cluster, and not only what some files held."""
+    refused: tuple[str, ...] | None = None
+    """The kinds that the cluster did not let it read."""
 
 
 # What to keep of a field: True for all of it, a mapping for those of its fields, a string to stand in for it,

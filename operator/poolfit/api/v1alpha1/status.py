@@ -81,6 +81,32 @@ class InstanceTypeCounts(Output):
     """Matching types on which the DaemonSets fit and leave cpu, memory and a pod slot."""
 
 
+class Setting(Output):
+    """A value that shapes the pool's nodes."""
+
+    name: str
+    """A setting of the node, such as kubeReserved.memory, or a variable of Karpenter or of the CNI."""
+    value: str
+    """What is in force."""
+    source: str
+    """The node class, its user data, spec.node, a flag, or the object that gave it."""
+
+
+class HourlyPrice(Output):
+    """US dollars an hour, as decimal strings: the lowest among the pool's zones."""
+
+    on_demand: str | None = None
+    """The on-demand price."""
+    spot: str | None = None
+    """The spot price."""
+    source: str
+    """Listed in the bundled prices, Estimated from those, Imported in a catalog, or from Karpenter."""
+    interruption_rate: str | None = None
+    """The share of spot instances that was taken back in a month, as of the bundled prices."""
+    overlay: str | None = None
+    """The NodeOverlay that has changed the prices."""
+
+
 class CapacityRow(Output):
     """An empty node of one instance type."""
 
@@ -94,6 +120,10 @@ class CapacityRow(Output):
     """What the node has."""
     allocatable: Resources
     """Capacity less the kubelet's reservations."""
+    expected_allocatable: Resources | None = None
+    """The best estimate of a real node, where allocatable is the cautious one."""
+    expected_from: str | None = None
+    """What that rests on: Observed, the name of an observed sibling, Fit, or else Modelled."""
     daemon_set_overhead: Resources
     """What DaemonSets take: per resource, the most on any node that the pool could launch with this type."""
     available: Resources
@@ -106,12 +136,15 @@ class CapacityRow(Output):
     """What Karpenter assumes before it has seen a node of this type. For EC2 types only."""
     karpenter_daemon_set_overhead: Resources | None = None
     """What Karpenter sets aside for DaemonSets. For pools that it launches only."""
+    pod_addresses: int | None = None
+    """How many pods the CNI can address, where the input shows its settings."""
+    hourly_price: HourlyPrice | None = None
     daemon_sets: tuple[str, ...] | None = None
     """The DaemonSets that can land on this type, as namespace/name. Only `poolfit report` lists them."""
 
-    def renamed(self, instance_type: str) -> Self:
+    def of_type(self, instance_type: str, price: HourlyPrice | None) -> Self:
         """A copy that shares all else, even pydantic's set of field names, which is most of a row's size."""
-        row = self.model_copy(update={"instance_type": instance_type})
+        row = self.model_copy(update={"instance_type": instance_type, "hourly_price": price})
         object.__setattr__(row, "__pydantic_fields_set__", self.model_fields_set)
         return row
 
@@ -197,8 +230,27 @@ class Usage(Output):
     """Requests of all other pods that have not finished."""
     free: Resources
     """Allocatable less both kinds of requests."""
+    stranded: Resources | None = None
+    """What is free on the Nodes that have room for none of the pool's workload pods."""
     remaining_limits: Resources
     """spec.limits less the capacity of the Nodes that are not being deleted."""
+
+
+class Cost(Output):
+    """What the pool's Nodes cost, in US dollars an hour, as decimal strings."""
+
+    hourly: str
+    """All of them, without disks and traffic."""
+    daemon_sets: str
+    """The part that DaemonSet pods and static pods request."""
+    free: str
+    """The part that no pod requests."""
+    unpriced_nodes: int | None = None
+    """How many Nodes are left out, because their type has no price."""
+    price_sources: tuple[str, ...]
+    """Where the prices of its Nodes and types come from, as in hourlyPrice."""
+    prices_as_of: str | None = None
+    """The day of the oldest of those prices; absent if that is not known."""
 
 
 class Omitted(Output):
@@ -212,6 +264,8 @@ class Omitted(Output):
     """Rows of daemonSetOverhead.daemonSets."""
     values: int = 0
     """Entries of the values lists under minValues."""
+    settings: int | None = None
+    """Entries of settings."""
 
 
 class PoolStatus(Output):
@@ -226,6 +280,8 @@ class PoolStatus(Output):
     )
     """Ready says that the report is complete; a finding never turns it False."""
     resolved: Resolved | None = None
+    settings: tuple[Setting, ...] | None = None
+    """What is set about the nodes, and by whom. All else is left to the image."""
     instance_types: InstanceTypeCounts | None = None
     capacity: tuple[CapacityRow, ...] = ()
     """One row per matching type: those that run first, then the smallest."""
@@ -234,6 +290,7 @@ class PoolStatus(Output):
     """One row per key that has minValues."""
     limits: LimitsStatus | None = None
     usage: Usage | None = None
+    cost: Cost | None = None
     findings: tuple[Finding, ...] = ()
     """The most severe first. A healthy pool has no Error and no Warning."""
     omitted: Omitted = Omitted()

@@ -14,7 +14,15 @@ from poolfit.api.output.check import CheckResult, LocatedFinding
 from poolfit.api.output.errors import file_and_line
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.inputs import analysis_of, read_input, select_pools
-from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, KubernetesVersion
+from poolfit.cli.options import (
+    Context,
+    DefaultNamespace,
+    Files,
+    KarpenterMetrics,
+    KarpenterSetting,
+    Kubeconfig,
+    KubernetesVersion,
+)
 from poolfit.cli.render.terminal import (
     BAD_INPUT,
     FOUND,
@@ -69,13 +77,22 @@ def check(
         typer.Option("--output", "-o", help="The format; github prints workflow annotations."),
     ] = "text",
     namespace: DefaultNamespace = None,
+    karpenter_setting: KarpenterSetting = None,
+    karpenter_metrics: KarpenterMetrics = None,
     kubernetes_version: KubernetesVersion = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
     """List the findings, and exit 1 if any is severe enough: a gate for CI."""
     reading = read_input(
-        PoolReading, files, kubeconfig, context, kubernetes_version, default_namespace=namespace
+        PoolReading,
+        files,
+        kubeconfig,
+        context,
+        kubernetes_version,
+        default_namespace=namespace,
+        karpenter_settings=karpenter_setting,
+        karpenter_metrics=karpenter_metrics,
     )
     for error in reading.errors if output == "github" else ():
         _annotate("error", str(error), "Bad input", *file_and_line(error.source))

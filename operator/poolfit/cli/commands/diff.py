@@ -10,7 +10,15 @@ from poolfit.analysis.wording import listed
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.commands.check import Ignore, is_ignored
 from poolfit.cli.inputs import read_input
-from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, KubernetesVersion
+from poolfit.cli.options import (
+    Context,
+    DefaultNamespace,
+    Files,
+    KarpenterMetrics,
+    KarpenterSetting,
+    Kubeconfig,
+    KubernetesVersion,
+)
 from poolfit.cli.render.diff import print_markdown, print_text
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL, TEMPLATES, workload_kind
@@ -50,6 +58,8 @@ def diff(
         typer.Option("--output", "-o", help="The format; markdown suits a pull request comment."),
     ] = "text",
     namespace: DefaultNamespace = None,
+    karpenter_setting: KarpenterSetting = None,
+    karpenter_metrics: KarpenterMetrics = None,
     kubernetes_version: KubernetesVersion = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -69,6 +79,8 @@ def diff(
         context,
         kubernetes_version,
         default_namespace=namespace,
+        karpenter_settings=karpenter_setting,
+        karpenter_metrics=karpenter_metrics,
     )
     removals = [_resolve(target, base.origins, namespace) for target in removed or ()]
     change = ChangeReading(base)

@@ -13,7 +13,15 @@ from poolfit.analysis.model import models_of
 from poolfit.analysis.wording import listed
 from poolfit.api.output.explanation import ExplanationList
 from poolfit.cli.inputs import read_input
-from poolfit.cli.options import Context, Files, Format, Kubeconfig, KubernetesVersion
+from poolfit.cli.options import (
+    Context,
+    Files,
+    Format,
+    KarpenterMetrics,
+    KarpenterSetting,
+    Kubeconfig,
+    KubernetesVersion,
+)
 from poolfit.cli.render.explanation import print_explanation
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, print_json
 from poolfit.cluster.kinds import DAEMON_SET, FAILED_SCHEDULING, POD, TEMPLATES, workload_kind
@@ -45,6 +53,8 @@ def explain(
     ] = None,
     files: Files = None,
     output: Format = "table",
+    karpenter_setting: KarpenterSetting = None,
+    karpenter_metrics: KarpenterMetrics = None,
     kubernetes_version: KubernetesVersion = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -61,7 +71,16 @@ def explain(
             "no node is launched for a DaemonSet; `poolfit report POOL` shows where it lands and has no room"
         )
     factory = partial(PoolReading, also=[*(kind for kind in TEMPLATES if kind is known), FAILED_SCHEDULING])
-    reading = read_input(factory, files, kubeconfig, context, kubernetes_version, default_namespace=namespace)
+    reading = read_input(
+        factory,
+        files,
+        kubeconfig,
+        context,
+        kubernetes_version,
+        default_namespace=namespace,
+        karpenter_settings=karpenter_setting,
+        karpenter_metrics=karpenter_metrics,
+    )
     for error in reading.errors:
         diagnose("error", error)
     cluster, scope = reading.cluster, path[0] if len(path) == 2 else namespace

@@ -6,7 +6,7 @@ import typer
 
 from poolfit.analysis.kubelet import kubelet_for
 from poolfit.cli.inputs import read_input, select_pools
-from poolfit.cli.options import Context, Files, Kubeconfig, KubernetesVersion
+from poolfit.cli.options import Context, Files, KarpenterSetting, Kubeconfig, KubernetesVersion
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail
 from poolfit.cluster.view import InvalidView
 from poolfit.providers.registry import KUBELET_FORMATS
@@ -25,22 +25,30 @@ def kubelet_config(
             "TOML.",
         ),
     ] = "yaml",
+    sources: Annotated[
+        bool, typer.Option("--sources", help="Also say on standard error where each value comes from.")
+    ] = False,
     files: Files = None,
+    karpenter_setting: KarpenterSetting = None,
     kubernetes_version: KubernetesVersion = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
     """Print every reservation for a node of one type, so that it can be made to match the prediction."""
-    reading = read_input(PoolReading, files, kubeconfig, context, kubernetes_version)
+    reading = read_input(
+        PoolReading, files, kubeconfig, context, kubernetes_version, karpenter_settings=karpenter_setting
+    )
     _, errors = select_pools(reading, pool, required=True)
     view = reading.cluster.pool_view(pool)
     if isinstance(view, InvalidView):
         raise typer.Exit(BAD_INPUT)
     try:
-        kubelet, notes = kubelet_for(view, instance_type)
+        kubelet, origins, notes = kubelet_for(view, instance_type)
     except LookupError as error:
         fail(error)
     for note in notes:
         diagnose("note", note)
+    for name, origin in origins.items() if sources else ():
+        diagnose("source", f"{name}: {origin}")
     print(KUBELET_FORMATS[output](kubelet), end="")
     raise typer.Exit(BAD_INPUT if errors else 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from fractions import Fraction
 from typing import Annotated, Literal
 
 import typer
@@ -10,7 +11,15 @@ from poolfit.analysis.model import PoolModel
 from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
 from poolfit.cli.inputs import analysis_of, read_input, select_pools
-from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, KubernetesVersion
+from poolfit.cli.options import (
+    Context,
+    DefaultNamespace,
+    Files,
+    KarpenterMetrics,
+    KarpenterSetting,
+    Kubeconfig,
+    KubernetesVersion,
+)
 from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary
 from poolfit.cli.render.shares import shares
@@ -22,7 +31,10 @@ from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.sources.reading import PoolReading
 
-Order = Literal["size", "name", "cpu", "memory", "pods", "overhead"]
+Order = Literal[
+    "size", "name", "cpu", "memory", "pods", "overhead", "price", "price-per-core", "price-per-gib"
+]
+_PRICED_BY = {"price": None, "price-per-core": CPU, "price-per-gib": MEMORY}
 State = Literal["usable", "unusable", "running"]
 
 
@@ -57,7 +69,8 @@ def report(
         typer.Option(
             "--sort",
             "--sort-by",
-            help="cpu, memory and pods are what is available; overhead is the share that is not.",
+            help="cpu, memory and pods are what is available; overhead is the share that is not. "
+            "Prices are on demand unless the pool is all spot, and per core or GiB that is available.",
         ),
     ] = "size",
     reverse: Annotated[bool, typer.Option("--reverse", help="The largest first.")] = False,
@@ -75,6 +88,8 @@ def report(
     ] = None,
     only: Annotated[State | None, typer.Option(help="Only the types in this state.")] = None,
     namespace: DefaultNamespace = None,
+    karpenter_setting: KarpenterSetting = None,
+    karpenter_metrics: KarpenterMetrics = None,
     kubernetes_version: KubernetesVersion = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -82,15 +97,27 @@ def report(
     """Print each pool's capacity and verdicts, from a cluster or from files."""
     wanted = _requirements(selector)
     reading = read_input(
-        PoolReading, files, kubeconfig, context, kubernetes_version, default_namespace=namespace
+        PoolReading,
+        files,
+        kubeconfig,
+        context,
+        kubernetes_version,
+        default_namespace=namespace,
+        karpenter_settings=karpenter_setting,
+        karpenter_metrics=karpenter_metrics,
     )
     names, errors = select_pools(reading, pool, required=bool(files or pool))
     _, analysis = analysis_of(reading)
 
     def narrowed(entry: PoolReport) -> PoolReport:
-        kept = _kept(analysis.models.get(entry.name), patterns or ["*"], wanted, only)
-        rows = _sorted([row for row in entry.capacity if row.instance_type in kept], sort, resource)
-        return entry.model_copy(update={"capacity": tuple(rows[::-1] if reverse else rows)})
+        model = analysis.models.get(entry.name)
+        kept = _kept(model, patterns or ["*"], wanted, only)
+        rows = [row for row in entry.capacity if row.instance_type in kept]
+        if model and sort in _PRICED_BY:
+            rows = _by_price(rows, model, _PRICED_BY[sort], reverse=reverse)
+        else:
+            rows = _sorted(rows, sort, resource)[:: -1 if reverse else 1]
+        return entry.model_copy(update={"capacity": tuple(rows)})
 
     result = Report(
         pools=tuple(narrowed(analysis.reports[n]) for n in names), findings=analysis.findings, errors=errors
@@ -123,6 +150,20 @@ def _kept(
         and any(fnmatchcase(fit.row.instance_type, pattern) for pattern in patterns)
         and any(wanted.allow({**fit.offered.instance_type.labels, **o}) for o in fit.offered.offerings)
     }
+
+
+def _by_price(
+    rows: list[CapacityRow], model: PoolModel, per: str | None, *, reverse: bool
+) -> list[CapacityRow]:
+    """Those with no price or no room come last either way."""
+    is_all_spot = model.index.values(labels.CAPACITY_TYPE, model.index.all) == [labels.SPOT]
+    prices = {}
+    for row in (row for row in rows if row.usable or not per):
+        stated, units = row.hourly_price, row.available.amount(per) if per else 1
+        price = stated and ((stated.spot if is_all_spot else None) or stated.on_demand or stated.spot)
+        if price and units > 0:
+            prices[row.instance_type] = Fraction(price) / units * (-1 if reverse else 1)
+    return sorted(rows, key=lambda row: (row.instance_type not in prices, prices.get(row.instance_type, 0)))
 
 
 def _sorted(rows: list[CapacityRow], order: Order, resource: str) -> list[CapacityRow]:

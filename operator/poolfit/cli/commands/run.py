@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from poolfit.cli.options import Context, Kubeconfig
+from poolfit.cli.options import Context, KarpenterMetrics, KarpenterSetting, Kubeconfig
+from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.controller.settings import LeaseSettings, Settings
 
 
@@ -78,6 +79,17 @@ def run(
             help="Keep a NodePool for each Karpenter NodePool and each EKS, GKE or AKS node group.",
         ),
     ] = True,
+    karpenter_setting: KarpenterSetting = None,
+    karpenter_metrics: KarpenterMetrics = None,
+    karpenter_metrics_interval: Annotated[
+        float,
+        typer.Option(
+            envvar="POOLFIT_KARPENTER_METRICS_INTERVAL",
+            metavar="SECONDS",
+            min=1,
+            help="The time between readings of Karpenter's metrics.",
+        ),
+    ] = 120,
     request_timeout: Annotated[
         float,
         typer.Option(
@@ -127,6 +139,9 @@ def run(
         request_timeout_seconds=request_timeout,
         lease=LeaseSettings(lease_namespace, lease_name, lease_duration) if leader_elect else None,
         consolidation_interval_seconds=consolidation_interval,
+        karpenter_settings=parse_settings(karpenter_setting or ()),
+        karpenter_metrics=karpenter_metrics,
+        karpenter_metrics_interval_seconds=karpenter_metrics_interval,
     )
 
     from poolfit.controller.logs import configure_logging

@@ -20,7 +20,7 @@ def snapshot(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Print the cluster as one file for -f, with no env values, commands, images or user data."""
+    """Print the cluster as one file for -f, with no commands, images, user data text or secret env values."""
     reading = read_input(
         SnapshotReading, files, kubeconfig, context, kubernetes_version, default_namespace=namespace
     )

@@ -9,23 +9,35 @@ from poolfit.cli.render.terminal import plain
 from poolfit.quantities import CPU, MEMORY, MILLI, PODS, STORAGE, ResourceList, is_bytes
 
 _FIGURES = ("capacity", "allocatable", "daemon_set_overhead", "available", "karpenter_allocatable", "drift")
+_PRICE_HEADERS = ("on_demand_hourly_dollars", "spot_hourly_dollars", "price_source", "prices_as_of")
 _USUAL = (CPU, MEMORY, PODS, STORAGE)
 
 
 def print_csv(report: Report) -> None:
-    rows = [(pool.name, row) for pool in report.pools for row in pool.capacity]
+    rows = [(pool, row) for pool in report.pools for row in pool.capacity]
     others = {name for _, row in rows for name, amount in row.available.items() if amount} - set(_USUAL)
     columns = [(figure, name) for figure in _FIGURES for name in (*_USUAL, *sorted(others))]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     headers = (
         f"{figure}_{name}{'_cores' if name == CPU else '_bytes' * is_bytes(name)}" for figure, name in columns
     )
-    writer.writerow(["pool", "instance_type", "source", "usable", *map(_text, headers)])
+    writer.writerow(
+        [
+            "pool",
+            "instance_type",
+            "source",
+            "usable",
+            *map(_text, headers),
+            "expected_allocatable_memory_bytes",
+            *_PRICE_HEADERS,
+        ]
+    )
     for pool, row in rows:
         numbers = (_number(getattr(row, figure), name) for figure, name in columns)
-        writer.writerow(
-            [_text(pool), _text(row.instance_type), row.source, str(row.usable).lower(), *numbers]
-        )
+        price, day = row.hourly_price, pool.cost and pool.cost.prices_as_of
+        prices = (price.on_demand, price.spot, price.source, day) if price else [""] * len(_PRICE_HEADERS)
+        names = _text(pool.name), _text(row.instance_type), row.source, str(row.usable).lower()
+        writer.writerow([*names, *numbers, _number(row.expected_allocatable, MEMORY), *prices])
 
 
 def _text(value: str) -> str:

@@ -8,9 +8,11 @@ from rich.text import Text
 
 from poolfit.analysis.wording import listed
 from poolfit.api.output.report import Report
-from poolfit.api.v1alpha1.status import CapacityRow, Finding, PoolReport, Severity, Usage
+from poolfit.api.v1alpha1.status import CapacityRow, Cost, Finding, PoolReport, Severity, Usage
+from poolfit.cli.render.money import monthly, monthly_prices, price_notes, unpriced
 from poolfit.cli.render.shares import TITLES, shares
 from poolfit.cli.render.terminal import Cell, compact, plain, print_finding, print_line, print_table
+from poolfit.instances.prices import as_dollars, price_of
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 
 _RESOURCES = (CPU, MEMORY, PODS)
@@ -23,10 +25,11 @@ _POOL_HEADERS = (
     "DAEMON-MEM",
     "FREE-CPU",
     "FREE-MEM",
+    "A MONTH",
     "SUMMARY",
 )
 _MOST_ALARMS = 3
-_MOST_POOLS = 15
+_MOST_POOLS = 13
 _BAR_WIDTH = 24
 _BAR_STYLES = ("bright_black", "white", "yellow", "blue")
 
@@ -37,6 +40,7 @@ def print_summary(report: Report) -> None:
     print_table(_POOL_HEADERS, (_pool_row(p) for p in report.pools if p.name in shown or p.summary != "OK"))
     if healthy := [pool.name for pool in report.pools if pool.name not in shown and pool.summary == "OK"]:
         print_line(f"Also OK: {listed(healthy)}")
+    _print_total(report.pools)
     every = [(finding, [pool.name]) for pool in report.pools for finding in pool.findings]
     every = sorted(
         [*every, *((finding, []) for finding in report.findings)], key=lambda e: e[0].severity.rank
@@ -49,6 +53,18 @@ def print_summary(report: Report) -> None:
     if rest := Counter(finding.severity for finding, _ in every[len(alarms) :]):
         counts = ", ".join(f"{count} {severity}" for severity, count in rest.items())
         print_line(plain(f"Not shown: {counts}. `poolfit check` lists all findings.", "dim"))
+
+
+def _print_total(pools: Sequence[PoolReport]) -> None:
+    notes = price_notes(pools)
+    if costs := [pool.cost for pool in pools if pool.cost and price_of(pool.cost.hourly)]:
+        parts = ([cost.hourly, cost.daemon_sets, cost.free] for cost in costs)
+        whole, daemons, free = (
+            monthly(as_dollars(sum(map(price_of, part)))) for part in zip(*parts, strict=True)
+        )
+        print_line(f"The Nodes cost {whole} a month: {daemons} for DaemonSets, and {free} for unused room.")
+    for note in notes:
+        print_line(plain(note, "dim"))
 
 
 def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -> None:
@@ -81,13 +97,16 @@ def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -
         ),
     )
     if pool.usage and pool.usage.nodes:
-        _section(("USAGE", "CPU", "MEMORY", "PODS"), _usage_rows(pool.usage))
+        _section(("USAGE", "CPU", "MEMORY", "PODS", "A MONTH"), _usage_rows(pool.usage, pool.cost))
+    _section(("SETTING", "VALUE", "FROM"), ((s.name, s.value, s.source) for s in pool.settings or ()))
     headers = (
         "TYPE",
         resource.upper(),
         "AVAILABLE (CPU/MEM/PODS)",
         "ALLOCATABLE",
         "KARPENTER EXPECTS",
+        "LIKELY MEM",
+        "A MONTH (ON-DEMAND/SPOT)",
         "SOURCE",
     )
     _section(headers, (_type_row(row, resource) for row in pool.capacity))
@@ -95,6 +114,8 @@ def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -
         print_line(
             *(part for index, title in enumerate(TITLES) for part in (_block(index, 1), f" {title}  "))
         )
+    for note in price_notes([pool]):
+        print_line(plain(f"{note} ~ marks an estimate.", "dim"))
     print()
     for finding in (*pool.findings, *of_cluster):
         print_finding(finding, ())
@@ -118,18 +139,21 @@ def _pool_row(pool: PoolReport) -> tuple[Cell, ...]:
         pool.usage.nodes,
         *_amounts(pool.daemon_set_overhead.max, (CPU, MEMORY)),
         *_amounts(pool.usage.free, (CPU, MEMORY)),
+        monthly(pool.cost.hourly) + unpriced(pool.cost) if pool.cost else "-",
         summary,
     )
 
 
-def _usage_rows(usage: Usage) -> list[tuple[Cell, ...]]:
+def _usage_rows(usage: Usage, cost: Cost | None) -> list[tuple[Cell, ...]]:
     rows = {
         "allocatable": usage.allocatable,
         "daemons": usage.daemon_requests,
         "workloads": usage.workload_requests,
         "free": usage.free,
+        "stranded": usage.stranded or ResourceList(),
     }
-    return [(title, *_amounts(resources)) for title, resources in rows.items()]
+    costs = {"allocatable": cost.hourly, "daemons": cost.daemon_sets, "free": cost.free} if cost else {}
+    return [(title, *_amounts(resources), monthly(costs.get(title))) for title, resources in rows.items()]
 
 
 def _block(index: int, width: int) -> Text:
@@ -150,6 +174,8 @@ def _type_row(row: CapacityRow, resource: str) -> tuple[Cell, ...]:
         row.instance_type,
         bar,
         *figures,
+        *_amounts(row.expected_allocatable or row.allocatable, (MEMORY,)),
+        monthly_prices(row),
         row.source if row.usable else plain(f"{row.source}, unusable", "bold red"),
     )
 

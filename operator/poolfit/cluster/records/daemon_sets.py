@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from pydantic import Field
 
 from poolfit.cluster.records.pods import FIRST_GENERATION
+from poolfit.instances.network import PodNetwork
 from poolfit.pods.admission import template_errors
 from poolfit.pods.versions import Rules
 from poolfit.pods.workloads import Workload, read_workload
+from poolfit.providers.registry import CNIS
 from poolfit.schema import InvalidObject, Manifest, Model, parse
+from poolfit.variables import main_container, read_variables
 
 
 class _Annotations(Model):
@@ -42,18 +45,20 @@ class DaemonSet:
     """Of its template, as its pods' labels give it."""
     rolls_out: bool
     """False under OnDelete, where old pods stay until someone deletes them."""
+    network: PodNetwork | None
+    """Only the CNI's has one."""
 
     @property
     def relevant_fields(self) -> object:
         """Without what changes with every node and rollout, and matters to no figure."""
-        return self.workload.spec, self.uid, self.generation, self.rolls_out
+        return self.workload.spec, self.uid, self.generation, self.rolls_out, self.network
 
     def applied_over(self, stored: "DaemonSet") -> "DaemonSet":
         """A manifest lacks the uid and the generation by which its pods are known."""
-        return replace(stored, workload=self.workload, rolls_out=self.rolls_out)
+        return replace(stored, workload=self.workload, rolls_out=self.rolls_out, network=self.network)
 
 
-def read_daemon_set(manifest: Manifest, rules: Rules) -> DaemonSet:
+def read_daemon_set(namespace: str, manifest: Manifest, rules: Rules) -> DaemonSet:
     """Raises InvalidObject for one that the server would not store."""
     workload = read_workload("DaemonSet", manifest, rules)
     if errors := template_errors(workload):
@@ -61,4 +66,8 @@ def read_daemon_set(manifest: Manifest, rules: Rules) -> DaemonSet:
     envelope = parse(_Envelope, manifest)
     rolls_out = envelope.spec.update_strategy.type != "OnDelete"
     generation = envelope.metadata.annotations.generation or workload.metadata.generation
-    return DaemonSet(workload, workload.metadata.uid, str(generation or FIRST_GENERATION), rolls_out)
+    network = None
+    if cni := CNIS.get(workload.metadata.name):
+        container = main_container(manifest["spec"]["template"]["spec"], cni.name)
+        network = cni.read(f"{namespace}/{cni.name}", read_variables(container, cni.variables))
+    return DaemonSet(workload, workload.metadata.uid, str(generation or FIRST_GENERATION), rolls_out, network)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from poolfit.cluster.records.karpenter import KarpenterSettings, controller_variables, is_controller
 from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies
@@ -88,9 +89,11 @@ class Pod:
     """Short of a node, which one that is leaving, gated or about to preempt others is not."""
     claims: tuple[str, ...] = ()
     created: str = ""
-    """Kept for a DaemonPod only."""
+    """Kept only for a DaemonPod, and for Karpenter's controller."""
     target: str = ""
     """The node that a DaemonSet's pod waits for."""
+    karpenter: KarpenterSettings | None = None
+    """If it is Karpenter's controller."""
 
 
 def pod_shape(
@@ -120,13 +123,18 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
     is_pending = not (
         spec.node_name or meta.deletion_timestamp or spec.scheduling_gates or pod.status.nominated_node_name
     )
+    karpenter = None
+    # A chart's hooks carry its labels too.
+    if is_controller(manifest["metadata"]) and not (meta.controller and meta.controller.kind == "Job"):
+        karpenter = KarpenterSettings.of(controller_variables(manifest["spec"]), _owner(namespace, meta))
     return Pod(
+        karpenter=karpenter,
         namespace=sys.intern(namespace),
         node=sys.intern(spec.node_name),
         shape=pod_shape(requests, role),
         is_pending=is_pending,
         claims=() if daemon_pod else tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
-        created=meta.creation_timestamp if daemon_pod else "",
+        created=meta.creation_timestamp if daemon_pod or karpenter else "",
         target=_target(spec) if daemon_pod and is_pending else "",
     )
 

@@ -1,12 +1,19 @@
 """What a snapshot keeps of the kinds of Kubernetes, Karpenter and poolfit: all that their readers read."""
 
+from typing import Any
+
 from poolfit.api.v1alpha1.node_pool import NodePoolSpec
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, entries_with, keep
-from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL
+from poolfit.cluster.records import karpenter
+from poolfit.cluster.records.daemon_sets import DaemonSet
+from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, Pod
 from poolfit.cluster.records.pools import GENERATED_LABELS
+from poolfit.cluster.records.workloads import StoredWorkload
 from poolfit.pods.workloads import TEMPLATE_PATHS
-from poolfit.providers.registry import NODE_CLASS_KINDS
+from poolfit.providers.registry import CNIS, NODE_CLASS_KINDS
 from poolfit.scheduling import labels
+from poolfit.schema import Manifest
+from poolfit.variables import as_env, main_container, read_variables
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _CONTAINER = keep(
@@ -80,3 +87,18 @@ def workload_fields(kind: str) -> dict[str, FieldRule]:
     annotations = keep("deprecated.daemonset.template.generation")
     metadata = keep(*IDENTITY, annotations=annotations, ownerReferences=_OWNERS)
     return rule | keep(metadata=metadata, status=keep(conditions=keep("type")))
+
+
+def add_karpenter_settings(_: Manifest, record: Pod | StoredWorkload, item: dict[str, Any]) -> None:
+    if record.karpenter:
+        item["metadata"].setdefault("labels", {})[karpenter.NAME_LABEL] = karpenter.NAME
+        spec = item["spec"] if isinstance(record, Pod) else item["spec"]["template"]["spec"]
+        main_container(spec, karpenter.CONTAINER)["env"] = as_env(record.karpenter.variables)
+
+
+def add_cni_settings(manifest: Manifest, record: DaemonSet, item: dict[str, Any]) -> None:
+    if cni := CNIS.get(record.workload.metadata.name):
+        given, kept = (
+            main_container(whole["spec"]["template"]["spec"], cni.name) for whole in (manifest, item)
+        )
+        kept["env"] = as_env(read_variables(given, cni.variables))

@@ -5,6 +5,7 @@ import sys
 from functools import lru_cache
 from typing import Any
 
+from poolfit.cluster.records.karpenter import NAME, NAME_LABEL
 from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, Pod, read_pod
 from poolfit.pods.policies import Policies
 from poolfit.pods.spec import PodSpec
@@ -44,13 +45,14 @@ def _read_relevant(namespace: str, relevant: bytes, rules: Rules) -> Pod | None:
 
 
 def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[str, Any] | None:
-    """None where a pod's own name matters, or the name of the node that it waits for."""
+    """None where a pod's own name or variables matter, or the name of the node that it waits for."""
     owner = next((entry for entry in meta.get("ownerReferences", ()) if entry.get("controller")), None)
     if (
         not meta.get("uid")
         or not owner
         or owner["kind"] == "Node"
         or MIRROR_ANNOTATION in meta.get("annotations", ())
+        or meta.get("labels", {}).get(NAME_LABEL) == NAME
     ):
         return None
     kept = {name: spec[name] for name in _SPEC_FIELDS if name in spec}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from poolfit.cluster.records.karpenter import KarpenterSettings, controller_variables, is_controller
 from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
 from poolfit.pods.admission import template_errors
 from poolfit.pods.effective import effective, footprint
@@ -55,6 +56,8 @@ class StoredWorkload:
     written: Workload
     replicas: int | None
     has_claim_templates: bool
+    karpenter: KarpenterSettings | None
+    """If it is the Deployment of Karpenter's controller."""
 
     def admitted(
         self, key: str, policies: Policies, rules: Rules
@@ -70,7 +73,9 @@ class StoredWorkload:
         return template, claims + (_NEVER_BOUND,) * self.has_claim_templates
 
 
-def read_stored_workload(kind: str, manifest: Manifest, rules: Rules) -> StoredWorkload | None:
+def read_stored_workload(
+    kind: str, namespace: str, manifest: Manifest, rules: Rules
+) -> StoredWorkload | None:
     """None for one that has finished, or that only repeats the template of its owner."""
     workload, envelope = read_workload(kind, manifest, rules), parse(_Envelope, manifest)
     spec = envelope.spec
@@ -82,4 +87,10 @@ def read_stored_workload(kind: str, manifest: Manifest, rules: Rules) -> StoredW
     counts = (spec.replicas, spec.parallelism)
     is_idle = kind == "PodTemplate" or 0 in counts or spec.suspend is True
     replicas = 0 if is_idle else next((count for count in counts if type(count) is int), None)
-    return StoredWorkload(workload, replicas, bool(spec.volume_claim_templates))
+    karpenter = None
+    if kind == "Deployment" and is_controller(
+        manifest["metadata"], manifest["spec"]["template"].get("metadata")
+    ):
+        variables = controller_variables(manifest["spec"]["template"]["spec"])
+        karpenter = KarpenterSettings.of(variables, f"{kind}/{namespace}/{workload.metadata.name}")
+    return StoredWorkload(workload, replicas, bool(spec.volume_claim_templates), karpenter)

@@ -81,7 +81,7 @@ class Reflector:
     def do_without(self, refusal: AccessError) -> None:
         if not self._is_refused:
             log.warning("going on without %s: %s", self._kind.name, refusal)
-        self._is_refused = True
+        self._set_refused(is_refused=True)
         self._empty()
 
     async def list_afresh(self) -> None:
@@ -92,6 +92,7 @@ class Reflector:
             self._is_listed, self._last_seen = False, None
             if kind.optional and await self._crd_is_absent():
                 self._is_absent = True
+                self._set_refused(is_refused=False)
                 self._empty()
                 return
             self._is_absent = False
@@ -106,7 +107,8 @@ class Reflector:
                     raise
                 return
             self.lag.start_over(store.listed_version)
-            self._is_listed, self._is_just_listed, self._is_refused = True, True, False
+            self._is_listed = self._is_just_listed = True
+            self._set_refused(is_refused=False)
 
     async def resync(self) -> None:
         """A list beside the watch, which repairs whatever that has missed."""
@@ -241,12 +243,21 @@ class Reflector:
         if self._is_absent:
             return True
         # A server that is starting serves no custom kind either, so only the CRD's own absence is proof.
-        crd = await self._api.find(f"{_CRDS_PATH}/{kind.crd}")
+        try:
+            crd = await self._api.find(f"{_CRDS_PATH}/{kind.crd}")
+        except ApiError as error:
+            if not kind.can_do_without(error.status):
+                raise
+            crd = None
         versions = crd["spec"]["versions"] if crd else ()
         if any(version["name"] == kind.version and version["served"] for version in versions):
             raise ApiError(None, f"{kind.crd} exists but is not served yet")
         log.info("the cluster does not serve %s %s; will follow it if it comes", kind.crd, kind.version)
         return True
+
+    def _set_refused(self, *, is_refused: bool) -> None:
+        self._is_refused = is_refused
+        self.store.set_refused(is_refused=is_refused)
 
     def _empty(self) -> None:
         self._is_listed = self._is_watched = False

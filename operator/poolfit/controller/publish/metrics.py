@@ -1,5 +1,6 @@
 """The metrics of pools and namespaces, read at each scrape so that series vanish with their object."""
 
+from calendar import timegm
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -7,8 +8,9 @@ from dataclasses import dataclass
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from poolfit.api.v1alpha1.status import Finding, PoolReport
-from poolfit.quantities import CPU, MILLI, ResourceList, is_bytes
+from poolfit.api.v1alpha1.status import CapacityRow, Finding, PoolReport
+from poolfit.quantities import CPU, MEMORY, MILLI, ResourceList, is_bytes
+from poolfit.scheduling.labels import ON_DEMAND, SPOT
 
 _AMOUNT = ("resource", "unit")
 
@@ -30,6 +32,12 @@ FAMILIES = {
     "nodepool_allocatable": (_AMOUNT, "Allocatable of the pool's Nodes."),
     "nodepool_requests": (("kind", *_AMOUNT), "Requests of the pods on the pool's Nodes."),
     "nodepool_free": (_AMOUNT, "Allocatable less requests."),
+    "nodepool_stranded": (
+        _AMOUNT,
+        "What is free on Nodes that have room for none of the pool's workload pods.",
+    ),
+    "nodepool_hourly_cost": (("part",), "US dollars an hour: for all Nodes, for daemons and for free room."),
+    "nodepool_prices_timestamp_seconds": ((), "The start of the day of the pool's oldest prices."),
     "nodepool_limit_remaining": (_AMOUNT, "The pool's limits less the capacity of its Nodes."),
     "nodepool_findings": (("code", "severity"), "Findings on the pool."),
     "instance_type_allocatable": (("instance_type", *_AMOUNT), "Allocatable of a node of this type."),
@@ -39,6 +47,8 @@ FAMILIES = {
     ),
     "instance_type_available": (("instance_type", *_AMOUNT), "The room for workloads on an empty node."),
     "instance_type_allocatable_drift": (("instance_type", *_AMOUNT), "Observed less modelled allocatable."),
+    "instance_type_expected_allocatable": (("instance_type", *_AMOUNT), "The best estimate of a real node."),
+    "instance_type_hourly_price": (("instance_type", "capacity_type", "source"), "US dollars an hour."),
 }
 
 # A family, its label values beside `nodepool`, and a value.
@@ -134,15 +144,33 @@ def _samples(exported: Exported) -> Iterator[Sample]:
         yield from _amounts("nodepool_requests", usage.workload_requests, "workload")
         yield from _amounts("nodepool_free", usage.free)
         yield from _amounts("nodepool_limit_remaining", usage.remaining_limits)
+        yield from _amounts("nodepool_stranded", usage.stranded or ResourceList())
+    if cost := report.cost:
+        for part, dollars in (("total", cost.hourly), ("daemonSets", cost.daemon_sets), ("free", cost.free)):
+            yield "nodepool_hourly_cost", (part,), float(dollars)
+        if cost.prices_as_of:
+            year, month, day = map(int, cost.prices_as_of.split("-"))
+            yield "nodepool_prices_timestamp_seconds", (), timegm((year, month, day, 0, 0, 0))
     for row in report.capacity:
         if exported.instance_types is None or row.instance_type in exported.instance_types:
-            yield from _amounts("instance_type_allocatable", row.allocatable, row.instance_type)
-            yield from _amounts(
-                "instance_type_daemonset_overhead", row.daemon_set_overhead, row.instance_type
-            )
-            yield from _amounts("instance_type_available", row.available, row.instance_type)
-            if row.drift:
-                yield from _amounts("instance_type_allocatable_drift", row.drift, row.instance_type)
+            yield from _of_type(row)
+
+
+def _of_type(row: CapacityRow) -> Iterator[Sample]:
+    figures = {
+        "allocatable": row.allocatable,
+        "daemonset_overhead": row.daemon_set_overhead,
+        "available": row.available,
+        "allocatable_drift": row.drift,
+        # Only its memory differs from allocatable.
+        "expected_allocatable": row.expected_allocatable and row.expected_allocatable.only(MEMORY.__eq__),
+    }
+    for name, amounts in figures.items():
+        yield from _amounts(f"instance_type_{name}", amounts or ResourceList(), row.instance_type)
+    if price := row.hourly_price:
+        for kind, dollars in ((ON_DEMAND, price.on_demand), (SPOT, price.spot)):
+            if dollars:
+                yield "instance_type_hourly_price", (row.instance_type, kind, price.source), float(dollars)
 
 
 def _amounts(family: str, resources: ResourceList, *labels: str) -> Iterator[Sample]:

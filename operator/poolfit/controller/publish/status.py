@@ -37,7 +37,7 @@ def conditions_by_type(status: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 def status_document(report: PoolReport, stored: Mapping[str, Any], now: str) -> Status:
     rows = MAX_ROWS
     while len(json.dumps(document := _capped(report, rows))) > MAX_BYTES and rows:
-        rows //= 2
+        rows = rows * 3 // 4
     earlier = conditions_by_type(stored)
     for condition in document["conditions"]:
         before = earlier.get(condition["type"], {})
@@ -65,6 +65,7 @@ def _capped(report: PoolReport, rows: int) -> Status:
     capped = report.model_copy(
         update={
             "capacity": tuple(row.model_copy(update={"daemon_sets": None}) for row in report.capacity[:rows]),
+            "settings": report.settings and report.settings[:rows],
             "findings": report.findings[:rows],
             "min_values": tuple(
                 row.model_copy(update={"values": row.values[:rows]}) for row in report.min_values
@@ -76,6 +77,7 @@ def _capped(report: PoolReport, rows: int) -> Status:
                 findings=len(report.findings[rows:]),
                 daemon_sets=len(daemon_sets[rows:]),
                 values=sum(len(row.values[rows:]) for row in report.min_values),
+                settings=len((report.settings or ())[rows:]) or None,
             ),
         }
     )

@@ -27,6 +27,7 @@ from poolfit.kube.errors import ApiError
 log = logging.getLogger(__name__)
 
 _SECONDS_AFTER_CONFLICT = 1
+_USAGE = {"usage", "cost"}  # these move with every pod
 
 
 class StatusWriter:
@@ -50,17 +51,17 @@ class StatusWriter:
     async def publish(self, pool: Pool, report: PoolReport) -> float | None:
         """Write the status if it differs. Returns the seconds after which to try again, if it still does."""
         wait = self._usage_due.get(pool.name, 0) - time.monotonic()
-        verdicts = report.model_copy(update={"usage": None})
+        verdicts = report.model_copy(update=dict.fromkeys(_USAGE))
         if wait > 0 and self._stored.get(pool.name) == (pool.resource_version, verdicts):
             return wait  # at most usage differs, and that spares building the document
         now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         document = status_document(report, pool.status, now)
         changed = changed_fields(document, pool.status)
-        if changed <= {"usage"}:
+        if changed <= _USAGE:
             self._stored[pool.name] = pool.resource_version, verdicts
         if not changed:
             return None
-        if changed == {"usage"} and wait > 0:
+        if changed <= _USAGE and wait > 0:
             return wait
         try:
             written = await self._apply(pool, document)

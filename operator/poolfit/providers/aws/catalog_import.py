@@ -1,6 +1,7 @@
 """The AWS CLI's output on instance types, offerings and prices → an InstanceCatalog."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
@@ -9,7 +10,7 @@ from typing import Any
 
 from poolfit.api import API_VERSION
 from poolfit.api.output.errors import InputError
-from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec, OfferingSpec
+from poolfit.api.v1alpha1.instance_catalog import DAY_PATTERN, InstanceTypeSpec, OfferingSpec
 from poolfit.providers.aws import ec2
 from poolfit.providers.aws.ec2_records import Record, capacity_types, from_record
 from poolfit.providers.aws.instance_type import Ec2InstanceType
@@ -35,6 +36,7 @@ class AwsOutput:
         self._zones: dict[str, set[str]] = defaultdict(set)
         self._on_demand: dict[str, dict[str | None, str]] = defaultdict(dict)  # by type and region
         self._spot: dict[tuple[str, str], tuple[str, str]] = {}  # by type and zone: the time and the price
+        self._days: dict[str, str] = {}  # by capacity type, the day of its newest price
         for document in documents:
             if isinstance(document, InputError):
                 self.errors.append(document)
@@ -49,7 +51,8 @@ class AwsOutput:
             "apiVersion": API_VERSION,
             "kind": "InstanceCatalog",
             "metadata": {"name": name},
-            "spec": {"instanceTypes": [self._entry(*self._types[type_name]) for type_name in wanted]},
+            "spec": ({"pricesAsOf": min(self._days.values())} if self._days else {})
+            | {"instanceTypes": [self._entry(*self._types[type_name]) for type_name in wanted]},
         }
 
     def _read(self, document: Document) -> None:
@@ -111,12 +114,18 @@ class AwsOutput:
                 (amount,) = dimension["pricePerUnit"].values()
                 if (price := _price(amount)) != "0":
                     self._on_demand[traits["instanceType"]][traits.get("regionCode")] = price
+                    self._note_day(labels.ON_DEMAND, product.get("publicationDate"))
 
     def _read_spot_price(self, record: Record) -> None:
         if record.get("ProductDescription", "Linux/UNIX").startswith("Linux/UNIX"):
             key = record["InstanceType"], record["AvailabilityZone"]
             quote = str(record.get("Timestamp", "")), _price(record["SpotPrice"])
             self._spot[key] = max(quote, self._spot.get(key, quote))
+            self._note_day(labels.SPOT, quote[0])
+
+    def _note_day(self, capacity_type: str, moment: object) -> None:
+        if re.fullmatch(DAY_PATTERN, day := str(moment)[:10]):
+            self._days[capacity_type] = max(day, self._days.get(capacity_type, day))
 
     def _entry(self, instance_type: Ec2InstanceType, sold_as: Sequence[str]) -> dict[str, Any]:
         name, traits = instance_type.name, instance_type.ec2

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ConfigDict, Field
@@ -11,6 +12,9 @@ from poolfit.api.v1alpha1.node_pool import KubeletSpec
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, keep, kept_fields
 from poolfit.providers.aws.class_status import STATUS_FIELDS, Status
 from poolfit.providers.aws.compatibility import Ec2Needs, NetworkInterface
+from poolfit.providers.aws.user_data.boot import boot_settings
+from poolfit.providers.aws.user_data.model import UserData
+from poolfit.providers.aws.user_data.reader import read_user_data
 from poolfit.providers.node_class import IMAGES_FIELD, BlockDevice, NodeClass, SettingsHash
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.quantities import MILLI
@@ -27,6 +31,7 @@ _FAMILIES: dict[str, tuple[str, str | None]] = {
     "windows2022": ("Windows", "10.0.20348"),
     "windows2025": ("Windows", "10.0.26100"),
 }
+_LEFT_OUT = "(left out)"
 _HASH = "karpenter.k8s.aws/ec2nodeclass-hash"
 _HASH_VERSION = f"{_HASH}-version"
 _KUBELET_NUMBERS = ("maxPods", "podsPerCore")
@@ -93,12 +98,28 @@ class _Spec(Model):
     block_device_mappings: tuple[_Mapping, ...] = ()
     instance_store_policy: str = ""
     user_data: str = ""
+    parsed_user_data: UserData | None = None
+    """What a snapshot holds instead."""
     network_interfaces: tuple[NetworkInterface, ...] = ()
     connection_tracking: dict[str, Any] | None = None
     enclave_options: _Enclaves = _Enclaves()
     placement_group_selector: dict[str, Any] | None = None
     cpu_options: dict[str, Any] = Field(default_factory=dict)
     capacity_reservation_selector_terms: tuple[Any, ...] = ()
+
+    @property
+    def family(self) -> str:
+        aliases = (term.alias.partition("@")[0] for term in self.ami_selector_terms)
+        return self.ami_family or next(filter(None, aliases), "")
+
+    @property
+    def profile_and_build(self) -> tuple[str, str | None]:
+        return _FAMILIES.get(self.family.lower(), _FAMILIES["custom"])
+
+    def read_user_data(self) -> UserData:
+        if self.user_data != _LEFT_OUT:
+            return read_user_data(self.user_data, self.profile_and_build[0])
+        return self.parsed_user_data or UserData(not_followed=("all of it, which the snapshot leaves out",))
 
 
 class _ClassManifest(Model):
@@ -110,9 +131,7 @@ class _ClassManifest(Model):
 def _read_node_class(manifest: Manifest) -> NodeClass:
     node_class = parse(_ClassManifest, manifest)
     spec, status = node_class.spec, node_class.status
-    aliases = (term.alias.partition("@")[0] for term in spec.ami_selector_terms)
-    family = spec.ami_family or next(filter(None, aliases), "")
-    profile, build = _FAMILIES.get(family.lower(), _FAMILIES["custom"])
+    family, (profile, build), user_data = spec.family, spec.profile_and_build, spec.read_user_data()
     kubelet, unread = _read_kubelet(spec.kubelet)
     if family.lower() not in _FAMILIES:
         unread.append(FieldError("spec.amiFamily", f"{family!r} is no family that poolfit knows"))
@@ -123,6 +142,7 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
         profile=profile,
         windows_build=build,
         kubelet=kubelet,
+        boot=boot_settings(profile, user_data, kubelet),
         devices=tuple(
             BlockDevice(
                 m.device_name, m.root_volume, m.ebs.volume_size // MILLI if m.ebs.volume_size else None
@@ -146,7 +166,9 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
         interfaces_without_pods=sum(interface.network_card_index == 0 for interface in efa_only),
         label_notes=(*always_linux, *status.label_notes()),
         settings_hash=node_class.metadata.annotations.settings_hash,
-        user_data_digest=zlib.crc32(spec.user_data.strip().encode(errors="replace")),
+        user_data_digest=zlib.crc32(spec.user_data.strip().encode(errors="replace"))
+        if user_data.not_followed
+        else 0,
         unread=(*unread, *_unread(spec), *_unknown(manifest["spec"]), *_unread_images(spec, status)),
     )
 
@@ -176,8 +198,6 @@ def _read_kubelet(given: dict[str, Any]) -> tuple[KubeletSpec, list[FieldError]]
 
 
 def _unread(spec: _Spec) -> Iterator[FieldError]:
-    if spec.user_data.strip():
-        yield FieldError("spec.userData", "may change the kubelet's settings")
     if spec.placement_group_selector is not None:
         # Karpenter looks the strategy up in EC2 and does not publish it.
         yield FieldError(
@@ -221,13 +241,20 @@ def _kept_terms(terms: Any) -> Any:
     return [kept_fields(term, keep("alias", "digest")) or {"digest": _digest(term)} for term in terms]
 
 
-def _naming_unknown(rule: FieldRule) -> Callable[[Any], Any]:
-    """A field that we do not know keeps its name, so that a report on a snapshot mentions it too."""
+def _kept_spec(rule: FieldRule) -> Callable[[Any], Any]:
+    """User data is kept as parsed. A field that we do not know keeps its name, for a report to mention."""
 
     def kept(spec: Any) -> Any:
         if not isinstance(spec, dict):
             return kept_fields(spec, rule)
-        return dict.fromkeys(_unknown_fields(spec), "(left out)") | kept_fields(spec, rule)
+        fields = dict.fromkeys(_unknown_fields(spec), _LEFT_OUT) | kept_fields(spec, rule)
+        with suppress(InvalidObject):  # the reading reports that
+            if fields.get("userData"):
+                parsed = parse(_Spec, spec).read_user_data()
+                fields["parsedUserData"] = parsed.model_dump(
+                    mode="json", by_alias=True, exclude_defaults=True
+                )
+        return fields
 
     return kept
 
@@ -240,12 +267,12 @@ EC2_NODE_CLASS = NodeClassKind(
     read=_read_node_class,
     snapshot_fields=keep(
         metadata=keep(*IDENTITY, annotations=keep(_HASH, _HASH_VERSION)),
-        spec=_naming_unknown(
+        spec=_kept_spec(
             keep(
                 *("amiFamily", "kubelet", "instanceStorePolicy", "cpuOptions"),
                 amiSelectorTerms=_kept_terms,
                 blockDeviceMappings=keep("deviceName", "rootVolume", ebs=keep("volumeSize")),
-                userData="(left out)",
+                userData=_LEFT_OUT,
                 networkInterfaces=keep("networkCardIndex", "deviceIndex", "interfaceType"),
                 connectionTracking={},
                 enclaveOptions=keep("enabled"),

@@ -6,12 +6,11 @@ a line for each name in the list of types: the source, the on-demand and spot pr
 
 import re
 import zipfile
-from fractions import Fraction
 from functools import cache, lru_cache
 from importlib.resources import files
 from sys import intern
 
-from poolfit.instances.prices import PriceKey, PriceList, PriceSource, TypePrices
+from poolfit.instances.prices import PER_DOLLAR, PriceKey, PriceList, PriceSource, TypePrices
 
 DATA_FILE = "prices.zip"
 DATE_MEMBER, TYPES_MEMBER = "as-of", "types"
@@ -47,7 +46,7 @@ def _tables_for(region: str) -> list[str]:
 
 def _read_row(row: str) -> TypePrices:
     source, on_demand, spot, interruption_rate = row.split(",")
-    by_offering = {_ON_DEMAND: Fraction(int(on_demand), UNITS_PER_DOLLAR)}
+    by_offering = {_ON_DEMAND: int(on_demand) * PER_DOLLAR // UNITS_PER_DOLLAR}
     if spot:
-        by_offering[_SPOT] = Fraction(int(spot), UNITS_PER_DOLLAR)
+        by_offering[_SPOT] = int(spot) * PER_DOLLAR // UNITS_PER_DOLLAR
     return TypePrices(by_offering, _SOURCES[source], intern(interruption_rate) or None)

@@ -8,18 +8,21 @@ from types import MappingProxyType
 from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec
 from poolfit.instances.eviction import parse_percentage, withheld_bytes
 from poolfit.instances.node_size import NodeSize, capacity_of, complete_kubelet, left_of
+from poolfit.instances.prices import PriceList
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import InstanceType, OfferedType
-from poolfit.providers.aws import ec2
+from poolfit.providers.aws import ec2, prices
 from poolfit.providers.aws.catalog import Ec2Catalog
+from poolfit.providers.aws.cni import POD_ENI, VPC_CNI
 from poolfit.providers.aws.images import IMAGES
-from poolfit.providers.aws.instance_type import Ec2InstanceType
+from poolfit.providers.aws.instance_type import EFA, Ec2InstanceType
 from poolfit.providers.aws.kubelet_formats import as_bottlerocket, as_nodeadm
 from poolfit.providers.aws.labels import AWS_LABELS, TENANCIES, TENANCY, ZONE_ID
 from poolfit.providers.aws.node_class import EC2_NODE_CLASS
 from poolfit.providers.aws.traits import Ec2Traits
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import NodeGroupLabel, Provider
+from poolfit.scheduling.labels import SPOT
 
 
 class Aws(Provider):
@@ -30,7 +33,8 @@ class Aws(Provider):
     node_class = EC2_NODE_CLASS
     catalog = Ec2Catalog()
     accelerators = ("aws.amazon.com/neuron",)
-    unlisted_resources = ("vpc.amazonaws.com/pod-eni",)
+    own_resources = (POD_ENI, EFA, "aws.amazon.com/neuron", "aws.amazon.com/neuroncore", "habana.ai/gaudi")
+    cni = VPC_CNI
     kubelet_formats = MappingProxyType({"nodeadm": as_nodeadm, "bottlerocket": as_bottlerocket})
 
     def region_of(self, zone: str) -> str | None:
@@ -41,6 +45,13 @@ class Aws(Provider):
     ) -> Mapping[str, Mapping[str, str]]:
         ids = dict(ec2.zones_of(region or "")) | dict(node_class.zones if node_class else ())
         return {zone: {ZONE_ID: zone_id} for zone, zone_id in ids.items() if zone_id}
+
+    def price_list(self, region: str) -> PriceList | None:
+        return prices.price_list(region)
+
+    def capacity_type(self, node_labels: Mapping[str, str]) -> str:
+        is_spot_group = node_labels.get("eks.amazonaws.com/capacityType") == "SPOT"
+        return SPOT if is_spot_group else super().capacity_type(node_labels)
 
     def is_own_type(self, instance_type: InstanceType) -> bool:
         return isinstance(instance_type, Ec2InstanceType)

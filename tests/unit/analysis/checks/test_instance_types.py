@@ -64,7 +64,7 @@ def test_matching_types(requirements, sizes):
 
 
 def test_a_broad_pool_with_a_few_types_too_small_is_healthy():
-    status = report(pool(req(FAMILY, "Exists", minValues=50)), daemon_set(requests={"memory": "512Mi"}))
+    status = report(pool(req(FAMILY, "Exists", minValues=10)), daemon_set(requests={"memory": "512Mi"}))
     assert 1300 < status["instanceTypes"]["usable"] < status["instanceTypes"]["matching"]
     assert alarms(status) == []
     assert status["summary"] == "OK"
@@ -209,6 +209,7 @@ def test_usage_sums_the_pools_nodes_and_their_unfinished_pods():
         "daemonRequests": {"cpu": "110m", "memory": "0", "pods": "2"},
         "workloadRequests": {"cpu": "250m", "memory": "64Mi", "pods": "1"},
         "free": {"cpu": "3500m", "memory": "13936Mi", "pods": "55"},
+        "stranded": {"cpu": "0", "memory": "0", "pods": "0"},
         "remainingLimits": {"cpu": "8", "nodes": "3"},
     }
 

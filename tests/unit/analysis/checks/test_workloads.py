@@ -7,6 +7,7 @@ from poolfit.analysis.fit.new_node import PodFitter
 from tests.builders import (
     CAPACITY_TYPE,
     FAMILY,
+    REGION,
     SIZE,
     TYPE,
     ZONE,
@@ -336,9 +337,11 @@ def test_the_cheaper_types_must_meet_min_values():
 
 
 def test_without_prices_consolidation_goes_by_size_and_says_so():
-    spot = ready_node(instance_type="m5.xlarge", labels={CAPACITY_TYPE: "spot"})
-    manifest = pool(req(FAMILY, "In", "c5", "m5"), req(SIZE, "In", "large", "xlarge"))
-    (finding,) = findings(report(manifest, spot, pod()), "ConsolidationBlocked")
+    spot = ready_node(
+        instance_type="m5.xlarge", labels={CAPACITY_TYPE: "spot", ZONE: "cn-north-1a", REGION: "cn-north-1"}
+    )
+    types = req(FAMILY, "In", "c5", "m5"), req(SIZE, "In", "large", "xlarge")
+    (finding,) = findings(report(pool(*types), spot, pod()), "ConsolidationBlocked")
     assert finding["severity"] == "Info"
     assert "3 cheaper types" in finding["message"]
     assert "estimate" in finding["message"]

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from poolfit.analysis.pool.capacity import TypeFitter, match_types
+from poolfit.analysis.pool.capacity import TypeFitter
 from poolfit.analysis.pool.resolve import resolve_view
+from poolfit.analysis.pool.sizes import match_types
 from tests.builders import FAMILY, ZONE, cluster_of, daemon_set, follower, karpenter_pool, node_class
 from tests.clusters import usual_daemon_sets
 

@@ -141,7 +141,7 @@ def test_spec_node_overrides_the_class_key_by_key_and_karpenter_does_not_see_it(
 
 
 UNREAD = {
-    "spec.userData": node_class(userData="#!/bin/bash"),
+    "spec.userData": node_class(userData="#!/bin/bash\n./tune.sh"),
     "spec.kubelet.maxPods": node_class(kubelet={"maxPods": "min(110, max_pods)"}),
     "spec.kubelet.kubeReserved.memory": node_class(
         kubelet={"kubeReserved": {"memory": "11 * max_pods + 255"}}

@@ -9,6 +9,7 @@ import pytest
 
 from devtools import generate_prices
 from devtools.price_estimates import predecessor
+from poolfit.instances.prices import PER_DOLLAR, price_of
 from poolfit.providers.aws import ec2
 from poolfit.providers.aws.prices import price_list
 
@@ -17,13 +18,13 @@ RATES = {None, "<5%", "5-10%", "10-15%", "15-20%", ">20%"}
 
 
 def on_demand(region, name):
-    return price_list(region).types[name].by_offering[ON_DEMAND]
+    return Fraction(price_list(region).types[name].by_offering[ON_DEMAND], PER_DOLLAR)
 
 
 def test_a_listed_type_has_its_exact_prices_and_their_day():
     found = price_list("us-east-1")
     prices = found.types["m7i.large"]
-    assert prices.by_offering == {ON_DEMAND: Fraction("0.1008"), SPOT: Fraction("0.044352")}
+    assert prices.by_offering == {ON_DEMAND: price_of("0.1008"), SPOT: price_of("0.044352")}
     assert (prices.source, prices.interruption_rate, found.as_of) == ("Listed", "15-20%", "2024-05-02")
     assert {"a1.large", "g4ad.xlarge"} <= found.types.keys()
     assert price_list("us-east-1") is found
@@ -46,7 +47,7 @@ def test_a_newer_family_is_estimated_from_its_predecessor_in_the_same_region():
         prices = price_list(region).types["m9g.large"]
         expected = on_demand(region, "m7g.large") * Fraction("1.07") ** 2
         assert (prices.source, set(prices.by_offering)) == ("Estimated", {ON_DEMAND, SPOT})
-        assert abs(prices.by_offering[ON_DEMAND] / expected - 1) < Fraction(1, 1000)
+        assert abs(prices.by_offering[ON_DEMAND] / (expected * PER_DOLLAR) - 1) < Fraction(1, 1000)
 
 
 def test_a_type_that_is_listed_only_elsewhere_is_estimated_at_the_region_s_level():

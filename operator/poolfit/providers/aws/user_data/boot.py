@@ -1,29 +1,17 @@
 """What a node boots with, once Karpenter has merged the class's `spec.kubelet` with its user data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from poolfit.api.v1alpha1.node_pool import KubeletSpec
 from poolfit.providers.aws.user_data import bottlerocket, node_config
 from poolfit.providers.aws.user_data.formula import parse_formula
 from poolfit.providers.aws.user_data.model import KUBELET_MAX_PODS, MAPS, KubeletValues, UserData
+from poolfit.providers.node_class import BootSettings
 from poolfit.quantities import ResourceList
 
 _Values = dict[str, Any]
 _MERGES = {"kube_reserved": "merges_reserved", "eviction_hard": "merges_eviction"}
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class BootSettings:
-    """The values that win, by the fields of NodeSettings. No value is in both mappings."""
-
-    profile: str | None = None
-    """For Custom, the family whose format the user data has."""
-    from_class: Mapping[str, Any] = field(default_factory=dict)
-    from_user_data: Mapping[str, Any] = field(default_factory=dict)
-    overridden: tuple[str, ...] = ()
-    """Settings of the user data, spelt as there, that Karpenter overwrites or drops."""
 
 
 def boot_settings(family: str, user_data: UserData, kubelet: KubeletSpec) -> BootSettings:
@@ -44,9 +32,12 @@ def boot_settings(family: str, user_data: UserData, kubelet: KubeletSpec) -> Boo
         values |= {merges: False for name, merges in _MERGES.items() if name in flags}
     return BootSettings(
         profile=user_data.format if family == "Custom" else None,
+        starts_kubelet=family not in ("Bottlerocket", "AL2023") and bool(user_data.format),
         from_class=of_class,
         from_user_data=values | _beyond_kubelet(family, user_data, has_max_pods="max_pods" in values),
         overridden=tuple(overridden),
+        invalid=user_data.invalid,
+        not_followed=user_data.not_followed,
     )
 
 

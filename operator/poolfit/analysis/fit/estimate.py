@@ -1,0 +1,91 @@
+"""Pods that a real node would hold, and that Karpenter launches none for."""
+
+from bisect import bisect_left
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+
+from poolfit.analysis.fit.new_node import PodFit, PodFitter
+from poolfit.analysis.pool.bits import members
+from poolfit.analysis.pool.capacity import TypeFit
+from poolfit.analysis.wording import readable
+from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
+from poolfit.cluster.records.pod_requirements import PodRequirements
+from poolfit.instances.node_size import NodeSize
+from poolfit.quantities import CORE_RESOURCES, MEMORY, ResourceList
+
+_STEPS = 1000
+
+
+def underestimate(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit) -> str | None:
+    """For a pod that gets no type: what Karpenter has wrong, and how to tell it. None if it is right."""
+    if fitter.pool.karpenter_labels is None:
+        return None
+    size, free, fits = pod.footprint, pod_fit.selection.free, fitter.index.fits
+    but_memory = size.only(lambda name: name != MEMORY)
+    refused = pod_fit.selection.types & ~fitter.index.believed_to_hold(size)
+    holding = [
+        fits[position]
+        for position in members(refused & free.holding(but_memory, pod.host_ports))
+        if any((room + _surplus(fits[position])).holds(size) for room in free.of(position))
+    ]
+    mended = (
+        (share, fit) for fit in holding if (share := _overhead_that_works(fitter, fit, size)) is not None
+    )
+    if best := max(mended, key=lambda entry: entry[0], default=None):
+        return (
+            f"{_lead(best[1], size)} Set its {MEMORY_OVERHEAD} to {Decimal(best[0]) / _STEPS}. That holds "
+            "for all types, so check the smallest for a LaunchLoopRisk with --karpenter-setting first"
+        )
+    return f"{_lead(holding[0], size)} {_remedy(holding[0], size)}" if holding else None
+
+
+def _surplus(fit: TypeFit) -> ResourceList:
+    """What a real node should have beyond the cautious figure."""
+    expected = fit.row.expected_allocatable or fit.row.allocatable
+    return ResourceList({MEMORY: expected.amount(MEMORY) - fit.row.allocatable.amount(MEMORY)})
+
+
+def _overhead_that_works(fitter: PodFitter, fit: TypeFit, size: ResourceList) -> int | None:
+    """The largest in thousandths, unless Karpenter would then believe in more memory than there is."""
+    pool, expected, room, first = fitter.pool, fit.match.expected, fit.karpenter_room, fit.match.believed
+    if (
+        not (expected and room and first and (theirs := pool.karpenter_settings))
+        or fit.row.source == "Observed"
+    ):
+        return None
+
+    def believed(share: int) -> NodeSize:
+        settings = replace(theirs, vm_memory_overhead=Fraction(share, _STEPS))
+        return pool.provider.karpenter_node(fit.offered.instance_type, settings) or first
+
+    def is_too_high(share: int) -> bool:
+        return not (room + believed(share).allocatable - first.allocatable).holds(size)
+
+    share = bisect_left(range(_STEPS), True, key=is_too_high) - 1
+    return share if share >= 0 and believed(share).capacity[MEMORY] <= expected.capacity[MEMORY] else None
+
+
+def _lacking(room: ResourceList, size: ResourceList) -> ResourceList:
+    """Karpenter also refuses a type whose daemons overdraw what the pod does not ask for."""
+    return room.short_of({**dict.fromkeys(room, 0), **size})
+
+
+def _lead(fit: TypeFit, size: ResourceList) -> str:
+    assert fit.karpenter_room is not None
+    room = " and ".join(
+        f"{readable(name, max(fit.karpenter_room.amount(name), 0))} of {name}"
+        for name in _lacking(fit.karpenter_room, size)
+    )
+    return f"A real {fit.row.instance_type} would hold it, but Karpenter believes that it leaves {room}."
+
+
+def _remedy(fit: TypeFit, size: ResourceList) -> str:
+    assert fit.karpenter_room is not None
+    assert fit.karpenter_overhead is not None
+    lacking = _lacking(fit.karpenter_room, size)
+    if lacking.keys() - set(CORE_RESOURCES):
+        return "Tell it of devices and hugepages with a NodeOverlay"
+    if (fit.karpenter_overhead.total - fit.placement.overhead).holds(lacking):
+        return "It counts DaemonSets that would not land together; split the pool by what they select"
+    return "It reads only the node class, so state the node's real reservations, disk and maxPods there"

@@ -1,0 +1,49 @@
+"""Prices for people: by the month, and never without their age."""
+
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
+
+from poolfit.analysis.wording import counted
+from poolfit.api.v1alpha1.status import CapacityRow, Cost, PoolReport
+from poolfit.instances.prices import PER_DOLLAR, price_of
+
+HOURS_A_MONTH = 730
+
+
+def monthly(hourly: str | None) -> str:
+    if hourly is None:
+        return "-"
+    cents = (price_of(hourly) * HOURS_A_MONTH * 100 + PER_DOLLAR // 2) // PER_DOLLAR
+    return f"${cents // 100:,}.{cents % 100:02}"
+
+
+def monthly_prices(row: CapacityRow) -> str:
+    """On demand and spot. An estimate has a tilde."""
+    price = row.hourly_price
+    if price is None:
+        return "-"
+    return f"{'~' * (price.source == 'Estimated')}{monthly(price.on_demand)} / {monthly(price.spot)}"
+
+
+def price_notes(pools: Iterable[PoolReport]) -> list[str]:
+    """A sentence for each age that the pools' prices have."""
+    by_day: dict[str, set[str]] = {}
+    for cost in (pool.cost for pool in pools if pool.cost):
+        by_day.setdefault(cost.prices_as_of or "", set()).update(cost.price_sources)
+    return [
+        f"Prices ({', '.join(sorted(sources))}) are {_age(day)}. A month has {HOURS_A_MONTH} hours."
+        for day, sources in sorted(by_day.items())
+    ]
+
+
+def unpriced(cost: Cost) -> str:
+    return f" + {cost.unpriced_nodes} unpriced" if cost.unpriced_nodes else ""
+
+
+def _age(day: str) -> str:
+    try:
+        days = (datetime.now(UTC).date() - date.fromisoformat(day)).days
+    except ValueError:
+        return "of unknown age"
+    age = counted(days * 12 // 365, "month") if days > 60 else counted(days, "day")
+    return f"of {day}" + (f", {age} old" if days > 0 else "")
