@@ -724,7 +724,7 @@ spec:
                         pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                         x-kubernetes-int-or-string: true
                       description: The best estimate of a real node, where allocatable
-                        is the cautious one.
+                        keeps Karpenter's flat share of memory.
                       type: object
                     expectedFrom:
                       description: 'What that rests on: Observed, the name of an observed

@@ -582,7 +582,7 @@ spec:
                         pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                         x-kubernetes-int-or-string: true
                       type: object
-                      description: The best estimate of a real node, where allocatable is the cautious one.
+                      description: The best estimate of a real node, where allocatable keeps Karpenter's flat share of memory.
                     expectedFrom:
                       type: string
                       description: 'What that rests on: Observed, the name of an observed sibling, Fit, or else Modelled.'

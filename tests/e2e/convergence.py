@@ -8,27 +8,32 @@ from tests.e2e.api import eventually, run_poolfit
 
 def assert_converges(api, seconds=45, flags=()):
     expected = {}
-    for entry in json.loads(
-        run_poolfit("report", "-o", "json", "--kubeconfig", api.plane.admin_kubeconfig, *flags).stdout
-    )["pools"]:
+    result = run_poolfit("report", "-o", "json", "--kubeconfig", api.plane.admin_kubeconfig, *flags)
+    for entry in json.loads(result.stdout)["pools"]:
         for row in entry["capacity"]:
             del row["daemonSets"]
-        omitted = entry["omitted"]
-        entry["capacity"], omitted["capacity"] = (
-            entry["capacity"][:MAX_ROWS],
-            len(entry["capacity"][MAX_ROWS:]),
-        )
         expected[entry.pop("name")] = entry
 
-    def published():
+    def capped(entry, status):
+        """How many rows fit depends on their length, so the status says how many it has."""
+        rows = max(len(status.get("capacity", ())), MAX_ROWS // 2)
+        omitted = entry["omitted"] | {"capacity": len(entry["capacity"][rows:])}
+        return entry | {"capacity": entry["capacity"][:rows], "omitted": omitted}
+
+    def differences():
         statuses = {entry["metadata"]["name"]: entry["status"] for entry in api.list("NodePool")}
         for status in statuses.values():
             for condition in status.get("conditions", ()):
                 del condition["lastTransitionTime"], condition["observedGeneration"]
-        return statuses
+        return {
+            name: (status, wanted)
+            for name in statuses.keys() | expected.keys()
+            if (status := statuses.get(name))
+            != (wanted := expected.get(name) and capped(expected[name], status or {}))
+        }
 
     assert expected
-    eventually(published, expected, seconds)
+    eventually(differences, {}, seconds)
 
 
 def restart(plane):

@@ -6,7 +6,15 @@ import signal
 import pytest
 
 from devtools.control_plane import OPERATOR
-from tests.builders import container, daemon_of, karpenter_pool, pod, ready_node, three_families
+from tests.builders import (
+    CAPACITY_TYPE,
+    container,
+    daemon_of,
+    karpenter_pool,
+    pod,
+    ready_node,
+    three_families,
+)
 from tests.e2e.api import altered, checked, collection, eventually, forbidden, run_poolfit
 from tests.e2e.convergence import assert_converges, restart
 from tests.e2e.karpenter_crds import CRDS
@@ -127,7 +135,8 @@ def test_a_finding_on_nodes_goes_with_its_cause_and_not_on_the_slow_period(api, 
     def codes():
         return [finding["code"] for finding in api.status()["findings"]]
 
-    api.create(three_families(), ready_node())
+    on_demand = three_families(labels={CAPACITY_TYPE: "on-demand"})  # or all three would be cheaper, as spot
+    api.create(on_demand, ready_node())
     start_operator("--consolidation-interval", "600")
     assert "ConsolidationBlocked" in codes()
     api.create(pod(requests={"memory": "5Gi"}))  # which no cheaper type holds

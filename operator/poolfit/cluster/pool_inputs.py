@@ -127,7 +127,10 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
         return inputs
     settings = cluster.karpenter_settings()
     if node_class and settings.is_off(RESERVED_CAPACITY):
-        node_class = replace(node_class, reservations=frozenset())
+        note = labels.CAPACITY_TYPE, f"Karpenter's feature gate {RESERVED_CAPACITY} is off"
+        node_class = replace(
+            node_class, reservations=frozenset(), label_notes=(*node_class.label_notes, note)
+        )
     return replace(
         inputs,
         node_class=node_class,

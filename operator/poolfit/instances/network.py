@@ -12,6 +12,8 @@ class PodNetwork:
     """The CNI's DaemonSet, as `namespace/name`."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """Those of its variables that these fields come from."""
+    unread: tuple[str, ...] = ()
+    """Those whose values it does not show."""
     prefixes: bool | None = None
     """An interface gets blocks of addresses, and not single ones."""
     custom_networking: bool | None = None

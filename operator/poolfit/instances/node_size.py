@@ -10,7 +10,7 @@ from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import CloudDefaults, InstanceType
 from poolfit.quantities import CPU, MEMORY, MILLI, PODS, STORAGE, ResourceList, is_hugepages
 
-_KUBELET_MAX_PODS = 110
+KUBELET_MAX_PODS = 110
 _RESERVABLE = (CPU, MEMORY, STORAGE)
 _SIGNALS = {MEMORY: "memory.available", STORAGE: "nodefs.available"}
 
@@ -144,13 +144,13 @@ def _memory(stated: ResourceList, cloud: CloudDefaults, settings: NodeSettings) 
     cautious, fit = less(cloud.vm_memory_overhead), settings.memory_fit or cloud.memory_fit
     if settings.assumed_overhead is None or not fit:
         return cautious
-    # Whoever lowers Karpenter's share is followed only as far as real nodes bear them out.
-    return min(less(settings.assumed_overhead), max(cautious, fit.left_of(advertised)))
+    # Whoever lowers Karpenter's share is followed, as far as real nodes bear them out.
+    return max(cautious, min(less(settings.assumed_overhead), fit.left_of(advertised)))
 
 
 def _max_pods(stated: ResourceList, cloud: CloudDefaults, settings: NodeSettings) -> int:
     choices = (settings.max_pods, stated[PODS] // MILLI if PODS in stated else None, cloud.max_pods)
-    pods = next((choice for choice in choices if choice is not None), _KUBELET_MAX_PODS)
+    pods = next((choice for choice in choices if choice is not None), KUBELET_MAX_PODS)
     if settings.pods_per_core and settings.profile.has_pods_per_core:
         return min(pods, settings.pods_per_core * stated.amount(CPU) // MILLI)
     return pods

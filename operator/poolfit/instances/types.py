@@ -86,6 +86,19 @@ def price_key(offering: Offering) -> PriceKey:
     return offering.get(labels.ZONE), offering.get(labels.CAPACITY_TYPE)
 
 
+class PriceKeys:
+    """The zones and capacity types of a type's offerings, worked out once for types that are sold alike."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[object, frozenset[PriceKey]]] = {}
+
+    def of(self, offered: OfferedType) -> frozenset[PriceKey]:
+        offerings = offered.offerings
+        if id(offerings) not in self._known:
+            self._known[id(offerings)] = offerings, frozenset(map(price_key, offerings))
+        return self._known[id(offerings)][1]
+
+
 def values_of(key: str, types: Collection[OfferedType]) -> set[str]:
     """The values that these types or their offerings carry. A custom label has none, as in Karpenter."""
     if fixed := {t.instance_type.labels[key] for t in types if key in t.instance_type.labels}:

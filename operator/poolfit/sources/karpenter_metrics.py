@@ -1,7 +1,6 @@
 """Karpenter's /metrics page → the prices and the availability of its offerings."""
 
 import asyncio
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -55,16 +54,10 @@ async def live_prices(location: str) -> PriceList | str:
 async def _read_once(location: str) -> PriceList:
     lines, as_of = await read_page(location, _NAMES)
     # In a thread, because a whole region takes the parser a second or two.
-    return await asyncio.to_thread(_price_list, lines, as_of)
+    return await asyncio.to_thread(parse_series, lines, as_of)
 
 
-def parse_metrics(text: str, as_of: str | None) -> PriceList:
-    """Raises PricesUnavailable if a line of the two metrics is broken, or none holds a price."""
-    lines = io.StringIO(text.removeprefix("\ufeff"))
-    return _price_list((line for line in lines if line.lstrip().startswith(_NAMES)), as_of)
-
-
-def _price_list(lines: Iterable[str], as_of: str | None) -> PriceList:
+def parse_series(lines: Iterable[str], as_of: str | None) -> PriceList:
     exact = cache(_exact)  # equal prices share one object, as equal keys do
     keys: dict[PriceKey, PriceKey] = {}
     prices: defaultdict[str, dict[PriceKey, int]] = defaultdict(dict)

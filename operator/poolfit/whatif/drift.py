@@ -1,6 +1,7 @@
 """Which of a pool's changes leave its Nodes drifted."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from poolfit.analysis.pool.resolve import resolve_view
 from poolfit.cluster.drift import Drift
@@ -40,4 +41,5 @@ def _given_labels(view: PoolView) -> dict[str, str]:
 
 def _launch_settings(view: PoolView) -> object:
     node_class = view.inputs.node_class
-    return resolve_view(view).node_settings, node_class and node_class.user_data_digest
+    booted_with = replace(resolve_view(view).node_settings, assumed_overhead=None)
+    return booted_with, node_class and node_class.user_data_digest

@@ -23,8 +23,8 @@ def exceeds_addresses(model: PoolModel) -> Iterator[Finding]:
     # Each setting that the input does not show, first at its default and then at its kindest.
     short = _short(fits, network)
     certain = _short([fit for fit, _ in short], replace(network, prefixes=network.prefixes is not False))
-    # Where a whole cluster lacks the DaemonSet, another CNI gives the addresses.
-    if network.daemon is None and model.inputs.is_complete:
+    # Where a whole cluster lacks the DaemonSet, another CNI gives the addresses. IPv6 has plenty.
+    if (network.daemon is None and model.inputs.is_complete) or (network.daemon and network.ipv6 is None):
         certain = []
     if not (shown := certain or short):
         return
@@ -36,7 +36,7 @@ def exceeds_addresses(model: PoolModel) -> Iterator[Finding]:
     if len(shown) > 1:
         others = [other.row.instance_type for other, _ in shown if other is not fit]
         message += f" So it is on {counted(len(others), 'other type')} ({listed(others, most=3)})."
-    if not certain:
+    if not network.shows_addresses:
         message += f" That is by its defaults: the input does not show the settings of {cni.name}."
     remedies = ["Lower maxPods"]
     if network.custom_networking or network.trunking:
@@ -59,7 +59,7 @@ def prefix_delegation_unused(model: PoolModel) -> Iterator[Finding]:
     unused = []
     for fit in _served(model):
         instance_type = fit.offered.instance_type
-        possible = min(instance_type.pod_addresses(network) or 0, _advised(fit))
+        possible = min(instance_type.pod_addresses(network) or _advised(fit), _advised(fit))
         if instance_type.cloud_defaults(settings).max_pods == _slots(fit) < possible:
             unused.append((fit, possible))
     if unused:

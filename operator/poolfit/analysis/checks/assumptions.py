@@ -88,8 +88,8 @@ def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[F
         )
     if node_class.boot.not_followed:
         message = (
-            f"In spec.userData of {title}, this is taken to change no node's size: "
-            f"{'; '.join(node_class.boot.not_followed)}. If it does, state the effect under spec.node."
+            f"In spec.userData of {title}, this is not followed: "
+            f"{'; '.join(node_class.boot.not_followed)}. State any effect under spec.node."
         )
         yield assumed(title, message, "spec.userData")
     if node_class.boot.overridden:

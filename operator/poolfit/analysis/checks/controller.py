@@ -1,4 +1,4 @@
-"""What had to be assumed of Karpenter's settings, its overlays and its prices."""
+"""What had to be assumed of Karpenter's settings, its overlays and its prices, and of the CNI's settings."""
 
 from collections.abc import Iterator
 
@@ -20,6 +20,13 @@ def on_settings(model: PoolModel) -> Iterator[Finding]:
             f"default. Give it with {FLAG}."
         )
         yield assumed(source, message)
+    network = model.pool.network
+    # With no variable at all, as in an older snapshot, only a finding that rests on them says so.
+    if network.unread and (cni := model.pool.provider.cni) and len(network.unread) < len(cni.variables):
+        message = (
+            f"{network.daemon} shows no valid value for {listed(network.unread)}, so that counts as off."
+        )
+        yield assumed(f"DaemonSet/{network.daemon}", message, "env")
     if fallback := model.pool.price_basis.fallback:
         message = (
             f"Karpenter's metrics are not used ({fallback}), so prices are the catalog's, and every offering "

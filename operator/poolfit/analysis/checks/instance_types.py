@@ -8,6 +8,7 @@ from poolfit.analysis.pool.capacity import TypeFit, exhausted
 from poolfit.analysis.pool.dead_end import dead_end
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.cluster.records.karpenter import RESERVED_ENIS
 from poolfit.quantities import PODS
 
 NO_USABLE_TYPES = "NoUsableInstanceTypes"
@@ -32,6 +33,8 @@ def unusable_types(model: PoolModel) -> Iterator[Finding]:
     if not unusable:
         return
     remedy = "Lower the DaemonSets' requests, or allow larger types"
+    if model.pool.node_settings.reserved_interfaces and not unusable[-1].row.allocatable.amount(PODS):
+        remedy = f"Its interfaces are all reserved; lower {RESERVED_ENIS}, or allow larger types"
     if len(unusable) == len(fits):
         message = (
             f"The DaemonSets leave no room on any of the {counted(len(fits), 'matching type')}: "

@@ -9,9 +9,20 @@ from poolfit.analysis.pool.settings import USER_DATA
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
-from poolfit.quantities import MEMORY, ResourceList
+from poolfit.quantities import CPU, MEMORY, PODS, STORAGE, ResourceList
 
 LAUNCH_LOOP_RISK = "LaunchLoopRisk"
+
+# By resource, the settings that can move its allocatable.
+_SETTINGS = {
+    CPU: ("kube_reserved.cpu", "system_reserved.cpu", "reserved_cpus"),
+    MEMORY: (
+        *("kube_reserved.memory", "system_reserved.memory", "eviction_hard.memory.available"),
+        *("max_pods", "pods_formula"),
+    ),
+    STORAGE: (f"kube_reserved.{STORAGE}", f"system_reserved.{STORAGE}", "eviction_hard.nodefs.available"),
+    PODS: ("max_pods", "pods_per_core", "pods_formula"),
+}
 
 
 @check(PoolScope, LAUNCH_LOOP_RISK, condition=PREDICTION_ACCURATE, order=150)
@@ -37,9 +48,10 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
         f"{readable(name, believed.amount(name))} of {name}"
         for name in names
     )
+    causes = dict.fromkeys(_causes(gap, names, believed, scope.model.pool))
     message = (
         f"{lead}Karpenter would launch {gap.fit.row.instance_type} for a pod that requests {spans}, and "
-        f"the node could not hold it. {' '.join(_causes(gap, names, believed, scope.model.pool))}"
+        f"the node could not hold it. {' '.join(causes)}"
     )
     if others := [other.fit.row.instance_type for other in wide if other is not gap]:
         message += f" It is wrong about {counted(len(others), 'other type')} too ({listed(others, most=3)})."
@@ -53,10 +65,12 @@ def _causes(
     assert fit.karpenter_overhead is not None
     for name in names:
         assumed = believed.amount(name) + fit.karpenter_overhead.lasting_total.amount(name)
-        if (actual := fit.row.allocatable.amount(name)) < assumed:
+        if (actual := fit.room.amount(name)) < assumed:
             is_estimate = name == MEMORY and believed != gap.believed
             yield f"It assumes {readable(name, assumed)} of allocatable {name}, not {readable(name, actual)}."
-            yield _remedy(name, gap, pool, is_estimate=is_estimate)
+            yield from list(_remedies(name, gap, pool, is_estimate=is_estimate)) or [
+                f"State the node's real reservations and disk in the {_class_kind(pool)}."
+            ]
     missed = []
     on_new_nodes = {id(d): d for v in fit.placement.variants if not v.is_stray for d in v.daemons}
     for daemon in on_new_nodes.values():
@@ -71,16 +85,23 @@ def _causes(
         )
 
 
-def _remedy(name: str, gap: KarpenterGap, pool: ResolvedPool, *, is_estimate: bool) -> str:
-    cni, node_class, believed = pool.provider.cni, pool.provider.node_class, gap.fit.match.believed
-    class_kind = node_class.kind if node_class else "node class"
+def _remedies(name: str, gap: KarpenterGap, pool: ResolvedPool, *, is_estimate: bool) -> Iterator[str]:
+    cni, fit = pool.provider.cni, gap.fit
     if cni and name == cni.trunk_resource:
-        return f"Set {cni.trunking_variable} on {cni.name}."
+        yield f"Set {cni.trunking_variable} on {cni.name}."
+    if overlay := next((overlay for overlay in pool.overlaid.applied if name in overlay.capacity), None):
+        yield f"NodeOverlay/{overlay.name} promises that; lower it, or give the nodes what it says."
     if is_estimate:
-        return "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
-    if USER_DATA in pool.setting_sources.values():
-        return f"It does not read user data; move those settings to the kubelet of the {class_kind}."
-    is_lowered = pool.node_settings.assumed_overhead is not None and gap.fit.row.source != "Observed"
-    if name == MEMORY and is_lowered and believed and believed.capacity[name] > gap.fit.row.capacity[name]:
-        return f"Its {MEMORY_OVERHEAD} is too low for this type; raise it."
-    return f"State the node's real reservations and disk in the {class_kind}."
+        yield "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
+    believed, expected = fit.match.believed, None if fit.row.source == "Observed" else fit.match.expected
+    if name == MEMORY and believed and expected and believed.capacity[name] > expected.capacity[name]:
+        yield f"Its {MEMORY_OVERHEAD} is too low for this type; raise it."
+    from_user_data = [path for path, source in pool.setting_sources.items() if source == USER_DATA]
+    if name == MEMORY and any(path.startswith("capacity.hugepages") for path in from_user_data):
+        yield "It does not read user data; tell it of those hugepages with a NodeOverlay."
+    if set(from_user_data) & set(_SETTINGS.get(name, ())):
+        yield f"It does not read user data; state those settings in the {_class_kind(pool)}'s kubelet too."
+
+
+def _class_kind(pool: ResolvedPool) -> str:
+    return pool.provider.node_class.kind if pool.provider.node_class else "node class"

@@ -9,10 +9,13 @@ from poolfit.analysis.fit.new_node import PodFitter
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
 from poolfit.cluster.view import ClusterView
+from poolfit.scheduling import labels
+from poolfit.scheduling.requirements import Requirement
 
 WORKLOAD_BREAKS_MIN_VALUES = "WorkloadBreaksMinValues"
 WORKLOAD_FITS_NOWHERE = "WorkloadFitsNowhere"
 
+_NOT_KARPENTERS = Requirement.of(labels.NODEPOOL, "DoesNotExist")
 _SEVERITIES = (Severity.INFO, Severity.WARNING, Severity.ERROR)
 
 
@@ -102,6 +105,9 @@ def fits_nowhere(scope: ClusterScope) -> Iterator[Finding]:
 
 def _why_nowhere(scope: ClusterScope, pod: PodRequirements) -> str | None:
     if any(m.fitter.fit(pod) or m.fitter.may_have_other_types(pod) for m in scope.models.values()):
+        return None
+    # As Karpenter's own controller does, it asks for a node group, and the input shows none.
+    if not scope.view.nodes and pod.clauses and all(_NOT_KARPENTERS in clause for clause in pod.clauses):
         return None
     if scope.emptied_nodes.would_hold(pod):
         return None

@@ -12,7 +12,7 @@ from poolfit.analysis.wording import readable
 from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.instances.node_size import NodeSize
-from poolfit.quantities import CORE_RESOURCES, MEMORY, ResourceList
+from poolfit.quantities import CORE_RESOURCES, MEMORY, STORAGE, ResourceList
 
 _STEPS = 1000
 
@@ -43,7 +43,7 @@ def underestimate(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit) -> s
 def _surplus(fit: TypeFit) -> ResourceList:
     """What a real node should have beyond the cautious figure."""
     expected = fit.row.expected_allocatable or fit.row.allocatable
-    return ResourceList({MEMORY: expected.amount(MEMORY) - fit.row.allocatable.amount(MEMORY)})
+    return ResourceList({MEMORY: expected.amount(MEMORY) - fit.room.amount(MEMORY)})
 
 
 def _overhead_that_works(fitter: PodFitter, fit: TypeFit, size: ResourceList) -> int | None:
@@ -88,4 +88,5 @@ def _remedy(fit: TypeFit, size: ResourceList) -> str:
         return "Tell it of devices and hugepages with a NodeOverlay"
     if (fit.karpenter_overhead.total - fit.placement.overhead).holds(lacking):
         return "It counts DaemonSets that would not land together; split the pool by what they select"
-    return "It reads only the node class, so state the node's real reservations, disk and maxPods there"
+    fields = "instanceStorePolicy or blockDeviceMappings" if STORAGE in lacking else "kubelet"
+    return f"It reads only the node class, so state what the node really has in its {fields}"

@@ -1,5 +1,6 @@
 """Requests that Karpenter would launch a node for, and that the node could not hold."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -31,12 +32,13 @@ class KarpenterGaps:
         self._fitter = fitter
         fits = fitter.index.fits
         cni, network = fitter.pool.provider.cni, fitter.pool.network
-        absent = cni.trunk_resource if cni and network.trunking is False else None
+        known = {name for overlay in fitter.pool.overlaid.applied for name in overlay.capacity}
+        known |= {cni.trunk_resource} if cni and network.trunking is False else set()
         self._gaps: dict[int, KarpenterGap] = {}
         alike: dict[int, KarpenterGap | None] = {}  # rows that share their figures
         for position, fit in enumerate(fits):
             if id(fit.row.available) not in alike:
-                alike[id(fit.row.available)] = _gap(fit, absent)
+                alike[id(fit.row.available)] = _gap(fit, known)
             if w := alike[id(fit.row.available)]:
                 self._gaps[position] = KarpenterGap(fit, w.real, w.believed, w.first_believed, w.wrong_in)
         self.wide = sorted((w for w in self._gaps.values() if w.wrong_in), key=lambda w: w.fit.seen is None)
@@ -72,15 +74,15 @@ class KarpenterGaps:
         )
 
 
-def _gap(fit: TypeFit, absent: str | None) -> KarpenterGap | None:
-    """Devices are taken on trust, but for one that is known to be absent."""
+def _gap(fit: TypeFit, known: Collection[str]) -> KarpenterGap | None:
+    """Devices are taken on trust, but for those of which the row knows better."""
     estimate, believed, row = fit.match.believed, fit.karpenter_room, fit.row
     if estimate is None or believed is None or fit.karpenter_overhead is None:
         return None
     # An upper bound on the overhead proves nothing, so this is of the variants, not `available`.
     loads = (variant.load for variant in fit.placement.variants if not variant.is_stray)
-    devices = estimate.allocatable.only(lambda name: name not in (*CORE_RESOURCES, absent))
-    real = (row.allocatable | devices) - ResourceList.largest(loads)
+    devices = estimate.allocatable.only(lambda name: name not in (*CORE_RESOURCES, *known))
+    real = (fit.room | devices) - ResourceList.largest(loads)
     first = estimate.allocatable - fit.karpenter_overhead.lasting_total
     first = believed if first == believed else first
     if real.holds(first) and real.holds(believed):
@@ -89,7 +91,9 @@ def _gap(fit: TypeFit, absent: str | None) -> KarpenterGap | None:
     def is_gap(name: str) -> bool:
         if name == PODS:  # a miscounted slot moves a pod to the next node, unless there is none at all
             return real.amount(PODS) < MILLI
-        return believed.amount(name) - real.amount(name) > tolerance(name, row.capacity)
+        # The smallest types have a little less than any flat share says, which every broad pool would show.
+        estimated = row.allocatable.amount(name) - fit.room.amount(name)
+        return believed.amount(name) - real.amount(name) - estimated > tolerance(name, row.capacity)
 
     wrong_in = () if exhausted(believed) else tuple(filter(is_gap, CORE_RESOURCES))
     return KarpenterGap(fit, real, believed, first, wrong_in)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from poolfit.analysis.fit.new_node import PodFitter
 from poolfit.analysis.pool.bits import members
 from poolfit.analysis.pool.capacity import TypeFit
-from poolfit.analysis.pool.dead_end import WITHDRAWN_NOTE
+from poolfit.analysis.pool.dead_end import why_withdrawn
 from poolfit.analysis.wording import listed
 from poolfit.instances.node_size import model_node
 from poolfit.instances.settings import NodeSettings
@@ -27,10 +27,11 @@ def label_remedy(fitter: PodFitter, step: str, applied: Clause) -> str:
         return f"Change the pod's selector if it is meant for this pool, or give the pool the label {key}"
     if not fitter.selection(applied).types and (by_class := types.why_ruled_out(wanted)):
         return f"Change the pod's selector, or the node class, which {by_class}"
+    if not fitter.selection(applied).types and (withdrawn := why_withdrawn(fitter.pool, wanted)):
+        return f"Widen the pod's selector or the pool: {withdrawn}"
     usable = [fitter.index.fits[position].offered for position in members(fitter.index.usable)]
     values = listed(sorted(values_of(key, usable))) or "no such label"
     note = f". {types.label_notes[key]}" if key in types.label_notes else ""
-    note += WITHDRAWN_NOTE if fitter.pool.price_basis.withdrawn else ""
     return f"Change the pod's selector or the pool's requirements: for {key} the pool has {values}{note}"
 
 

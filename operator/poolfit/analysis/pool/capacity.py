@@ -30,7 +30,7 @@ class TypeFit:
     seen: ObservedType | None
     row: CapacityRow
     room: ResourceList
-    """Allocatable, with any device that the node may well have."""
+    """What pods are held to: allocatable, but no more memory than is expected, and any likely device."""
     karpenter_room: ResourceList | None
     """What Karpenter believes that the daemons leave."""
 
@@ -76,11 +76,15 @@ class TypeFitter:
         return fit
 
     def _room(self, match: Match, row: CapacityRow) -> ResourceList:
-        """Whether the CNI gives nodes a trunk may not be known, and is then no reason to refuse a pod."""
-        cni, believed = self.pool.provider.cni, match.believed
-        if not (cni and believed) or self.pool.network.trunking is not None or row.source == "Observed":
-            return row.allocatable
-        return believed.allocatable.only(lambda name: name == cni.trunk_resource) | row.allocatable
+        room, cni, believed = row.allocatable, self.pool.provider.cni, match.believed
+        if row.source == "Observed":
+            return room
+        if match.expected and (memory := match.expected.allocatable.amount(MEMORY)) < room.amount(MEMORY):
+            room |= {MEMORY: memory}
+        # Whether the CNI gives nodes a trunk may not be known, and is then no reason to refuse a pod.
+        if cni and believed and self.pool.network.trunking is None:
+            room = believed.allocatable.only(lambda name: name == cni.trunk_resource) | room
+        return room
 
     def _row(
         self,

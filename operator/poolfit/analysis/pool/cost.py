@@ -29,12 +29,14 @@ def price_nodes(matching: MatchingTypes, nodes: tuple[NodeState, ...]) -> Priced
     """None where no price is known."""
     pool, basis = matching.pool, matching.pool.price_basis
     known = {o.instance_type.name: o.prices for o in pool.types.all if o.prices}
-    every = {**(basis.bundled.types if basis.bundled else {}), **known}
+    layers = (known, basis.bundled.types if basis.bundled else {})
     priced, sources, daemons, unpriced = [], set(), 0, 0
     for state in nodes:
         given, whole = state.node.labels, worth(state.node.allocatable) or 1
-        prices = every.get(given.get(labels.INSTANCE_TYPE, ""))
-        price = prices.at(given.get(labels.ZONE), pool.provider.capacity_type(given)) if prices else None
+        key = given.get(labels.ZONE), pool.provider.capacity_type(given)
+        of_type = filter(None, (layer.get(given.get(labels.INSTANCE_TYPE, "")) for layer in layers))
+        prices = next((entry for entry in of_type if entry.at(*key) is not None), None)
+        price = prices.at(*key) if prices else None
         if prices and price is not None:
             sources.add(prices.source)
             daemons += price * min(worth(state.node.allocatable - state.room), whole) // whole
@@ -44,7 +46,7 @@ def price_nodes(matching: MatchingTypes, nodes: tuple[NodeState, ...]) -> Priced
     sources |= {match.offered.prices.source for match in matching.matches if match.offered.prices}
     if not sources:
         return None
-    days = [basis.as_of.get(source) for source in sources]
+    days = [basis.as_of[source] for source in sources if source in basis.as_of]  # an overlay's has none
     cost = Cost(
         hourly=as_dollars(sum(price for price, _ in priced)),
         daemon_sets=_rounded(daemons),

@@ -6,21 +6,19 @@ from poolfit.instances.types import values_of
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling.requirements import Requirements
 
-WITHDRAWN_NOTE = ". Offerings that are unavailable, or have no current spot price, do not count"
-
 
 def dead_end(pool: ResolvedPool) -> str:
     """The node class if it takes the last types; else the first requirement, applied in turn, that does."""
     types = pool.types
     if by_class := types.why_ruled_out(pool.requirements):
         return f"the node class {by_class}. Change it, or allow other types"
+    if withdrawn := why_withdrawn(pool, pool.requirements):
+        return f"{withdrawn}. Allow more types, zones or capacity types"
     # With those that are ruled out, or a requirement would be blamed for the class's part.
     every = (*types.all, *types.excluded)
     left = list(types.matching(Requirements(), every))
     if not left:
-        return "it offers none in the pool's zones. Add types or zones to it" + WITHDRAWN_NOTE * bool(
-            pool.price_basis.withdrawn
-        )
+        return "it offers none in the pool's zones. Add types or zones to it"
     for key, requirement in pool.requirements.items():
         remaining = list(types.matching(Requirements([requirement]), left))
         if not remaining:
@@ -34,10 +32,17 @@ def dead_end(pool: ResolvedPool) -> str:
                 "; if the catalog is out of date, see `poolfit catalog import`" if unknown and is_new else ""
             )
             note = f". {types.label_notes[key]}" if key in types.label_notes else ""
-            note += WITHDRAWN_NOTE if pool.price_basis.withdrawn else ""
             return (
                 f"{asked} rules out the last {counted(len(left), 'type')}, which have {present}. "
                 f"Correct or widen it{hint}{note}"
             )
         left = remaining
     raise AssertionError("some requirement removed the last type")
+
+
+def why_withdrawn(pool: ResolvedPool, requirements: Requirements) -> str | None:
+    """For requirements that leave no type: whether they would but for current prices and availability."""
+    names = [o.instance_type.name for o in pool.types.matching(requirements, pool.price_basis.withdrawn)]
+    return (
+        f"just now, the offerings of {listed(names)} are unavailable or have no spot price" if names else None
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from poolfit.analysis.pool.instance_types import InstanceTypes
 from poolfit.cluster.records.overlays import Overlay
 from poolfit.instances.prices import PriceKey, TypePrices
-from poolfit.instances.types import OfferedType, price_key
+from poolfit.instances.types import OfferedType, PriceKeys
 from poolfit.quantities import ResourceList
 
 # By type, the offerings that an overlay selects.
@@ -43,13 +43,8 @@ def _selected(overlay: Overlay, types: InstanceTypes, pool_labels: Mapping[str, 
     on_pool = overlay.requirements.restricted_to(frozenset(overlay.requirements) - types.keys)
     if not all(r.allows(pool_labels.get(key)) for key, r in on_pool.items()):
         return {}
-    keys: dict[int, tuple[object, frozenset[PriceKey]]] = {}  # types sold alike share their offerings
-    selected = {}
-    for offered in types.matching(overlay.requirements):
-        if id(offered.offerings) not in keys:
-            keys[id(offered.offerings)] = offered.offerings, frozenset(map(price_key, offered.offerings))
-        selected[offered.instance_type.name] = keys[id(offered.offerings)][1]
-    return selected
+    keys = PriceKeys()
+    return {offered.instance_type.name: keys.of(offered) for offered in types.matching(overlay.requirements)}
 
 
 def _collide(one: Overlay, ones: _Selected, other: Overlay, others: _Selected) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 from poolfit.analysis.pool.instance_types import InstanceTypes
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.instances.prices import PriceKey, PriceList, PriceSource, TypePrices
-from poolfit.instances.types import OfferedType, Offering, price_key, values_of
+from poolfit.instances.types import OfferedType, Offering, PriceKeys, price_key, values_of
 from poolfit.providers.protocol import Provider
 from poolfit.scheduling import labels
 
@@ -24,8 +24,8 @@ class PriceBasis:
     """For a Node whose type the pool cannot launch."""
     fallback: str | None = None
     """Why Karpenter's metrics are not used, though they were asked for."""
-    withdrawn: int = 0
-    """How many types have lost offerings."""
+    withdrawn: tuple[OfferedType, ...] = ()
+    """The types that have lost offerings, as they were."""
 
 
 def with_prices(
@@ -49,7 +49,7 @@ def with_prices(
         current = live if inputs.is_karpenters else replace(live, unavailable=frozenset())
         as_of["Karpenter"] = live.as_of
     left = tuple(map(_withdrawing(current), listed)) if current and not types.are_learnt else listed
-    withdrawn = sum(len(a.offerings) < len(b.offerings) for a, b in zip(left, listed, strict=True))
+    withdrawn = tuple(was for now, was in zip(left, listed, strict=True) if now is not was)
     basis = PriceBasis(as_of=as_of, bundled=bundled, fallback=fallback, withdrawn=withdrawn)
     return replace(types, all=left), basis
 
@@ -78,7 +78,7 @@ def _zones(every: Iterable[TypePrices], capacity_type: str | None = None) -> set
 
 def _withdrawing(current: PriceList) -> Callable[[OfferedType], OfferedType]:
     spot_zones = _zones(current.types.values(), labels.SPOT)
-    keys: dict[int, frozenset[PriceKey]] = {}  # by identity: types sold alike share their offerings
+    keys = PriceKeys()
     left: dict[tuple[int, frozenset[PriceKey]], tuple[Offering, ...]] = {}
 
     def is_gone(name: str, key: PriceKey) -> bool:
@@ -94,9 +94,7 @@ def _withdrawing(current: PriceList) -> Callable[[OfferedType], OfferedType]:
 
     def withdraw(offered: OfferedType) -> OfferedType:
         sold = offered.offerings
-        if id(sold) not in keys:
-            keys[id(sold)] = frozenset(map(price_key, sold))
-        if not (gone := frozenset(filter(partial(is_gone, offered.instance_type.name), keys[id(sold)]))):
+        if not (gone := frozenset(filter(partial(is_gone, offered.instance_type.name), keys.of(offered)))):
             return offered
         if (id(sold), gone) not in left:
             left[id(sold), gone] = tuple(offering for offering in sold if price_key(offering) not in gone)

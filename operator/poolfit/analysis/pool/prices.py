@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from poolfit.api.v1alpha1.status import HourlyPrice
 from poolfit.instances.prices import PriceKey, PriceSource, as_dollars
-from poolfit.instances.types import OfferedType, Offering, price_key
+from poolfit.instances.types import OfferedType, Offering, PriceKeys, price_key
 from poolfit.providers.registry import ACCELERATORS
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.scheduling import labels
@@ -29,17 +29,11 @@ class Prices:
 
     def __init__(self, matching: Collection[OfferedType]) -> None:
         self.are_real = 2 * sum(bool(offered.prices) for offered in matching) > len(matching)
-        self._keys: dict[int, tuple[object, frozenset[PriceKey]]] = {}
+        self._keys = PriceKeys()
         self.cheapest: Mapping[str, int | None] = {
-            offered.instance_type.name: min(self._known(offered, self.keys(offered)), default=None)
+            offered.instance_type.name: min(self._known(offered, self._keys.of(offered)), default=None)
             for offered in matching
         }
-
-    def keys(self, offered: OfferedType) -> frozenset[PriceKey]:
-        offerings = offered.offerings
-        if id(offerings) not in self._keys:  # types sold alike share them
-            self._keys[id(offerings)] = offerings, frozenset(map(price_key, offerings))
-        return self._keys[id(offerings)][1]
 
     def of(self, offered: OfferedType, key: PriceKey) -> int | None:
         return next(iter(self._known(offered, [key])), None)
@@ -51,7 +45,7 @@ class Prices:
         """The lowest in the pool's zones, also for a capacity type that the pool does not allow."""
         if not (prices := offered.prices):
             return None
-        zones, keys = {zone for zone, _ in self.keys(offered)}, self.keys(sold)
+        zones, keys = {zone for zone, _ in self._keys.of(offered)}, self._keys.of(sold)
 
         def lowest(kind: str) -> int | None:
             # A type that is learnt from Nodes is sold in more ways than they show.

@@ -75,14 +75,19 @@ def refitted(
         instance_type = match.offered.instance_type
         if not (match.expected and instance_type.family in siblings):
             continue
+        line = instance_type.cloud_defaults(settings).memory_fit
+        alike = [
+            s for s in siblings[instance_type.family] if s[0].cloud_defaults(settings).memory_fit == line
+        ]
+        if not (line and alike):
+            continue
         # A small sibling's own error is a large share, which would grow with the type.
         size = instance_type.capacity[MEMORY]
         sibling, real = min(
-            siblings[instance_type.family],
+            alike,
             key=lambda entry: (entry[0].capacity[MEMORY] < size, abs(entry[0].capacity[MEMORY] - size)),
         )
-        fit = sibling.cloud_defaults(settings).memory_fit
-        if fit and sibling is not instance_type:
-            own = replace(settings, memory_fit=fit.through(sibling.capacity[MEMORY] // MILLI, real))
+        if sibling is not instance_type:
+            own = replace(settings, memory_fit=line.through(sibling.capacity[MEMORY] // MILLI, real))
             modelled, expected = model_node(instance_type, own), expected_node(instance_type, own)
             yield replace(match, modelled=modelled, expected=expected, sibling=sibling.name)

@@ -31,7 +31,7 @@ def settings_in_force(inputs: PoolInputs, pool: ResolvedPool) -> Iterator[Settin
     """What is not listed is left to the image, or has its default."""
     for path, source in pool.setting_sources.items():
         field, dot, key = path.partition(".")
-        if field in _NAMES:
+        if field in _NAMES and source not in inputs.karpenter.sources.values():
             value = _text(field, key, getattr(pool.node_settings, field))
             yield Setting(name=_NAMES[field] + dot + key, value=value, source=source)
     for name, given in inputs.karpenter.variables.items():

@@ -121,7 +121,7 @@ class CapacityRow(Output):
     allocatable: Resources
     """Capacity less the kubelet's reservations."""
     expected_allocatable: Resources | None = None
-    """The best estimate of a real node, where allocatable is the cautious one."""
+    """The best estimate of a real node, where allocatable keeps Karpenter's flat share of memory."""
     expected_from: str | None = None
     """What that rests on: Observed, the name of an observed sibling, Fit, or else Modelled."""
     daemon_set_overhead: Resources

@@ -33,7 +33,7 @@ def price_notes(pools: Iterable[PoolReport]) -> list[str]:
     return [
         f"Prices ({', '.join(sorted(sources))}) are {_age(day)}. A month has {HOURS_A_MONTH} hours."
         for day, sources in sorted(by_day.items())
-    ]
+    ] or ["No prices are known."]
 
 
 def unpriced(cost: Cost) -> str:

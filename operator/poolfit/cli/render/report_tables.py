@@ -115,7 +115,7 @@ def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -
             *(part for index, title in enumerate(TITLES) for part in (_block(index, 1), f" {title}  "))
         )
     for note in price_notes([pool]):
-        print_line(plain(f"{note} ~ marks an estimate.", "dim"))
+        print_line(plain(note + " ~ marks an estimate." * bool(pool.cost), "dim"))
     print()
     for finding in (*pool.findings, *of_cluster):
         print_finding(finding, ())

@@ -109,10 +109,19 @@ def parse_settings(assignments: Iterable[str]) -> KarpenterSettings:
             hint = suggestion(name.replace("-", "_"), PARSERS) or f"; it reads {', '.join(PARSERS)}"
             raise ValueError(f"poolfit reads no setting {name!r}{hint}")
         try:
+            _check_spelling(value if name == FEATURE_GATES else "")
             settings |= KarpenterSettings.of({name: PARSERS[name](value.strip())}, FLAG)
         except ValueError as error:
             raise ValueError(f"{name} {error}") from None
     return settings
+
+
+def _check_spelling(gates: str) -> None:
+    """The values of Karpenter's chart spell them in another way, which its controller would pass over."""
+    right = {name.lower(): name for name in _GATE_DEFAULTS}
+    for name in _gates(gates):
+        if right.get(name.lower(), name) != name:
+            raise ValueError(f"must have {right[name.lower()]}, not {name}")
 
 
 def is_controller(*metadata: Any) -> bool:

@@ -1,5 +1,6 @@
 """What is kept of a NodeOverlay."""
 
+import re
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any, Self
@@ -15,7 +16,6 @@ from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.schema import FieldError, InvalidObject, Manifest, Model, ObjectMeta, Resources, parse
 
 _NUMBER = r"([0-9]{1,12}(\.[0-9]{1,18})?|\.[0-9]{1,18})"
-_AS_TEXT = BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
 
 OVERLAY_FIELDS = keep(
     spec=keep("requirements", "weight", "capacity", "price", "priceAdjustment"),
@@ -23,12 +23,23 @@ OVERLAY_FIELDS = keep(
 )
 
 
+def _text(pattern: str, fault: str) -> BeforeValidator:
+    def check(value: object) -> str:
+        if not re.fullmatch(pattern, str(value)):
+            raise ValueError(fault)
+        return str(value)
+
+    return BeforeValidator(check)
+
+
 class _Spec(Model):
     requirements: tuple[RequirementSpec, ...] = ()
     weight: int = Field(0, ge=0, le=10_000)
     capacity: Resources = ResourceList()
-    price: Annotated[str, Field(pattern=f"^{_NUMBER}$"), _AS_TEXT] | None = None
-    price_adjustment: Annotated[str, Field(pattern=f"^[+-]{_NUMBER}%?$"), _AS_TEXT] | None = None
+    price: Annotated[str, _text(_NUMBER, "must be a decimal number that is not negative")] | None = None
+    price_adjustment: (
+        Annotated[str, _text(f"[+-]{_NUMBER}%?", 'must have a sign and quotes, as "+0.1" or "-10%"')] | None
+    ) = None
 
     @model_validator(mode="after")
     def _has_one_price(self) -> Self:

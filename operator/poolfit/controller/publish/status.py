@@ -37,7 +37,7 @@ def conditions_by_type(status: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 def status_document(report: PoolReport, stored: Mapping[str, Any], now: str) -> Status:
     rows = MAX_ROWS
     while len(json.dumps(document := _capped(report, rows))) > MAX_BYTES and rows:
-        rows = rows * 3 // 4
+        rows = rows * 7 // 8
     earlier = conditions_by_type(stored)
     for condition in document["conditions"]:
         before = earlier.get(condition["type"], {})

@@ -23,6 +23,7 @@ def _read(daemon: str, given: Mapping[str, str | None]) -> PodNetwork:
     return PodNetwork(
         daemon=daemon,
         variables={name: value for name, value in given.items() if value is not None},
+        unread=tuple(name for name, value in given.items() if value is None),
         prefixes=is_on(_PREFIXES),
         custom_networking=is_on(_CUSTOM_NETWORKING),
         ipv6=is_on(_IPV6),

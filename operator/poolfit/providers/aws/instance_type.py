@@ -7,7 +7,7 @@ from typing import Self
 
 from poolfit.instances.memory import MemoryFit
 from poolfit.instances.network import PodNetwork
-from poolfit.instances.profiles import MIB
+from poolfit.instances.profiles import GIB, MIB
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import CloudDefaults, InstanceType
 from poolfit.providers.aws.branch_interfaces import branch_interfaces
@@ -15,7 +15,7 @@ from poolfit.providers.aws.cni import POD_ENI
 from poolfit.providers.aws.images import DEFAULT_DISK
 from poolfit.providers.aws.labels import INSTANCE_PREFIX
 from poolfit.providers.aws.traits import Ec2Traits
-from poolfit.quantities import CPU, MILLI
+from poolfit.quantities import CPU, MEMORY, MILLI
 from poolfit.scheduling import labels
 
 EFA = "vpc.amazonaws.com/efa"
@@ -27,13 +27,15 @@ _HYPERVISOR = INSTANCE_PREFIX + "hypervisor"
 _ADDRESSES_PER_PREFIX = 16
 
 # By hypervisor and whether it is Arm. Fitted to the Nodes in aws/karpenter-provider-aws#4517; see method.md.
-MEMORY_FITS = {
+_MEMORY_FITS = {
     ("nitro", False): MemoryFit(Fraction("0.03199"), 110),
     ("nitro", True): MemoryFit(Fraction("0.03419"), 139),
     ("xen", False): MemoryFit(Fraction("0.01766"), 61),
     ("", False): MemoryFit(Fraction("0.01560"), 500),
     ("", True): MemoryFit(Fraction("0.01791"), 174),
 }
+# The smallest Nitro nodes lose much less than the fixed amounts above.
+_SMALL_FIT = MemoryFit(Fraction("0.0275"), 75)
 
 _branch_interfaces = lru_cache(maxsize=4096)(branch_interfaces)
 
@@ -88,14 +90,22 @@ class Ec2InstanceType(InstanceType):
         return CloudDefaults(
             memory_set_aside=_GRAVITON_CMA if is_arm else 0,
             vm_memory_overhead=_VM_MEMORY_OVERHEAD,
-            memory_fit=None
-            if is_windows or self.measured or settings.is_believed
-            else MEMORY_FITS.get((self.hypervisor, is_arm)),
+            memory_fit=None if is_windows or self.measured or settings.is_believed else self._memory_fit,
             max_pods=None if is_windows else interface_pods if settings.formula_sets_max_pods else max_pods,
             interface_pods=interface_pods,
             local_disk=ec2.instance_store_gb * 10**9 if settings.raid0 else None,
             disk=DEFAULT_DISK,
             devices=self._devices(settings),
+        )
+
+    @property
+    def _memory_fit(self) -> MemoryFit | None:
+        is_arm = self.labels.get(labels.ARCH) == "arm64"
+        is_small = self.capacity.amount(MEMORY) <= (1 if is_arm else 2) * GIB * MILLI
+        return (
+            _SMALL_FIT
+            if is_small and self.hypervisor == "nitro"
+            else _MEMORY_FITS.get((self.hypervisor, is_arm))
         )
 
     def _devices(self, settings: NodeSettings) -> tuple[tuple[str, int], ...]:

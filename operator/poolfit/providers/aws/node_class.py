@@ -235,6 +235,11 @@ def _digest(value: object) -> str:
     return f"{zlib.crc32(str(value).encode(errors='replace')):08x}"
 
 
+def _kept_user_data(text: object) -> object:
+    """What is no text stays so, and is refused again."""
+    return kept_fields(text, _LEFT_OUT) if isinstance(text, str) else {}
+
+
 def _kept_terms(terms: Any) -> Any:
     if not isinstance(terms, list):
         return terms
@@ -272,7 +277,7 @@ EC2_NODE_CLASS = NodeClassKind(
                 *("amiFamily", "kubelet", "instanceStorePolicy", "cpuOptions"),
                 amiSelectorTerms=_kept_terms,
                 blockDeviceMappings=keep("deviceName", "rootVolume", ebs=keep("volumeSize")),
-                userData=_LEFT_OUT,
+                userData=_kept_user_data,
                 networkInterfaces=keep("networkCardIndex", "deviceIndex", "interfaceType"),
                 connectionTracking={},
                 enclaveOptions=keep("enabled"),

@@ -71,6 +71,7 @@ def kept_off():
         ("t3.medium", [], ["Info"]),
         ("t3.medium", [from_a_config_map()], ["Info"]),
         ("t2.medium", [], ["Warning"]),
+        ("t2.medium", [from_a_config_map()], ["Info"]),
         ("t3.medium", [kept_off()], []),
         ("m5.4xlarge", [aws_node()], []),
     ],
@@ -84,6 +85,11 @@ def test_in_a_whole_cluster_without_the_daemon_set_another_cni_may_allow_it():
     assert finding["severity"] == "Info"
 
 
+def test_a_variable_that_cannot_be_read_is_named():
+    (finding,) = findings(pool_status(objects("m5.large", aws_node(ENABLE_POD_ENI="$(X)"))), "AssumptionMade")
+    assert "ENABLE_POD_ENI" in finding["message"]
+
+
 def test_custom_networking_needs_a_reserved_interface():
     manifests = objects("m5.large", aws_node(**CUSTOM))
     (finding,) = findings(pool_status(manifests), "MaxPodsExceedsAddresses")
@@ -94,6 +100,8 @@ def test_custom_networking_needs_a_reserved_interface():
 def test_prefix_delegation_that_max_pods_does_not_use():
     (finding,) = findings(pool_status(objects("r8gd.medium", aws_node(**PREFIXES))), "PrefixDelegationUnused")
     assert "at most 8 pods, where 98 are possible" in finding["message"]
+    on_ipv6 = objects("m5.large", aws_node(**PREFIXES, ENABLE_IPv6="true"))
+    assert severities("PrefixDelegationUnused", on_ipv6) == ["Info"]
     quiet = (
         objects("r8gd.medium", aws_node(**PREFIXES), maxPods=98),
         objects("r8gd.medium", aws_node()),

@@ -78,6 +78,15 @@ def test_user_data_moves_only_the_node_that_boots(spec, expected):
     assert tuple(map(row["karpenterAllocatable"].get, figures)) == ("1930m", "6903Mi", "29")
 
 
+def test_user_data_is_blamed_only_for_the_resource_that_it_moves():
+    on_disk = node_class(userData=node_config(config={"evictionHard": {"nodefs.available": "11%"}}))
+    status = pool_status(
+        [karpenter_pool(M5), on_disk], "--karpenter-setting", "VM_MEMORY_OVERHEAD_PERCENT=0.02"
+    )
+    message = findings(status, "LaunchLoopRisk")[0]["message"]
+    assert ("VM_MEMORY_OVERHEAD_PERCENT is too low" in message, "user data" in message) == (True, False)
+
+
 def test_room_that_only_user_data_frees_gets_no_node_launched():
     frees = node_class(userData=node_config(config={"kubeReserved": {"memory": "100Mi"}}))
     answer = explained([karpenter_pool(M5), frees, pending(memory="7300Mi")])

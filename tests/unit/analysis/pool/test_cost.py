@@ -113,6 +113,18 @@ def test_karpenters_prices_win_and_a_type_with_no_spot_price_has_no_spot_offerin
     assert (status["cost"]["hourly"], status["cost"]["priceSources"]) == ("0.1", ["Karpenter"])
 
 
+def test_a_shortage_is_named_as_such_and_a_node_in_another_zone_keeps_its_price(tmp_path):
+    flags = metrics(
+        tmp_path, (PRICE, "m5.large", "b", "on-demand", 0.1), (AVAILABLE, "m5.large", "b", "on-demand", 0)
+    )
+    narrow = karpenter_pool(
+        req(TYPE, "In", "m5.large"), req(ZONE, "In", "us-east-1b"), req(CAPACITY_TYPE, "In", "on-demand")
+    )
+    status = pool_status([narrow, node_class(), ready_node()], *flags)
+    assert "just now, the offerings of m5.large are unavailable" in status["findings"][0]["message"]
+    assert status["cost"]["hourly"] == "0.096"
+
+
 def test_an_unavailable_offering_is_not_launched(tmp_path):
     flags = metrics(
         tmp_path, (PRICE, "m5.large", "a", "on-demand", 0.1), (AVAILABLE, "m5.large", "a", "on-demand", 0)

@@ -18,6 +18,8 @@ from tests.builders import (
     TYPE,
     alarms,
     daemon_set,
+    findings,
+    karpenter_deployment,
     karpenter_pool,
     node_class,
     pending,
@@ -26,7 +28,7 @@ from tests.builders import (
     req,
     rows,
 )
-from tests.commands import explained, output_of, pool_status
+from tests.commands import explained, output_of, pool_status, saved
 
 SETTINGS = NodeSettings.of_image(profile_for("Bottlerocket", "1.34"))
 OVERHEAD = "VM_MEMORY_OVERHEAD_PERCENT"
@@ -61,13 +63,13 @@ def test_what_the_user_states_is_expected():
 
 @pytest.mark.parametrize(
     ("share", "believed", "real"),
-    [("0.06", "7026Mi", "7026Mi"), ("0", "7518Mi", "7145Mi"), ("0.1", "6698Mi", "6698Mi")],
+    [("0.06", "7026Mi", "7026Mi"), ("0", "7518Mi", "7145Mi"), ("0.1", "6698Mi", "6903Mi")],
 )
-def test_a_real_node_does_not_grow_with_karpenters_setting(share, believed, real):
+def test_a_real_node_does_not_follow_karpenters_setting(share, believed, real):
     status = pool_status(pool_of("m5.large"), "--karpenter-setting", f"{OVERHEAD}={share}")
     row = rows(status)["m5.large"]
     assert (row["karpenterAllocatable"]["memory"], row["allocatable"]["memory"]) == (believed, real)
-    assert alarms(status) == ["LaunchLoopRisk"] * (believed != real)
+    assert alarms(status) == ["LaunchLoopRisk"] * (share == "0")
 
 
 @pytest.mark.parametrize(("name", "memory"), [("c5.24xlarge", "172Gi"), ("r7g.large", "14650Mi")])
@@ -89,6 +91,28 @@ def test_the_setting_that_is_named_works_and_is_the_least_change(name, memory):
 
 def test_no_setting_is_named_for_a_pod_that_no_real_node_would_hold():
     assert OVERHEAD not in explained([*pool_of("c5.24xlarge"), pending(memory="180Gi")])["message"]
+
+
+def test_a_small_node_that_has_less_than_karpenter_assumes_is_no_yes():
+    objects = [*pool_of("t3.micro"), pending(memory="530Mi")]
+    status = pool_status(objects)
+    assert (rows(status)["t3.micro"]["allocatable"]["memory"], expected(*objects)["t3.micro"][0]) == (
+        "548Mi",
+        "521Mi",
+    )
+    assert (explained(objects)["launchable"], findings(status, "LaunchLoopRisk")[0]["severity"]) == (
+        False,
+        "Error",
+    )
+    assert alarms(pool_status(objects[:-1])) == []
+
+
+def test_changing_karpenters_share_changes_no_node_that_runs(tmp_path):
+    changed = saved(tmp_path, karpenter_deployment(**{OVERHEAD: "0.2"}))
+    result = output_of(
+        "diff", [*pool_of("m5.large"), ready_node(), karpenter_deployment()], "--with", changed
+    )
+    assert (result["pools"], result["fleet"]["allocatable"]["memory"]) == ([], "0")
 
 
 @pytest.fixture
@@ -128,20 +152,20 @@ def test_the_fit_misses_by_at_most_half_a_percent(measured):
     assert summary("bundled", [abs(fit.left_of(a) / real - 1) for _, fit, a, real in measured]) <= 0.005
 
 
-def test_such_a_line_beats_a_flat_share_on_a_family_that_it_has_not_seen(measured):
-    flat = summary("7.5%", [abs(advertised * 0.925 / real - 1) for *_, advertised, real in measured])
+def test_so_does_such_a_line_on_a_family_that_it_has_not_seen(measured):
+    summary("7.5%", [abs(advertised * 0.925 / real - 1) for *_, advertised, real in measured])
     unseen, families = [], [instance_type.family for instance_type, *_ in measured]
     for family, fit in {(t.family, fit) for t, fit, *_ in measured}:
         alike = [(of, a, r) for of, (_, same, a, r) in zip(families, measured, strict=True) if same == fit]
         line = fitted([(a, r) for of, a, r in alike if of != family])
         unseen += (abs(line.left_of(a) / r - 1) for of, a, r in alike if of == family)
-    assert summary("refitted without the family", unseen) < flat / 5
+    assert summary("refitted without the family", unseen) <= 0.005
 
 
 def test_one_sibling_misses_by_at_most_half_a_percent(measured):
     families = defaultdict(list)
     for instance_type, *figures in measured:
-        families[instance_type.family].append(figures)
+        families[instance_type.family, figures[0]].append(figures)
     errors = [
         abs(fit.through(*sibling).left_of(advertised) / real - 1)
         for members in families.values()

@@ -68,6 +68,12 @@ def test_what_an_overlay_selects(requirement, expected):
     assert (found["m5.large"], found["c5.large"]) == expected
 
 
+def test_an_overlay_that_promises_more_than_the_nodes_have_is_a_launch_loop():
+    status = pool_status([*POOL, overlay(M5, capacity={FUSE: 9}), ready_node(), pending(__fuse=1)])
+    (finding,) = findings(status, "LaunchLoopRisk")
+    assert (finding["severity"], "NodeOverlay/extra promises that" in finding["message"]) == ("Error", True)
+
+
 def test_the_highest_weight_wins_each_resource():
     heavy, light = overlay(M5, name="a", weight=2, capacity={FUSE: 1}), overlay(name="b", capacity={FUSE: 2})
     assert fuses(heavy, light) == {"m5.large": "1", "c5.large": "2"}

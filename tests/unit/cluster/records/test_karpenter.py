@@ -5,6 +5,7 @@ from tests.builders import (
     FAMILY,
     SUBNETS,
     TYPE,
+    affinity,
     container,
     env,
     findings,
@@ -108,6 +109,14 @@ def test_the_gates_for_reservations_and_for_spot_consolidation():
     assert "SpotToSpotConsolidation is off" in finding["message"]
 
 
+def test_the_controller_needs_no_pool_of_its_own_in_the_input():
+    manifest = karpenter_deployment()
+    manifest["spec"]["template"]["spec"]["affinity"] = affinity(
+        [req("karpenter.sh/nodepool", "DoesNotExist")]
+    )
+    assert output_of("check", [karpenter_pool(), node_class(), manifest])["passed"]
+
+
 def test_diff_shows_what_a_changed_setting_does(tmp_path):
     changed = saved(tmp_path, karpenter_deployment(RESERVED_ENIS="1"))
     (change,) = output_of("diff", [*POOL, karpenter_deployment(), karpenter_pod()], "--with", changed)[
@@ -124,6 +133,7 @@ def test_diff_shows_what_a_changed_setting_does(tmp_path):
         ("RESERVED_ENIS=-1", "whole number"),
         ("VM_MEMORY_OVERHEAD_PERCENT=7.5", "below 1"),
         ("FEATURE_GATES=NodeOverlay", "pairs"),
+        ("FEATURE_GATES=nodeOverlay=true", "must have NodeOverlay"),
     ],
 )
 def test_a_bad_setting_is_refused(setting, words):

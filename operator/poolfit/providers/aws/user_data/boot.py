@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from poolfit.api.v1alpha1.node_pool import KubeletSpec
+from poolfit.instances.node_size import KUBELET_MAX_PODS
 from poolfit.providers.aws.user_data import bottlerocket, node_config
 from poolfit.providers.aws.user_data.formula import parse_formula
-from poolfit.providers.aws.user_data.model import KUBELET_MAX_PODS, MAPS, KubeletValues, UserData
+from poolfit.providers.aws.user_data.model import MAPS, KubeletValues, UserData
 from poolfit.providers.node_class import BootSettings
 from poolfit.quantities import ResourceList
 

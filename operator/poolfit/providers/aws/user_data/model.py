@@ -29,7 +29,6 @@ SIGNALS = (
     "allocatableMemory.available",
 )
 MAPS = ("kube_reserved", "system_reserved", "eviction_hard")
-KUBELET_MAX_PODS = 110
 LARGEST_AMOUNT = 2**63 * MILLI
 
 

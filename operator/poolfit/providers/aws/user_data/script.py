@@ -3,9 +3,9 @@
 import re
 from itertools import dropwhile, pairwise
 
+from poolfit.instances.node_size import KUBELET_MAX_PODS
 from poolfit.instances.profiles import MIB
 from poolfit.providers.aws.user_data.flags import read_flags
-from poolfit.providers.aws.user_data.model import KUBELET_MAX_PODS
 from poolfit.providers.aws.user_data.reading import Reading, has_variable
 from poolfit.providers.aws.user_data.shell import Command, commands_of
 
