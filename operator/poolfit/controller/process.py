@@ -59,9 +59,7 @@ class _Operator:
         writes = LeaderApi(api, leadership)
         writer = StatusWriter(writes, pools, instruments, settings.usage_interval_seconds)
         discovery = PoolDiscovery(writes, pools, instruments) if settings.discovery else None
-        self._reconciler = Reconciler(
-            cluster, writer, discovery, leadership, instruments, settings, self._informers.pod_events
-        )
+        self._reconciler = Reconciler(cluster, writer, discovery, leadership, instruments, settings)
 
     async def run(self) -> int:
         self._handle_signals()

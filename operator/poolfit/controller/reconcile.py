@@ -12,7 +12,6 @@ from poolfit.analysis.analyzer import Analyzer
 from poolfit.api.v1alpha1.status import Finding
 from poolfit.cluster.state import ClusterState
 from poolfit.controller.discovery import PoolDiscovery
-from poolfit.controller.informer.pacing import Pacer
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import Leadership
 from poolfit.controller.publish.metrics import (
@@ -45,7 +44,6 @@ class Reconciler:
         leadership: Leadership,
         instruments: Instruments,
         settings: Settings,
-        pod_events: Pacer,
     ) -> None:
         self._cluster = cluster
         self._publisher = Publisher(
@@ -56,7 +54,6 @@ class Reconciler:
         self._term = 0
         self._instruments = instruments
         self._settings = settings
-        self._pod_events = pod_events
         self._analyzer = Analyzer()
         self._findings: tuple[Finding, ...] = ()
         self._discovery_backoff = Backoff()
@@ -113,10 +110,9 @@ class Reconciler:
             # A pool on its way out gets no last status that says its source is missing.
             views = {name: view for name, view in cluster.pools.items() if name not in self._leaving}
             # In a thread, so that probes and scrapes are answered meanwhile.
-            with self._pod_events.holding():
-                analysis = await asyncio.to_thread(
-                    self._analyzer.analyze, cluster, tolerate=Exception, all_nodes=all_nodes
-                )
+            analysis = await asyncio.to_thread(
+                self._analyzer.analyze, cluster, tolerate=Exception, all_nodes=all_nodes
+            )
             self._log_changes(analysis.findings)
             self._findings = analysis.findings
             await self._publisher.publish(views, analysis, staleness)

@@ -8,8 +8,6 @@ import pytest
 from poolfit.cluster.kinds import POD
 from poolfit.controller.informer import handlers
 from poolfit.controller.informer.handlers import KopfWatch
-from poolfit.controller.informer.pacing import Pacer
-from poolfit.controller.informer.tasks import stopped
 from poolfit.kube.errors import ApiError
 from poolfit.kube.watches import latest_version
 from tests.builders import pod
@@ -21,11 +19,11 @@ def kept_by_kopf(class_name="ResourceMemory"):
     return sum(type(value).__name__ == class_name for value in gc.get_objects())
 
 
-async def watching(kube, pacer=None):
+async def watching(kube):
     names, opened = [], asyncio.Event()
     since = await latest_version(kube, POD)
     watch = KopfWatch(
-        kube, POD, since, opened.set, lambda event: names.append(event["object"]["metadata"]["name"]), pacer
+        kube, POD, since, opened.set, lambda event: names.append(event["object"]["metadata"]["name"])
     )
     run = asyncio.create_task(watch.run(lambda: None))
     await asyncio.wait_for(opened.wait(), 20)
@@ -61,21 +59,6 @@ async def test_kopf_keeps_a_record_of_each_object_until_its_run_ends(connect, ap
         await asyncio.wait_for(run, 20)
         assert watch.is_spent
         assert kept_by_kopf() == before
-
-
-@in_a_loop
-async def test_kopf_reads_no_further_while_events_are_held_and_loses_none(connect, api):
-    pacer = Pacer(60)
-    async with connect() as kube:
-        _, run, names = await watching(kube, pacer)
-        with pacer.holding():
-            api.create(pod("under-way"))
-            await until(lambda: names == ["under-way"])
-            api.create(pod("held"))
-            await asyncio.sleep(1)
-            assert names == ["under-way"]
-        await until(lambda: names == ["under-way", "held"])
-        await stopped([run])
 
 
 @in_a_loop

@@ -7,7 +7,6 @@ from poolfit.analysis.model import PoolAnalyzer
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.controller import reconcile
-from poolfit.controller.informer.pacing import Pacer
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.reconcile import Reconciler
 from poolfit.kube.errors import ApiError
@@ -51,9 +50,7 @@ class Running:
         instruments = Instruments()
         self.registry = instruments.registry
         self.put(three_families(name="a"), three_families(name="b"), node(pool="a"))
-        reconciler = Reconciler(
-            self.cluster, self.writer, None, self.leadership, instruments, SETTINGS, Pacer(1)
-        )
+        reconciler = Reconciler(self.cluster, self.writer, None, self.leadership, instruments, SETTINGS)
         self._task = asyncio.create_task(reconciler.run(self._wake, self._ask, lambda: self.staleness))
 
     def put(self, *manifests):

@@ -12,13 +12,12 @@ All of it is kopf's public API, and `tests/e2e/controller/test_handlers.py` fail
 import asyncio
 import os
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import aiohttp
 import kopf
 
 from poolfit.cluster.kind import Kind
-from poolfit.controller.informer.pacing import PacedContent, Pacer
 from poolfit.controller.informer.tasks import stopped
 from poolfit.kube.client import KubeApi
 from poolfit.kube.errors import ApiError
@@ -40,14 +39,12 @@ class KopfWatch:
         since: int,
         on_open: Callable[[], None],
         on_event: Callable[[kopf.RawEvent], None],
-        pacer: Pacer | None = None,
     ) -> None:
         self._api = api
         self._kind = kind
         self._since = since
         self._on_open = on_open
         self._on_event = on_event
-        self._pacer = pacer
         self._events = 0
         self._callers: set[asyncio.Task[Any]] = set()
         self._stream: aiohttp.ClientResponse | None = None
@@ -115,9 +112,6 @@ class KopfWatch:
                 return response
             if self._stream is None:
                 self._stream = await open_watch(self._api, self._kind, self._since)
-                if self._pacer:
-                    paced = PacedContent(self._stream.content, self._pacer)
-                    self._stream.content = cast(aiohttp.StreamReader, paced)
                 self._on_open()
                 return self._stream
             self._end(None)

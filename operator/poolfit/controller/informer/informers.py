@@ -12,7 +12,6 @@ from poolfit.analysis.wording import listed
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import POD, WATCHED
 from poolfit.cluster.state import ClusterState
-from poolfit.controller.informer.pacing import Pacer
 from poolfit.controller.informer.reflector import Reflector
 from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
@@ -45,16 +44,8 @@ class Informers:
         max_lag_seconds: float,
     ) -> None:
         period = min(max_lag_seconds / _LAG_CHECKS_PER_LIMIT, _LONGEST_LAG_PERIOD_SECONDS)
-        self.pod_events = Pacer(period)
         self.reflectors = {
-            kind: Reflector(
-                api,
-                Store(kind, cluster, on_change),
-                instruments,
-                period,
-                self._on_restore,
-                self.pod_events if kind is POD else None,
-            )
+            kind: Reflector(api, Store(kind, cluster, on_change), instruments, period, self._on_restore)
             for kind in WATCHED
         }
         self._api = api

@@ -13,7 +13,6 @@ from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import POD
 from poolfit.controller.informer.handlers import KopfWatch
 from poolfit.controller.informer.lag import Lag
-from poolfit.controller.informer.pacing import Pacer
 from poolfit.controller.informer.store import NewestChange, Store
 from poolfit.controller.informer.tasks import first_to_end
 from poolfit.controller.instruments import Instruments
@@ -41,7 +40,6 @@ class Reflector:
         instruments: Instruments,
         lag_period_seconds: float,
         on_restore: Callable[[Kind[Any]], None],
-        pacer: Pacer | None,
     ) -> None:
         self.store = store
         self.lag = Lag()
@@ -57,7 +55,6 @@ class Reflector:
         self._last_seen: Json | None = None
         """The metadata in the newest event."""
         self._on_restore = on_restore
-        self._pacer = pacer
         self._untold: NewestChange | None = None
         self._version_before_restore = 0
         self._fault: str | None = None
@@ -164,7 +161,7 @@ class Reflector:
             self._is_watched, self._is_just_listed = True, False
             opened.set()
 
-        watch = KopfWatch(self._api, self._kind, since, on_open, self._apply, self._pacer)
+        watch = KopfWatch(self._api, self._kind, since, on_open, self._apply)
         await first_to_end(
             watch.run(restore_signal_handlers), self._keep_measuring(opened), self._must_list.wait()
         )
