@@ -41,7 +41,7 @@ differential: setup
 	  $(BIN)/pytest tests/e2e/test_differential.py --kubernetes $$version --random-pods 10000 --timeout 0 -s; \
 	done
 
-# About 25 minutes and 20 GB. ARGS="--skip large --skip soak" takes seven.
+# About 30 minutes and 20 GB. ARGS="--skip large --skip soak" takes ten.
 bench: setup
 	$(BIN)/python -m tests.benchmarks.scale $(ARGS)
 
