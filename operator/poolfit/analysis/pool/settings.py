@@ -20,9 +20,9 @@ from poolfit.instances.settings import NodeSettings
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import Provider
 from poolfit.providers.registry import CATALOGS, profile_for
-from poolfit.quantities import CPU, MEMORY, PODS, STORAGE
+from poolfit.quantities import CORE_RESOURCES, STORAGE
 
-IMAGE, NODE_CLASS, USER_DATA, SPEC = "image", "node class", "user data", "spec.node"
+NODE_CLASS, USER_DATA, SPEC = "node class", "user data", "spec.node"
 
 # A source, and what it sets, by the fields of NodeSettings. None sets nothing.
 _Layer = tuple[str, Mapping[str, Any]]
@@ -94,9 +94,7 @@ def karpenter_settings(
 ) -> NodeSettings | None:
     """Karpenter reads the node class and its own settings. `spec.node` only stands in for those."""
     node, node_class, controller = inputs.spec.node, inputs.node_class, inputs.karpenter
-    overlaid = node.capacity.only(
-        lambda name: node.karpenter_overlay and name not in (CPU, MEMORY, PODS, STORAGE)
-    )
+    overlaid = node.capacity.only(lambda name: node.karpenter_overlay and name not in CORE_RESOURCES)
     known = {
         "vm_memory_overhead": controller.memory_overhead,
         "reserved_interfaces": controller.reserved_interfaces,

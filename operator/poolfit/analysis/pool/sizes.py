@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from poolfit.analysis.pool.prices import Prices
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.api.v1alpha1.status import HourlyPrice
+from poolfit.instances.memory import MemoryFit
 from poolfit.instances.node_size import NodeSize, expected_node, model_node, size_key
 from poolfit.instances.types import InstanceType, OfferedType
 from poolfit.quantities import MEMORY, MILLI, ResourceList
@@ -67,18 +68,18 @@ def refitted(
 ) -> Iterator[Match]:
     """The types that have an observed sibling, by what the nearest in size shows of their memory."""
     settings = matching.pool.node_settings
-    siblings: dict[object, list[tuple[InstanceType, int]]] = {}
+    siblings: dict[object, dict[MemoryFit | None, list[tuple[InstanceType, int]]]] = {}
     for instance_type, capacity in observed:
         if instance_type.family and capacity.amount(MEMORY):
-            siblings.setdefault(instance_type.family, []).append((instance_type, capacity[MEMORY] // MILLI))
+            by_line = siblings.setdefault(instance_type.family, {})
+            line = instance_type.cloud_defaults(settings).memory_fit
+            by_line.setdefault(line, []).append((instance_type, capacity[MEMORY] // MILLI))
     for match in matching.matches if siblings else ():
         instance_type = match.offered.instance_type
         if not (match.expected and instance_type.family in siblings):
             continue
         line = instance_type.cloud_defaults(settings).memory_fit
-        alike = [
-            s for s in siblings[instance_type.family] if s[0].cloud_defaults(settings).memory_fit == line
-        ]
+        alike = siblings[instance_type.family].get(line)
         if not (line and alike):
             continue
         # A small sibling's own error is a large share, which would grow with the type.

@@ -6,17 +6,18 @@ from decimal import Decimal
 
 from poolfit.api.output.report import Report
 from poolfit.cli.render.terminal import plain
-from poolfit.quantities import CPU, MEMORY, MILLI, PODS, STORAGE, ResourceList, is_bytes
+from poolfit.quantities import CORE_RESOURCES, CPU, MEMORY, MILLI, ResourceList, is_bytes
 
 _FIGURES = ("capacity", "allocatable", "daemon_set_overhead", "available", "karpenter_allocatable", "drift")
 _PRICE_HEADERS = ("on_demand_hourly_dollars", "spot_hourly_dollars", "price_source", "prices_as_of")
-_USUAL = (CPU, MEMORY, PODS, STORAGE)
 
 
 def print_csv(report: Report) -> None:
     rows = [(pool, row) for pool in report.pools for row in pool.capacity]
-    others = {name for _, row in rows for name, amount in row.available.items() if amount} - set(_USUAL)
-    columns = [(figure, name) for figure in _FIGURES for name in (*_USUAL, *sorted(others))]
+    others = {name for _, row in rows for name, amount in row.available.items() if amount} - set(
+        CORE_RESOURCES
+    )
+    columns = [(figure, name) for figure in _FIGURES for name in (*CORE_RESOURCES, *sorted(others))]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     headers = (
         f"{figure}_{name}{'_cores' if name == CPU else '_bytes' * is_bytes(name)}" for figure, name in columns

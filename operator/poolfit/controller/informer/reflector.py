@@ -50,7 +50,7 @@ class Reflector:
         self._event_errors = instruments.errors.labels("event")
         self._listing = asyncio.Lock()
         self._is_listed = self._is_watched = self._is_just_listed = False
-        self._is_absent = self._is_refused = False
+        self._is_absent = False
         self._must_list = asyncio.Event()
         self._last_seen: Json | None = None
         """The metadata in the newest event."""
@@ -61,7 +61,7 @@ class Reflector:
 
     def problem(self) -> str | None:
         """Why the store may not be whole, if it may not."""
-        if self._is_absent or self._is_refused:
+        if self._is_absent or self.store.is_refused:
             return None
         if not self._is_listed or self._must_list.is_set():
             return self._fault or f"{self._kind.name} are being listed"
@@ -76,9 +76,9 @@ class Reflector:
         self.start_over()
 
     def do_without(self, refusal: AccessError) -> None:
-        if not self._is_refused:
+        if not self.store.is_refused:
             log.warning("going on without %s: %s", self._kind.name, refusal)
-        self._set_refused(is_refused=True)
+        self.store.set_refused(is_refused=True)
         self._empty()
 
     async def list_afresh(self) -> None:
@@ -89,7 +89,7 @@ class Reflector:
             self._is_listed, self._last_seen = False, None
             if kind.optional and await self._crd_is_absent():
                 self._is_absent = True
-                self._set_refused(is_refused=False)
+                self.store.set_refused(is_refused=False)
                 self._empty()
                 return
             self._is_absent = False
@@ -100,12 +100,12 @@ class Reflector:
             try:
                 await store.relist(pages, afresh=True)
             except ApiError as error:
-                if not (self._is_refused and error.status == HTTPStatus.FORBIDDEN):
+                if not (self.store.is_refused and error.status == HTTPStatus.FORBIDDEN):
                     raise
                 return
             self.lag.start_over(store.listed_version)
             self._is_listed = self._is_just_listed = True
-            self._set_refused(is_refused=False)
+            self.store.set_refused(is_refused=False)
 
     async def resync(self) -> None:
         """A list beside the watch, which repairs whatever that has missed."""
@@ -116,14 +116,14 @@ class Reflector:
     async def follow(self, restore_signal_handlers: Callable[[], None]) -> None:
         """One watch, from where the last ended if that can be trusted."""
         try:
-            if not (self._is_absent or self._is_refused):
+            if not (self._is_absent or self.store.is_refused):
                 self.lag.ask(time.monotonic())
             since = await self._place_to_resume()
             if since is None:
                 self._is_watched = False
                 await self.list_afresh()
                 since = self.store.listed_version
-            if self._is_absent or self._is_refused:
+            if self._is_absent or self.store.is_refused:
                 await asyncio.sleep(_ABSENT_SECONDS if self._is_absent else _REFUSED_SECONDS)
             else:
                 await self._watch(since, restore_signal_handlers)
@@ -251,10 +251,6 @@ class Reflector:
             raise ApiError(None, f"{kind.crd} exists but is not served yet")
         log.info("the cluster does not serve %s %s; will follow it if it comes", kind.crd, kind.version)
         return True
-
-    def _set_refused(self, *, is_refused: bool) -> None:
-        self._is_refused = is_refused
-        self.store.set_refused(is_refused=is_refused)
 
     def _empty(self) -> None:
         self._is_listed = self._is_watched = False

@@ -86,6 +86,10 @@ class Store:
             if events.get(key, 0) <= self.listed_version:
                 self._remove(key)
 
+    @property
+    def is_refused(self) -> bool:
+        return self.kind in self._cluster.refused
+
     def set_refused(self, *, is_refused: bool) -> None:
         self._cluster.set_refused(self.kind, is_refused=is_refused)
         self._on_change()
