@@ -907,6 +907,10 @@ spec:
                   description: Something that is wrong with the pool, or worth knowing
                     about its figures.
                   properties:
+                    cause:
+                      description: For a finding on a workload, why it gets no node,
+                        such as Limits.
+                      type: string
                     code:
                       description: The kind of finding, such as MinValuesUnsatisfied.
                       type: string
@@ -1146,7 +1150,7 @@ metadata:
 rules:
   # Generated from operator/poolfit/cluster/kinds.py by `make manifests`. Do not edit.
   - apiGroups: ['']
-    resources: [limitranges, nodes, persistentvolumes, pods]
+    resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [controllerrevisions, daemonsets]
@@ -1160,8 +1164,17 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
   - apiGroups: [poolfit.dev]
     resources: [instancecatalogs, nodepools]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, storageclasses]
     verbs: [list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

@@ -856,6 +856,9 @@ spec:
                     key:
                       type: string
                       description: The label key concerned, where there is one.
+                    cause:
+                      type: string
+                      description: For a finding on a workload, why it gets no node, such as Limits.
                     message:
                       description: The cause, the numbers and a remedy.
                       type: string

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
-from poolfit.analysis.fit.existing_nodes import EmptiedNodes
 from poolfit.analysis.fit.limits import headroom
 from poolfit.analysis.memo import Memo
 from poolfit.analysis.model import PoolAnalyzer, PoolModel
 from poolfit.analysis.pool.cost import cost_of, price_nodes
 from poolfit.analysis.report import invalid_report, report_of, usage_of
+from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.v1alpha1.status import Finding, PoolReport
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 
@@ -26,11 +26,10 @@ class Analysis:
 
 
 class Analyzer:
-    """The engine that the operator and the commands share. It keeps what it can of its last pass."""
+    """What the operator and the commands share. It keeps what it can of its last pass."""
 
     def __init__(self) -> None:
         self._pools: dict[str, _PoolReporter] = {}
-        self._memo = Memo()
 
     @property
     def has_findings_on_nodes(self) -> bool:
@@ -57,7 +56,7 @@ class Analyzer:
                 models[name] = self._pools[name].model(view)
             except tolerate as error:
                 failures[name] = error
-        scope = ClusterScope(cluster, models, self._memo(EmptiedNodes, cluster.nodes))
+        scope = ClusterScope(cluster, models, Engine(cluster, models))
         for name in models:
             try:
                 reports[name] = self._pools[name].report(valid[name], scope, all_nodes=all_nodes)
@@ -86,7 +85,9 @@ class _PoolReporter:
         name = view.pool.name
         model = cluster.models[name]
         if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes):
-            self.on_nodes = run_checks(NodesScope(model, [node for node in usage if name in node.pools]))
+            self.on_nodes = run_checks(
+                NodesScope(model, [node for node in usage if name in node.pools], cluster)
+            )
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
         findings = most_severe_first([*self._on_model, *run_checks(scope), *self.on_nodes])

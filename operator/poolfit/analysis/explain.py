@@ -1,22 +1,19 @@
-"""One workload → where it fits, why not elsewhere, and what to change."""
+"""One workload → its verdict, where it fits, why not elsewhere, and what to change."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from poolfit.analysis.fit.existing_nodes import obstacle
-from poolfit.analysis.fit.funnel import (
-    Step,
-    lacking_carriers,
-    nearest_miss,
-    steps,
-    values_left,
-    why_broken,
-    why_missed,
-)
-from poolfit.analysis.fit.limits import headroom
-from poolfit.analysis.fit.new_node import PodFit, pin_on
+from poolfit.analysis.fit.funnel import Step, nearest_miss, steps
+from poolfit.analysis.fit.launch import Launch
+from poolfit.analysis.fit.min_values_causes import lacking_carriers, values_left
+from poolfit.analysis.fit.new_node import PodFit
 from poolfit.analysis.model import PoolModel
-from poolfit.analysis.wording import counted, listed, readable
+from poolfit.analysis.verdict.engine import Engine
+from poolfit.analysis.verdict.outcome import Outcome
+from poolfit.analysis.verdict.pools import UsablePool
+from poolfit.analysis.verdict.prospects import Prospects
+from poolfit.analysis.verdict.refusal import Refusal, limits_left
+from poolfit.analysis.wording import counted, listed, sentence
 from poolfit.api.output.explanation import (
     ExistingNodes,
     Explanation,
@@ -25,100 +22,111 @@ from poolfit.api.output.explanation import (
     PoolFit,
     ValuesLeft,
 )
-from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
-from poolfit.cluster.view import ClusterView, InvalidView, PoolView
+from poolfit.api.verdict import Cause, Verdict
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.view import InvalidView, PoolView
+from poolfit.providers.registry import LABELS
 
-_ALWAYS_UNCHECKED = (
-    "other pods' anti-affinity",
-    "preemption",
-    "volume attachment limits",
-    "the cloud's stock and quotas",
-)
+_NEVER_CHECKED = ("the cloud's stock and quotas", "what other Pending workloads will take")
+_STEP_NAMES = {
+    Cause.MIN_VALUES: "minValues",
+    Cause.LIMITS: "limits",
+    Cause.UNSUPPORTED: "unsupported",
+    Cause.POOL_NOT_READY: "not Ready",
+    Cause.AFFINITY: "pod affinity",
+    Cause.TOPOLOGY_SPREAD: "topology spread",
+    Cause.LAUNCH_LOOP: "launch loop",
+    Cause.VOLUME: "volume",
+}
 
 
-def explain(workload: WorkloadShape, cluster: ClusterView, models: Mapping[str, PoolModel]) -> Explanation:
-    pod = workload.requirements
-    pools = tuple(_pool_fit(view, models.get(view.pool.name), pod) for view in _in_order(cluster))
-    reasons = {u.state.name: obstacle(pod, u) for u in cluster.usage or () if not u.state.node.deleting}
+def explain(engine: Engine, workload: WorkloadShape, *, is_pending: bool) -> Explanation:
+    prospects = engine.prospects(workload, engine.pending_count(workload) if is_pending else 1)
+    outcome, obstacles = engine.outcome(prospects), prospects.obstacles
     nodes = ExistingNodes(
-        total=len(reasons),
-        fitting=tuple(sorted(name for name, reason in reasons.items() if reason is None)),
-        reasons=dict(Counter(sorted(filter(None, reasons.values()))).most_common()),
+        total=len(obstacles),
+        fitting=tuple(sorted(name for name, obstacle in obstacles.items() if obstacle is None)),
+        reasons=dict(Counter(sorted(o.reason for o in obstacles.values() if o)).most_common()),
     )
-    unchecked = (
-        *pod.unchecked,
-        *(["volumes that are not bound yet"] if None in pod.volumes else []),
-    )
+    pools = tuple(_pool_fit(prospects, view) for view in engine.pools.views)
     return Explanation(
         subject=workload.owner,
-        requests=pod.footprint,
-        summary=_summary(nodes, pools, unchecked),
+        requests=workload.requirements.footprint,
+        verdict=outcome.verdict,
+        cause=outcome.cause,
+        nearest_pool=outcome.pool,
+        reason=outcome.why or None,
+        summary=_summary(prospects, outcome, nodes, pools),
         existing_nodes=nodes,
         pools=pools,
-        not_checked=(*unchecked, *_ALWAYS_UNCHECKED),
+        not_checked=tuple(dict.fromkeys(_not_checked(prospects))),
     )
 
 
-def _in_order(cluster: ClusterView) -> list[PoolView | InvalidView]:
-    """Karpenter's: the highest weight first, and then the name that is later in the alphabet."""
+def _not_checked(prospects: Prospects) -> Iterator[str]:
+    yield from filter(None, [prospects.pod.undecidable])
+    yield from (doubt.about for doubt in prospects.doubts)
+    if prospects.cluster.has_old_snapshot:
+        yield "the anti-affinity, priorities and volume limits that an older snapshot lacks"
+    elif unseen := prospects.cluster.unseen:
+        yield f"the kinds that could not be read ({', '.join(unseen)})"
+    yield from _NEVER_CHECKED
 
-    def rank(view: PoolView | InvalidView) -> tuple[int, str]:
-        weight = view.inputs.launch.weight if isinstance(view, PoolView) else None
-        return weight or 0, view.pool.follows or view.pool.name
 
-    return sorted(cluster.pools.values(), key=rank, reverse=True)
-
-
-def _summary(nodes: ExistingNodes, pools: tuple[PoolFit, ...], unchecked: tuple[str, ...]) -> str:
-    launching = [pool.name for pool in pools if pool.launchable]
-    doubt = f", unless ruled out by its {listed(unchecked)}" if unchecked else ""
-    existing = f"has room on {counted(len(nodes.fitting), 'existing node')}{doubt}"
-    new = (
-        f"A node could be launched for it in {launching[0]}{doubt}."
-        if launching
-        else "No pool would launch a node for it."
-    )
-    if not launching and any(pool.launchable is None for pool in pools):
+def _summary(prospects: Prospects, outcome: Outcome, nodes: ExistingNodes, pools: tuple[PoolFit, ...]) -> str:
+    served, may = prospects.served, outcome.verdict is Verdict.UNKNOWN
+    room = f"{'may have' if may else 'has'} room on {counted(len(nodes.fitting), 'existing node')}"
+    if served and not prospects.doubt_of(served.launch):
+        new = f"A node could be launched for it in {served.pool.name}."
+    elif outcome.verdict is not Verdict.BLOCKED and any(pool.launchable is None for pool in pools):
         new = "No pool is known to launch a node for it."
-    return f"It {existing if nodes.fitting else 'fits no existing node'}. {new}"
+    elif outcome.cause is Cause.LAUNCH_LOOP:
+        new = "The nodes that would be launched for it could not hold it."
+    elif prospects.excess:
+        new = "No pool would launch nodes for all its pods."
+    else:
+        new = "No pool would launch a node for it."
+    return f"It {room if nodes.fitting else 'fits no existing node'}. {new}"
 
 
-def _pool_fit(view: PoolView | InvalidView, model: PoolModel | None, pod: PodRequirements) -> PoolFit:
-    name = view.pool.name
-    if isinstance(view, InvalidView) or model is None:
+def _pool_fit(prospects: Prospects, view: PoolView | InvalidView) -> PoolFit:
+    name, pod = view.pool.name, prospects.pod
+    if (pool := prospects.pools.by_name.get(name)) is None:
         faults = listed(map(str, view.errors)) if isinstance(view, InvalidView) else ""
         return PoolFit(name=name, launchable=None, message=f"Its spec is invalid: {faults}.")
-    fitter, index, launch = model.fitter, model.index, view.inputs.launch
+    model, launch = pool.model, prospects.launch_in(pool)
+    fitter, index = model.fitter, model.index
+    refusal = prospects.refusal_in(pool, launch)
     pod_fit = fitter.best(pod, index.all)
-    under = headroom(fitter, view.remaining_limits).types
     taken = list(_until_empty(steps(fitter, pod, pod_fit))) if index.usable else []
     fitting = taken[-1].types if taken else index.usable
-    limited = fitter.best(pod, under) if fitting else None
-    if limited and launch.limits:
-        left = listed(
-            f"{readable(key, amount)} {key}" for key, amount in sorted(view.remaining_limits.items())
-        )
-        taken.append(Step("limits", f"{left} left", limited.types, ""))
+    limited = fitter.best(pod, pool.launchable) if fitting else None
+    if limited and model.pool.is_static:
+        taken.append(Step("static pool", "its missing replicas", limited.types))
+    elif limited and model.inputs.launch.limits:
+        taken.append(Step("limits", f"{limits_left(pool.view.remaining_limits)} left", limited.types))
     funnel = (
         *_pool_steps(model),
         FunnelStep(step="DaemonSets", detail="leave some room", types=index.usable.bit_count()),
         *(FunnelStep(step=step.name, detail=step.detail, types=step.types.bit_count()) for step in taken),
     )
-    launchable, message = _outcome(model, pod, pod_fit if fitting else None, limited)
+    launchable, message = _answer(prospects, pool, launch, refusal)
     short_of = lacking_carriers(pod_fit.broken[0], pod_fit) if fitting and pod_fit and pod_fit.broken else 0
     is_too_large = bool(taken) and not fitting and taken[-1].name in pod.footprint
     miss = pod_fit and nearest_miss(fitter, pod, pod_fit, index.all if is_too_large else short_of)
+    later_step = _STEP_NAMES.get(refusal.cause) if refusal else "an earlier pool"
+    types = launch.holding if launch else limited.types if limited else 0
+    kept = launch.fit if launch else limited
     return PoolFit(
         name=name,
-        weight=launch.weight,
+        weight=model.inputs.launch.weight,
         launchable=launchable,
+        cause=refusal.cause if refusal else None,
         message=message,
         funnel=funnel,
-        removed_by=next(
-            (entry.step for entry in funnel if not entry.types), "minValues" if launchable is False else None
-        ),
-        instance_types=tuple(index.names(limited.types)) if limited else (),
-        min_values=tuple(_values(model, pod, limited)) if limited and limited.types else (),
+        removed_by=next((e.step for e in funnel if not e.types), later_step if launchable is False else None),
+        instance_types=tuple(index.names(types)),
+        min_values=tuple(_values(model, kept, launch)) if kept and kept.types else (),
         nearest_miss=NearestMiss(instance_type=miss.instance_type, short_by=miss.short_by) if miss else None,
     )
 
@@ -141,45 +149,36 @@ def _until_empty(every: Iterator[Step]) -> Iterator[Step]:
             return
 
 
-def _values(model: PoolModel, pod: PodRequirements, pod_fit: PodFit) -> Iterator[ValuesLeft]:
+def _values(model: PoolModel, pod_fit: PodFit, launch: Launch | None) -> Iterator[ValuesLeft]:
+    rules = launch.rules if launch else ()
     for key, required in model.fitter.required.items():
-        values, pin = values_left(key, pod_fit), pin_on(key, pod)
-        available = min(len(values), 1) if pin else len(values)
-        yield ValuesLeft(key=key, required=required, available=available, values=tuple(values), pinned_by=pin)
+        values = values_left(key, pod_fit)
+        pins = (rule.title for rule in rules if LABELS.normalized(rule.constraint.key) == key)
+        pin = next(pins, None) if len(values) == 1 else None
+        yield ValuesLeft(
+            key=key, required=required, available=len(values), values=tuple(values), pinned_by=pin
+        )
 
 
-def _outcome(
-    model: PoolModel, pod: PodRequirements, pod_fit: PodFit | None, limited: PodFit | None
+def _answer(
+    prospects: Prospects, pool: UsablePool, launch: Launch | None, refusal: Refusal | None
 ) -> tuple[bool | None, str]:
-    fitter = model.fitter
-    if pod_fit is None or limited is None:
-        cause = why_missed(fitter, pod)[1]
-        if fitter.may_have_other_types(pod):
-            return None, f"Only the types that run are known, and of those {cause}"
-        is_resource = "/" in cause.partition(" ")[0]
-        return False, cause if is_resource else cause[0].upper() + cause[1:]
-    fits = f"{counted(pod_fit.types.bit_count(), 'type')} would hold it"
-    if pod_fit.broken and model.is_strict:
-        if own := [row for row in model.min_values if not row.satisfied]:
-            return (
-                False,
-                f"{fits}, but no pod at all can meet minValues for {own[0].key}: see `poolfit report`.",
-            )
-        return False, f"{fits}, but {why_broken(fitter, pod, pod_fit, pod_fit.broken[0])}"
-    if not limited.types:
-        return False, f"{fits}, but each would take the pool past its limits. Raise them."
-    if limited.broken and model.is_strict:
+    model, chosen = pool.model, prospects.chosen
+    if refusal:
+        is_open = pool in prospects.pools.provisioning and not (launch or prospects.pod.ignored)
+        if is_open and model.fitter.may_have_other_types(prospects.pod) and not prospects.volume_fault:
+            return None, f"Only the types that run are known, and of those {refusal.why}"
+        return False, sentence(refusal.why)
+    assert launch is not None
+    count, smallest = counted(launch.holding.bit_count(), "type"), next(model.index.names(launch.holding))
+    if model.launcher.provisions and chosen and chosen.launch.failure:
         return (
             False,
-            f"{fits}, but those under the limits lack minValues for {limited.broken[0]}. Raise the limits.",
+            f"{count} would hold it, but Karpenter chooses {chosen.pool.name} and then tries no other.",
         )
-    smallest = next(model.index.names(limited.types))
-    if doubt := fitter.doubt(pod):
-        return None, f"{fits} if {doubt}, which the input does not show."
-    if model.pool.types.are_learnt and not model.pool.has_unknown_types:
+    if doubt := prospects.doubt_of(launch):
+        return None, f"{count} would hold it, but that depends on {doubt.about}."
+    if pool.may_not_grow:
         return None, f"A new {smallest} would hold it, if an autoscaler or a person grows the group."
-    relaxed = f", with minValues relaxed for {listed(limited.broken)}" if limited.broken else ""
-    return (
-        True,
-        f"{counted(limited.types.bit_count(), 'type')} could be launched, from {smallest} up{relaxed}.",
-    )
+    relaxed = f", with minValues relaxed for {listed(launch.fit.broken)}" if launch.fit.broken else ""
+    return True, f"{count} could be launched, from {smallest} up{relaxed}."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from poolfit.analysis.fit.karpenter_gap import KarpenterGaps
+from poolfit.analysis.fit.launch import Launcher
 from poolfit.analysis.fit.min_values import count_min_values, required_values
 from poolfit.analysis.fit.new_node import PodFitter
 from poolfit.analysis.fit.replacement import Replacer
@@ -26,7 +27,6 @@ from poolfit.api.v1alpha1.status import CapacityRow, MinValuesRow, Overhead, Set
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.karpenter import SPOT_TO_SPOT
-from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import ClusterView, PoolView
 
 
@@ -51,6 +51,7 @@ class PoolModel:
     fitter: PodFitter
     prices: Prices
     gaps: KarpenterGaps
+    launcher: Launcher
     replacer: Replacer
 
     @property
@@ -60,12 +61,7 @@ class PoolModel:
 
     @property
     def is_strict(self) -> bool:
-        return self.inputs.min_values_policy == "Strict"
-
-    def takes(self, pod: PodRequirements) -> bool:
-        """Whether a new node could hold the pod, and minValues would let one be launched."""
-        pod_fit = self.fitter.fit(pod)
-        return pod_fit is not None and not (pod_fit.broken and self.is_strict)
+        return self.launcher.is_strict
 
 
 class PoolAnalyzer:
@@ -107,6 +103,7 @@ def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeF
     required = {} if pool.types.are_learnt else required_values(pool.requirements)
     index, prices = TypeIndex(fits), matching.prices
     fitter = PodFitter(pool, type_fitter.placer, index, required)
+    gaps = KarpenterGaps(fitter)
     return PoolModel(
         inputs=inputs,
         pool=pool,
@@ -121,6 +118,7 @@ def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeF
         index=index,
         fitter=fitter,
         prices=prices,
-        gaps=KarpenterGaps(fitter),
+        gaps=gaps,
+        launcher=Launcher(inputs, fitter, gaps, prices),
         replacer=Replacer(fitter, prices, is_spot_to_spot_off=inputs.karpenter.is_off(SPOT_TO_SPOT)),
     )

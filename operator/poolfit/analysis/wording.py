@@ -22,4 +22,10 @@ def readable(name: str, millis: int, *, round_up: bool = False) -> str:
     """An amount for people: from 1Mi up, bytes are rounded to whole Mi: down, but a shortfall up."""
     if is_bytes(name) and abs(millis) >= _MIB:
         return f"{-(-millis // _MIB) if round_up else millis // _MIB}Mi"
-    return format_amount(name, millis)
+    text = format_amount(name, millis)
+    return f"{text} bytes" if is_bytes(name) and millis and text[-1].isdigit() else text
+
+
+def sentence(phrase: str) -> str:
+    """With a capital, unless it starts with the name of a resource or a label."""
+    return phrase if "/" in phrase.partition(" ")[0] else phrase[:1].upper() + phrase[1:]

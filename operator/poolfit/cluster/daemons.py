@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from poolfit.cluster.records.daemon_sets import DaemonSet
-from poolfit.cluster.records.pods import DaemonPod
+from poolfit.cluster.records.pods import DaemonPod, daemon_pod_of
 from poolfit.cluster.records.revisions import DaemonRevision
 from poolfit.pods.defaulting import with_daemon_tolerations, with_requests_from_limits
 from poolfit.pods.effective import effective, footprint
@@ -59,6 +59,8 @@ class Daemon:
     """A class that the input does not show, and that is taken to add nothing."""
     karpenter: KarpenterDaemon | None = None
     """None for one that Karpenter never counts."""
+    new_pod: DaemonPod | None = None
+    """As its template would make one. None for a static pod."""
 
     @property
     def placement(self) -> object:
@@ -103,6 +105,7 @@ def make_daemon(
         daemon,
         uid=daemon_set.uid,
         generation=daemon_set.generation,
+        new_pod=daemon_pod_of(key, daemon_set.uid, daemon_set.generation, admitted, daemon_set.labels),
         sized_alike=frozenset(name for name, was in earlier.items() if was.admitted == daemon.admitted),
         placed_alike=frozenset(name for name, was in earlier.items() if was.placement == daemon.placement),
     )

@@ -37,6 +37,8 @@ class Kind(Generic[Record]):
     """Beside the object's identity. They must hold all that `read` reads, and no secret."""
     more_in_snapshot: Callable[[Manifest, Record, dict[str, Any]], None] | None = None
     """Adds to a snapshot's item what only some objects of the kind need."""
+    labelled_at: tuple[str, ...] | None = None
+    """The path to the object or template whose labels selectors read. A snapshot keeps the ones they do."""
     namespaced: bool = False
     optional: bool = False
     """Its CRD is another project's, and may come and go."""

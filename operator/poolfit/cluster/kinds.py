@@ -8,19 +8,23 @@ from poolfit.api.v1alpha1.crd import CATALOG_PLURAL, PLURAL
 from poolfit.api.v1alpha1.snapshot import keep
 from poolfit.cluster.kind import Kind, ReadContext, Record
 from poolfit.cluster.records import snapshot_fields as fields
+from poolfit.cluster.records.budgets import BUDGET_FIELDS, read_budget
 from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
 from poolfit.cluster.records.events import read_event
+from poolfit.cluster.records.labels import read_namespace
 from poolfit.cluster.records.nodes import read_node
 from poolfit.cluster.records.overlays import OVERLAY_FIELDS, read_overlay
 from poolfit.cluster.records.pods import REVISION_LABEL
-from poolfit.cluster.records.pools import read_karpenter_pool, read_pool
+from poolfit.cluster.records.pools import KarpenterPool, read_karpenter_pool, read_pool
+from poolfit.cluster.records.priority_classes import PRIORITY_CLASS_FIELDS, read_priority_class
 from poolfit.cluster.records.revisions import read_revision
+from poolfit.cluster.records.storage import claims, classes, volumes
 from poolfit.cluster.records.stored_pods import read_any_pod
-from poolfit.cluster.records.volumes import read_volume
 from poolfit.cluster.records.workloads import StoredWorkload, read_stored_workload
 from poolfit.pods.limit_ranges import read_limit_range
 from poolfit.pods.runtime_classes import read_runtime_class
+from poolfit.pods.workloads import TEMPLATE_PATHS
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.providers.registry import NODE_CLASS_KINDS
@@ -53,6 +57,7 @@ def _template(api_version: str, kind: str, short_name: str | None = None) -> Kin
         read=lambda manifest, context: read_stored_workload(kind, context.namespace, manifest, context.rules),
         snapshot_fields=fields.workload_fields(kind),
         more_in_snapshot=fields.add_karpenter_settings,
+        labelled_at=TEMPLATE_PATHS[kind],
         namespaced=True,
         short_name=short_name,
     )
@@ -78,6 +83,7 @@ KARPENTER_POOL = Kind(
     snapshot_fields=fields.KARPENTER_POOL_FIELDS,
     optional=True,
     fault_is_reported=True,
+    applied_over=KarpenterPool.applied_over,
 )
 NODE_OVERLAY = Kind(
     "karpenter.sh/v1alpha1",
@@ -114,6 +120,7 @@ DAEMON_SET = Kind(
     read=lambda manifest, context: read_daemon_set(context.namespace, manifest, context.rules),
     snapshot_fields=fields.workload_fields("DaemonSet"),
     more_in_snapshot=fields.add_cni_settings,
+    labelled_at=TEMPLATE_PATHS["DaemonSet"],
     namespaced=True,
     fault_is_reported=True,
     applied_over=DaemonSet.applied_over,
@@ -134,9 +141,73 @@ VOLUME = Kind(
     "v1",
     "PersistentVolume",
     "persistentvolumes",
-    read=_alone(read_volume),
-    snapshot_fields=fields.VOLUME_FIELDS,
+    read=_alone(volumes.read_volume),
+    snapshot_fields=volumes.VOLUME_FIELDS,
+    labelled_at=(),
     prunable=False,
+)
+CLAIM = Kind(
+    "v1",
+    "PersistentVolumeClaim",
+    "persistentvolumeclaims",
+    read=_alone(claims.read_claim),
+    snapshot_fields=claims.CLAIM_FIELDS,
+    namespaced=True,
+    prunable=False,
+    dispensable=True,
+    applied_over=claims.Claim.applied_over,
+)
+STORAGE_CLASS = Kind(
+    "storage.k8s.io/v1",
+    "StorageClass",
+    "storageclasses",
+    read=_alone(classes.read_storage_class),
+    snapshot_fields=classes.CLASS_FIELDS,
+    dispensable=True,
+)
+CSI_NODE = Kind(
+    "storage.k8s.io/v1",
+    "CSINode",
+    "csinodes",
+    read=_alone(classes.read_csi_node),
+    snapshot_fields=classes.CSI_NODE_FIELDS,
+    prunable=False,
+    dispensable=True,
+)
+CSI_DRIVER = Kind(
+    "storage.k8s.io/v1",
+    "CSIDriver",
+    "csidrivers",
+    read=_alone(classes.read_csi_driver),
+    snapshot_fields=classes.CSI_DRIVER_FIELDS,
+    dispensable=True,
+)
+NAMESPACE = Kind(
+    "v1",
+    "Namespace",
+    "namespaces",
+    read=_alone(read_namespace),
+    snapshot_fields={},
+    labelled_at=(),
+    prunable=False,
+    dispensable=True,
+)
+PRIORITY_CLASS = Kind(
+    "scheduling.k8s.io/v1",
+    "PriorityClass",
+    "priorityclasses",
+    read=_alone(read_priority_class),
+    snapshot_fields=PRIORITY_CLASS_FIELDS,
+    dispensable=True,
+)
+BUDGET = Kind(
+    "policy/v1",
+    "PodDisruptionBudget",
+    "poddisruptionbudgets",
+    read=_alone(read_budget),
+    snapshot_fields=BUDGET_FIELDS,
+    namespaced=True,
+    dispensable=True,
 )
 POD = Kind(
     "v1",
@@ -146,6 +217,7 @@ POD = Kind(
     read=lambda manifest, context: read_any_pod(context.namespace, manifest, context.policies, context.rules),
     snapshot_fields=fields.POD_FIELDS,
     more_in_snapshot=fields.add_karpenter_settings,
+    labelled_at=(),
     namespaced=True,
     prunable=False,
 )
@@ -161,6 +233,17 @@ FAILED_SCHEDULING = Kind(
 
 POLICIES: tuple[Kind[Any], ...] = (LIMIT_RANGE, RUNTIME_CLASS)
 
+# These bear on where a pod can go and whether it can be moved, and on no pool's figures.
+ON_PLACEMENT: tuple[Kind[Any], ...] = (
+    CLAIM,
+    STORAGE_CLASS,
+    CSI_NODE,
+    CSI_DRIVER,
+    NAMESPACE,
+    PRIORITY_CLASS,
+    BUDGET,
+)
+
 # What a pool's report depends on, in the order of reading: policies come before the pods that they apply to.
 WATCHED: tuple[Kind[Any], ...] = (
     NODE_POOL,
@@ -173,6 +256,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     REVISION,
     NODE,
     VOLUME,
+    *ON_PLACEMENT,
     POD,
 )
 

@@ -32,6 +32,8 @@ class NodeUsage:
     pools: frozenset[str]
     shapes: Mapping[PodShape, int]
     free: ResourceList
+    repelling: tuple[PodShape, ...]
+    """Those of its pods that have required anti-affinity."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +125,7 @@ class NodeIndex:
                 pools=frozenset(self._pools_of_node[name]),
                 shapes=dict(load.shapes),
                 free=self.free(name),
+                repelling=tuple(shape for shape in load.shapes if shape.repulsions),
             )
         return self._usages[name]
 

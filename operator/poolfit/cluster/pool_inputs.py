@@ -40,6 +40,8 @@ class PoolInputs:
     live_prices: PriceList | str | None
     is_complete: bool
     """Whether they come from a whole cluster."""
+    unready: str | None = None
+    """Why Karpenter skips the pool."""
     karpenter: KarpenterSettings = field(default_factory=KarpenterSettings)
     """Like the overlays, only for a pool that it launches."""
     overlays: tuple[Overlay, ...] = ()
@@ -99,8 +101,10 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
         replicas=spec.replicas,
         disruption=spec.disruption,
     )
+    unready = None
     if pool.follows:
-        followed = _referred(cluster, "spec.karpenterNodePoolRef.name", KARPENTER_POOL, pool.follows)
+        theirs = _referred(cluster, "spec.karpenterNodePoolRef.name", KARPENTER_POOL, pool.follows)
+        followed, unready = theirs.spec, theirs.unready and f"NodePool/{pool.follows} {theirs.unready}"
         overrides = {"limits": followed.limits | spec.limits, "weight": spec.weight or followed.weight}
         launch = followed.model_copy(update=overrides)
     node_class = fault = None
@@ -110,6 +114,8 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
             cluster.records(kind).get(reference.name),
             cluster.unreadable[kind].get(reference.name),
         )
+    if reference and node_class and node_class.unready:  # which is then why the pool is not Ready
+        unready = f"{reference.title} {node_class.unready}"
     inputs = PoolInputs(
         name=pool.name,
         generated=pool.generated,
@@ -122,6 +128,7 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
         networks=cluster.networks(),
         live_prices=cluster.live_prices,
         is_complete=not cluster.policies.partial,
+        unready=unready,
     )
     if not inputs.is_karpenters:
         return inputs

@@ -3,22 +3,28 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from poolfit.cluster.claims import ClaimResolver
 from poolfit.cluster.daemon_index import DaemonIndex
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.discovery import DiscoveryPlan, plan_discovery
 from poolfit.cluster.drift import Drift
 from poolfit.cluster.kind import Kind, ReadContext, Record
 from poolfit.cluster.kinds import (
+    BUDGET,
     DAEMON_SET,
     DEPLOYMENT,
     KARPENTER_POOL,
     KINDS,
     LIMIT_RANGE,
+    NAMESPACE,
     NODE,
     NODE_POOL,
+    ON_PLACEMENT,
     POD,
+    PRIORITY_CLASS,
     REVISION,
     RUNTIME_CLASS,
     TEMPLATES,
@@ -28,7 +34,7 @@ from poolfit.cluster.node_index import NodeIndex
 from poolfit.cluster.pool_inputs import inputs_of
 from poolfit.cluster.records.karpenter import KarpenterSettings
 from poolfit.cluster.records.pod_requirements import WorkloadShape
-from poolfit.cluster.records.pods import Pod, pod_shape
+from poolfit.cluster.records.pods import Pod
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.totals import Sign, swap, tally
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
@@ -55,7 +61,8 @@ class ClusterState:
         self.stale: set[str] = set()
         self.discovery_is_stale = True
         """Also set by any other change that is not a pod's."""
-        self.pending_has_changed = False
+        self.placement_has_changed = False
+        self.has_old_snapshot = False
         self.refused: set[Kind[Any]] = set()
         self.live_prices: PriceList | str | None = None
         """From Karpenter's metrics, or why there are none though they were asked for."""
@@ -64,8 +71,10 @@ class ClusterState:
         self._networks: dict[str, PodNetwork] = {}
         self._daemons = DaemonIndex(self.records(DAEMON_SET))
         self._volumes = VolumeIndex()
-        self._claimants: dict[str, Counter[str]] = {}
         self._pending: Counter[WorkloadShape] = Counter()
+        # What their claims ask for depends on many objects, so it is worked out for each view.
+        self._pending_with_claims: dict[str, Pod] = {}
+        self._last_pending: Mapping[WorkloadShape, int] = {}
         self._namespaces: dict[str, Counter[str]] = {}
         self._drift: dict[str, Drift] = {}
         self._views: dict[str, PoolView | InvalidView] = {}
@@ -101,6 +110,7 @@ class ClusterState:
             for key, record in records.items():
                 twin.store(kind, key, record)
         twin.refused, twin.live_prices = set(self.refused), self.live_prices
+        twin.has_old_snapshot = self.has_old_snapshot
         twin._stated_settings = self._stated_settings
         twin._drift = dict(self._drift)
         twin._daemons.adopt(self.daemons())
@@ -145,7 +155,7 @@ class ClusterState:
 
     @property
     def has_changed(self) -> bool:
-        return bool(self.stale) or self.discovery_is_stale or self.pending_has_changed
+        return bool(self.stale) or self.discovery_is_stale or self.placement_has_changed
 
     def daemons(self) -> tuple[Daemon, ...]:
         return self._daemons.daemons(self.policies, self.rules)
@@ -154,7 +164,19 @@ class ClusterState:
         for kind in TEMPLATES:
             for key, stored in self.records(kind).items():
                 template, claims = stored.admitted(key, self.policies, self.rules)
-                yield replace(template, workload=self._volumes.bind(template.workload, claims))
+                is_own = partial(_is_of, template.workload.owner)
+                resolved = self._resolver().resolve(template.workload, claims, stored.claim_templates, is_own)
+                yield replace(template, workload=resolved)
+
+    def workload_of(self, key: str) -> WorkloadShape | None:
+        """What a pod would ask of a node if it had none."""
+        pod = self.pods[key]
+        if not (pod.claims and (workload := pod.shape.workload)):
+            return pod.shape.workload
+        return self._resolver().resolve(workload, pod.claims, pod.claim_templates, lambda k, _: k == key)
+
+    def _resolver(self) -> ClaimResolver:
+        return ClaimResolver(self, self._volumes)
 
     def namespace_requests(self) -> dict[str, ResourceList]:
         """Of the pods that have not finished, bound or not."""
@@ -176,13 +198,27 @@ class ClusterState:
         while self.stale:
             name = self.stale.pop()
             swap(self._views, name, self.pool_view(name) if name in self.pools else None)
-        self.pending_has_changed = False
+        self.placement_has_changed = False
+        # Held until the next view, so that shapes which stay the same stay the same objects.
+        self._last_pending = self._pending + Counter(
+            filter(None, map(self.workload_of, self._pending_with_claims))
+        )
+        templates = tuple(self.templates())
+        with_volumes = with_usage or self._pending_with_claims or templates
+        with_usage = bool(with_volumes or self._pending)
         return ClusterView(
             pools=dict(sorted(self._views.items())),
-            pending=dict(self._pending),
-            templates=tuple(self.templates()),
+            pending=self._last_pending,
+            templates=templates,
             nodes=self.nodes.states(),
             usage=tuple(map(self.nodes.usage, self.records(NODE))) if with_usage else None,
+            free_attachments=self._resolver().free_attachments() if with_volumes else {},
+            namespaces=dict(self.records(NAMESPACE)) if with_usage else {},
+            priority_classes=dict(self.records(PRIORITY_CLASS)),
+            budgets=dict(self.records(BUDGET)) if with_usage else {},
+            is_complete=not self.policies.partial,
+            unseen=tuple(kind.title for kind in ON_PLACEMENT if kind in self.refused),
+            has_old_snapshot=self.has_old_snapshot,
         )
 
     def pool_view(self, name: str) -> PoolView | InvalidView:
@@ -221,9 +257,11 @@ class ClusterState:
                 swap(self._controller_pods, key, record if record and record.karpenter else None)
                 self._outdate_all()
         elif kind is VOLUME:
-            claims = self._volumes.replace(key, previous, record)
-            for pod_key in {pod_key for claim in claims for pod_key in self._claimants.get(claim, ())}:
+            for pod_key in self._volumes.replace(key, previous, record):
                 self.store(POD, pod_key, self.pods[pod_key])
+            self.placement_has_changed |= bool(self._pending_with_claims)
+        elif kind in ON_PLACEMENT:
+            self.placement_has_changed |= kind is BUDGET or self._has_pending
         elif kind is NODE_POOL:
             self.nodes.set_selector(key, record and record.selector)
             self.stale.add(key)
@@ -262,7 +300,11 @@ class ClusterState:
     def _with_volumes(self, pod: Pod) -> Pod:
         shape = pod.shape
         role = self._volumes.bind(shape.workload, pod.claims) if shape.workload else shape.role
-        return replace(pod, shape=pod_shape(shape.requests, role, is_outdated=shape.is_outdated))
+        return replace(pod, shape=shape.with_role(role))
+
+    @property
+    def _has_pending(self) -> bool:
+        return bool(self._pending or self._pending_with_claims)
 
     def _count_pod(self, key: str, pod: Pod, sign: Sign) -> None:
         in_namespace = self._namespaces.get(pod.namespace) or Counter()
@@ -273,10 +315,15 @@ class ClusterState:
         if daemon_pod and not daemon_pod.is_static:
             self._daemons.set_pod(daemon_pod.key, key, (pod.created, daemon_pod) if sign > 0 else None)
             self.stale.update(self.pools)
+        self.placement_has_changed |= self._has_pending  # any pod may be in their way
         if pod.is_pending and (workload := pod.shape.workload):
-            tally(self._pending, {workload: 1}, sign)
-            self.pending_has_changed = True
-        for claim in pod.claims:
-            claimants = self._claimants.get(claim) or Counter()
-            tally(claimants, {key: 1}, sign)
-            swap(self._claimants, claim, claimants or None)
+            if pod.claims:
+                swap(self._pending_with_claims, key, pod if sign > 0 else None)
+            else:
+                tally(self._pending, {workload: 1}, sign)
+            self.placement_has_changed = True
+        self._volumes.count_pod(key, pod.claims, sign)
+
+
+def _is_of(owner: str, _: str, pod: Pod) -> bool:
+    return pod.shape.workload is not None and pod.shape.workload.owner == owner

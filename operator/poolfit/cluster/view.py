@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from poolfit.cluster.claims import FreeAttachments
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
 from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.cluster.records.budgets import Budget
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pools import Pool
+from poolfit.cluster.records.priority_classes import PriorityClass
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.totals import PoolTotals
 from poolfit.quantities import ResourceList
+from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import FieldError
 
 
@@ -60,4 +64,13 @@ class ClusterView:
     templates: tuple[WorkloadTemplate, ...]
     nodes: tuple[NodeState, ...]
     usage: tuple[NodeUsage, ...] | None
-    """Only if it was asked for, because it takes a walk over every node's pods."""
+    """Only if it was asked for or a pod needs a node, because it takes a walk over every node's pods."""
+    free_attachments: FreeAttachments
+    namespaces: Mapping[str, ObjectLabels]
+    priority_classes: Mapping[str, PriorityClass]
+    budgets: Mapping[str, Budget]
+    is_complete: bool
+    """Whether it is a whole cluster, and not only what some files held."""
+    unseen: tuple[str, ...]
+    """The kinds that bear on placement, and that it was not shown."""
+    has_old_snapshot: bool

@@ -1,36 +1,41 @@
-"""Which nodes can reach the volume behind each claim."""
+"""The PersistentVolumes by their claims, and the pods that use each claim."""
 
+from collections import Counter
 from collections.abc import Iterable
 
-from poolfit.cluster.records.pod_requirements import Reach, WorkloadShape, shared
-from poolfit.cluster.records.volumes import Volume
-from poolfit.cluster.totals import swap
-from poolfit.scheduling.affinity import Clause
+from poolfit.cluster.records.pod_requirements import PodVolume, WorkloadShape
+from poolfit.cluster.records.storage.volumes import Volume
+from poolfit.cluster.totals import Sign, swap, tally
 
 
 class VolumeIndex:
-    """The PersistentVolumes, by their claims."""
-
     def __init__(self) -> None:
-        self._by_claim: dict[str, dict[str, tuple[Clause, ...]]] = {}
+        self.free: dict[str, Volume] = {}
+        """By name, those that no claim has."""
+        self.claimants: dict[str, Counter[str]] = {}
+        self._by_claim: dict[str, dict[str, Volume]] = {}
 
-    def replace(self, name: str, previous: Volume | None, volume: Volume | None) -> list[str]:
-        """Returns the claims that this changes."""
-        changes = [(v[0], v[1] if v is volume else None) for v in (previous, volume) if v]
-        for claim, reach in changes:
+    def replace(self, name: str, previous: Volume | None, volume: Volume | None) -> set[str]:
+        """Returns the pods that this changes."""
+        swap(self.free, name, volume if volume and not volume.claim else None)
+        changes = [(v.claim, v if v is volume else None) for v in (previous, volume) if v and v.claim]
+        for claim, record in changes:
             bound = self._by_claim.get(claim, {})
-            swap(bound, name, reach)
+            swap(bound, name, record)
             swap(self._by_claim, claim, bound or None)
-        return [claim for claim, _ in changes]
+        return {pod for claim, _ in changes for pod in self.claimants.get(claim, ())}
 
-    def bind(self, workload: WorkloadShape, claims: Iterable[str]) -> WorkloadShape:
-        """The workload, held to the nodes that reach these claims' volumes."""
-        return shared(
-            WorkloadShape,
-            workload.owner,
-            workload.requirements.with_volumes(frozenset(map(self._reach, claims))),
-        )
+    def count_pod(self, key: str, claims: Iterable[str], sign: Sign) -> None:
+        for claim in claims:
+            claimants = self.claimants.get(claim) or Counter()
+            tally(claimants, {key: 1}, sign)
+            swap(self.claimants, claim, claimants or None)
 
-    def _reach(self, claim: str) -> Reach:
+    def of_claim(self, claim: str) -> Volume | None:
         bound = self._by_claim.get(claim)
         return bound[min(bound)] if bound else None
+
+    def bind(self, workload: WorkloadShape, claims: Iterable[str]) -> WorkloadShape:
+        """The workload, held to the nodes that reach these claims' volumes. That is all for a bound pod."""
+        bound = filter(None, map(self.of_claim, dict.fromkeys(claims)))
+        return workload.with_volumes(tuple(PodVolume(reach=v.reach, driver=v.driver) for v in bound))

@@ -1,14 +1,16 @@
 """The fields of a pod that decide its size and its place."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from poolfit.pods.spec_fields import IRRELEVANT, IRRELEVANT_VOLUMES
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import Affinity
 from poolfit.scheduling.ports import ANY_ADDRESS, HostPort
 from poolfit.scheduling.taints import Toleration
+from poolfit.scheduling.topology import SpreadConstraint
 from poolfit.schema import Labels, Model, SignedResources
 
 Side = Literal["requests", "limits"]
@@ -105,18 +107,24 @@ class Named(Model):
     name: str = ""
 
 
-class SpreadConstraint(Model):
-    topology_key: str = ""
-    when_unsatisfiable: str = ""
-
-
 class ClaimSource(Model):
     claim_name: str = ""
 
 
+class EphemeralSource(Model):
+    volume_claim_template: Any = None
+
+
 class Volume(Named):
     persistent_volume_claim: ClaimSource | None = None
-    ephemeral: Any = None
+    ephemeral: EphemeralSource | None = None
+    disk: str = ""
+    """The field by which it names a disk itself, without a claim."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_disk(cls, data: Any) -> Any:
+        return data | {"disk": inline_disk(data)} if isinstance(data, dict) else data
 
 
 class PodSpec(PodSize):
@@ -131,6 +139,16 @@ class PodSpec(PodSize):
     topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     volumes: tuple[Volume, ...] = ()
     scheduler_name: str = ""
+    priority: int | None = None
+    priority_class_name: str = ""
+    preemption_policy: str = ""
+    unknown_fields: tuple[str, ...] = ()
+    """The names of those that may matter, such as a newer Kubernetes has."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_fields(cls, data: Any) -> Any:
+        return data | {"unknownFields": unknown_fields(data)} if isinstance(data, dict) else data
 
     def claim_names(self, pod_name: str) -> Iterator[str]:
         for volume in self.volumes:
@@ -138,3 +156,16 @@ class PodSpec(PodSize):
                 yield volume.persistent_volume_claim.claim_name
             elif volume.ephemeral is not None:
                 yield f"{pod_name}-{volume.name}"
+
+
+EVALUATED = frozenset(str(field.alias) for field in PodSpec.model_fields.values()) - {"unknownFields"}
+_KNOWN = EVALUATED | IRRELEVANT
+_NO_DISK = IRRELEVANT_VOLUMES | {"name", "persistentVolumeClaim", "ephemeral"}
+
+
+def unknown_fields(spec: Mapping[str, Any]) -> list[str]:
+    return sorted(str(name) for name in spec.keys() - _KNOWN if spec[name] is not None)
+
+
+def inline_disk(volume: Mapping[str, Any]) -> str:
+    return next((str(name) for name in volume if name not in _NO_DISK and volume[name] is not None), "")

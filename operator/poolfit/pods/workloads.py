@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import Field
+
 from poolfit.pods.spec import PodSpec
 from poolfit.pods.status import NO_STATUS, PodStatus
 from poolfit.pods.unrounded import requests_summed_before_rounding
@@ -29,6 +31,11 @@ TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
 
 class _Envelope(Model):
     metadata: ObjectMeta = ObjectMeta()
+
+
+class TemplateMeta(Model):
+    labels: dict[str, Any] = Field(default_factory=dict)
+    annotations: dict[str, Any] = Field(default_factory=dict)
 
 
 class _PodEnvelope(_Envelope):
@@ -59,6 +66,12 @@ class Workload:
     @property
     def spec_path(self) -> str:
         return ".".join((*TEMPLATE_PATHS[self.kind], "spec"))
+
+
+def read_template_meta(kind: str, manifest: Mapping[str, Any]) -> TemplateMeta:
+    path = TEMPLATE_PATHS[kind]
+    given = descend(manifest, path).get("metadata") or {}
+    return parse(TemplateMeta, given, at=".".join((*path, "metadata")))
 
 
 def read_workload(kind: str, manifest: Mapping[str, Any], rules: Rules) -> Workload:

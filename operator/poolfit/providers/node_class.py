@@ -93,6 +93,8 @@ class NodeClass:
     """Only of user data that is not wholly followed."""
     unread: tuple[FieldError, ...]
     """What may change a node's size or the types, and could not be evaluated."""
+    unready: str | None = None
+    """Why Karpenter does not use it."""
 
     @property
     def has_expressions(self) -> bool:
@@ -115,7 +117,9 @@ class NodeClass:
         """A manifest lacks what Karpenter has looked up for the class that it replaces."""
         if self.zones:
             return self
-        applied = replace(self, zones=stored.zones, settings_hash=stored.settings_hash)
+        applied = replace(
+            self, zones=stored.zones, settings_hash=stored.settings_hash, unready=stored.unready
+        )
         if self.reservations is None:
             applied = replace(
                 applied, reservations=stored.reservations, reservation_keys=stored.reservation_keys

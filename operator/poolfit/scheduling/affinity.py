@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal
 
 from pydantic import Field
 
 from poolfit.scheduling.labels import WellKnownLabels
-from poolfit.scheduling.requirements import NUMERIC_OPERATORS, Requirement, Requirements, as_integer
+from poolfit.scheduling.requirements import Requirement, Requirements
+from poolfit.scheduling.selectors import Expression
+from poolfit.scheduling.topology import PREFERRED, REQUIRED, PodAffinity
 from poolfit.schema import Model
 
 # Stands for the node's name among label keys; no label key can hold a space.
@@ -17,20 +18,6 @@ NODE_NAME = "node name"
 # Requirements that must all hold. They stay apart, because intersecting contradictory ones
 # would give DoesNotExist, which is Karpenter's reading and not the scheduler's.
 Clause = tuple[Requirement, ...]
-
-
-class Expression(Model):
-    """One condition of a node selector term."""
-
-    key: str
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
-    values: tuple[str, ...] = ()
-
-    @property
-    def is_well_formed(self) -> bool:
-        if self.operator in NUMERIC_OPERATORS:
-            return len(self.values) == 1 and as_integer(self.values[0]) is not None
-        return bool(self.values) == (self.operator in ("In", "NotIn"))
 
 
 class Term(Model):
@@ -57,18 +44,14 @@ class NodeSelector(Model):
         )
 
 
+class PreferredTerm(Model):
+    weight: int = 0
+    preference: Term = Term()
+
+
 class NodeAffinity(Model):
-    required: NodeSelector | None = Field(None, alias="requiredDuringSchedulingIgnoredDuringExecution")
-
-
-class PodTerm(Model):
-    """A pod affinity or anti-affinity term."""
-
-    topology_key: str = ""
-
-
-class PodAffinity(Model):
-    required: tuple[PodTerm, ...] = Field((), alias="requiredDuringSchedulingIgnoredDuringExecution")
+    required: NodeSelector | None = Field(None, alias=REQUIRED)
+    preferred: tuple[PreferredTerm, ...] = Field((), alias=PREFERRED)
 
 
 class Affinity(Model):
@@ -88,6 +71,12 @@ def node_clauses(
     if required is None:
         return (common,)
     return tuple(common + clause for clause in required.clauses(known))
+
+
+def preferred_clauses(affinity: Affinity, known: WellKnownLabels) -> tuple[Clause, ...]:
+    """The heaviest first."""
+    ordered = sorted(affinity.node_affinity.preferred, key=lambda entry: -entry.weight)
+    return tuple(clause for entry in ordered if (clause := entry.preference.clause(known)))
 
 
 def karpenter_terms(

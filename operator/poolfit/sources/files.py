@@ -13,6 +13,7 @@ from poolfit.cluster.kinds import WATCHED
 from poolfit.pods.versions import rules_for
 from poolfit.schema import Document, parse, suggestion
 from poolfit.sources.documents import read_documents
+from poolfit.sources.label_keys import mark, metadata_of
 from poolfit.sources.reading import Reading
 
 _OWN_KINDS = [descriptor.kind for descriptor in WATCHED if descriptor.group == GROUP]
@@ -31,9 +32,14 @@ def read_files(
     for document in read_documents(paths):
         if isinstance(document, InputError):
             reading.errors.append(document)
-        elif _accepts(reading, document, keep_version=keep_version):
-            for source, manifest in _manifests(document):
-                collector.collect(source, manifest)
+            continue
+        try:
+            collector.label_keys = _use_header(reading, document, keep_version=keep_version)
+        except ValueError as error:
+            reading.errors.append(InputError(source=document.source, object=SNAPSHOT, message=str(error)))
+            continue
+        for source, manifest in _manifests(document):
+            collector.collect(source, manifest)
     for descriptor, objects in collector.found.items():
         for key, (source, manifest) in objects.items():
             reading.add(source, descriptor, key, manifest)
@@ -45,21 +51,17 @@ def _is_snapshot(content: dict[str, Any]) -> bool:
     return content.get("kind") == SNAPSHOT and str(content.get("apiVersion")).startswith(f"{GROUP}/")
 
 
-def _accepts(reading: Reading, document: Document, *, keep_version: bool) -> bool:
-    """A snapshot also says which Kubernetes it is of, and that nothing is missing from it."""
+def _use_header(reading: Reading, document: Document, *, keep_version: bool) -> frozenset[str] | None:
+    """A snapshot also says which Kubernetes it is of, and what is missing. Returns its label keys."""
     content = document.content
     if not isinstance(content, dict) or not _is_snapshot(content):
-        return True
-    try:
-        if content["apiVersion"] != API_VERSION:
-            raise ValueError(f"apiVersion: this release reads {API_VERSION}; upgrade poolfit")
-        header = parse(SnapshotHeader, content)
-        version = rules_for(header.kubernetes_version).version
-    except ValueError as error:
-        reading.errors.append(InputError(source=document.source, object=SNAPSHOT, message=str(error)))
-        return False
+        return None
+    if content["apiVersion"] != API_VERSION:
+        raise ValueError(f"apiVersion: this release reads {API_VERSION}; upgrade poolfit")
+    header = parse(SnapshotHeader, content)
+    version = rules_for(header.kubernetes_version).version
     reading.use_snapshot(header, kubernetes_version=None if keep_version else version)
-    return True
+    return frozenset(header.label_keys or ())
 
 
 def _manifests(document: Document) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -89,6 +91,8 @@ class _Collector:
         self._by_kind: dict[str, list[Kind[Any]]] = {}
         for descriptor in reading.kinds:
             self._by_kind.setdefault(descriptor.kind.lower(), []).append(descriptor)
+        self.label_keys: frozenset[str] | None = None
+        """The only ones that the document at hand shows, if it is a snapshot."""
         self._errors = reading.errors
         self._namespace = namespace
         self._default_namespace = default_namespace
@@ -124,6 +128,8 @@ class _Collector:
             self._refuse(source, descriptor.kind, "metadata.name", "is required, and must be a string")
             return
         key = descriptor.key(namespace, name)
+        if self.label_keys is not None and (labelled := metadata_of(descriptor, manifest)) is not None:
+            mark(labelled, self.label_keys)
         first_source, first = self.found[descriptor].setdefault(key, (source, manifest))
         if first is not manifest and first != manifest:
             message = f"differs from the one in {first_source}, which is used; remove one of them"

@@ -6,7 +6,19 @@ from typing import Any
 from poolfit.api.output.errors import InputError
 from poolfit.api.v1alpha1.snapshot import SnapshotHeader
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import KINDS, NODE_POOL, POD, POLICIES, TEMPLATES, VOLUME, WATCHED, WORKLOADS
+from poolfit.cluster.kinds import (
+    CLAIM,
+    CSI_NODE,
+    KINDS,
+    NODE_POOL,
+    ON_PLACEMENT,
+    POD,
+    POLICIES,
+    TEMPLATES,
+    VOLUME,
+    WATCHED,
+    WORKLOADS,
+)
 from poolfit.cluster.state import ClusterState
 from poolfit.pods.workloads import Workload, read_workload
 from poolfit.schema import FieldError, Manifest, faults_of
@@ -32,6 +44,10 @@ class Reading:
         self.cluster.policies.partial &= not header.complete
         for title in KINDS.keys() & set(header.refused or ()):
             self.cluster.set_refused(KINDS[title], is_refused=True)
+        if header.label_keys is None:
+            self.cluster.has_old_snapshot = True
+            for kind in ON_PLACEMENT:
+                self.cluster.set_refused(kind, is_refused=True)
         if kubernetes_version:
             self.cluster.set_kubernetes_version(kubernetes_version)
 
@@ -60,7 +76,7 @@ class PoolReading(Reading):
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         super().add(source, kind, key, manifest)
-        if source != CLUSTER or kind not in (POD, VOLUME):  # those are many
+        if source != CLUSTER or kind not in (POD, VOLUME, CLAIM, CSI_NODE):  # those are many
             self.origins[f"{kind.title}/{key}"] = source
 
     def finish(self) -> None:

@@ -6,8 +6,11 @@ from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.snapshot import IDENTITY, SNAPSHOT, SnapshotHeader, keep, kept_fields
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import POD, REVISION
+from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.state import ClusterState
+from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import Manifest
+from poolfit.sources.label_keys import keys_in_use, mark, metadata_of, shown_keys
 from poolfit.sources.reading import PoolReading
 
 
@@ -17,6 +20,8 @@ class SnapshotReading(PoolReading):
     def __init__(self, cluster: ClusterState) -> None:
         super().__init__(cluster)
         self._items: list[dict[str, Any]] = []
+        # Which of an item's labels to keep is known only when all selectors have been seen.
+        self._labelled: list[tuple[dict[str, Any], ObjectLabels]] = []
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         super().add(source, kind, key, manifest)
@@ -28,14 +33,25 @@ class SnapshotReading(PoolReading):
             item["metadata"] |= dict(zip(("namespace", "name"), key.split("/", 1), strict=True))
         if kind.more_in_snapshot and (record := self.cluster.records(kind).get(key)):
             kind.more_in_snapshot(manifest, record, item)
+        given, kept = metadata_of(kind, manifest), metadata_of(kind, item)
+        if given is not None and kept is not None:
+            labels = given["labels"] if isinstance(given.get("labels"), dict) else {}
+            marks = {} if shown_keys(given) is None else given["annotations"]
+            self._labelled.append((kept, object_labels("", labels, marks)))
         self._items.append(item)
 
     def document(self) -> dict[str, Any]:
-        cluster = self.cluster
+        cluster, keys = self.cluster, keys_in_use(self._items)
+        for metadata, labels in self._labelled:
+            if used := {key: labels.get(key) for key in labels.keys if key in keys}:
+                metadata["labels"] = metadata.get("labels", {}) | used
+            if labels.known is not None and not labels.known >= keys:
+                mark(metadata, labels.known & keys)
         header = SnapshotHeader(
             kubernetes_version=cluster.rules.version,
             complete=not cluster.policies.partial,
             refused=tuple(sorted(kind.title for kind in cluster.refused)) or None,
+            label_keys=tuple(sorted(keys)),
         )
         return {
             "apiVersion": API_VERSION,

@@ -14,21 +14,20 @@ from poolfit.api.output.diff import (
     CrowdedNodes,
     Diff,
     FleetChange,
-    LostWorkload,
     MinValuesChange,
     Objects,
     PoolChange,
     Summaries,
     TypeChange,
 )
-from poolfit.api.v1alpha1.status import PoolReport
+from poolfit.api.v1alpha1.status import Finding, PoolReport, Severity
 from poolfit.cluster.drift import Drift
-from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.whatif.change import Outcome
+from poolfit.whatif.lost_pools import lost_pools
 from poolfit.whatif.rollout import DaemonChange
 
 _CORES_AND_MEMORY = ResourceList({CPU: 0, MEMORY: 0})
@@ -47,6 +46,8 @@ def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Map
         for name in sorted(old.reports.keys() | new.reports.keys())
     )
     pools = tuple(filter(None, per_pool))
+    lost = list(lost_pools(before, after, old, new))
+    new = _with_findings(new, [finding for _, finding in lost if finding])
     old_findings, new_findings = located_findings(old, before, origins), located_findings(new, after, origins)
     per_node = [
         _difference(row.allocatable) for pool in pools for row in pool.capacity for _ in range(row.nodes)
@@ -56,7 +57,7 @@ def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Map
         pools=pools,
         new_findings=tuple(_beyond(new_findings, old_findings)),
         cleared_findings=tuple(_beyond(old_findings, new_findings)),
-        workloads=tuple(_lost_workloads(before, after, old, new)),
+        workloads=tuple(workload for workload, _ in lost),
         nodes_without_room=tuple(_crowded(outcome.daemon_changes)),
         fleet=FleetChange(
             nodes=len(after.nodes),
@@ -64,6 +65,14 @@ def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Map
             allocatable=_fleet_total(per_node),
         ),
     )
+
+
+def _with_findings(analysis: Analysis, added: Sequence[Finding]) -> Analysis:
+    """These take the place of milder ones of the same code and subject."""
+    errors = {(f.code, f.subject) for f in analysis.findings if f.severity is Severity.ERROR}
+    new = {(f.code, f.subject): f for f in added if (f.code, f.subject) not in errors}
+    kept = (finding for finding in analysis.findings if (finding.code, finding.subject) not in new)
+    return replace(analysis, findings=(*new.values(), *kept))
 
 
 def _with_running_pods(state: ClusterState) -> ClusterView:
@@ -158,36 +167,6 @@ def _min_values_changes(old: PoolReport | None, new: PoolReport | None) -> Itera
                 lost=_without(was.values, now.values) if was and now else (),
                 gained=_without(now.values, was.values) if was and now else (),
             )
-
-
-def _workloads(view: ClusterView) -> dict[str, list[PodRequirements]]:
-    every: list[WorkloadShape] = [*view.pending, *(template.workload for template in view.templates)]
-    by_owner = defaultdict(list)
-    for workload in every:
-        by_owner[workload.owner].append(workload.requirements)
-    return by_owner
-
-
-def _hosts(analysis: Analysis, pods: Sequence[PodRequirements]) -> list[str]:
-    """The pools of which a new node would hold each of a workload's pods."""
-    return [name for name, model in analysis.models.items() if all(map(model.takes, pods))]
-
-
-def _lost_workloads(
-    before: ClusterView, after: ClusterView, old: Analysis, new: Analysis
-) -> Iterator[LostWorkload]:
-    """Losing a pool matters if the workload runs there, or has no other."""
-    homes: dict[str, set[str]] = defaultdict(set)
-    for usage in before.usage or ():
-        for shape in usage.shapes:
-            if shape.workload:
-                homes[shape.workload.owner] |= usage.pools
-    was, now = _workloads(before), _workloads(after)
-    for owner in sorted(was.keys() & now.keys()):
-        remaining = _hosts(new, now[owner])
-        lost = _without(_hosts(old, was[owner]), remaining)
-        if lost and (not remaining or homes[owner].intersection(lost)):
-            yield LostWorkload(subject=owner, lost_pools=lost, remaining_pools=tuple(remaining))
 
 
 def _crowded(changes: Sequence[DaemonChange]) -> Iterator[CrowdedNodes]:

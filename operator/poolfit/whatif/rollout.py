@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.kinds import NODE, POD
 from poolfit.cluster.records.nodes import Node
-from poolfit.cluster.records.pod_requirements import shared
-from poolfit.cluster.records.pods import DaemonPod, Pod, pod_shape
+from poolfit.cluster.records.pods import Pod, pod_shape
 from poolfit.cluster.state import ClusterState
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import NODE_NAME, satisfies
@@ -57,7 +56,7 @@ def outdate_pods(old_state: ClusterState, new_state: ClusterState) -> None:
     owners = {owner for owner in was if was[owner] != now.get(owner)}
     for key, pod in list(new_state.pods.items()):
         if (workload := pod.shape.workload) and workload.owner in owners:
-            outdated = replace(pod, shape=pod_shape(pod.shape.requests, workload, is_outdated=True))
+            outdated = replace(pod, shape=pod.shape.outdated())
             new_state.store(POD, key, None if pod.is_pending else outdated)
 
 
@@ -89,9 +88,8 @@ def _sizes(
 
 
 def _start(new_state: ClusterState, daemon: Daemon, node: str, size: ResourceList) -> None:
-    daemon_pod = shared(
-        DaemonPod, daemon.key, size, daemon.host_ports, False, daemon.uid, daemon.generation, ""
-    )
+    assert daemon.new_pod is not None
+    daemon_pod = daemon.new_pod.with_labels(daemon.new_pod.labels, size)
     pod = Pod(
         namespace=daemon.key.partition("/")[0],
         node=node,

@@ -148,6 +148,28 @@ def unreadable_daemons(scope: PoolScope) -> Iterator[Finding]:
         )
 
 
+@check(PoolScope, ASSUMPTION_MADE, order=175)
+def unseen_kinds(scope: PoolScope) -> Iterator[Finding]:
+    cluster = scope.cluster.view
+    if cluster.has_old_snapshot and cluster.nodes:
+        yield assumed(
+            "Cluster",
+            "The snapshot is of an older release, and lacks pod labels, selectors, priorities, claims, "
+            "storage classes, volume limits and budgets. A verdict that needs a pod's own constraints or "
+            "claims is Unknown; other pods' anti-affinity, preemption and budgets are not judged. "
+            "Take a new snapshot.",
+            "labelKeys",
+        )
+    elif cluster.unseen and not cluster.has_old_snapshot:
+        yield assumed(
+            "Cluster",
+            f"These kinds could not be listed: {', '.join(cluster.unseen)}. A verdict that needs a claim, "
+            "a class or a namespace's labels is Unknown; volume limits and budgets hold only where they "
+            "were read. Let poolfit list and watch them.",
+            "kinds",
+        )
+
+
 def no_daemons_in_input() -> Finding:
     message = "The input holds no DaemonSet, so overhead is zero. Add those of `kubectl get ds -A -o yaml`."
     return assumed("Cluster", message)

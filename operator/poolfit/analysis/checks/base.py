@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from poolfit.analysis.fit.existing_nodes import EmptiedNodes
 from poolfit.analysis.fit.limits import Headroom
 from poolfit.analysis.model import PoolModel
+from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.v1alpha1.status import Finding
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.view import ClusterView, PoolView
@@ -22,7 +22,7 @@ class ClusterScope:
 
     view: ClusterView
     models: Mapping[str, PoolModel]
-    emptied_nodes: EmptiedNodes
+    engine: Engine
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,7 @@ class NodesScope:
 
     model: PoolModel
     nodes: Sequence[NodeUsage]
+    cluster: ClusterScope
 
 
 # A check whose scope is the PoolModel itself runs only when that changes.

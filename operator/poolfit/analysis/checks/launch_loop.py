@@ -1,43 +1,39 @@
 """The finding on pods that Karpenter would launch node after node for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from poolfit.analysis.checks.base import PREDICTION_ACCURATE, PoolScope, check
-from poolfit.analysis.fit.karpenter_gap import KarpenterGap
-from poolfit.analysis.pool.resolve import ResolvedPool
-from poolfit.analysis.pool.settings import USER_DATA
+from poolfit.analysis.checks.workloads import blocked
+from poolfit.analysis.fit.gap_causes import causes_of
+from poolfit.analysis.verdict.engine import Urgency
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
-from poolfit.quantities import CPU, MEMORY, PODS, STORAGE, ResourceList
+from poolfit.api.verdict import Cause
 
 LAUNCH_LOOP_RISK = "LaunchLoopRisk"
-
-# By resource, the settings that can move its allocatable.
-_SETTINGS = {
-    CPU: ("kube_reserved.cpu", "system_reserved.cpu", "reserved_cpus"),
-    MEMORY: (
-        *("kube_reserved.memory", "system_reserved.memory", "eviction_hard.memory.available"),
-        *("max_pods", "pods_formula"),
-    ),
-    STORAGE: (f"kube_reserved.{STORAGE}", f"system_reserved.{STORAGE}", "eviction_hard.nodefs.available"),
-    PODS: ("max_pods", "pods_per_core", "pods_formula"),
-}
 
 
 @check(PoolScope, LAUNCH_LOOP_RISK, condition=PREDICTION_ACCURATE, order=150)
 def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
-    gaps, wide = scope.model.gaps, scope.model.gaps.wide
-    caught = [workload for workload in scope.cluster.view.pending if gaps.catching(workload.requirements)]
+    wide = scope.model.gaps.wide
+    caught = [
+        need
+        for need, outcome in blocked(scope.cluster.engine.needs)
+        if (outcome.cause, outcome.pool) == (Cause.LAUNCH_LOOP, scope.view.pool.name) and need.urgency
+    ]
     if caught:
-        workload = min(caught, key=lambda w: (w.owner, repr(w.requirements.footprint)))
-        owner, pod = workload.owner, workload.requirements
-        gap = gaps.catching(pod)
-        assert gap is not None
-        names = list(gap.real.short_of(pod.footprint))
-        believed = gap.believed if gap.believed.holds(pod.footprint) else gap.first_believed
-        asked = " and ".join(f"{readable(name, pod.footprint.amount(name))} of {name}" for name in names)
-        lead, severity = f"{owner} is Pending and requests {asked}. ", Severity.ERROR
+        need = min(caught, key=lambda n: (-n.urgency, n.owner, repr(n.prospects.pod.footprint)))
+        size, chosen = need.prospects.pod.footprint, need.prospects.chosen
+        assert chosen is not None
+        assert chosen.launch.gap is not None
+        gap, is_pending = chosen.launch.gap, need.urgency is Urgency.PENDING
+        names = list(gap.real.short_of(size))
+        believed = gap.believed if gap.believed.holds(size) else gap.first_believed
+        asked = " and ".join(f"{readable(name, size.amount(name))} of {name}" for name in names)
+        lead = f"{need.owner}{' is Pending and' * is_pending} requests {asked}. "
+        if also := sorted({other.owner for other in caught} - {need.owner}):
+            lead += f"The same befalls {listed(also, most=3)}. "
+        severity = Severity.ERROR if is_pending else Severity.WARNING
     elif wide:
         gap, lead, severity = wide[0], "", Severity.WARNING
         names, believed = list(gap.wrong_in), gap.believed
@@ -48,60 +44,16 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
         f"{readable(name, believed.amount(name))} of {name}"
         for name in names
     )
-    causes = dict.fromkeys(_causes(gap, names, believed, scope.model.pool))
     message = (
         f"{lead}Karpenter would launch {gap.fit.row.instance_type} for a pod that requests {spans}, and "
-        f"the node could not hold it. {' '.join(causes)}"
+        f"the node could not hold it. {causes_of(gap, names, believed, scope.model.pool)}"
     )
     if others := [other.fit.row.instance_type for other in wide if other is not gap]:
         message += f" It is wrong about {counted(len(others), 'other type')} too ({listed(others, most=3)})."
-    yield Finding(code=LAUNCH_LOOP_RISK, severity=severity, subject=scope.model.subject, message=message)
-
-
-def _causes(
-    gap: KarpenterGap, names: Sequence[str], believed: ResourceList, pool: ResolvedPool
-) -> Iterator[str]:
-    fit = gap.fit
-    assert fit.karpenter_overhead is not None
-    for name in names:
-        assumed = believed.amount(name) + fit.karpenter_overhead.lasting_total.amount(name)
-        if (actual := fit.room.amount(name)) < assumed:
-            is_estimate = name == MEMORY and believed != gap.believed
-            yield f"It assumes {readable(name, assumed)} of allocatable {name}, not {readable(name, actual)}."
-            yield from list(_remedies(name, gap, pool, is_estimate=is_estimate)) or [
-                f"State the node's real reservations and disk in the {_class_kind(pool)}."
-            ]
-    missed = []
-    on_new_nodes = {id(d): d for v in fit.placement.variants if not v.is_stray for d in v.daemons}
-    for daemon in on_new_nodes.values():
-        theirs = None if daemon.is_static else fit.karpenter_overhead.lasting.get(daemon.key)
-        excess = (daemon.footprint - (theirs or ResourceList())).only(names.__contains__)
-        if amounts := [readable(name, amount) for name, amount in sorted(excess.items()) if amount > 0]:
-            missed.append((-excess.amount(names[0]), f"{' and '.join(amounts)} for {daemon.key}"))
-    if missed:
-        yield (
-            f"It misses {listed((text for _, text in sorted(missed)), most=3)}. Write a daemon's requests "
-            "into its template and the labels that it selects into the pool, or keep pods out of that range."
-        )
-
-
-def _remedies(name: str, gap: KarpenterGap, pool: ResolvedPool, *, is_estimate: bool) -> Iterator[str]:
-    cni, fit = pool.provider.cni, gap.fit
-    if cni and name == cni.trunk_resource:
-        yield f"Set {cni.trunking_variable} on {cni.name}."
-    if overlay := next((overlay for overlay in pool.overlaid.applied if name in overlay.capacity), None):
-        yield f"NodeOverlay/{overlay.name} promises that; lower it, or give the nodes what it says."
-    if is_estimate:
-        yield "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
-    believed, expected = fit.match.believed, None if fit.row.source == "Observed" else fit.match.expected
-    if name == MEMORY and believed and expected and believed.capacity[name] > expected.capacity[name]:
-        yield f"Its {MEMORY_OVERHEAD} is too low for this type; raise it."
-    from_user_data = [path for path, source in pool.setting_sources.items() if source == USER_DATA]
-    if name == MEMORY and any(path.startswith("capacity.hugepages") for path in from_user_data):
-        yield "It does not read user data; tell it of those hugepages with a NodeOverlay."
-    if set(from_user_data) & set(_SETTINGS.get(name, ())):
-        yield f"It does not read user data; state those settings in the {_class_kind(pool)}'s kubelet too."
-
-
-def _class_kind(pool: ResolvedPool) -> str:
-    return pool.provider.node_class.kind if pool.provider.node_class else "node class"
+    yield Finding(
+        code=LAUNCH_LOOP_RISK,
+        severity=severity,
+        subject=scope.model.subject,
+        cause=Cause.LAUNCH_LOOP if caught else None,
+        message=message,
+    )

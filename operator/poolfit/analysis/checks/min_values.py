@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from poolfit.analysis.checks.base import MIN_VALUES_SATISFIED, check
 from poolfit.analysis.checks.instance_types import roomiest_shortage
+from poolfit.analysis.fit.min_values import LAUNCH_CUT
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.analysis.pool.prices import ESTIMATE_NOTE
@@ -15,8 +16,6 @@ from poolfit.providers.registry import LABELS
 
 MIN_VALUES_UNSATISFIED = "MinValuesUnsatisfied"
 MIN_VALUES_LOST_TO_TRUNCATION = "MinValuesLostToTruncation"
-
-LAUNCH_CUT = 60
 
 
 @check(PoolModel, MIN_VALUES_UNSATISFIED, condition=MIN_VALUES_SATISFIED, order=30)

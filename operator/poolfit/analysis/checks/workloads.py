@@ -1,116 +1,162 @@
-"""The findings on workloads. Whether one is in trouble depends on every pool, not on one."""
+"""The findings on workloads. They only word the engine's verdicts."""
 
-from collections.abc import Iterator
-from enum import IntEnum
+from collections.abc import Iterable, Iterator
 
 from poolfit.analysis.checks.base import ClusterScope, PoolScope, check
-from poolfit.analysis.fit.funnel import why_broken, why_missed
-from poolfit.analysis.fit.new_node import PodFitter
+from poolfit.analysis.fit.domains import ALONE
+from poolfit.analysis.fit.launch import Launch
+from poolfit.analysis.fit.min_values_causes import why_broken
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.verdict.engine import Need, Urgency
+from poolfit.analysis.verdict.outcome import Outcome
+from poolfit.analysis.verdict.refusal import Refusal, refusal_of
+from poolfit.analysis.verdict.unknowns import wants_node_group
 from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
-from poolfit.cluster.view import ClusterView
-from poolfit.scheduling import labels
-from poolfit.scheduling.requirements import Requirement
+from poolfit.api.verdict import Cause, Verdict
+from poolfit.cluster.records.pod_requirements import PodRequirements
 
+WORKLOAD_BLOCKED = "WorkloadBlocked"
 WORKLOAD_BREAKS_MIN_VALUES = "WorkloadBreaksMinValues"
 WORKLOAD_FITS_NOWHERE = "WorkloadFitsNowhere"
 
-_NOT_KARPENTERS = Requirement.of(labels.NODEPOOL, "DoesNotExist")
+_FITS_NOWHERE = (Cause.SIZE, Cause.TAINT, Cause.SELECTOR, Cause.HOST_PORT)
+_WITH_OWN_CODE = (*_FITS_NOWHERE, Cause.MIN_VALUES, Cause.LAUNCH_LOOP)
 _SEVERITIES = (Severity.INFO, Severity.WARNING, Severity.ERROR)
 
 
-class _Urgency(IntEnum):
-    """How badly a workload needs a new node."""
-
-    IDLE = 0
-    WANTED = 1
-    PENDING = 2
+def blocked(needs: Iterable[Need]) -> Iterator[tuple[Need, Outcome]]:
+    return ((n, n.outcome) for n in needs if n.outcome and n.outcome.verdict is Verdict.BLOCKED)
 
 
-def _unplaced(cluster: ClusterView) -> Iterator[tuple[WorkloadShape, _Urgency]]:
-    """Those that could go to any pool."""
-    yield from ((workload, _Urgency.PENDING) for workload in cluster.pending)
-    yield from ((t.workload, _Urgency.IDLE if t.is_idle else _Urgency.WANTED) for t in cluster.templates)
+def _worst(findings: Iterable[Finding]) -> list[Finding]:
+    """One for each workload."""
+    ordered = sorted(findings, key=lambda f: (f.subject, f.severity.rank, f.message))
+    return list({finding.subject: finding for finding in reversed(ordered)}.values())[::-1]
 
 
-@check(PoolScope, WORKLOAD_BREAKS_MIN_VALUES, order=120)
-def breaks_min_values(scope: PoolScope) -> Iterator[Finding]:
-    model = scope.model
-    worst: dict[str, tuple[_Urgency, tuple[str, str]]] = {}
-    for workload, urgency in _breaking(scope):
-        case = urgency, model.fitter.once(_key_and_cause, workload.requirements)
-        worst[workload.owner] = max(case, worst.get(workload.owner, case))
-    for owner, (urgency, (key, cause)) in sorted(worst.items()):
-        state = f"{owner}{' is Pending and' if urgency is _Urgency.PENDING else ''}"
-        effect = "gets no new node here" if model.is_strict else "gets nodes only with minValues relaxed"
-        yield Finding(
-            code=WORKLOAD_BREAKS_MIN_VALUES,
-            severity=_SEVERITIES[max(urgency - (not model.is_strict), 0)],
-            subject=owner,
-            key=key,
-            message=f"{state} {effect}: {cause}",
+@check(PoolScope, WORKLOAD_BLOCKED, order=110)
+def blocked_here(scope: PoolScope) -> list[Finding]:
+    """On the nearest pool, whose status and Events then carry it."""
+    return _workloads_blocked(scope.cluster, scope.view.pool.name)
+
+
+@check(ClusterScope, WORKLOAD_BLOCKED)
+def blocked_without_pool(scope: ClusterScope) -> list[Finding]:
+    return _workloads_blocked(scope, None)
+
+
+def _workloads_blocked(scope: ClusterScope, pool: str | None) -> list[Finding]:
+    return _worst(
+        Finding(
+            code=WORKLOAD_BLOCKED,
+            severity=_SEVERITIES[need.urgency],
+            subject=need.owner,
+            cause=outcome.cause,
+            message=f"{_state(need.owner, need.urgency)} gets no node ({outcome.cause}). {outcome.why}",
         )
+        for need, outcome in blocked(scope.engine.needs)
+        if outcome.pool == pool and outcome.cause not in _WITH_OWN_CODE
+    )
 
 
-def _breaking(scope: PoolScope) -> Iterator[tuple[WorkloadShape, _Urgency]]:
-    """Those that run in the pool, and those that no other pool would launch for."""
-    fitter = scope.model.fitter
-    if not any(row.satisfied for row in scope.model.min_values):
-        return
-    # A group that is only learnt from its Nodes may never grow.
-    others = [
-        m for m in scope.cluster.models.values() if m is not scope.model and not m.pool.types.are_learnt
-    ]
-    for workload, urgency in _unplaced(scope.cluster.view):
-        pod = workload.requirements
-        if fitter.once(_broken_keys, pod) and not any(other.takes(pod) for other in others):
-            yield workload, urgency
-    for shape in scope.view.totals.load.shapes:
-        if (
-            shape.workload
-            and not shape.is_outdated
-            and fitter.once(_broken_keys, shape.workload.requirements)
-        ):
-            yield shape.workload, _Urgency.WANTED
-
-
-def _broken_keys(fitter: PodFitter, pod: PodRequirements) -> tuple[str, ...]:
-    """A pod that fits no type is not meant for the pool, and a key that no pod meets is the pool's fault."""
-    pod_fit = fitter.fit(pod)
-    return tuple(key for key in pod_fit.broken if key in fitter.satisfiable_keys) if pod_fit else ()
-
-
-def _key_and_cause(fitter: PodFitter, pod: PodRequirements) -> tuple[str, str]:
-    pod_fit = fitter.fit(pod)
-    assert pod_fit is not None
-    key, *others = _broken_keys(fitter, pod)
-    more = f" It breaks {' and '.join(others)} too." if others else ""
-    return key, why_broken(fitter, pod, pod_fit, key) + more
+def _state(owner: str, urgency: Urgency) -> str:
+    return f"{owner} is Pending and" if urgency is Urgency.PENDING else owner
 
 
 @check(ClusterScope, WORKLOAD_FITS_NOWHERE)
-def fits_nowhere(scope: ClusterScope) -> Iterator[Finding]:
-    worst: dict[str, tuple[_Urgency, str]] = {}
-    for workload, urgency in _unplaced(scope.view) if scope.models else ():
-        if cause := _why_nowhere(scope, workload.requirements):
-            worst[workload.owner] = max((urgency, cause), worst.get(workload.owner, (urgency, cause)))
-    for owner, (urgency, cause) in sorted(worst.items()):
-        yield Finding(
+def fits_nowhere(scope: ClusterScope) -> list[Finding]:
+    return _worst(
+        Finding(
             code=WORKLOAD_FITS_NOWHERE,
-            severity=Severity.INFO if urgency is _Urgency.IDLE else Severity.ERROR,
-            subject=owner,
-            message=f"No pool and no existing Node could take {owner}. {cause}",
+            severity=severity,
+            subject=need.owner,
+            cause=need.outcome.cause,
+            message=f"No pool and no existing Node could take {need.owner}. {need.outcome.why}",
         )
+        for need in scope.engine.needs
+        if need.outcome and (severity := _nowhere(scope, need, need.outcome))
+    )
 
 
-def _why_nowhere(scope: ClusterScope, pod: PodRequirements) -> str | None:
-    if any(m.fitter.fit(pod) or m.fitter.may_have_other_types(pod) for m in scope.models.values()):
+def _nowhere(scope: ClusterScope, need: Need, outcome: Outcome) -> Severity | None:
+    if outcome.may_lack_pool:
+        # Input with no pool, or with no Node for a pod that asks for a node group, plainly is only a part.
+        is_plain = not scope.models or (not scope.view.nodes and wants_node_group(need.prospects.pod))
+        return None if is_plain else _SEVERITIES[min(need.urgency, Urgency.WANTED)]
+    if outcome.verdict is not Verdict.BLOCKED or outcome.cause not in _FITS_NOWHERE:
         return None
-    # As Karpenter's own controller does, it asks for a node group, and the input shows none.
-    if not scope.view.nodes and pod.clauses and all(_NOT_KARPENTERS in clause for clause in pod.clauses):
+    is_too_small = outcome.is_meant_for_pool and outcome.cause in (Cause.SIZE, Cause.HOST_PORT)
+    return Severity.ERROR if need.urgency and is_too_small else _SEVERITIES[need.urgency]
+
+
+@check(PoolScope, WORKLOAD_BREAKS_MIN_VALUES, order=120)
+def breaks_min_values(scope: PoolScope) -> list[Finding]:
+    if not scope.model.min_values:
+        return []
+    return _worst(filter(None, (*_of_needs(scope), *_of_running(scope))))
+
+
+def _of_needs(scope: PoolScope) -> Iterator[Finding | None]:
+    """Those that no other pool would launch for."""
+    model = scope.model
+    for need in scope.cluster.engine.needs:
+        prospects = need.prospects
+        if served := prospects.served:
+            if served.pool.model is model:
+                yield _relaxed(model, need.owner, need.urgency, prospects.pod, served.launch)
+        elif (nearest := prospects.nearest) and nearest.pool.model is model and need.outcome:
+            is_blocked = (need.outcome.verdict, need.outcome.cause) == (Verdict.BLOCKED, Cause.MIN_VALUES)
+            yield _refused(model, need.owner, need.urgency, nearest.refusal, is_blocked=is_blocked)
+
+
+def _of_running(scope: PoolScope) -> Iterator[Finding | None]:
+    """The pods in the pool must be able to start again."""
+    model = scope.model
+    for shape in scope.view.totals.load.shapes:
+        if shape.workload and not shape.is_outdated:
+            owner, pod = shape.workload.owner, shape.workload.requirements
+            launch = model.launcher.alone(pod)
+            if launch and (failure := launch.failure):
+                yield _refused(model, owner, Urgency.WANTED, Refusal(failure.cause, failure.why, failure.key))
+            elif launch:
+                yield _relaxed(model, owner, Urgency.WANTED, pod, launch)
+            elif model.fitter.fit(pod):
+                yield _refused(
+                    model, owner, Urgency.WANTED, refusal_of(scope.view, model, pod, ALONE, model.index.all)
+                )
+
+
+def _refused(
+    model: PoolModel, owner: str, urgency: Urgency, refusal: Refusal, *, is_blocked: bool = False
+) -> Finding | None:
+    """A key that no pod meets is the pool's fault, and is blamed on a workload only if that waits."""
+    is_error = is_blocked and urgency is Urgency.PENDING
+    if refusal.cause is not Cause.MIN_VALUES or not (
+        is_error or refusal.key in model.fitter.satisfiable_keys
+    ):
         return None
-    if scope.emptied_nodes.would_hold(pod):
+    severity = Severity.ERROR if is_error else _SEVERITIES[min(urgency, Urgency.WANTED)]
+    return _breaking(
+        owner, severity, refusal.key, f"{_state(owner, urgency)} gets no new node here: {refusal.why}"
+    )
+
+
+def _relaxed(
+    model: PoolModel, owner: str, urgency: Urgency, pod: PodRequirements, launch: Launch
+) -> Finding | None:
+    if not (key := next((key for key in launch.fit.broken if key in model.fitter.satisfiable_keys), None)):
         return None
-    misses = {name: model.fitter.once(why_missed, pod) for name, model in scope.models.items()}
-    name = max(misses, key=lambda name: misses[name][0])
-    return f"It gets furthest in {name}, where {misses[name][1]}"
+    why = why_broken(model.fitter, pod, launch.fit, key, launch.rules)
+    message = f"{_state(owner, urgency)} gets nodes only with minValues relaxed: {why}"
+    return _breaking(owner, _SEVERITIES[max(urgency - 1, 0)], key, message)
+
+
+def _breaking(owner: str, severity: Severity, key: str | None, message: str) -> Finding:
+    return Finding(
+        code=WORKLOAD_BREAKS_MIN_VALUES,
+        severity=severity,
+        subject=owner,
+        key=key,
+        cause=Cause.MIN_VALUES,
+        message=message,
+    )

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from poolfit.analysis.fit.estimate import underestimate
-from poolfit.analysis.fit.new_node import PodFit, PodFitter, has_enough, pin_on
-from poolfit.analysis.fit.remedies import label_remedy, resource_remedy
-from poolfit.analysis.pool.bits import members, union
-from poolfit.analysis.pool.dead_end import dead_end
-from poolfit.analysis.wording import counted, listed, readable
+from poolfit.analysis.fit.new_node import PodFit, PodFitter
+from poolfit.analysis.fit.remedies import label_remedy, lacks_image, resource_remedy, volume_remedy
+from poolfit.analysis.pool.bits import members
+from poolfit.analysis.wording import listed, readable
+from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.ports import first_clash
 from poolfit.scheduling.taints import untolerated
 
+SELECTION = "node selection"
 KARPENTER_ESTIMATE = "Karpenter's estimate"
 
 
@@ -44,53 +45,75 @@ class Step:
     detail: str
     types: int
     """Those that are left."""
-    remedy: str
+    cause: Cause | None = None
+    """With the remedy, for when none is."""
+    remedy: str = ""
 
 
 def steps(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit | None) -> Iterator[Step]:
-    """From the pool's usable types to those that hold the pod."""
-    left = fitter.index.usable
-    if fitter.pool.is_static:
-        yield Step("static pool", "it has replicas", 0, "Karpenter launches for pods only in other pools")
+    """From the pool's usable types to those that hold the pod. Only a taint does not end them."""
     if taint := untolerated(fitter.pool.taints, pod.tolerations):
-        yield Step("taints", str(taint), 0, f"Tolerate {taint} if the pod is meant for this pool")
+        yield Step(
+            "taints", str(taint), 0, Cause.TAINT, f"Tolerate {taint} if the pod is meant for this pool"
+        )
     if pod_fit is None:
-        yield Step("node selection", "no term can match a node", 0, "Correct its required node affinity")
+        remedy = "Correct its required node affinity, or that of its volumes"
+        yield Step(SELECTION, "no term can match a node", 0, Cause.SELECTOR, remedy)
         return
+    for step in _steps_of_fit(fitter, pod, pod_fit):
+        yield step
+        if not step.types:
+            return
+
+
+def _steps_of_fit(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit) -> Iterator[Step]:
+    left = fitter.index.usable
     applied: Clause = ()
-    for name, clause in (("node selection", pod_fit.own), ("volume", pod_fit.of_volumes)):
+    for name, clause in ((SELECTION, pod_fit.own), ("volume", pod_fit.of_volumes)):
         for requirement in clause:
             applied += (requirement,)
             left &= fitter.selection(applied).types
-            yield Step(name, str(requirement), left, "" if left else label_remedy(fitter, name, applied))
+            if left:
+                yield Step(name, str(requirement), left)
+            elif name == SELECTION:
+                cause = Cause.NO_IMAGE if lacks_image(fitter, applied, {}) else Cause.SELECTOR
+                yield Step(name, str(requirement), 0, cause, label_remedy(fitter, applied))
+            else:
+                yield Step(name, str(requirement), 0, Cause.VOLUME, volume_remedy(pod, requirement))
     free = pod_fit.selection.free
     if narrowed := left & ~free.holding({}):
         left &= ~narrowed
-        yield Step("DaemonSets", "those on the nodes that it selects", left, "Lower their requests")
+        yield Step(
+            "DaemonSets", "those on the nodes that it selects", left, Cause.SIZE, "Lower their requests"
+        )
     if pod.host_ports:
-        holders = _port_holders(fitter, pod, left)
+        holders = port_holders(fitter, pod, left)
         left &= free.holding({}, pod.host_ports)
         detail = listed(map(str, pod.host_ports)) + (f", held by {holders}" if holders else "")
-        yield Step("host ports", detail, left, f"Use another port, or keep {holders} off these nodes")
+        remedy = f"Use another port, or keep {holders} off these nodes"
+        yield Step("host ports", detail, left, Cause.HOST_PORT, remedy)
     so_far: dict[str, int] = {}
     for name, amount in sorted(
         pod.footprint.items(), key=lambda entry: (entry[0] not in (CPU, MEMORY), entry)
     ):
-        if name != PODS:  # every usable variant has a slot
-            so_far[name] = amount
-            left &= free.holding(so_far, pod.host_ports)
-            remedy = (
-                ""
-                if left
-                else underestimate(fitter, pod, pod_fit) or resource_remedy(fitter, name, amount, applied)
-            )
-            yield Step(name, readable(name, amount), left, remedy)
+        if name == PODS:  # every usable variant has a slot
+            continue
+        so_far[name] = amount
+        left &= free.holding(so_far, pod.host_ports)
+        if left:
+            yield Step(name, readable(name, amount), left)
+        elif wrong := underestimate(fitter, pod, pod_fit):
+            yield Step(name, readable(name, amount), 0, Cause.KARPENTER_ESTIMATE, wrong)
+        else:
+            cause = Cause.NO_IMAGE if lacks_image(fitter, applied, pod.footprint) else Cause.SIZE
+            yield Step(name, readable(name, amount), 0, cause, resource_remedy(fitter, name, amount, applied))
     if left & ~(believed := fitter.believed_to_hold(pod.footprint)):
         remedy = "" if left & believed else underestimate(fitter, pod, pod_fit) or ""
-        yield Step(KARPENTER_ESTIMATE, "the room that it believes in", left & believed, remedy)
+        detail = "the room that it believes in"
+        yield Step(KARPENTER_ESTIMATE, detail, left & believed, Cause.KARPENTER_ESTIMATE, remedy)
 
 
-def _port_holders(fitter: PodFitter, pod: PodRequirements, types: int) -> str:
+def port_holders(fitter: PodFitter, pod: PodRequirements, types: int) -> str:
     placements = {id(p): p for p in (fitter.index.fits[position].placement for position in members(types))}
     daemons = (daemon for placement in placements.values() for daemon in placement.daemons)
     return listed(sorted({d.key for d in daemons if first_clash(pod.host_ports, d.host_ports)}))
@@ -119,89 +142,3 @@ def nearest_miss(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit, among
         key=lambda miss: miss[:2],
     )
     return Miss(fitter.index.fits[position].row.instance_type, room, room.short_of(size))
-
-
-def values_left(key: str, pod_fit: PodFit) -> list[str]:
-    return sorted(
-        value for value, carriers in pod_fit.selection.values[key].items() if carriers & pod_fit.types
-    )
-
-
-def lacking_carriers(key: str, pod_fit: PodFit) -> int:
-    """The types whose value of the key the pod does not get."""
-    return union(
-        carriers for carriers in pod_fit.selection.values[key].values() if not carriers & pod_fit.types
-    )
-
-
-def why_broken(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit, key: str) -> str:
-    """The cause, the numbers and a remedy."""
-    required, left = fitter.required[key], values_left(key, pod_fit)
-    if (pin := pin_on(key, pod)) and len(left) >= required:
-        return (
-            f"{pin} pins {key} to one value, and minValues is {required}. Remove minValues from that key, "
-            "or make the constraint a preference."
-        )
-    count = f"{len(left)} of the {required} values that {key} needs ({listed(left)})"
-    lower = (
-        f"lower minValues to {len(left)}" if len(left) > 1 and not pin else "remove minValues from that key"
-    )
-    applied: Clause = ()
-    for cause, clause in (("its node selection", pod_fit.own), ("its bound volume", pod_fit.of_volumes)):
-        for requirement in clause:
-            applied += (requirement,)
-            selection = fitter.selection(applied)
-            if (
-                sum(
-                    bool(types & selection.types & fitter.index.usable)
-                    for types in selection.values[key].values()
-                )
-                < required
-            ):
-                widen = (
-                    "Widen the selection, or" if clause is pod_fit.own else "Give it a pool of its own, or"
-                )
-                return f"{cause} ({requirement}) pins it to {count}. {widen} {lower}."
-    lacking = lacking_carriers(key, pod_fit)
-    if miss := nearest_miss(fitter, pod, pod_fit, lacking):
-        wish = _smaller_request(pod, pod_fit, key, required) or f"less {' and '.join(sorted(miss.short_by))}"
-        return f"its size leaves {count}; {miss}. Request {wish}, allow larger types, or {lower}."
-    if holders := _port_holders(fitter, pod, lacking):
-        return f"its host ports, which {holders} also needs, leave {count}. Use another port, or {lower}."
-    return f"it leaves {count}. Allow more types, or {lower}."
-
-
-def _smaller_request(pod: PodRequirements, pod_fit: PodFit, key: str, required: int) -> str | None:
-    """What would do, if lowering one request is enough."""
-    size, selection = pod.footprint, pod_fit.selection
-
-    def is_enough(types: int) -> bool:
-        return has_enough(selection.values[key].values(), types & selection.types, required)
-
-    limits = (
-        (name, selection.free.most(name, is_enough, size, pod.host_ports))
-        for name in sorted(size)
-        if name != PODS
-    )
-    return next((f"at most {readable(name, most)} of {name}" for name, most in limits if most), None)
-
-
-def why_missed(fitter: PodFitter, pod: PodRequirements) -> tuple[int, str]:
-    """How many steps the pod passed, and a phrase on the one that removed the last type."""
-    pod_fit = fitter.best(pod, fitter.index.all)
-    passed, before = 0, fitter.index.usable
-    for step in steps(fitter, pod, pod_fit) if before else ():
-        if not step.types:
-            miss = (
-                pod_fit
-                and step.name in pod.footprint
-                and nearest_miss(fitter, pod, pod_fit, fitter.index.all)
-            )
-            cause = f"{step.name} ({step.detail}) rules out the last {counted(before.bit_count(), 'type')}"
-            # Failing on size means that it is meant for the pool, however few steps came before.
-            is_size = bool(miss) or step.name == KARPENTER_ESTIMATE
-            return passed + 100 * is_size, f"{cause}{f'; {miss}' if miss else ''}. {step.remedy}."
-        passed, before = passed + 1, step.types
-    if not fitter.index.fits and not fitter.pool.types.are_learnt:
-        return -1, f"there is no usable type: {dead_end(fitter.pool)}."
-    return -1, "there is no usable type."

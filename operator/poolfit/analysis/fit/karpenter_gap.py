@@ -2,11 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 from poolfit.analysis.fit.new_node import PodFitter
 from poolfit.analysis.fit.type_index import ResourceIndex
-from poolfit.analysis.pool.bits import members, union
 from poolfit.analysis.pool.capacity import TypeFit, exhausted, tolerance
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.quantities import CORE_RESOURCES, MILLI, PODS, ResourceList
@@ -29,7 +27,6 @@ class KarpenterGaps:
     """The types of a pool where Karpenter believes, or at first believed, in too much."""
 
     def __init__(self, fitter: PodFitter) -> None:
-        self._fitter = fitter
         fits = fitter.index.fits
         cni, network = fitter.pool.provider.cni, fitter.pool.network
         known = {name for overlay in fitter.pool.overlaid.applied for name in overlay.capacity}
@@ -43,24 +40,18 @@ class KarpenterGaps:
                 self._gaps[position] = KarpenterGap(fit, w.real, w.believed, w.first_believed, w.wrong_in)
         self.wide = sorted((w for w in self._gaps.values() if w.wrong_in), key=lambda w: w.fit.seen is None)
         self._indexes: tuple[ResourceIndex, ResourceIndex, ResourceIndex] | None = None
-        self._caught: WeakKeyDictionary[PodRequirements, KarpenterGap | None] = WeakKeyDictionary()
 
-    def catching(self, pod: PodRequirements) -> KarpenterGap | None:
-        """A type that Karpenter would launch for the pod in vain."""
-        if pod not in self._caught:
-            fitter, size = self._fitter, pod.footprint
-            real, *beliefs = self._indexes = self._indexes or self._index()
-            types = union(index.holding(size, fitter.index.all) for index in beliefs)
-            types &= ~real.holding(size, types)
-            if types and fitter.admits(pod):
-                types &= union(
-                    fitter.selection(own + of_volumes).types for own, of_volumes in pod.alternatives()
-                )
-            else:
-                types = 0
-            gaps = (self._gaps[position] for position in members(types))
-            self._caught[pod] = min(gaps, key=lambda gap: gap.fit.seen is None, default=None)
-        return self._caught[pod]
+    def of(self, position: int) -> KarpenterGap:
+        return self._gaps[position]
+
+    def in_vain(self, pod: PodRequirements, among: int, *, if_unlearnt: bool) -> int:
+        """The types that Karpenter believes to hold the pod, and that do not."""
+        if not (among and self._gaps):
+            return 0
+        real, believed, at_first = self._indexes = self._indexes or self._index()
+        size = pod.footprint
+        types = believed.holding(size, among) | (at_first.holding(size, among) if if_unlearnt else 0)
+        return types & ~real.holding(size, types)
 
     def _index(self) -> tuple[ResourceIndex, ResourceIndex, ResourceIndex]:
         gaps = self._gaps.items()

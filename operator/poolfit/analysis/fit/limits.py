@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from poolfit.analysis.fit.new_node import PodFitter
+from poolfit.analysis.fit.type_index import TypeIndex
 from poolfit.analysis.pool.bits import members
 from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.api.v1alpha1.status import LimitsStatus
@@ -26,13 +27,37 @@ def charge(fit: TypeFit, name: str) -> int:
     return MILLI if name == NODES else fit.row.capacity.amount(name)
 
 
+def under_limits(index: TypeIndex, remaining: ResourceList) -> int:
+    """The types of which one more node may be launched."""
+    under = index.all
+    for name, left in remaining.items():
+        under &= index.all * (left >= MILLI) if name == NODES else index.with_capacity_up_to(name, left)
+    return under
+
+
+def most_pods(index: TypeIndex, types: int, size: ResourceList, remaining: ResourceList) -> int | None:
+    """A bound that no choice among these types could pass. None where the limits set none."""
+    per_node = {
+        position: max((_copies(size, room) for room in index.free.of(position)), default=0)
+        for position in members(types)
+    }
+    bounds = (
+        max(pods * left // charge(index.fits[position], name) for position, pods in per_node.items())
+        for name, left in remaining.items()
+        if all(charge(index.fits[position], name) for position in per_node)
+    )
+    return min(bounds, default=None)
+
+
+def _copies(size: ResourceList, room: ResourceList) -> int:
+    return min(room.amount(name) // amount for name, amount in size.items() if amount)
+
+
 def headroom(fitter: PodFitter, remaining: ResourceList) -> Headroom:
     index = fitter.index
     if not remaining or not index.usable or fitter.pool.is_static:
         return Headroom(index.usable)
-    under = index.usable
-    for name, left in remaining.items():
-        under &= index.all * (left >= MILLI) if name == NODES else index.with_capacity_up_to(name, left)
+    under = index.usable & under_limits(index, remaining)
     smallest = index.fits[next(members(under or index.usable))]
     charges = {name: amount for name in remaining if (amount := charge(smallest, name))}
     count = max(min(remaining[name] // amount for name, amount in charges.items()), 0) if charges else None

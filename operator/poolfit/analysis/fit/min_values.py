@@ -11,6 +11,9 @@ from poolfit.instances.types import values_of
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.scheduling.requirements import Requirements
 
+# How many types a launch keeps.
+LAUNCH_CUT = 60
+
 
 def required_values(requirements: Requirements) -> dict[str, int]:
     return {key: entry.min_values for key, entry in sorted(requirements.items()) if entry.min_values}

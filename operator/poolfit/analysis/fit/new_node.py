@@ -8,6 +8,7 @@ from operator import and_
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from poolfit.analysis.fit.existing_nodes import NEW_NAME
 from poolfit.analysis.fit.type_index import FreeSpace, IndexedOffering, TypeIndex
 from poolfit.analysis.pool.bits import union
 from poolfit.analysis.pool.placement import Placer
@@ -24,7 +25,6 @@ T = TypeVar("T")
 
 # Pods come and go with ever new selectors, such as the name of a node, while the pool stays the same.
 _MOST_SELECTIONS, _MOST_NARROWINGS = 512, 64
-_NEW_NAME = "a new node's name"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +50,6 @@ class PodFit:
     """The keys that are left with too few values."""
 
 
-def pin_on(key: str, pod: PodRequirements) -> str | None:
-    """What gives the key a single value, if anything does."""
-    for pinned, cause in pod.pins:
-        same_place = key in LABELS.zone_keys and pinned in LABELS.zone_keys
-        if pinned == key or same_place or (pinned == labels.INSTANCE_TYPE and key in LABELS.type_keys):
-            return cause
-    return None
-
-
 def has_enough(carriers: Iterable[int], types: int, required: int) -> bool:
     for carrier in carriers:
         if carrier & types:
@@ -80,8 +71,9 @@ class PodFitter:
         self._placer = placer
         # Karpenter launches only for labels that it knows of, and not for those gained after boot.
         self._known = dict(pool.karpenter_labels or {**pool.requirements, **pool.other_labels})
-        self._known |= {key: Requirement.of(key, "In", [_NEW_NAME]) for key in (labels.HOSTNAME, NODE_NAME)}
+        self._known |= {key: Requirement.of(key, "In", [NEW_NAME]) for key in (labels.HOSTNAME, NODE_NAME)}
         of_daemons = {r.key for daemon in placer.daemons for clause in daemon.clauses for r in clause}
+        self.has_repelling_daemons = any(d.new_pod and d.new_pod.constraints for d in placer.daemons)
         self._custom_keys = (of_daemons & pool.requirements.keys()) - pool.types.keys
         self._offering_keys = sorted(of_daemons & LABELS.offering_keys)
         self._selections: dict[Clause, Selection] = {}
@@ -97,12 +89,26 @@ class PodFitter:
         )
 
     def admits(self, pod: PodRequirements) -> bool:
-        """Whether the pool launches for pods at all, and this one tolerates its taints."""
-        return not self.pool.is_static and tolerated(self.pool.taints, pod.tolerations)
+        return tolerated(self.pool.taints, pod.tolerations)
 
     def may_have_other_types(self, pod: PodRequirements) -> bool:
         """Whether a type that we do not know of could be launched for it."""
-        return self.pool.has_unknown_types and self.admits(pod)
+        if not (self.pool.has_unknown_types and self.admits(pod)):
+            return False
+        return any(
+            all(known.overlaps(r) for r in c for known in self.label_requirements(r.key)) for c in pod.clauses
+        )
+
+    def label_requirements(self, key: str) -> Clause:
+        """What the pool itself says of a label."""
+        return (self._known[key],) if key in self._known else ()
+
+    def domains(self, key: str) -> set[str]:
+        """The values of a label that Karpenter counts as topology domains, launchable or not."""
+        named = (
+            r.values for r in self.label_requirements(key) if not r.complement and key != labels.HOSTNAME
+        )
+        return set(self.index.by_value(key, self.index.offerings)).union(*named)
 
     def believed_to_hold(self, size: ResourceList) -> int:
         """The types that Karpenter would consider. All, where the input does not show what it goes by."""
@@ -136,7 +142,7 @@ class PodFitter:
         for own, of_volumes in pod.alternatives():
             selection = self.selection(own + of_volumes)
             types = among & selection.types & selection.free.holding(size, pod.host_ports)
-            pod_fit = PodFit(own, of_volumes, selection, types, self._broken(selection, types, pod))
+            pod_fit = PodFit(own, of_volumes, selection, types, self._broken(selection, types))
             if types and not pod_fit.broken:
                 return pod_fit
             tried.append(pod_fit)
@@ -147,7 +153,7 @@ class PodFitter:
             index, type_keys = self.index, self.pool.types.type_keys
             on_offering = tuple(r for r in clause if r.key in self.pool.types.offering_keys)
             offerings = tuple(entry for entry in index.offerings if satisfies(entry[0], on_offering))
-            types = 0 if self._refuses(clause) else union(types for _, types in offerings)
+            types = 0 if self.refuses(clause) else union(types for _, types in offerings)
             types = reduce(and_, (index.allowed_by(r) for r in clause if r.key in type_keys), types)
             narrowing = frozenset(r for r in clause if types and r.key in self._custom_keys)
             narrowing |= self._telling(on_offering, offerings) if types else frozenset()
@@ -156,18 +162,18 @@ class PodFitter:
             self._selections[clause] = Selection(types, offerings, self._free_under(narrowing), values)
         return self._selections[clause]
 
-    def _broken(self, selection: Selection, types: int, pod: PodRequirements) -> tuple[str, ...]:
+    def _broken(self, selection: Selection, types: int) -> tuple[str, ...]:
         broken: tuple[str, ...] = ()
         for key, required in self.required.items():
             if key == labels.INSTANCE_TYPE:  # each type is its own value
                 is_enough = types.bit_count() >= required
             else:
                 is_enough = has_enough(selection.values[key].values(), types, required)
-            if not is_enough or (pod.pins and required > 1 and pin_on(key, pod)):
+            if not is_enough:
                 broken += (key,)
         return broken
 
-    def _refuses(self, clause: Clause) -> bool:
+    def refuses(self, clause: Clause) -> bool:
         """Whether it asks for a label, other than the catalog's, that no node of the pool would have."""
         for key in {r.key for r in clause} - self.pool.types.keys - LABELS.unmodelled_keys:
             asked = [r for r in clause if r.key == key]

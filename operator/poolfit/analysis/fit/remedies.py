@@ -1,6 +1,6 @@
 """What to change when a pod asks for a label or a resource that a pool's types do not have."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from poolfit.analysis.fit.new_node import PodFitter
@@ -8,21 +8,42 @@ from poolfit.analysis.pool.bits import members
 from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.analysis.pool.dead_end import why_withdrawn
 from poolfit.analysis.wording import listed
+from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.instances.node_size import model_node
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import values_of
+from poolfit.providers.node_class import IMAGES_FIELD
 from poolfit.providers.registry import ACCELERATORS
-from poolfit.quantities import STORAGE
-from poolfit.scheduling.affinity import Clause
-from poolfit.scheduling.requirements import Requirements
+from poolfit.quantities import PODS, STORAGE
+from poolfit.scheduling import labels
+from poolfit.scheduling.affinity import NODE_NAME, Clause
+from poolfit.scheduling.requirements import Requirement, Requirements
 
 
-def label_remedy(fitter: PodFitter, step: str, applied: Clause) -> str:
+def lacks_image(fitter: PodFitter, applied: Clause, size: Mapping[str, int]) -> bool:
+    """Whether a type that would do is ruled out only because the node class has no image for it."""
+    types, wanted = fitter.pool.types, Requirements([*fitter.pool.requirements.values(), *applied])
+    needed = {name: amount for name, amount in size.items() if name not in (PODS, STORAGE)}
+    return not fitter.refuses(applied) and any(
+        types.ruled_out[offered.instance_type.name].startswith(IMAGES_FIELD)
+        and model_node(offered.instance_type, fitter.pool.node_settings).allocatable.holds(needed)
+        for offered in types.matching(wanted, types.excluded)
+    )
+
+
+def volume_remedy(pod: PodRequirements, requirement: Requirement) -> str:
+    source = pod.source_of(requirement)
+    if requirement.key in (labels.HOSTNAME, NODE_NAME):
+        return f"No new node can reach {source}, so make room on the node that has it"
+    return f"Let the pool launch where {source} allows, or move the volume: it needs {requirement}"
+
+
+def label_remedy(fitter: PodFitter, applied: Clause) -> str:
     """For the last of these requirements, which leaves no type."""
     requirement, types = applied[-1], fitter.pool.types
     key, wanted = requirement.key, Requirements([*fitter.pool.requirements.values(), *applied])
-    if step == "volume":
-        return f"Let the pool launch where the volume is, or move the volume: it needs {requirement}"
+    if key == labels.NODEPOOL:
+        return "Change the pod's selector if it is meant for this pool"
     if key not in types.keys | types.reservation_keys:
         return f"Change the pod's selector if it is meant for this pool, or give the pool the label {key}"
     if not fitter.selection(applied).types and (by_class := types.why_ruled_out(wanted)):

@@ -10,6 +10,7 @@ from operator import or_
 from poolfit.analysis.pool.bits import members, union
 from poolfit.analysis.pool.capacity import TypeFit, exhausted
 from poolfit.analysis.pool.placement import Placement
+from poolfit.cluster.daemons import Daemon
 from poolfit.instances.types import Offering
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
@@ -117,6 +118,7 @@ class TypeIndex:
         self.fits = fits
         self.all = (1 << len(fits)) - 1
         self._by_label: dict[str, dict[str, int]] = {}
+        self._as_sold: dict[str, dict[str, int]] = {}
         self._by_capacity: dict[str, AmountIndex] = {}
 
     @cached_property
@@ -173,6 +175,26 @@ class TypeIndex:
             if key in offering:
                 values[offering[key]] |= types
         return values
+
+    def as_sold(self, key: str) -> Mapping[str, int]:
+        """As `by_value`, but also with the offerings that the pool rules out."""
+        if key not in LABELS.offering_keys:
+            return self._labelled(key)
+        if key not in self._as_sold:
+            alike: dict[int, int] = defaultdict(int)
+            for position, fit in enumerate(self.fits):
+                alike[id(fit.match.sold.offerings)] |= 1 << position
+            sold = ((self.fits[types.bit_length() - 1].match.sold, types) for types in alike.values())
+            offerings = ((offering, types) for offered, types in sold for offering in offered.offerings)
+            self._as_sold[key] = dict(self.by_value(key, offerings))
+        return self._as_sold[key]
+
+    @cached_property
+    def by_daemons(self) -> list[tuple[Sequence[Daemon], int]]:
+        groups: dict[int, int] = defaultdict(int)
+        for position, fit in enumerate(self.fits):
+            groups[id(fit.placement)] |= 1 << position
+        return [(self.fits[types.bit_length() - 1].placement.daemons, types) for types in groups.values()]
 
     def values(self, key: str, types: int) -> list[str]:
         return sorted(

@@ -3,6 +3,7 @@
 from poolfit.api import API_VERSION
 from poolfit.api.output.errors import InputError
 from poolfit.api.v1alpha1.status import Output
+from poolfit.api.verdict import Cause, Verdict
 from poolfit.schema import Resources
 
 
@@ -37,6 +38,7 @@ class PoolFit(Output):
     name: str
     weight: int | None = None
     launchable: bool | None = None
+    cause: Cause | None = None
     message: str
     funnel: tuple[FunnelStep, ...] = ()
     removed_by: str | None = None
@@ -66,6 +68,11 @@ class Explanation(Output):
 
     subject: str
     requests: Resources
+    verdict: Verdict
+    cause: Cause | None = None
+    nearest_pool: str | None = None
+    reason: str | None = None
+    """Where it is Blocked or Unknown: why, and what to change."""
     summary: str
     pending_pods: tuple[str, ...] = ()
     node: str | None = None

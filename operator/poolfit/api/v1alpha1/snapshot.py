@@ -1,11 +1,15 @@
 """The Snapshot kind: a header, and objects cut down to the fields that a report depends on."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from poolfit.schema import Model
 
 SNAPSHOT = "Snapshot"
+
+# On an item that shows the labels of only these keys, with commas between them.
+LABEL_KEYS = "poolfit.dev/label-keys"
 
 
 class SnapshotHeader(Model):
@@ -14,6 +18,13 @@ class SnapshotHeader(Model):
     """Whether it holds a whole cluster, and not only what some files held."""
     refused: tuple[str, ...] | None = None
     """The kinds that the cluster did not let it read."""
+    label_keys: tuple[str, ...] | None = None
+    """Those that its pods, namespaces and volumes keep. A snapshot without them predates selectors."""
+
+
+@lru_cache(maxsize=64)
+def split_keys(marked: str) -> frozenset[str]:
+    return frozenset(filter(None, marked.split(",")))
 
 
 # What to keep of a field: True for all of it, a mapping for those of its fields, a string to stand in for it,

@@ -38,6 +38,8 @@ class Finding(Output):
     """The object concerned, as Kind/name or Kind/namespace/name."""
     key: str | None = None
     """The label key concerned, where there is one."""
+    cause: str | None = None
+    """For a finding on a workload, why it gets no node, such as Limits."""
     message: str
     """The cause, the numbers and a remedy."""
 

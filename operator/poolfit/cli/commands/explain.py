@@ -10,6 +10,7 @@ import typer
 
 from poolfit.analysis.explain import explain as explain_workload
 from poolfit.analysis.model import models_of
+from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.wording import listed
 from poolfit.api.output.explanation import ExplanationList
 from poolfit.cli.inputs import read_input
@@ -51,6 +52,9 @@ def explain(
     namespace: Annotated[
         str | None, typer.Option("--namespace", "-n", help="Look only here. By default, in every namespace.")
     ] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="With --pending, also every Node and pool, as for one workload.")
+    ] = False,
     files: Files = None,
     output: Format = "table",
     karpenter_setting: KarpenterSetting = None,
@@ -84,19 +88,17 @@ def explain(
     for error in reading.errors:
         diagnose("error", error)
     cluster, scope = reading.cluster, path[0] if len(path) == 2 else namespace
-    subjects = (
-        _pending(cluster, scope)
-        if pending
-        else _named(cluster, known.kind if known else kind, scope, path[-1])
-    )
-
     view = cluster.view(with_usage=True)
-    models = models_of(view)
+    engine = Engine(view, models_of(view))
+    waiting = _pending(cluster, engine, scope)
+    subjects = (
+        waiting if pending else _named(cluster, waiting, known.kind if known else kind, scope, path[-1])
+    )
     events = defaultdict(list)
     for event in cluster.records(FAILED_SCHEDULING).values():
         events[event.pod].append(event)
     items = tuple(
-        explain_workload(subject.workload, view, models).model_copy(
+        explain_workload(engine, subject.workload, is_pending=bool(subject.pending_pods)).model_copy(
             update={
                 "pending_pods": subject.pending_pods,
                 "node": subject.node,
@@ -116,21 +118,25 @@ def explain(
         diagnose("note", "no pod is Pending")
     for position, item in enumerate(items if output == "table" else ()):
         print("\n" * bool(position), end="")
-        print_explanation(item)
+        print_explanation(item, with_details=details or not pending)
+    if items and pending and output == "table" and not details:
+        diagnose("note", "--details, or naming a workload, shows every Node and pool")
     raise typer.Exit(BAD_INPUT if reading.errors else 0)
 
 
-def _pending(cluster: ClusterState, namespace: str | None) -> list[_Subject]:
-    groups = defaultdict(list)
+def _pending(cluster: ClusterState, engine: Engine, namespace: str | None) -> list[_Subject]:
+    groups: dict[object, tuple[WorkloadShape, list[str]]] = {}
     for key, pod in sorted(cluster.pods.items()):
-        if pod.is_pending and pod.shape.workload and namespace in (None, pod.namespace):
-            groups[pod.shape.workload].append(key)
-    return [_Subject(workload, tuple(keys)) for workload, keys in groups.items()]
+        if pod.is_pending and namespace in (None, pod.namespace) and (workload := cluster.workload_of(key)):
+            groups.setdefault((workload.owner, engine.identity(workload)), (workload, []))[1].append(key)
+    return [_Subject(workload, tuple(keys)) for workload, keys in groups.values()]
 
 
-def _named(cluster: ClusterState, kind: str, namespace: str | None, name: str) -> list[_Subject]:
+def _named(
+    cluster: ClusterState, waiting: list[_Subject], kind: str, namespace: str | None, name: str
+) -> list[_Subject]:
     by_key: dict[str, list[_Subject]] = defaultdict(list)
-    for owner, subject in _subjects(cluster, is_pod=kind == POD.kind):
+    for owner, subject in _subjects(cluster, waiting, is_pod=kind == POD.kind):
         of_kind, _, key = owner.partition("/")
         if of_kind.lower() == kind.lower() and namespace in (None, key.partition("/")[0]):
             by_key[key].append(subject)
@@ -145,14 +151,16 @@ def _named(cluster: ClusterState, kind: str, namespace: str | None, name: str) -
     return [subject for subject in found if subject.pending_pods] or found[:1]
 
 
-def _subjects(cluster: ClusterState, *, is_pod: bool) -> Iterator[tuple[str, _Subject]]:
+def _subjects(
+    cluster: ClusterState, waiting: list[_Subject], *, is_pod: bool
+) -> Iterator[tuple[str, _Subject]]:
     """A workload is best shown by its Pending pods, then by its template, then by a pod that runs."""
     if not is_pod:
-        yield from ((subject.workload.owner, subject) for subject in _pending(cluster, None))
+        yield from ((subject.workload.owner, subject) for subject in waiting)
         for template in cluster.templates():
             refusals = tuple(map(str, template.refusals))
             yield template.workload.owner, _Subject(template.workload, refusals=refusals)
     for key, pod in sorted(cluster.pods.items()):
-        if workload := pod.shape.workload:
+        if workload := cluster.workload_of(key):
             subject = _Subject(workload, (key,) * (is_pod and not pod.node), pod.node or None)
             yield f"{POD.title}/{key}" if is_pod else workload.owner, subject

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field
 
+from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pods import FIRST_GENERATION
 from poolfit.instances.network import PodNetwork
 from poolfit.pods.admission import template_errors
 from poolfit.pods.versions import Rules
-from poolfit.pods.workloads import Workload, read_workload
+from poolfit.pods.workloads import Workload, read_template_meta, read_workload
 from poolfit.providers.registry import CNIS
+from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import InvalidObject, Manifest, Model, parse
 from poolfit.variables import main_container, read_variables
 
@@ -47,15 +49,17 @@ class DaemonSet:
     """False under OnDelete, where old pods stay until someone deletes them."""
     network: PodNetwork | None
     """Only the CNI's has one."""
+    labels: ObjectLabels
+    """Of its pods."""
 
     @property
     def relevant_fields(self) -> object:
         """Without what changes with every node and rollout, and matters to no figure."""
-        return self.workload.spec, self.uid, self.generation, self.rolls_out, self.network
+        return self.workload.spec, self.uid, self.generation, self.rolls_out, self.network, self.labels
 
     def applied_over(self, stored: "DaemonSet") -> "DaemonSet":
         """A manifest lacks the uid and the generation by which its pods are known."""
-        return replace(stored, workload=self.workload, rolls_out=self.rolls_out, network=self.network)
+        return replace(self, uid=stored.uid, generation=stored.generation)
 
 
 def read_daemon_set(namespace: str, manifest: Manifest, rules: Rules) -> DaemonSet:
@@ -70,4 +74,7 @@ def read_daemon_set(namespace: str, manifest: Manifest, rules: Rules) -> DaemonS
     if cni := CNIS.get(workload.metadata.name):
         container = main_container(manifest["spec"]["template"]["spec"], cni.name)
         network = cni.read(f"{namespace}/{cni.name}", read_variables(container, cni.variables))
-    return DaemonSet(workload, workload.metadata.uid, str(generation or FIRST_GENERATION), rolls_out, network)
+    meta = read_template_meta("DaemonSet", manifest)
+    own = object_labels(namespace, meta.labels, meta.annotations)
+    uid = workload.metadata.uid
+    return DaemonSet(workload, uid, str(generation or FIRST_GENERATION), rolls_out, network, own)

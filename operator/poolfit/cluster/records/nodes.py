@@ -57,6 +57,8 @@ class Node:
     allocatable: ResourceList
     deleting: bool
     cordoned: bool
+    readiness: str
+    """Its Ready condition: True, False, Unknown, or nothing where the input has none."""
     settled: bool
     """Ready and initialised, so that its figures and labels are final."""
     image: str | None
@@ -68,7 +70,7 @@ def read_node(manifest: Manifest) -> Node:
     node = parse(_NodeManifest, manifest, lenient=True)
     given = {sys.intern(key): sys.intern(value) for key, value in node.metadata.labels.items()}
     taints = tuple(taint.model_copy(update={"time_added": None}) for taint in node.spec.taints)
-    ready = any(c.type == "Ready" and c.status in ("True", True) for c in node.status.conditions)
+    readiness = next((sys.intern(str(c.status)) for c in node.status.conditions if c.type == "Ready"), "")
     initialised = given.get(labels.INITIALIZED) == "true" or labels.NODEPOOL not in given
     hashes = (kind.read_hash(node.metadata.annotations) for kind in NODE_CLASS_KINDS)
     return Node(
@@ -78,7 +80,8 @@ def read_node(manifest: Manifest) -> Node:
         allocatable=node.status.allocatable or node.status.capacity,  # the API server's default
         deleting=bool(node.metadata.deletion_timestamp),
         cordoned=node.spec.unschedulable,
-        settled=ready and initialised and all(taint.key != _UNINITIALIZED for taint in taints),
+        readiness=readiness,
+        settled=readiness == "True" and initialised and all(taint.key != _UNINITIALIZED for taint in taints),
         image=profile_of_image(node.status.node_info.os_image),
         settings_hash=next(filter(None, hashes), None),
     )

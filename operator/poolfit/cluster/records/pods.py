@@ -8,7 +8,16 @@ from typing import Any
 from pydantic import Field
 
 from poolfit.cluster.records.karpenter import KarpenterSettings, controller_variables, is_controller
-from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
+from poolfit.cluster.records.labels import object_labels
+from poolfit.cluster.records.pod_requirements import (
+    Priority,
+    WorkloadShape,
+    constraints_of,
+    priority_of,
+    requirements_of,
+    shared,
+)
+from poolfit.cluster.records.storage.claims import ClaimTemplates, ephemeral_claims
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies
 from poolfit.pods.spec import PodSpec
@@ -20,6 +29,8 @@ from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import NODE_NAME, node_clauses
 from poolfit.scheduling.ports import HostPort
+from poolfit.scheduling.selectors import ObjectLabels
+from poolfit.scheduling.topology import Constraint, Relation
 from poolfit.schema import InvalidObject, Manifest, Model, ObjectMeta, parse
 
 FIRST_GENERATION = "1"
@@ -51,6 +62,15 @@ class DaemonPod:
     owner_uid: str
     generation: str
     revision: str
+    constraints: tuple[Constraint, ...]
+    """Only those that keep other pods away."""
+    priority: Priority
+    labels: ObjectLabels
+
+    def with_labels(self, given: ObjectLabels, size: ResourceList | None = None) -> "DaemonPod":
+        origin = self.is_static, self.owner_uid, self.generation, self.revision
+        fixed = self.key, size or self.footprint, self.host_ports, *origin, self.constraints, self.priority
+        return shared(DaemonPod, *fixed, given)
 
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
@@ -61,6 +81,13 @@ class PodShape:
     role: DaemonPod | WorkloadShape
     is_outdated: bool
     """Its template is replaced or removed, so it takes room but need not start again."""
+    is_terminating: bool
+
+    def with_role(self, role: DaemonPod | WorkloadShape) -> "PodShape":
+        return shared(PodShape, self.requests, role, self.is_outdated, self.is_terminating)
+
+    def outdated(self) -> "PodShape":
+        return shared(PodShape, self.requests, self.role, True, self.is_terminating)
 
     @property
     def daemon_pod(self) -> DaemonPod | None:
@@ -78,6 +105,16 @@ class PodShape:
     def host_ports(self) -> tuple[HostPort, ...]:
         return self.role.host_ports if isinstance(self.role, DaemonPod) else self.role.requirements.host_ports
 
+    @property
+    def priority(self) -> Priority:
+        return self.role.priority if isinstance(self.role, DaemonPod) else self.role.requirements.priority
+
+    @property
+    def repulsions(self) -> tuple[Constraint, ...]:
+        """Its required anti-affinity, which holds for the pods that come after it too."""
+        role = self.role
+        return _repulsions(role.constraints if isinstance(role, DaemonPod) else role.requirements.constraints)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Pod:
@@ -88,6 +125,8 @@ class Pod:
     is_pending: bool
     """Short of a node, which one that is leaving, gated or about to preempt others is not."""
     claims: tuple[str, ...] = ()
+    claim_templates: ClaimTemplates = ()
+    """Of its ephemeral volumes, until it is bound."""
     created: str = ""
     """Kept only for a DaemonPod, and for Karpenter's controller."""
     target: str = ""
@@ -97,9 +136,15 @@ class Pod:
 
 
 def pod_shape(
-    requests: ResourceList, role: DaemonPod | WorkloadShape, *, is_outdated: bool = False
+    requests: ResourceList, role: DaemonPod | WorkloadShape, *, is_terminating: bool = False
 ) -> PodShape:
-    return shared(PodShape, requests, role, is_outdated)
+    return shared(PodShape, requests, role, False, is_terminating)
+
+
+def _repulsions(constraints: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
+    return constraints and tuple(
+        c for c in constraints if c.is_required and c.relation is Relation.ANTI_AFFINITY
+    )
 
 
 _footprint = lru_cache(maxsize=16384)(footprint)
@@ -111,15 +156,23 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
     if pod.status.is_terminal:
         return None
     meta, spec = pod.metadata, pod.spec
+    assumed_class = None
     if not meta.uid:
-        spec = policies.admit(namespace, read_workload("Pod", manifest, rules), rules).spec
+        written = read_workload("Pod", manifest, rules)
+        spec, assumed_class = policies.admit(namespace, written, rules).spec, policies.assumed_class(written)
         # A policy's refusal is no reason to leave out a pod that the input says is there; nonsense is.
         if errors := tuple(validate(spec, "spec", is_template=False)):
             raise InvalidObject(*errors)
     requests = effective("requests", spec, rules, pod.status)
     size = _footprint(requests)
-    daemon_pod = _daemon_pod(namespace, meta, spec, size)
-    role = daemon_pod or shared(WorkloadShape, _owner(namespace, meta), requirements_of(spec, size))
+    own = object_labels(namespace, meta.labels, meta.annotations)
+    daemon_pod = _daemon_pod(meta, spec, size, own)
+    role = daemon_pod or shared(
+        WorkloadShape,
+        _owner(namespace, meta),
+        requirements_of(spec, size, own, is_stored=bool(meta.uid), assumed_class=assumed_class),
+        own,
+    )
     is_pending = not (
         spec.node_name or meta.deletion_timestamp or spec.scheduling_gates or pod.status.nominated_node_name
     )
@@ -131,9 +184,10 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
         karpenter=karpenter,
         namespace=sys.intern(namespace),
         node=sys.intern(spec.node_name),
-        shape=pod_shape(requests, role),
+        shape=pod_shape(requests, role, is_terminating=bool(meta.deletion_timestamp)),
         is_pending=is_pending,
-        claims=() if daemon_pod else tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
+        claims=tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
+        claim_templates=() if spec.node_name else ephemeral_claims(namespace, meta.name, spec),
         created=meta.creation_timestamp if daemon_pod or karpenter else "",
         target=_target(spec) if daemon_pod and is_pending else "",
     )
@@ -155,21 +209,24 @@ def _owner(namespace: str, meta: _Metadata) -> str:
     return f"{owner.kind}/{namespace}/{owner.name}"
 
 
-def _daemon_pod(namespace: str, meta: _Metadata, spec: PodSpec, size: ResourceList) -> DaemonPod | None:
+def _daemon_pod(meta: _Metadata, spec: PodSpec, size: ResourceList, own: ObjectLabels) -> DaemonPod | None:
     owner = meta.controller
     if owner and owner.kind == "DaemonSet":
         generation = str(meta.labels.get("pod-template-generation", FIRST_GENERATION))
-        return shared(
-            DaemonPod,
-            f"{namespace}/{owner.name}",
-            size,
-            spec.host_ports,
-            False,
-            owner.uid,
-            generation,
-            str(meta.labels.get(REVISION_LABEL, "")),
-        )
-    if (owner and owner.kind == "Node") or MIRROR_ANNOTATION in meta.annotations:
-        name = meta.name.removesuffix(f"-{spec.node_name}")
-        return shared(DaemonPod, f"{namespace}/{name}", size, spec.host_ports, True, "", "", "")
-    return None
+        name, origin = owner.name, (False, owner.uid, generation, str(meta.labels.get(REVISION_LABEL, "")))
+    elif (owner and owner.kind == "Node") or MIRROR_ANNOTATION in meta.annotations:
+        name, origin = meta.name.removesuffix(f"-{spec.node_name}"), (True, "", "", "")
+    else:
+        return None
+    repulsions = _repulsions(constraints_of(spec, own, is_stored=bool(meta.uid)))
+    key = f"{own.namespace}/{name}"
+    return shared(DaemonPod, key, size, spec.host_ports, *origin, repulsions, priority_of(spec), own)
+
+
+def daemon_pod_of(key: str, uid: str, generation: str, spec: PodSpec, own: ObjectLabels) -> DaemonPod:
+    """From an admitted template. Its size is for the caller to give."""
+    repulsions = _repulsions(constraints_of(spec, own, is_stored=False))
+    origin = False, uid, generation, ""
+    return shared(
+        DaemonPod, key, ResourceList(), spec.host_ports, *origin, repulsions, priority_of(spec), own
+    )

@@ -1,13 +1,14 @@
 """What is kept of a NodePool, ours or Karpenter's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import Field
 
 from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodePoolSpec
 from poolfit.cluster.records.pool_validation import spec_errors, template_errors
+from poolfit.providers.readiness import why_unready
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause, label_requirements
@@ -89,10 +90,22 @@ def read_pool(manifest: Manifest) -> Pool:
     )
 
 
-def read_karpenter_pool(manifest: Manifest) -> KarpenterSpec:
+@dataclass(frozen=True, slots=True)
+class KarpenterPool:
+    spec: KarpenterSpec
+    unready: str | None
+    """Why Karpenter does not use it."""
+
+    def applied_over(self, stored: "KarpenterPool") -> "KarpenterPool":
+        """Applying a manifest leaves the status, which another node class would soon change."""
+        same_class = self.spec.template.spec.node_class_ref == stored.spec.template.spec.node_class_ref
+        return replace(self, unready=self.unready or stored.unready) if same_class else self
+
+
+def read_karpenter_pool(manifest: Manifest) -> KarpenterPool:
     """A newer Karpenter may have fields that we do not know, and its server admits labels that we do not."""
     spec = parse(_KarpenterManifest, manifest, lenient=True).spec
     is_stored = bool(parse(_Envelope, manifest).metadata.uid)
     if errors := tuple(template_errors(spec.template, any_label=is_stored)):
         raise InvalidObject(*errors)
-    return spec
+    return KarpenterPool(spec, why_unready(manifest))

@@ -3,35 +3,57 @@
 from typing import Any
 
 from poolfit.api.v1alpha1.node_pool import NodePoolSpec
-from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, entries_with, keep
+from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, entries_with, keep, kept_fields
 from poolfit.cluster.records import karpenter
 from poolfit.cluster.records.daemon_sets import DaemonSet
 from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, Pod
 from poolfit.cluster.records.pools import GENERATED_LABELS
+from poolfit.cluster.records.storage.claims import CLAIM_FIELDS, OLD_CLASS
 from poolfit.cluster.records.workloads import StoredWorkload
+from poolfit.pods.spec import inline_disk, unknown_fields
 from poolfit.pods.workloads import TEMPLATE_PATHS
+from poolfit.providers.readiness import CONDITION_FIELDS
 from poolfit.providers.registry import CNIS, NODE_CLASS_KINDS
-from poolfit.scheduling import labels
 from poolfit.schema import Manifest
 from poolfit.variables import as_env, main_container, read_variables
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+REVISION_KEYS = ("pod-template-hash", "pod-template-generation", REVISION_LABEL)
+
 _CONTAINER = keep(
     "name", "resources", "restartPolicy", ports=keep("containerPort", "hostPort", "hostIP", "protocol")
 )
 _CONTAINER_STATUS = keep("name", "resources", "allocatedResources")
-_BESIDE = {_REQUIRED: keep("topologyKey")}
-_VOLUME = keep("name", persistentVolumeClaim=keep("claimName"), ephemeral={})
-_POD_SPEC = keep(
+_CLAIM_TEMPLATE = keep(spec=CLAIM_FIELDS["spec"], metadata=keep(annotations=keep(OLD_CLASS)))
+_VOLUME = keep(
+    "name", persistentVolumeClaim=keep("claimName"), ephemeral=keep(volumeClaimTemplate=_CLAIM_TEMPLATE)
+)
+
+
+def _kept_volumes(volumes: Any) -> Any:
+    """Most of a pod's volumes say nothing here. Of a disk that it names itself, only the kind is kept."""
+    if not isinstance(volumes, list) or not all(isinstance(volume, dict) for volume in volumes):
+        return {}  # which is refused again
+    kept = (kept_fields(v, _VOLUME) | ({disk: {}} if (disk := inline_disk(v)) else {}) for v in volumes)
+    return [volume for volume in kept if volume.keys() - {"name"}] or None
+
+
+_KNOWN_FIELDS = keep(
     *("resources", "overhead", "nodeName", "nodeSelector", "tolerations", "hostNetwork", "runtimeClassName"),
-    *("os", "schedulingGates", "schedulerName"),
+    *("os", "schedulingGates", "schedulerName", "affinity", "topologySpreadConstraints"),
+    *("priority", "priorityClassName", "preemptionPolicy"),
     containers=_CONTAINER,
     initContainers=_CONTAINER,
-    affinity=keep(nodeAffinity=keep(_REQUIRED), podAffinity=_BESIDE, podAntiAffinity=_BESIDE),
     resourceClaims=keep("name"),
-    topologySpreadConstraints=keep("topologyKey", "whenUnsatisfiable"),
-    volumes=_VOLUME,
+    volumes=_kept_volumes,
 )
+
+
+def _kept_spec(spec: Any) -> Any:
+    """A field that we do not know keeps its name, for a verdict to mention."""
+    kept = kept_fields(spec, _KNOWN_FIELDS)
+    return kept | dict.fromkeys(unknown_fields(spec), "(left out)") if isinstance(spec, dict) else kept
+
+
 _OWNERS = keep("kind", "name", "uid", "controller")
 _POOL_TEMPLATE = keep("spec", metadata=keep("labels"))
 
@@ -39,7 +61,9 @@ NODE_POOL_FIELDS = keep(
     spec=keep(*(str(field.alias) for field in NodePoolSpec.model_fields.values()), template=_POOL_TEMPLATE),
     metadata=keep(*IDENTITY, labels=keep(*GENERATED_LABELS)),
 )
-KARPENTER_POOL_FIELDS = keep(spec=keep("limits", "weight", "replicas", "disruption", template=_POOL_TEMPLATE))
+KARPENTER_POOL_FIELDS = keep(
+    spec=keep("limits", "weight", "replicas", "disruption", template=_POOL_TEMPLATE), status=CONDITION_FIELDS
+)
 NODE_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
@@ -49,21 +73,15 @@ NODE_FIELDS = keep(
     spec=keep("taints", "unschedulable"),
     status=keep("capacity", "allocatable", conditions=keep("type", "status"), nodeInfo=keep("osImage")),
 )
-VOLUME_FIELDS = keep(
-    metadata=keep(*IDENTITY, labels=keep(labels.ZONE, "failure-domain.beta.kubernetes.io/zone")),
-    spec=keep("nodeAffinity", claimRef=keep("namespace", "name")),
-    status=keep("phase"),
-)
-# Pods are many, and most of their volumes and conditions say nothing here.
+# Pods are many, and most of their conditions say nothing here.
 POD_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
         "creationTimestamp",
-        labels=keep("pod-template-hash", "pod-template-generation", REVISION_LABEL),
         annotations=keep(MIRROR_ANNOTATION),
         ownerReferences=_OWNERS,
     ),
-    spec=_POD_SPEC | keep(volumes=entries_with("persistentVolumeClaim", "ephemeral", rule=_VOLUME)),
+    spec=_kept_spec,
     status=keep(
         *("phase", "nominatedNodeName", "resources", "allocatedResources"),
         containerStatuses=_CONTAINER_STATUS,
@@ -74,14 +92,20 @@ POD_FIELDS = keep(
 
 REVISION_FIELDS = keep(
     metadata=keep(*IDENTITY, labels=keep(REVISION_LABEL), ownerReferences=_OWNERS),
-    data=keep(spec=keep(template=keep(spec=_POD_SPEC))),
+    data=keep(spec=keep(template=keep(spec=_kept_spec))),
 )
 
 
 def workload_fields(kind: str) -> dict[str, FieldRule]:
     """For a kind that holds a pod template."""
-    counts = keep("replicas", "parallelism", "suspend", volumeClaimTemplates={}, updateStrategy=keep("type"))
-    rule = keep(spec=_POD_SPEC)
+    counts = keep(
+        "replicas",
+        "parallelism",
+        "suspend",
+        volumeClaimTemplates=_CLAIM_TEMPLATE,
+        updateStrategy=keep("type"),
+    )
+    rule = keep(spec=_kept_spec)
     for step in reversed(TEMPLATE_PATHS[kind]):
         rule = {step: counts | rule if step == "spec" else rule}
     annotations = keep("deprecated.daemonset.template.generation")

@@ -1,21 +1,20 @@
-"""A shortcut for stored Pods: those that differ only in name and node are parsed once."""
+"""A shortcut for stored Pods: those that differ only in name, node and labels are parsed once."""
 
 import marshal
 import sys
 from functools import lru_cache
 from typing import Any
 
+from poolfit.api.v1alpha1.snapshot import LABEL_KEYS
 from poolfit.cluster.records.karpenter import NAME, NAME_LABEL
+from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, Pod, read_pod
 from poolfit.pods.policies import Policies
-from poolfit.pods.spec import PodSpec
+from poolfit.pods.spec import EVALUATED, inline_disk, unknown_fields
 from poolfit.pods.versions import Rules
 from poolfit.schema import Manifest
 
-_PER_POD = ("containers", "initContainers", "nodeName", "volumes")
-_SPEC_FIELDS = tuple(
-    str(field.alias) for field in PodSpec.model_fields.values() if field.alias not in _PER_POD
-)
+_SPEC_FIELDS = tuple(sorted(EVALUATED - {"containers", "initContainers", "nodeName", "volumes"}))
 _ANY_NODE = "any node"
 
 
@@ -26,12 +25,13 @@ def read_any_pod(namespace: str, manifest: Manifest, policies: Policies, rules: 
         if relevant := _relevant_fields(meta, spec, manifest.get("status") or {}):
             if (like := _read_relevant(namespace, marshal.dumps(relevant, 2), rules)) is None:
                 return None
+            own = object_labels(namespace, meta.get("labels", {}), meta.get("annotations", {}))
             return Pod(
                 namespace=like.namespace,
                 node=sys.intern(spec.get("nodeName", "")),
-                shape=like.shape,
+                shape=like.shape.with_role(like.shape.role.with_labels(own)),
                 is_pending=like.is_pending,
-                claims=() if like.shape.daemon_pod else _claims(namespace, meta["name"], spec),
+                claims=_claims(namespace, meta["name"], spec),
                 created=sys.intern(meta.get("creationTimestamp", "")) if like.shape.daemon_pod else "",
             )
     except (KeyError, TypeError, AttributeError, ValueError):
@@ -45,7 +45,7 @@ def _read_relevant(namespace: str, relevant: bytes, rules: Rules) -> Pod | None:
 
 
 def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[str, Any] | None:
-    """None where a pod's own name or variables matter, or the name of the node that it waits for."""
+    """None where a pod's own name, variables or volumes matter, or the name of the node that it waits for."""
     owner = next((entry for entry in meta.get("ownerReferences", ()) if entry.get("controller")), None)
     if (
         not meta.get("uid")
@@ -56,11 +56,14 @@ def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[s
     ):
         return None
     kept = {name: spec[name] for name in _SPEC_FIELDS if name in spec}
+    kept |= dict.fromkeys(unknown_fields(spec), True)
     is_bound = bool(spec.get("nodeName"))
+    if any(inline_disk(v) or ("ephemeral" in v and not is_bound) for v in spec.get("volumes", ())):
+        return None
     if owner["kind"] == "DaemonSet":
         if not is_bound:
             return None
-        kept.pop("affinity", None)
+        kept["affinity"] = {"podAntiAffinity": spec.get("affinity", {}).get("podAntiAffinity")}
     kept["nodeName"] = _ANY_NODE * is_bound
     for field in ("containers", "initContainers"):
         kept[field] = [
@@ -82,7 +85,8 @@ def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[s
                 for name in ("pod-template-hash", "pod-template-generation", REVISION_LABEL)
                 if name in labels
             },
-            "deletionTimestamp": not is_bound and meta.get("deletionTimestamp") is not None,
+            "annotations": {LABEL_KEYS: meta.get("annotations", {}).get(LABEL_KEYS)},
+            "deletionTimestamp": meta.get("deletionTimestamp") is not None,
         },
         "spec": kept,
         "status": _relevant_status(status),

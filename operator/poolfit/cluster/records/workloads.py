@@ -4,15 +4,30 @@ from dataclasses import dataclass
 from typing import Any
 
 from poolfit.cluster.records.karpenter import KarpenterSettings, controller_variables, is_controller
+from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
+from poolfit.cluster.records.pods import REVISION_LABEL
+from poolfit.cluster.records.storage.claims import ClaimTemplates, ephemeral_claims, read_claim_template
 from poolfit.pods.admission import template_errors
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import Rules
-from poolfit.pods.workloads import Workload, read_workload
+from poolfit.pods.workloads import Workload, read_template_meta, read_workload
+from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import FieldError, InvalidObject, Manifest, Model, parse
 
-_NEVER_BOUND = "a claim of each replica's own"
+# No name or label value can be this.
+_NEW = "(new)"
+# What each kind's controller adds to the labels of its template, with values that no pod has yet.
+_JOB_LABELS = tuple(
+    f"{p}{name}" for p in ("", "batch.kubernetes.io/") for name in ("controller-uid", "job-name")
+)
+_ADDED_LABELS = {
+    "Deployment": ("pod-template-hash",),
+    "StatefulSet": (REVISION_LABEL, "statefulset.kubernetes.io/pod-name"),
+    "Job": _JOB_LABELS,
+    "CronJob": _JOB_LABELS,
+}
 
 
 class _Spec(Model):
@@ -55,7 +70,8 @@ class StoredWorkload:
 
     written: Workload
     replicas: int | None
-    has_claim_templates: bool
+    labels: ObjectLabels
+    claim_templates: ClaimTemplates
     karpenter: KarpenterSettings | None
     """If it is the Deployment of Karpenter's controller."""
 
@@ -66,11 +82,18 @@ class StoredWorkload:
         namespace = key.partition("/")[0]
         admission = policies.admit(namespace, self.written, rules)
         pod = admission.spec
-        requirements = requirements_of(pod, footprint(effective("requests", pod, rules)), pod.node_name)
-        shape = shared(WorkloadShape, f"{self.written.kind}/{key}", requirements)
-        claims = tuple(f"{namespace}/{name}" for name in pod.claim_names(_NEVER_BOUND))
+        requirements = requirements_of(
+            pod,
+            footprint(effective("requests", pod, rules)),
+            self.labels,
+            is_stored=False,
+            node_name=pod.node_name,
+            assumed_class=policies.assumed_class(self.written),
+        )
+        shape = shared(WorkloadShape, f"{self.written.kind}/{key}", requirements, self.labels)
+        claims = [f"{namespace}/{name}" for name in pod.claim_names(_NEW)]
         template = WorkloadTemplate(shape, self.replicas, admission.pod_errors)
-        return template, claims + (_NEVER_BOUND,) * self.has_claim_templates
+        return template, (*claims, *(name for name, _ in self.claim_templates))
 
 
 def read_stored_workload(
@@ -93,4 +116,14 @@ def read_stored_workload(
     ):
         variables = controller_variables(manifest["spec"]["template"]["spec"])
         karpenter = KarpenterSettings.of(variables, f"{kind}/{namespace}/{workload.metadata.name}")
-    return StoredWorkload(workload, replicas, bool(spec.volume_claim_templates), karpenter)
+    meta = read_template_meta(kind, manifest)
+    given = dict.fromkeys(_ADDED_LABELS.get(kind, ()), _NEW) | meta.labels
+    templates = (
+        *ephemeral_claims(namespace, _NEW, workload.spec),
+        *(
+            (f"{namespace}/{_NEW} {index}", read_claim_template(template))
+            for index, template in enumerate(spec.volume_claim_templates)
+        ),
+    )
+    own = object_labels(namespace, given, meta.annotations)
+    return StoredWorkload(workload, replicas, own, templates, karpenter)

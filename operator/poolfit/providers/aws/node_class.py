@@ -17,6 +17,7 @@ from poolfit.providers.aws.user_data.model import UserData
 from poolfit.providers.aws.user_data.reader import read_user_data
 from poolfit.providers.node_class import IMAGES_FIELD, BlockDevice, NodeClass, SettingsHash
 from poolfit.providers.protocol import NodeClassKind
+from poolfit.providers.readiness import CONDITION_FIELDS, why_unready
 from poolfit.quantities import MILLI
 from poolfit.scheduling import labels
 from poolfit.schema import Amount, FieldError, InvalidObject, Manifest, Model, parse
@@ -170,6 +171,7 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
         if user_data.not_followed
         else 0,
         unread=(*unread, *_unread(spec), *_unknown(manifest["spec"]), *_unread_images(spec, status)),
+        unready=why_unready(manifest),
     )
 
 
@@ -285,7 +287,7 @@ EC2_NODE_CLASS = NodeClassKind(
                 capacityReservationSelectorTerms={},
             )
         ),
-        status=STATUS_FIELDS,
+        status=STATUS_FIELDS | CONDITION_FIELDS,
     ),
     hash_annotations=(_HASH, _HASH_VERSION),
     read_hash=lambda annotations: parse(_HashAnnotations, annotations, "metadata.annotations").settings_hash,

@@ -1,0 +1,16 @@
+"""The finding on a pool that Karpenter skips."""
+
+from collections.abc import Iterator
+
+from poolfit.analysis.checks.base import check
+from poolfit.analysis.model import PoolModel
+from poolfit.api.v1alpha1.status import Finding, Severity
+
+POOL_NOT_READY = "PoolNotReady"
+
+
+@check(PoolModel, POOL_NOT_READY, order=5)
+def pool_not_ready(model: PoolModel) -> Iterator[Finding]:
+    if unready := model.inputs.unready:
+        message = f"{unready}, so Karpenter launches nothing in this pool. See its status.conditions."
+        yield Finding(code=POOL_NOT_READY, severity=Severity.WARNING, subject=model.subject, message=message)

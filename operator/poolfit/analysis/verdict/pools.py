@@ -1,0 +1,82 @@
+"""The pools as Karpenter would use them now: in its order, and within what their limits leave."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from poolfit.analysis.fit.domains import ALONE
+from poolfit.analysis.fit.limits import under_limits
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.verdict.refusal import Refusal, refusal_of
+from poolfit.cluster.records.pod_requirements import PodRequirements
+from poolfit.cluster.view import ClusterView, InvalidView, PoolView
+
+
+@dataclass(frozen=True, eq=False)
+class UsablePool:
+    """One that could be analysed."""
+
+    view: PoolView
+    model: PoolModel
+
+    @property
+    def name(self) -> str:
+        return self.view.pool.name
+
+    @property
+    def may_not_grow(self) -> bool:
+        """A node group that is only learnt from its Nodes."""
+        return self.model.pool.types.are_learnt and not self.model.pool.has_unknown_types
+
+    @cached_property
+    def launchable(self) -> int:
+        """The types of which it may launch one more node."""
+        model, replicas = self.model, self.view.inputs.launch.replicas
+        if replicas is None:
+            return under_limits(model.index, self.view.remaining_limits)
+        is_short = replicas > sum(not state.node.deleting for state in self.view.nodes)
+        return model.launcher.cheapest(model.index.all, 1) if is_short else 0
+
+
+def in_karpenters_order(cluster: ClusterView) -> list[PoolView | InvalidView]:
+    """The highest weight first, and then the name that is later in the alphabet."""
+
+    def rank(view: PoolView | InvalidView) -> tuple[int, str]:
+        weight = view.inputs.launch.weight if isinstance(view, PoolView) else None
+        return weight or 0, view.pool.follows or view.pool.name
+
+    return sorted(cluster.pools.values(), key=rank, reverse=True)
+
+
+class Pools:
+    def __init__(self, cluster: ClusterView, models: Mapping[str, PoolModel]) -> None:
+        self.views = in_karpenters_order(cluster)
+        self.by_name = {
+            view.pool.name: UsablePool(view, models[view.pool.name])
+            for view in self.views
+            if isinstance(view, PoolView) and view.pool.name in models
+        }
+        ready = [pool for pool in self.by_name.values() if not pool.model.inputs.unready]
+        self.provisioning = [pool for pool in ready if pool.model.launcher.provisions]
+        self.others = [pool for pool in ready if not pool.model.launcher.provisions]
+        """Node groups and static pools."""
+        launchers = [pool.model.launcher for pool in self.provisioning]
+        self.fitters = [launcher.fitter for launcher in launchers]
+        self.respect_preferences = all(launcher.respects_preferences for launcher in launchers)
+        self.have_soft_taints = any(launcher.soft_taints for launcher in launchers)
+        self.have_repelling_daemons = any(pool.model.fitter.has_repelling_daemons for pool in ready)
+
+
+def could_host(model: PoolModel, pod: PodRequirements) -> bool:
+    """Whatever the pool's limits and the other pods are."""
+    launch = model.launcher.alone(pod)
+    is_possible = not launch.failure if launch else model.fitter.may_have_other_types(pod)
+    return is_possible and not model.inputs.unready
+
+
+def why_never(view: PoolView, model: PoolModel, pod: PodRequirements) -> Refusal:
+    """For a pool that could not."""
+    launch = model.launcher.alone(pod)
+    if launch and (failure := launch.failure) and not model.inputs.unready:
+        return Refusal(failure.cause, failure.why, failure.key)
+    return refusal_of(view, model, pod, ALONE, model.index.all)

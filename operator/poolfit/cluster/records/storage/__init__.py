@@ -1,0 +1,1 @@
+"""What is kept of volumes, their claims and classes, and CSI drivers."""

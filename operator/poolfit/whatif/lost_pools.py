@@ -1,0 +1,68 @@
+"""The workloads that a change leaves with fewer pools."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from poolfit.analysis.analyzer import Analysis
+from poolfit.analysis.checks.workloads import WORKLOAD_FITS_NOWHERE
+from poolfit.analysis.verdict.pools import could_host, why_never
+from poolfit.api.output.diff import LostWorkload
+from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.api.verdict import Cause
+from poolfit.cluster.records.pod_requirements import PodRequirements
+from poolfit.cluster.view import ClusterView, PoolView
+
+
+def lost_pools(
+    before: ClusterView, after: ClusterView, old: Analysis, new: Analysis
+) -> Iterator[tuple[LostWorkload, Finding | None]]:
+    """Losing a pool matters if the workload runs there, or has no other. Then it is an Error too."""
+    homes: dict[str, set[str | None]] = defaultdict(set)
+    for usage in before.usage or ():
+        for shape in usage.shapes:
+            if shape.workload:
+                homes[shape.workload.owner].update(usage.pools or [None])
+    was, now = _workloads(before), _workloads(after)
+    active = {workload.owner for workload in after.pending}
+    active |= {template.workload.owner for template in after.templates if not template.is_idle}
+    for owner in sorted(was.keys() & now.keys()):
+        remaining = _hosts(new, now[owner])
+        lost = tuple(name for name in _hosts(old, was[owner]) if name not in remaining)
+        if lost and (not remaining or homes[owner].intersection(lost)):
+            # One that also runs on Nodes of no pool does not depend on what was lost.
+            is_homeless = not remaining and owner in active and None not in homes[owner]
+            home = min(lost, key=lambda name: name not in homes[owner])
+            finding = _last_pool_lost(owner, now[owner], home, after, new) if is_homeless else None
+            yield LostWorkload(subject=owner, lost_pools=lost, remaining_pools=remaining), finding
+
+
+def _workloads(view: ClusterView) -> dict[str, list[PodRequirements]]:
+    by_owner = defaultdict(list)
+    for workload in (*view.pending, *(template.workload for template in view.templates)):
+        by_owner[workload.owner].append(workload.requirements)
+    return by_owner
+
+
+def _hosts(analysis: Analysis, pods: Sequence[PodRequirements]) -> tuple[str, ...]:
+    """The pools of which a new node would hold each of a workload's pods."""
+    return tuple(name for name, model in analysis.models.items() if all(could_host(model, p) for p in pods))
+
+
+def _last_pool_lost(
+    owner: str, pods: Sequence[PodRequirements], pool: str, after: ClusterView, new: Analysis
+) -> Finding | None:
+    cause, why = Cause.SELECTOR, ", which is removed or invalid. Keep it, or let another pool take the pods."
+    if isinstance(view := after.pools.get(pool), PoolView):
+        model = new.models[pool]
+        refusals = (why_never(view, model, pod) for pod in pods if not could_host(model, pod))
+        refusal = min(refusals, key=lambda refusal: (refusal.distance, refusal.why))
+        cause, why = refusal.cause, f", where {refusal.why}"
+    if cause is Cause.MIN_VALUES:  # which has a finding of its own
+        return None
+    return Finding(
+        code=WORKLOAD_FITS_NOWHERE,
+        severity=Severity.ERROR,
+        subject=owner,
+        cause=cause,
+        message=f"The change takes the last pool of {owner}: {pool}{why}",
+    )
