@@ -36,6 +36,7 @@ from tests.builders import (
     static_pod,
     zonal_volume,
 )
+from tests.verdicts import HOSTNAME, apart, claim, labelled, near, preferring, spread, storage_class, unready
 
 VERSIONS = ("1.28", "1.34")
 
@@ -66,7 +67,7 @@ class Draw:
             self.replica,
             self.deployment,
         )
-        return self.one_of(*pools, *nodes, *pods, self.revision, self.outside_the_pool)()
+        return self.one_of(*pools, *nodes, *pods, self.revision, self.outside_the_pool, self.on_placement)()
 
     def edited(self, manifest):
         """With one field changed, which a whole new object would seldom be."""
@@ -93,6 +94,13 @@ class Draw:
             aws_node(**{self.one_of("ENABLE_PREFIX_DELEGATION", "ENABLE_POD_ENI"): "true"}),
             _stored(karpenter_pod(RESERVED_ENIS=self.one_of("0", "1"), FEATURE_GATES=gates)),
         )
+
+    def on_placement(self):
+        mode = self.one_of("WaitForFirstConsumer", "WaitForFirstConsumer", "Immediate")
+        return self.one_of(storage_class("fast", self.one_of(*_ZONES), mode=mode), claim("unbound"))
+
+    def labelled(self, manifest):
+        return labelled(manifest, app=self.one_of("web", "web", "db"))
 
     def name(self):
         return self.one_of("a", "b")
@@ -129,7 +137,8 @@ class Draw:
         )
 
     def karpenter_pool(self):
-        return karpenter_pool(*self.requirements(), **self.template())
+        manifest = karpenter_pool(*self.requirements(), **self.template())
+        return self.one_of(*[manifest] * 7, unready(manifest))
 
     def node_class(self):
         return node_class(
@@ -214,11 +223,17 @@ class Draw:
         return _stored(static_pod("proxy", self.one_of("a", "b", "c"), requests=self.one_of(*_SIZES)))
 
     def workload_spec(self):
-        return self.pod_spec() | self.one_of({}, {}, claiming(), spread_over(ZONE))
+        key = self.one_of(ZONE, ZONE, HOSTNAME, "rack")
+        volumes = claiming(), claiming("unbound")
+        others = spread_over(ZONE), spread(key), spread(key, "ScheduleAnyway"), apart(key), near(key, "db")
+        rest = preferring(req(ZONE, "In", self.one_of(*_ZONES))), {"priority": 9}, {"resourceClaims": [{}]}
+        return self.pod_spec() | self.one_of({}, {}, {}, *volumes, *others, *rest)
 
     def replica(self):
         where = {"on": self.one_of("a", "b", "c", "", ""), "phase": self.one_of(None, None, None, "Failed")}
-        return _stored(replica(self.name(), self.one_of(0, 1), **where, **self.workload_spec()))
+        return _stored(
+            self.labelled(replica(self.name(), self.one_of(0, 1), **where, **self.workload_spec()))
+        )
 
     def deployment(self):
         return deployment(self.name(), replicas=self.one_of(0, 2), **self.workload_spec())

@@ -43,6 +43,8 @@ class SnapshotReading(PoolReading):
     def document(self) -> dict[str, Any]:
         cluster, keys = self.cluster, keys_in_use(self._items)
         for metadata, labels in self._labelled:
+            if not metadata.get("annotations"):
+                metadata.pop("annotations", None)
             if used := {key: labels.get(key) for key in labels.keys if key in keys}:
                 metadata["labels"] = metadata.get("labels", {}) | used
             if labels.known is not None and not labels.known >= keys:

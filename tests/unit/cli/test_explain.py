@@ -13,7 +13,6 @@ from tests.builders import (
     ready_node,
     replica,
     req,
-    spread_over,
     three_families,
 )
 from tests.commands import poolfit
@@ -81,11 +80,9 @@ def test_existing_nodes_are_told_apart_from_a_launch():
 
 
 def test_what_is_not_checked_is_listed_instead_of_claiming_a_fit():
-    item = explained(
-        [pool(M5), ready_node(), deployment(**spread_over("kubernetes.io/hostname"), **claiming())]
-    )
-    assert item["notChecked"][:2] == ["topology spread", "volumes that are not bound yet"]
-    assert item["summary"].count("unless ruled out by its topology spread") == 2
+    item = explained([pool(M5), ready_node(), deployment(**claiming())])
+    assert item["notChecked"][0] == "PersistentVolumeClaim default/data, which the input lacks"
+    assert item["summary"] == "It may have room on 1 existing node. No pool is known to launch a node for it."
 
 
 def event(name, pod_name, minute, message):

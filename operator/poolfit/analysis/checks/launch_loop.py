@@ -27,7 +27,7 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
         assert chosen is not None
         assert chosen.launch.gap is not None
         gap, is_pending = chosen.launch.gap, need.urgency is Urgency.PENDING
-        names = list(gap.real.short_of(size))
+        names = list(gap.short_by(size))
         believed = gap.believed if gap.believed.holds(size) else gap.first_believed
         asked = " and ".join(f"{readable(name, size.amount(name))} of {name}" for name in names)
         lead = f"{need.owner}{' is Pending and' * is_pending} requests {asked}. "

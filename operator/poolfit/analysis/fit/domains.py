@@ -224,4 +224,4 @@ def topology_remedy(rule: Rule) -> str:
         else "spec.template.metadata.labels"
     )
     subnet = ", and a subnet there" * (LABELS.normalized(constraint.key) in LABELS.zone_keys)
-    return f"Give the pool such a value in {where}{subnet}, or make the constraint {softer}"
+    return f"Give the pool a further value of that label in {where}{subnet}, or make it {softer}"

@@ -60,8 +60,10 @@ def _overhead_that_works(fitter: PodFitter, fit: TypeFit, size: ResourceList) ->
         return pool.provider.karpenter_node(fit.offered.instance_type, settings) or first
 
     def is_too_high(share: int) -> bool:
-        return not (room + believed(share).allocatable - first.allocatable).holds(size)
+        return bool(_lacking(room + believed(share).allocatable - first.allocatable, size))
 
+    if _lacking(room, size).keys() != {MEMORY}:
+        return None
     share = bisect_left(range(_STEPS), True, key=is_too_high) - 1
     return share if share >= 0 and believed(share).capacity[MEMORY] <= expected.capacity[MEMORY] else None
 

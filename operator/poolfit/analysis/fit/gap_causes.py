@@ -23,7 +23,7 @@ _SETTINGS = {
 
 def why_in_vain(gap: KarpenterGap, size: ResourceList, pool: ResolvedPool) -> str:
     """For a pod that the type is launched for."""
-    lacking = gap.real.short_of(size)
+    lacking = gap.short_by(size)
     short = " and ".join(f"{readable(name, n, round_up=True)} of {name}" for name, n in lacking.items())
     believed = gap.believed if gap.believed.holds(size) else gap.first_believed
     lead = f"Karpenter would launch {gap.fit.row.instance_type} again and again"

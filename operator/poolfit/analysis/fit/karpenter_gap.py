@@ -22,6 +22,10 @@ class KarpenterGap:
     wrong_in: tuple[str, ...]
     """The resources in which it is wrong by more than the tolerance."""
 
+    def short_by(self, size: ResourceList) -> ResourceList:
+        """The daemons too must fit, in what the pod does not ask for."""
+        return self.real.short_of({**dict.fromkeys(self.real, 0), **size})
+
 
 class KarpenterGaps:
     """The types of a pool where Karpenter believes, or at first believed, in too much."""
@@ -56,7 +60,7 @@ class KarpenterGaps:
     def _index(self) -> tuple[ResourceIndex, ResourceIndex, ResourceIndex]:
         gaps = self._gaps.items()
         return (
-            ResourceIndex({position: w.real for position, w in gaps}),
+            ResourceIndex({position: w.real for position, w in gaps if min(w.real.values()) >= 0}),
             ResourceIndex({position: w.believed for position, w in gaps if not exhausted(w.believed)}),
             # A Pending pod that fits only the first belief shows that Karpenter may not have learnt.
             ResourceIndex(

@@ -38,7 +38,7 @@ def under_limits(index: TypeIndex, remaining: ResourceList) -> int:
 def most_pods(index: TypeIndex, types: int, size: ResourceList, remaining: ResourceList) -> int | None:
     """A bound that no choice among these types could pass. None where the limits set none."""
     per_node = {
-        position: max((_copies(size, room) for room in index.free.of(position)), default=0)
+        position: max((copies(size, room) for room in index.free.of(position)), default=0)
         for position in members(types)
     }
     bounds = (
@@ -49,7 +49,7 @@ def most_pods(index: TypeIndex, types: int, size: ResourceList, remaining: Resou
     return min(bounds, default=None)
 
 
-def _copies(size: ResourceList, room: ResourceList) -> int:
+def copies(size: ResourceList, room: ResourceList) -> int:
     return min(room.amount(name) // amount for name, amount in size.items() if amount)
 
 

@@ -35,7 +35,7 @@ def volume_remedy(pod: PodRequirements, requirement: Requirement) -> str:
     source = pod.source_of(requirement)
     if requirement.key in (labels.HOSTNAME, NODE_NAME):
         return f"No new node can reach {source}, so make room on the node that has it"
-    return f"Let the pool launch where {source} allows, or move the volume: it needs {requirement}"
+    return f"That comes from {source}. Let the pool launch there, or move the volume"
 
 
 def label_remedy(fitter: PodFitter, applied: Clause) -> str:

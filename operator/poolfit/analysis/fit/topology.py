@@ -99,8 +99,9 @@ class Topology:
         selector = selector_of(constraint, self._workload.labels)
         placed, is_doubtful = self._peers.selected(selector)
         if is_doubtful:
-            lack = "the labels of other pods or their namespaces" if selector else "its selector"
-            self.doubts.append(Doubt(cause_of(constraint), f"its {constraint.title}; the input lacks {lack}"))
+            lack = "labels of pods or namespaces that it reads" if selector else "its selector"
+            about = f"its {constraint.title} (the input lacks {lack})"
+            self.doubts.append(Doubt(cause_of(constraint), about))
         return [entry for entry in placed if not self._leaving(entry.shape)], is_doubtful
 
     def _spread(self, constraints: Sequence[Constraint]) -> Iterator[Rule]:
@@ -163,7 +164,7 @@ class Topology:
     def _repelled(self) -> Iterator[Rule]:
         for term, (owners, is_doubtful) in self._peers.repelling(self._workload.labels):
             if is_doubtful:
-                about = "other pods' anti-affinity; the input lacks its labels or its namespace's"
+                about = "other pods' anti-affinity (the input lacks its own labels, or its namespace's)"
                 self.doubts.append(Doubt(Cause.AFFINITY, about))
             staying = [entry for entry in owners if not self._leaving(entry.shape)]
             if taken := domains_of(staying, term.key):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from poolfit.analysis.fit.domains import ALONE, ClusterSurroundings, Surroundings
 from poolfit.analysis.fit.existing_nodes import NodeFilter, Obstacle
 from poolfit.analysis.fit.launch import Launch
-from poolfit.analysis.fit.limits import most_pods
+from poolfit.analysis.fit.limits import copies, most_pods
 from poolfit.analysis.fit.peers import Leaving, Peers
 from poolfit.analysis.fit.preferences import Attempt, attempts
 from poolfit.analysis.fit.topology import Doubt, Topology
@@ -46,7 +46,7 @@ class Prospects:
     ) -> None:
         """`count` is how many such pods wait."""
         self.cluster, self.pools, self.peers, self.workload = cluster, pools, peers, workload
-        self.pod, self._count, self.leaving = workload.requirements, count, leaving
+        self.pod, self.count, self.leaving = workload.requirements, count, leaving
         self.topology = Topology(peers, workload, leaving)
 
     @cached_property
@@ -60,6 +60,13 @@ class Prospects:
     @cached_property
     def fits_now(self) -> bool:
         return any(map(self.node_filter.fits, self.nodes))
+
+    @cached_property
+    def room_now(self) -> int:
+        """For at most how many such pods the existing Nodes have room."""
+        return sum(
+            max(copies(self.pod.footprint, u.free), 1) for u in filter(self.node_filter.fits, self.nodes)
+        )
 
     @cached_property
     def obstacles(self) -> dict[str, Obstacle | None]:
@@ -160,7 +167,7 @@ class Prospects:
     @cached_property
     def excess(self) -> Refusal | None:
         """Where each of the pods alone could have a node, but the limits cannot hold them all."""
-        if self._count < 2 or not self.chosen or not self.chosen.pool.view.remaining_limits:
+        if self.count < 2 or not self.chosen or not self.chosen.pool.view.remaining_limits:
             return None
         most = 0
         for pool in self.pools.provisioning:
@@ -171,11 +178,13 @@ class Prospects:
                     launcher.claimable(self.pod, clause, pool.launchable) for clause in alternatives
                 )
                 bound = most_pods(pool.model.index, types, self.pod.footprint, remaining)
-                if bound is None or (most := most + bound) >= self._count:
+                if bound is None or (most := most + bound) >= self.count:
                     return None
+        if (most := most + self.room_now) >= self.count:
+            return None
         left = limits_left(self.chosen.pool.view.remaining_limits)
-        why = f"the limits leave {left}, and so room for at most {most} of its {counted(self._count, 'pod')}"
-        return Refusal(Cause.LIMITS, f"{why}. Raise spec.limits.")
+        room = f"room for at most {most} of its {counted(self.count, 'pod')}"
+        return Refusal(Cause.LIMITS, f"the limits leave {left}, and so there is {room}. Raise spec.limits.")
 
     @cached_property
     def _attempts(self) -> list[Attempt]:

@@ -128,7 +128,7 @@ def _unfit(fitter: PodFitter, pod: PodRequirements) -> Refusal | None:
     taint, refusal, before = None, None, index.usable
     for step in steps(fitter, pod, pod_fit):
         if step.cause is Cause.TAINT:
-            taint = Refusal(Cause.TAINT, f"it does not tolerate the taint {step.detail}. {step.remedy}.")
+            taint = Refusal(Cause.TAINT, f"it does not tolerate the pool's taint. {step.remedy}.")
         elif step.types:
             before = step.types
         elif index.usable:

@@ -19,6 +19,7 @@ from tests.builders import (
     cluster_findings,
     cluster_of,
     container,
+    daemon_of,
     daemon_set,
     deployment,
     findings,
@@ -107,11 +108,18 @@ STANDINGS = {
         [
             pool(name="group", nodeSelector={"matchLabels": {"a": "b"}}, catalog={"source": "Nodes"}),
             ready_node(group={"a": "b"}, allocatable={"memory": "9Gi"}),
+            pod("in-the-way", **BIG),
             replica(on="", **BIG),
         ],
         "Error",
     ),
-    "in a pool that is broken anyway": (three_families(), [pod_level_daemon("4Gi"), replica(on="")], None),
+    "with room on a Node": (
+        three_families(),
+        [ready_node(group={"a": "b"}, allocatable={"memory": "9Gi"}), replica(on="", **BIG)],
+        "Warning",
+    ),
+    "a template in a pool that is broken anyway": (three_families(), [daemon_of("4Gi"), deployment()], None),
+    "but a Pending pod there": (three_families(), [daemon_of("4Gi"), replica(on="")], "Error"),
 }
 
 
@@ -120,7 +128,8 @@ def test_who_is_blamed_and_how_loudly(manifest, others, severity):
     assert breaks(manifest, *others)[0] == ([("Deployment/default/web", severity)] if severity else [])
 
 
-BESIDE = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": ZONE}]}}
+ANY_POD = {"topologyKey": ZONE, "labelSelector": {}}
+BESIDE = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [ANY_POD]}}
 OLD_VOLUME = zonal_volume("") | {
     "metadata": {"name": "old", "labels": {"failure-domain.beta.kubernetes.io/zone": "us-east-1a"}}
 }
@@ -128,7 +137,7 @@ del OLD_VOLUME["spec"]["nodeAffinity"]
 
 PINS = {
     "karpenter#1034: a hard spread": (spread_over(ZONE), [], "its topology spread constraint pins"),
-    "a soft one": (spread_over(ZONE, "ScheduleAnyway"), [], None),
+    "karpenter#2999: a soft one": (spread_over(ZONE, "ScheduleAnyway"), [], "its ScheduleAnyway topology"),
     "a spread over nodes": (spread_over("kubernetes.io/hostname"), [], None),
     "pod affinity": ({"affinity": BESIDE}, [], "its pod affinity pins"),
     "karpenter#2999: a zonal volume": (claiming(), [zonal_volume("us-east-1a")], "its bound volume"),
@@ -141,10 +150,10 @@ PINS = {
         "volume",
     ),
     "a selector": ({"nodeSelector": {ZONE: "us-east-1a"}}, [], "its node selection"),
-    "a later term that is wide enough": (
+    "a later term is wide enough, but the first has been chosen": (
         {"affinity": affinity([req(ZONE, "In", "us-east-1a")], [req(ZONE, "Exists")])},
         [],
-        None,
+        "its node selection",
     ),
 }
 
@@ -184,10 +193,13 @@ NOWHERE = {
     "too large": ([replica(on="", **BIG)], "Error"),
     "a template": ([deployment(**BIG)], "Error"),
     "at zero replicas": ([deployment(replicas=0, **BIG)], "Info"),
-    "a label that nothing has": ([deployment(nodeSelector={"team": "a"})], "Error"),
-    "a label gained after boot": ([deployment(nodeSelector={"late": "true"})], "Error"),
-    "a contradiction": ([deployment(affinity=affinity([req("a", "In", "b"), req("a", "In", "c")]))], "Error"),
-    "a volume in another region": ([deployment(**claiming()), zonal_volume("eu-west-1a")], "Error"),
+    "a label that nothing has": ([replica(on="", nodeSelector={"team": "a"})], "Error"),
+    "whose pool may be still to come": ([deployment(nodeSelector={"team": "a"})], "Warning"),
+    "a label gained after boot": ([replica(on="", nodeSelector={"late": "true"})], "Error"),
+    "a contradiction": (
+        [replica(on="", affinity=affinity([req("a", "In", "b"), req("a", "In", "c")]))],
+        "Error",
+    ),
     "another pool takes it": ([deployment(**BIG), pool(name="other")], None),
     "but not a static one": ([deployment(**BIG), pool(name="other", replicas=2)], "Error"),
     "a Node of no pool takes it": ([deployment(**BIG), LOOSE_NODE], None),

@@ -26,7 +26,6 @@ from tests.builders import (
     pod,
     pool,
     req,
-    spread_over,
 )
 from tests.label_model import expressions_over, matches
 
@@ -63,9 +62,8 @@ def selects(term, labels):
     st.sets(st.sampled_from(DOMAINS[ZONE]), min_size=2),
     st.lists(pods, max_size=2),
     pods,
-    st.booleans(),
 )
-def test_counts_for_the_pool_and_for_a_pod(types, zones, daemons, workload, is_spread):
+def test_counts_for_the_pool_and_for_a_pod(types, zones, daemons, workload):
     entries = [
         {
             "name": f"t{index}",
@@ -84,7 +82,7 @@ def test_counts_for_the_pool_and_for_a_pod(types, zones, daemons, workload, is_s
         pool(*requirements, catalog={"source": "InstanceCatalog", "name": "metal"}),
         instance_catalog(*entries),
         *(daemon_set(f"d{index}", **spec_of(daemon)) for index, daemon in enumerate(daemons)),
-        pod(on="", **spec_of(workload), **(spread_over(ZONE) if is_spread else {})),
+        pod(on="", **spec_of(workload)),
     )
     result = analysis_of(cluster)
 
@@ -114,7 +112,7 @@ def test_counts_for_the_pool_and_for_a_pod(types, zones, daemons, workload, is_s
             )
 
     outcomes = [outcome(term, workload["cpu"], workload["port"]) for term in workload["terms"] or [[]]]
-    keeping = [types for types, values in outcomes if min(map(len, values.values())) >= 2 and not is_spread]
+    keeping = [types for types, values in outcomes if min(map(len, values.values())) >= 2]
     model, (workload,) = result.models["general"], cluster.view().pending
     verdict = model.fitter.fit(workload.requirements)
     assert (verdict is None) == (not any(types for types, _ in outcomes)) == bool(result.findings)

@@ -1,0 +1,94 @@
+"""For any input, `check`, `explain` and the operator's findings tell one story."""
+
+from collections import Counter
+
+import pytest
+
+from poolfit.analysis.analyzer import Analyzer
+from poolfit.cluster.state import ClusterState
+from tests.builders import address, deployment, node_class, replica
+from tests.commands import output_of
+from tests.random_events import Draw
+from tests.verdicts import whole
+
+CODES = dict.fromkeys(("Size", "Taint", "Selector", "HostPort"), "WorkloadFitsNowhere") | {
+    "MinValues": "WorkloadBreaksMinValues",
+    "LaunchLoop": "LaunchLoopRisk",
+}
+
+
+def random_cluster(seed):
+    draw = Draw(seed)
+    makers = (*[draw.karpenter_pool] * 2, *[draw.node, draw.replica, draw.on_placement] * 3, draw.daemon_set)
+    objects = [
+        draw.one_of(node_class(), node_class(), draw.node_class()),
+        draw.volume(),
+        *(make() for make in makers),
+    ]
+    objects += (draw.labelled(replica(f"p{n}", on="", **draw.workload_spec())) for n in range(5))
+    objects += [deployment("template", **draw.workload_spec())]
+    return list({address(m): m for m in objects if "much" not in str(m)}.values())
+
+
+def as_the_operator_finds(objects):
+    """Event by event, with all that it keeps from one pass to the next."""
+    cluster, analyzer = ClusterState(), Analyzer()
+    for position, manifest in enumerate(objects, start=1):
+        cluster.put(*address(manifest), manifest)
+        cluster.discover()
+        if position % 4 == len(objects) % 4:
+            analysis = analyzer.analyze(cluster.view(), all_nodes=False)
+    return [f.to_json() for group in (analysis, *analysis.reports.values()) for f in group.findings]
+
+
+def on_workloads(findings):
+    return {(f["code"], f["severity"], f["subject"], f["message"]) for f in findings if "cause" in f}
+
+
+def assert_agree(items, findings, template):
+    errors = [f for f in findings if "cause" in f and f["severity"] == "Error"]
+    for item in (item for item in items if "/p" in item["subject"]):
+        is_loop = item.get("cause") == "LaunchLoop"
+        own = [
+            f
+            for f in errors
+            if item["subject"] in (f["message"] if f["cause"] == "LaunchLoop" else f["subject"])
+        ]
+        if item["verdict"] == "Blocked":
+            assert [(f["code"], f["cause"]) for f in own] == [
+                (CODES.get(item["cause"], "WorkloadBlocked"), item["cause"])
+            ]
+            assert is_loop or item["reason"].split(", where ")[-1] in own[0]["message"]
+        else:
+            assert own == []
+    for item in (*items, template):
+        can_launch = any(pool.get("launchable") for pool in item["pools"])
+        fits = bool(item["existingNodes"]["fitting"])
+        assert ("cause" in item) == (item["verdict"] in ("Blocked", "Unknown"))
+        assert {"FitsNow": fits, "NeedsNode": can_launch and not fits, "Blocked": not can_launch}.get(
+            item["verdict"], True
+        )
+    blamed = {
+        f["cause"] for f in findings if f["subject"] == template["subject"] and f["code"] == "WorkloadBlocked"
+    }
+    is_blocked = template["verdict"] == "Blocked" and template["cause"] not in CODES
+    assert blamed == ({template["cause"]} if is_blocked else set())
+
+
+@pytest.mark.parametrize("is_whole", [True, False], ids=["a cluster", "files"])
+def test_the_commands_and_the_operator_agree(is_whole):
+    seen = Counter()
+    for seed in range(40):
+        objects = random_cluster(seed)
+        given = whole(*objects) if is_whole else objects
+        items, findings = (
+            output_of("explain", given, "--pending")["items"],
+            output_of("check", given)["findings"],
+        )
+        (template,) = output_of("explain", given, "deploy/template")["items"]
+        assert_agree(items, findings, template)
+        if is_whole:
+            assert on_workloads(as_the_operator_finds(objects)) == on_workloads(findings), seed
+        seen.update(item["cause"] if item["verdict"] == "Blocked" else item["verdict"] for item in items)
+    usual = {"FitsNow", "NeedsNode", "Unknown", "Size", "Volume", "Limits", "MinValues", "PoolNotReady"}
+    assert usual | {"Affinity", "TopologySpread", "Unsupported"} <= seen.keys()
