@@ -184,10 +184,9 @@ def _why_undecidable(spec: PodSpec) -> str | None:
 
 
 def _why_ignored(spec: PodSpec, node_name: str) -> str | None:
-    """Karpenter checks every term, preferred ones too, before it tries any."""
-    affinity = spec.affinity.node_affinity
-    required = affinity.required.node_selector_terms if affinity.required else ()
-    terms = (*required, *(entry.preference for entry in affinity.preferred))
+    """Karpenter checks every required term before it tries any."""
+    required = spec.affinity.node_affinity.required
+    terms = required.node_selector_terms if required else ()
     if node_name:
         return "it names its node"
     if any(term.match_fields for term in terms):
@@ -196,7 +195,7 @@ def _why_ignored(spec: PodSpec, node_name: str) -> str | None:
     for key in map(LABELS.normalized, keys):
         if key != labels.NODEPOOL and LABELS.is_restricted(key):
             return f"it selects nodes by {key}, a label that is restricted"
-    first = required[0].match_expressions if required else ()
+    first = terms[0].match_expressions if terms else ()
     if any((e.key, e.operator) == (labels.NODEPOOL, "DoesNotExist") for e in first):
         return f"it requires {labels.NODEPOOL} DoesNotExist"
     return "it has resourceClaims" if spec.resource_claims else None

@@ -6,10 +6,10 @@ import pytest
 
 from poolfit.analysis.analyzer import Analyzer
 from poolfit.cluster.state import ClusterState
-from tests.builders import address, deployment, node_class, replica
+from tests.builders import ZONE, address, deployment, node_class, replica
 from tests.commands import output_of
 from tests.random_events import Draw
-from tests.verdicts import whole
+from tests.verdicts import spread, whole
 
 CODES = dict.fromkeys(("Size", "Taint", "Selector", "HostPort"), "WorkloadFitsNowhere") | {
     "MinValues": "WorkloadBreaksMinValues",
@@ -26,6 +26,8 @@ def random_cluster(seed):
         *(make() for make in makers),
     ]
     objects += (draw.labelled(replica(f"p{n}", on="", **draw.workload_spec())) for n in range(5))
+    plain = spread(draw.one_of(ZONE, "rack"), minDomains=draw.one_of(1, 9))
+    objects += [draw.labelled(replica("p5", on="", **plain))]
     objects += [deployment("template", **draw.workload_spec())]
     return list({address(m): m for m in objects if "much" not in str(m)}.values())
 

@@ -217,6 +217,7 @@ CASES = {
         "Unknown Affinity general",
     ),
     # Preferences.
+    "one by a restricted label": ([general(), web(**preferring(req(HOSTNAME, "In", "a")))], "NeedsNode"),
     "one that cannot be met": ([general(), web(**preferring(req(ZONE, "In", C)))], "NeedsNode"),
     "a soft taint": ([general(taints=[TAINT | {"effect": "PreferNoSchedule"}]), web()], "NeedsNode"),
     "only the last term is relaxed": (

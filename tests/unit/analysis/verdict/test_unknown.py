@@ -114,7 +114,10 @@ def test_files_that_hold_a_storage_class_or_the_named_pool_are_enough():
 IN_A_CLUSTER = {
     "a node group may grow": ([*full_node("a", A, group=GROUP), web(cpu="1")], "grows workers"),
     "one may be at zero": ([general(), web(nodeSelector=GROUP)], "a node group at zero"),
-    "a Node is in no pool": ([*full_node("a", A, group={"a": "b"}), web(cpu="1")], "more nodes like a"),
+    "a Node is in no pool": (
+        [general(), *full_node("a", A, group={"a": "b"}), web(cpu="1", nodeSelector={"a": "b"})],
+        "more nodes like a",
+    ),
     "one is still starting": ([AT_LIMIT, starting_node(), web()], "still starting"),
     "a pool's types are not known": ([general(), foreign_pool(), web(cpu="9")], "the types of other"),
     "a pool is invalid": (
