@@ -12,6 +12,7 @@ from tests.builders import OPTIONAL_KINDS, kind_of
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/poolfit/leases/poolfit"
 EVENTS = "/api/v1/namespaces/default/events"
+NOT_BUILT_IN = "metadata.name!=system-cluster-critical,metadata.name!=system-node-critical"
 
 
 def eventually(read, expected, seconds=45):
@@ -101,7 +102,10 @@ class Api:
     def clear(self):
         options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
         for kind in KINDS:
-            response = self.http.delete(collection(kind), params=options)
+            if kind == "Namespace":  # with no controller, one is never gone again
+                continue
+            only = {"fieldSelector": NOT_BUILT_IN} if kind == "PriorityClass" else {}
+            response = self.http.delete(collection(kind), params=options | only)
             assert response.is_success or (response.status_code == 404 and KINDS[kind] in OPTIONAL_KINDS)
         checked(self.http.delete(EVENTS))
 
