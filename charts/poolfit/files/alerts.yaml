@@ -42,6 +42,12 @@
   summary: A workload fits no pool and no node.
   description: "{{ $value }} such workloads. See `poolfit explain --pending`."
   runbook: workloadfitsnowhere
+- alert: PoolfitWorkloadBlocked
+  expr: sum without (instance, pod, severity) ({__name__=~"poolfit_(nodepool|cluster)_findings", code="WorkloadBlocked", severity="Error"}) > 0
+  severity: warning
+  summary: A Pending workload gets no node.
+  description: "{{ $value }} such workloads. See `poolfit explain --pending`."
+  runbook: workloadblocked
 - alert: PoolfitPoolInvalid
   expr: max without (instance, pod) (poolfit_nodepool_ready) == 0
   severity: warning

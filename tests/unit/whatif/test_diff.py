@@ -170,6 +170,20 @@ def test_workloads_that_stop_fitting(diff):
     ]
 
 
+@pytest.mark.parametrize(("replicas", "errors"), [(1, ["WorkloadFitsNowhere"]), (0, [])])
+def test_taking_a_workloads_last_pool_is_an_error_though_files_may_lack_pools(diff, replicas, errors):
+    data = karpenter_pool(M5, name="data", labels={"tier": "data"})
+    base = [
+        karpenter_pool(M5),
+        data,
+        node_class(),
+        deployment(replicas=replicas, nodeSelector={"tier": "data"}),
+    ]
+    result = diff(base, [], "--without", "nodepool/data")
+    assert [f["code"] for f in result["newFindings"] if f["severity"] == "Error"] == errors
+    assert result["exit"] == len(errors)
+
+
 def test_a_mended_template_clears_the_finding_on_its_pending_pods(diff):
     base = [
         three_families(),
