@@ -14,6 +14,7 @@ from devtools.chart import render
 from devtools.processes import LOOPBACK, Process, free_port
 from tests.builders import (
     TYPE,
+    claiming,
     daemon_of,
     daemon_pod,
     daemon_set,
@@ -107,6 +108,7 @@ def test_alerts_fire_for_their_faults_and_the_dashboard_has_data(api, watching, 
         pool(name="invalid", catalog={"region": "nowhere"}),
         pod("large", on="", requests={"memory": "8Gi"}),
         pod("huge", on="", requests={"cpu": "500"}),
+        pod("unclaimed", on="", **claiming()),
         pod("filler", requests={"cpu": "1900m"}),
         daemon_set("late", requests={"cpu": "100m"}),
         daemon_pod("late", bound=False, requests={"cpu": "100m"})
@@ -119,6 +121,7 @@ def test_alerts_fire_for_their_faults_and_the_dashboard_has_data(api, watching, 
         ("PoolInvalid", "invalid"),
         ("WorkloadBreaksMinValues", "general"),
         ("WorkloadFitsNowhere", None),
+        ("WorkloadBlocked", "general"),
         ("DaemonSetWithoutRoom", "general"),
     }
     eventually(firing, expected)
