@@ -2,11 +2,11 @@
 
 import copy
 
+from tests import placement
 from tests.builders import TYPE, ZONE, karpenter_pool, node_class, pod, ready_node, req
 from tests.commands import output_of
 
-HOSTNAME = "kubernetes.io/hostname"
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+HOSTNAME, REQUIRED = placement.HOST, placement.REQUIRED
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 A, B, C = "us-east-1a", "us-east-1b", "us-east-1c"
 M5 = req(TYPE, "In", "m5.large")
@@ -45,19 +45,19 @@ def full_node(name, zone, **options):
 
 
 def term(key, app="web"):
-    return {"topologyKey": key, "labelSelector": {"matchLabels": {"app": app}}}
+    return placement.term(key, {"app": app})
 
 
 def apart(key, app="web"):
-    return {"affinity": {"podAntiAffinity": {REQUIRED: [term(key, app)]}}}
+    return placement.apart(term(key, app))
 
 
 def near(key, app="web"):
-    return {"affinity": {"podAffinity": {REQUIRED: [term(key, app)]}}}
+    return placement.near(term(key, app))
 
 
 def spread(key=ZONE, when="DoNotSchedule", **more):
-    return {"topologySpreadConstraints": [term(key) | {"maxSkew": 1, "whenUnsatisfiable": when, **more}]}
+    return placement.spread(term(key) | {"whenUnsatisfiable": when, **more})
 
 
 def preferring(*expressions):
@@ -67,26 +67,13 @@ def preferring(*expressions):
     return {"affinity": {"nodeAffinity": {PREFERRED: entries}}}
 
 
-def storage_class(name="fast", *zones, mode="WaitForFirstConsumer", default=False):
-    marks = {"storageclass.kubernetes.io/is-default-class": "true"} if default else {}
-    topologies = [{"matchLabelExpressions": [{"key": ZONE, "values": list(zones)}]}] if zones else []
-    return {
-        "apiVersion": "storage.k8s.io/v1",
-        "kind": "StorageClass",
-        "metadata": {"name": name, "annotations": marks},
-        "provisioner": "ebs.csi.aws.com",
-        "volumeBindingMode": mode,
-        "allowedTopologies": topologies,
-    }
+def storage_class(name="fast", *zones, **options):
+    topologies = [{ZONE: list(zones)}] if zones else []
+    return placement.storage_class(name, *topologies, provisioner="ebs.csi.aws.com", **options)
 
 
 def claim(name="data", of_class="fast", **spec):
-    return {
-        "apiVersion": "v1",
-        "kind": "PersistentVolumeClaim",
-        "metadata": {"name": name, "namespace": "default"},
-        "spec": {"storageClassName": of_class, "resources": {"requests": {"storage": "1Gi"}}, **spec},
-    }
+    return placement.claim(name, of_class, **spec)
 
 
 def unready(manifest, status="False"):

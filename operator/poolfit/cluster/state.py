@@ -219,6 +219,7 @@ class ClusterState:
             is_complete=not self.policies.partial,
             unseen=tuple(kind.title for kind in ON_PLACEMENT if kind in self.refused),
             has_old_snapshot=self.has_old_snapshot,
+            rules=self.rules,
         )
 
     def pool_view(self, name: str) -> PoolView | InvalidView:

@@ -14,6 +14,7 @@ from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.records.priority_classes import PriorityClass
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.totals import PoolTotals
+from poolfit.pods.versions import Rules
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import FieldError
@@ -74,3 +75,4 @@ class ClusterView:
     unseen: tuple[str, ...]
     """The kinds that bear on placement, and that it was not shown."""
     has_old_snapshot: bool
+    rules: Rules

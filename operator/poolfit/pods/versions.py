@@ -24,6 +24,11 @@ class Rules:
     """Pod-level defaulting runs after admission, needs no pod-level limit, and also fills in limits."""
     empty_pod_level_decides_qos: bool
     """Even `resources: {}` hides the containers from the QoS class."""
+    widens_namespace_selectors: bool | None
+    """The scheduler takes a new pod's namespaceSelector to pick all, if it has only NotIn and DoesNotExist.
+
+    That is a regression (kubernetes#141526), seen in 1.34.3. None where the release may have its fix.
+    """
 
 
 @lru_cache(maxsize=32)
@@ -40,4 +45,5 @@ def rules_for(version: str) -> Rules:
         resize_compares_totals=minor >= 37,
         late_pod_level_defaults=minor >= 37,
         empty_pod_level_decides_qos=minor < 37,
+        widens_namespace_selectors=minor == 34 if minor <= 34 else None,
     )

@@ -39,6 +39,11 @@ class PodSelector:
         added += (Requirement.of(key, "NotIn", [v]) for key in different if (v := own.get(key)) is not None)
         return replace(self, labels=(*self.labels, *added)) if added and self.labels is not None else self
 
+    def widened(self) -> "PodSelector":
+        """Over all namespaces, if it would pick one that had no labels."""
+        clause = self.namespace_labels
+        return replace(self, namespace_labels=()) if clause and all(r.allows(None) for r in clause) else self
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Constraint:

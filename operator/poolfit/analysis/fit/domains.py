@@ -114,9 +114,9 @@ class ClusterSurroundings(Surroundings):
         def clashes(daemon: Daemon) -> bool:
             if (theirs := daemon.new_pod) is None:
                 return False
-            pairs = [(term, theirs.labels) for term in apart]
-            pairs += ((term, self._workload.labels) for term in theirs.constraints)
-            return any(self._peers.selects(term.selector, given) for term, given in pairs)
+            pairs = [(self._peers.as_scheduled(term.selector), theirs.labels) for term in apart]
+            pairs += ((term.selector, self._workload.labels) for term in theirs.constraints)
+            return any(self._peers.selects(selector, given) for selector, given in pairs)
 
         if not apart and not fitter.has_repelling_daemons:
             return 0, ""

@@ -66,6 +66,18 @@ class Peers:
             )
         return self._selected[selector]
 
+    def as_scheduled(self, selector: PodSelector | None) -> PodSelector | None:
+        """One of a new pod's own, as this release of the scheduler is known to read it."""
+        return selector.widened() if selector and self._view.rules.widens_namespace_selectors else selector
+
+    def may_be_widened(self, selector: PodSelector | None, own: ObjectLabels) -> bool:
+        """Whether the patch release decides which pods it picks, the new one included."""
+        if selector is None or self._view.rules.widens_namespace_selectors is not None:
+            return False
+        wide = selector.widened()
+        picks_more = len(self.selected(wide).placed) > len(self.selected(selector).placed)
+        return picks_more or self.selects(wide, own) != self.selects(selector, own)
+
     def repelling(self, labels: ObjectLabels) -> Iterator[tuple[Constraint, Selected]]:
         """The required anti-affinity terms that select such a pod, each with the pods that have it."""
         for constraint, owners in self._repulsions.items():

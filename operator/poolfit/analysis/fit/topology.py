@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from poolfit.analysis.fit.peers import Leaving, Peers, Placed
 from poolfit.analysis.wording import listed
@@ -88,7 +88,11 @@ class Topology:
         self.doubts: list[Doubt] = []
         self.awaited: Doubt | None = None
         """Set where the pods that it must be near run nowhere, but still may."""
-        required = [constraint for constraint in workload.requirements.constraints if constraint.is_required]
+        required = [
+            replace(constraint, selector=peers.as_scheduled(constraint.selector))
+            for constraint in workload.requirements.constraints
+            if constraint.is_required
+        ]
         spread, near, apart = (
             [constraint for constraint in required if constraint.relation is relation]
             for relation in (Relation.SPREAD, Relation.AFFINITY, Relation.ANTI_AFFINITY)
@@ -101,6 +105,9 @@ class Topology:
         if is_doubtful:
             lack = "labels of pods or namespaces that it reads" if selector else "its selector"
             about = f"its {constraint.title} (the input lacks {lack})"
+            self.doubts.append(Doubt(cause_of(constraint), about))
+        elif is_doubtful := self._peers.may_be_widened(selector, self._workload.labels):
+            about = f"the namespaceSelector of its {constraint.title}, which some schedulers take to pick all"
             self.doubts.append(Doubt(cause_of(constraint), about))
         return [entry for entry in placed if not self._leaving(entry.shape)], is_doubtful
 
@@ -142,12 +149,14 @@ class Topology:
         is_first = not any(domains) and all(
             peers.selects(term.selector, workload.labels) is not False for term in terms
         )
-        if not is_first and any(is_doubtful for _, is_doubtful in selections):
+        # A pod that the input does not show to be selected may run in any domain.
+        is_open = not is_first and any(is_doubtful for _, is_doubtful in selections)
+        if is_open:
             self.awaited = self.doubts[-1]
         elif not (is_first or placed) and all(peers.may_come(t.selector, workload.owner) for t in terms):
             self.awaited = Doubt(Cause.AFFINITY, "where the pods that its pod affinity selects will run")
         for term, values in zip(terms, domains, strict=True):
-            if is_first:
+            if is_first or is_open:
                 yield Rule(term, Requirement.of(term.key, "Exists"), f"needs nodes with the label {term.key}")
             elif values:
                 why = f"allows only {listed(sorted(values))}"

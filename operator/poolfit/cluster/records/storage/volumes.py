@@ -1,6 +1,7 @@
 """What is kept of a PersistentVolume."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from poolfit.api.v1alpha1.snapshot import IDENTITY, keep
@@ -10,7 +11,7 @@ from poolfit.cluster.records.storage.classes import IN_TREE_SOURCES
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
-from poolfit.scheduling.affinity import NodeSelector
+from poolfit.scheduling.affinity import NODE_NAME, NodeSelector
 from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import Manifest, Model, Resources, parse
@@ -89,23 +90,32 @@ class Volume:
     offer: Offer | None
 
 
+def _by_affinity(required: NodeSelector | None) -> Reach:
+    """The scheduler shows it only a node's labels, so matchFields always hold."""
+    clauses = required.clauses(LABELS) if required else ANYWHERE
+    return tuple(tuple(r for r in clause if r.key != NODE_NAME) for clause in clauses)
+
+
+def _by_labels(reach: Reach, own: Mapping[str, str]) -> Reach:
+    """Older provisioners give the place as a label, with `__` between several. It counts only once bound."""
+    given = {LABELS.normalized(key): value for key, value in own.items()}
+    there = tuple(Requirement.of(key, "In", given[key].split("__")) for key in _PLACES if key in given)
+    return (
+        tuple(clause + place for place in (there, _UNLABELLED_NODE) for clause in reach) if there else reach
+    )
+
+
 def read_volume(manifest: Manifest) -> Volume | None:
     """None for one that serves no claim and never will. A released volume still names its last one."""
     volume = parse(_VolumeManifest, manifest)
     meta, spec = volume.metadata, volume.spec
     if volume.status.phase in ("Released", "Failed") or (meta.deletion_timestamp and not spec.claim_ref):
         return None
-    reach = spec.node_affinity.required.clauses(LABELS) if spec.node_affinity.required else ANYWHERE
-    # Older provisioners give the place as a label, with `__` between several.
-    given = {LABELS.normalized(key): value for key, value in meta.labels.items()}
-    if by_label := tuple(
-        Requirement.of(key, "In", given[key].split("__")) for key in _PLACES if key in given
-    ):
-        reach = tuple(clause + place for place in (by_label, _UNLABELLED_NODE) for clause in reach)
+    reach = _by_affinity(spec.node_affinity.required)
     in_tree = (driver for source, driver in IN_TREE_SOURCES.items() if source in (manifest.get("spec") or ()))
     driver = sys.intern(spec.csi.driver or next(in_tree, ""))
     if claim := spec.claim_ref:
-        return Volume(f"{claim.namespace}/{claim.name}", reach, driver, None)
+        return Volume(f"{claim.namespace}/{claim.name}", _by_labels(reach, meta.labels), driver, None)
     offer = Offer(
         class_name=spec.storage_class_name,
         attributes_class=spec.volume_attributes_class_name,
