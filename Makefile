@@ -35,10 +35,11 @@ screenshot: .venv/browser
 	$(INSTALL) --editable '.[browser]'
 	touch $@
 
-# 10,000 random pods against each of two real control planes.
+# Random pods against each of two real control planes: 10,000 for their size, and 2,000 for their place.
 differential: setup
 	set -e; for version in 1.34.3 1.33.4; do \
 	  $(BIN)/pytest tests/e2e/test_differential.py --kubernetes $$version --random-pods 10000 --timeout 0 -s; \
+	  $(BIN)/pytest tests/e2e/test_scheduler.py --kubernetes $$version --random-pods 2000 --timeout 0 -s; \
 	done
 
 # About 30 minutes and 20 GB. ARGS="--skip large --skip soak" takes ten.

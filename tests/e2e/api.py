@@ -12,6 +12,7 @@ from tests.builders import OPTIONAL_KINDS, kind_of
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/poolfit/leases/poolfit"
 EVENTS = "/api/v1/namespaces/default/events"
+PROTECTED = ("PersistentVolumeClaim", "PersistentVolume")
 NOT_BUILT_IN = "metadata.name!=system-cluster-critical,metadata.name!=system-node-critical"
 
 
@@ -107,7 +108,16 @@ class Api:
             only = {"fieldSelector": NOT_BUILT_IN} if kind == "PriorityClass" else {}
             response = self.http.delete(collection(kind), params=options | only)
             assert response.is_success or (response.status_code == 404 and KINDS[kind] in OPTIONAL_KINDS)
+        self.release_storage()
         checked(self.http.delete(EVENTS))
+
+    def release_storage(self):
+        """No controller runs that would take the protection off what was deleted."""
+        headers = {"Content-Type": "application/merge-patch+json"}
+        for kind in PROTECTED:
+            for item in checked(self.http.get(collection(kind, None)))["items"]:
+                path = f"{collection(kind, item['metadata'].get('namespace'))}/{item['metadata']['name']}"
+                checked(self.http.patch(path, json={"metadata": {"finalizers": None}}, headers=headers))
 
     def _poolfit_events(self):
         return checked(self.http.get(EVENTS, params={"fieldSelector": "source=poolfit"}))["items"]
