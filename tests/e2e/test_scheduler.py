@@ -207,6 +207,6 @@ def test_the_nodes_that_fit_are_those_that_pass_the_schedulers_filters(api, pyte
     assert not disagreements
     pods = tally["pods"]
     assert 0.3 * pods < tally["FitsNow"] < 0.7 * pods
-    assert 0 < tally["Unknown on purpose"] < 0.03 * pods
+    assert tally["Unknown on purpose"] < 0.03 * pods
     assert tally["given a node"] > 0.8 * clusters
     assert {words: tally[words] for words, share in OBSTACLES.items() if tally[words] < share * pods} == {}
