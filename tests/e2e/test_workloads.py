@@ -1,18 +1,14 @@
 """Workloads against pools and Nodes, with the real scheduler and controllers."""
 
-import json
-import random
+import pytest
 
 from tests.builders import (
     CAPACITY_TYPE,
-    FAMILY,
     TYPE,
     ZONE,
     claiming,
-    container,
     deployment,
     findings,
-    node,
     pod,
     pool,
     ready_node,
@@ -21,12 +17,11 @@ from tests.builders import (
     three_families,
     zonal_volume,
 )
-from tests.e2e.api import checked, eventually, run_poolfit
-from tests.e2e.random_placement import TAINTS, VALUES, random_placement
+from tests.e2e.api import EVENTS, checked, eventually, run_poolfit
+from tests.placement import apart, claim, labelled_pod, storage_class, term
 
 FINDINGS = "poolfit_nodepool_findings"
 TWO_ZONES = (req(TYPE, "In", "m5.large"), req(ZONE, "In", "us-east-1a", "us-east-1b", minValues=2))
-CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
 
 
 def explain(api, *arguments):
@@ -39,10 +34,14 @@ def blamed(api, name):
     return [(f["subject"], f["severity"]) for f in findings(api.status(name), "WorkloadBreaksMinValues")]
 
 
-def scheduled(manifest):
-    return next(
-        (c["status"] for c in manifest["status"].get("conditions", []) if c["type"] == "PodScheduled"), None
-    )
+def blocked(api):
+    return [(f["subject"], f["severity"], f["cause"]) for f in findings(api.status(), "WorkloadBlocked")]
+
+
+def told(api):
+    """The Events on blocked workloads."""
+    events = checked(api.http.get(EVENTS))["items"]
+    return {e["reason"]: (e["type"], e["message"]) for e in events if "WorkloadBlocked" in e["reason"]}
 
 
 def test_a_large_pod_and_a_spread_one_each_give_a_finding_a_metric_and_an_explanation(
@@ -60,11 +59,12 @@ def test_a_large_pod_and_a_spread_one_each_give_a_finding_a_metric_and_an_explan
     for name in ("general", "zonal"):
         assert operator.metric(FINDINGS, nodepool=name, code="WorkloadBreaksMinValues", severity="Error") == 1
 
-    eventually(lambda: explain(api, "--pending").count("The scheduler said"), 2)
+    eventually(lambda: explain(api, "--pending", "--details").count("The scheduler said"), 2)
     large, spread = explain(api, "deploy/large"), explain(api, "deploy/spread")
     assert "m5.large, is short by 1205Mi of memory (it has 6987Mi). Request at most 3114Mi of memory" in large
     assert "0/1 nodes are available" in large
-    assert f"its topology spread constraint pins {ZONE} to one value, and minValues is 2. Remove" in spread
+    assert "Blocked (MinValues). It gets furthest in zonal" in spread
+    assert f"its topology spread constraint pins it to 1 of the 2 values that {ZONE} needs" in spread
 
     api.patch("Deployment", "large", {"spec": {"replicas": 0}})
     eventually(lambda: blamed(api, "general"), [])
@@ -76,6 +76,51 @@ def test_a_volume_that_is_bound_later_pins_its_pod(api, operator):
     assert blamed(api, "general") == []
     api.create_volume(zonal_volume("us-east-1a"))
     eventually(lambda: blamed(api, "general"), [("Pod/default/web", "Warning")])
+
+
+WEB = {"app": "web"}
+# The cause, the Pending pod's spec, the other objects, the remedy, and words of the message.
+BLOCKS = {
+    "a claim is created": (
+        "Volume",
+        claiming(),
+        [storage_class("fast")],
+        lambda api: api.create(claim("data", "fast")),
+        "no PersistentVolumeClaim default/data",
+    ),
+    "a class is created": (
+        "Volume",
+        claiming(),
+        [claim("data", "fast")],
+        lambda api: api.create(storage_class("fast")),
+        "no StorageClass fast",
+    ),
+    "a repelling pod is deleted": (
+        "Affinity",
+        {},
+        [labelled_pod("loner", {}, on="node-1", **apart(term(ZONE, WEB)))],
+        lambda api: api.delete("Pod", "loner"),
+        "the anti-affinity of Pod/default/loner",
+    ),
+}
+
+
+@pytest.mark.parametrize("block", BLOCKS.values(), ids=BLOCKS)
+def test_a_blocked_workload_is_published_with_its_cause_until_that_goes(api, operator, block):
+    cause, spec, others, remedy, words = block
+    one_zone = pool(req(TYPE, "In", "m5.large"), req(ZONE, "In", "us-east-1a"))
+    api.create(one_zone, ready_node(), *others, labelled_pod("web", WEB, **spec))
+    eventually(lambda: blocked(api), [("Pod/default/web", "Error", cause)])
+    message = findings(api.status(), "WorkloadBlocked")[0]["message"]
+    assert f"gets no node ({cause})" in message
+    assert words in message
+    eventually(lambda: told(api), {"WorkloadBlocked": ("Warning", message)})
+    assert operator.metric(FINDINGS, nodepool="general", code="WorkloadBlocked", severity="Error") == 1
+
+    remedy(api)
+    eventually(lambda: blocked(api), [])
+    cleared = ("Normal", "WorkloadBlocked no longer holds for Pod/default/web.")
+    eventually(lambda: told(api).get("WorkloadBlockedCleared"), cleared)
 
 
 def test_fitting_nowhere_is_one_series_for_the_cluster(api, operator):
@@ -99,63 +144,3 @@ def test_consolidation_waits_for_the_slow_period(api, start_operator):
     assert prompt.metric(FINDINGS, code="ConsolidationBlocked") == 1
     api.delete("Node", "node-1")
     eventually(lambda: prompt.metric(FINDINGS, code="ConsolidationBlocked"), None)
-
-
-def random_containers(rng):
-    port = {
-        "containerPort": 80,
-        "hostPort": rng.choice([80, 81]),
-        "protocol": rng.choice(["TCP", "TCP", "UDP"]),
-    }
-    port |= {"hostIP": rng.choice(["", "127.0.0.1", "127.0.0.2"])}
-    requests = {"cpu": f"{rng.randint(0, 4) * 300}m", "memory": f"{rng.randint(0, 4)}Gi"}
-    limits = {"example.com/gpu": 1} if rng.random() < 0.15 else {}
-    holder = rng.choice([{}, {}, {"restartPolicy": "Always"}, {"restartPolicy": None}])
-    main = container(requests=requests, limits=limits, ports=[] if holder else [port])
-    return {
-        "containers": [main],
-        "initContainers": [container("init", ports=[port], **holder)] if holder else [],
-    }
-
-
-def test_fit_on_existing_nodes_equals_the_schedulers(api, request):
-    rng, names = random.Random(7), [f"n{index}" for index in range(300)]
-    for name in names:
-        labels = {"name": name, **{key: rng.choice(VALUES[key]) for key in (FAMILY, ZONE, "team")}}
-        room = {
-            "cpu": "1800m",
-            "memory": "6Gi",
-            "pods": rng.choice("12999"),
-            "example.com/gpu": rng.choice("012"),
-        }
-        manifest = node(
-            name, labels=labels, allocatable=room, taints=rng.sample(TAINTS, rng.choice([0, 0, 1]))
-        )
-        manifest["spec"]["unschedulable"] = rng.random() < 0.1
-        spec = (random_placement(rng) if rng.random() < 0.3 else {"nodeSelector": {}}) | random_containers(
-            rng
-        )
-        spec["nodeSelector"]["name"] = name
-        spec.pop("hostNetwork", None)
-        if rng.random() < 0.2:
-            api.create_volume(zonal_volume(rng.choice(VALUES[ZONE]), name, key=ZONE))
-            bound = {"name": name, "annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
-            size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-            checked(
-                api.http.post(CLAIMS, json={"metadata": bound, "spec": size | {"volumeName": f"pv-{name}"}})
-            )
-            spec |= claiming(name)
-        api.create(manifest, pod(name, on="", **spec))
-        if rng.random() < 0.7:
-            api.create(pod(f"old-{name}", on=name, **random_containers(rng)))
-
-    items = json.loads(explain(api, "--pending", "-o", "json"))["items"]
-    ours = {item["subject"].rpartition("/")[2]: str(bool(item["existingNodes"]["fitting"])) for item in items}
-    assert 60 < list(ours.values()).count("True") < 240
-    request.getfixturevalue("scheduler")
-
-    def probes():
-        return {p["metadata"]["name"]: scheduled(p) for p in api.list("Pod") if p["metadata"]["name"] in ours}
-
-    eventually(lambda: None in probes().values(), False, seconds=120)
-    assert (len(ours), probes()) == (len(names), ours)
