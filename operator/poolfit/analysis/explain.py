@@ -70,6 +70,8 @@ def _not_checked(prospects: Prospects) -> Iterator[str]:
         yield "the anti-affinity, priorities and volume limits that an older snapshot lacks"
     elif unseen := prospects.cluster.unseen:
         yield f"the kinds that could not be read ({', '.join(unseen)})"
+    if invalid := [view.pool.name for view in prospects.pools.unanalysed]:
+        yield f"the pools that cannot be analysed ({listed(invalid)})"
     yield from _NEVER_CHECKED
 
 

@@ -56,6 +56,7 @@ class Pools:
             for view in self.views
             if isinstance(view, PoolView) and view.pool.name in models
         }
+        self.unanalysed = [view for view in self.views if view.pool.name not in self.by_name]
         ready = [pool for pool in self.by_name.values() if not pool.model.inputs.unready]
         self.provisioning = [pool for pool in ready if pool.model.launcher.provisions]
         self.others = [pool for pool in ready if not pool.model.launcher.provisions]

@@ -37,10 +37,16 @@ def _kept_volumes(volumes: Any) -> Any:
     return [volume for volume in kept if volume.keys() - {"name"}] or None
 
 
+def _unless(default: str) -> FieldRule:
+    """The server writes it into every pod."""
+    return lambda value: None if value == default else value
+
+
 _KNOWN_FIELDS = keep(
     *("resources", "overhead", "nodeName", "nodeSelector", "tolerations", "hostNetwork", "runtimeClassName"),
-    *("os", "schedulingGates", "schedulerName", "affinity", "topologySpreadConstraints"),
-    *("priority", "priorityClassName", "preemptionPolicy"),
+    *("os", "schedulingGates", "affinity", "topologySpreadConstraints", "priority", "priorityClassName"),
+    schedulerName=_unless("default-scheduler"),
+    preemptionPolicy=_unless("PreemptLowerPriority"),
     containers=_CONTAINER,
     initContainers=_CONTAINER,
     resourceClaims=keep("name"),

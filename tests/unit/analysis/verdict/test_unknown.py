@@ -10,6 +10,7 @@ from tests.builders import (
     affinity,
     claiming,
     deployment,
+    follower,
     node_class,
     own_pool,
     ready_node,
@@ -120,8 +121,8 @@ IN_A_CLUSTER = {
     ),
     "one is still starting": ([AT_LIMIT, starting_node(), web()], "still starting"),
     "a pool's types are not known": ([general(), foreign_pool(), web(cpu="9")], "the types of other"),
-    "a pool is invalid": (
-        [general(), own_pool("other", weight=999), web(cpu="9")],
+    "Karpenter's pool cannot be analysed": (
+        [general(), general(name="other"), follower("other", catalog={"region": "nowhere"}), web(cpu="9")],
         "cannot be analysed (other)",
     ),
     "it may preempt": (
@@ -143,6 +144,13 @@ def test_what_even_a_whole_cluster_does_not_show(objects, words, tmp_path):
     assert (item["verdict"], words in item["reason"]) == ("Unknown", True)
     found = json.loads(poolfit("check", "-f", cluster, "-o", "json").stdout)["findings"]
     assert [f for f in found if "cause" in f and f["severity"] == "Error"] == []
+
+
+def test_an_invalid_pool_that_follows_none_hides_no_error(tmp_path):
+    given = saved(tmp_path, general(), node_class(), own_pool("other", weight=999), web(cpu="9"))
+    (item,) = json.loads(poolfit("explain", "--pending", "-f", given, "-o", "json").stdout)["items"]
+    assert verdict_of(item) == "Blocked Size general"
+    assert "the pools that cannot be analysed (other)" in item["notChecked"]
 
 
 @pytest.mark.parametrize("spec", [{"priority": 0}, {"priority": 9, "preemptionPolicy": "Never"}])
