@@ -40,7 +40,7 @@ def unknowns(prospects: Prospects) -> Iterator[Unknown]:
         for pool in pools.provisioning:
             if pool.model.fitter.may_have_other_types(pod) and not prospects.launch_in(pool):
                 yield Unknown(f"the types of {pool.name}, of which only those that run are known", pool.name)
-        # Karpenter may well use such a pool. An invalid one that follows none describes nothing that is known.
+        # Karpenter may well use such a pool. An invalid one that follows none describes nothing.
         if invalid := [view.pool.name for view in pools.unanalysed if view.pool.follows]:
             yield Unknown(f"the pools that cannot be analysed ({listed(invalid)})")
     if nearest and nearest.refusal.cause is Cause.TOPOLOGY_SPREAD:
