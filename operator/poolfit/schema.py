@@ -236,3 +236,9 @@ class Document:
     source: str
     """`file:line`."""
     content: object
+    item_lines: tuple[int, ...] = ()
+    """Where each entry starts, if it is a list or has `items`."""
+    root: str = ""
+    """The folder that it was found or rendered in. A file that the user named has none."""
+    is_tentative: bool = False
+    """It was rendered with values that may not be the real ones, so its faults are no errors."""

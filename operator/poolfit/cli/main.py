@@ -1,4 +1,4 @@
-"""The entry point."""
+"""The commands, joined in one application."""
 
 import io
 import os
@@ -47,15 +47,3 @@ def main(
     """What really fits on the nodes of a pool, and whether the pool is still flexible enough."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show is no reason to stop
         sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def as_kubectl_plugin() -> None:
-    app(prog_name="kubectl poolfit")
-
-
-def complete_for_kubectl() -> None:
-    """kubectl passes the words typed so far, and reads a candidate from each line."""
-    words = sys.argv[1:] or [""]
-    line = shlex.join(["poolfit", *words])
-    os.environ.update(_POOLFIT_COMPLETE="complete_bash", COMP_WORDS=line, COMP_CWORD=str(len(words)))
-    app(prog_name="poolfit")

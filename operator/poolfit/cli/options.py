@@ -1,9 +1,15 @@
 """Options that several commands share."""
 
-from typing import Annotated, Literal
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Annotated, Any, Literal
 
 import typer
 
+from poolfit.api.config import FILE_NAME
+from poolfit.cluster.regions import check_region
 from poolfit.cluster.records.karpenter import FLAG, parse_settings
 from poolfit.pods.versions import DEFAULT_VERSION, rules_for
 
@@ -23,6 +29,24 @@ def _checked_settings(assignments: list[str] | None) -> list[str] | None:
     return assignments
 
 
+def _checked_region(region: str | None) -> str | None:
+    try:
+        if region:
+            check_region(region)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+    return region
+
+
+Region = Annotated[
+    str | None,
+    typer.Option(
+        envvar="POOLFIT_REGION",
+        metavar="NAME",
+        callback=_checked_region,
+        help="The cloud's region, for pools that set no spec.catalog.region.",
+    ),
+]
 KarpenterSetting = Annotated[
     list[str] | None,
     typer.Option(
@@ -58,7 +82,8 @@ Files = Annotated[
         "--filename",
         "-f",
         metavar="PATH",
-        help="Read this file, folder or - (standard input) and no cluster. May be repeated.",
+        help="Read this file, folder or - (standard input) and no cluster. Kustomizations and charts are "
+        "rendered. May be repeated.",
     ),
 ]
 Format = Annotated[Literal["table", "json"], typer.Option("--output", "-o", help="The format.")]
@@ -77,3 +102,52 @@ DefaultNamespace = Annotated[
         "--namespace", "-n", help="The namespace of objects in files that name none. Nothing is left out."
     ),
 ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where a command reads from. Each field is an option."""
+
+    files: Files = None
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Do not read what a folder holds by this name or path. May be repeated."),
+    ] = None
+    config: Annotated[
+        str | None, typer.Option(metavar="FILE", help=f"How to read the files. By default {FILE_NAME}.")
+    ] = None
+    cluster: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this one of the clusters that the files hold.")
+    ] = None
+    allow_remote: Annotated[
+        bool, typer.Option("--allow-remote", help="Let kustomize and Helm fetch remote bases and charts.")
+    ] = False
+    allow_plugins: Annotated[bool, typer.Option("--allow-plugins", help="Let kustomize run plugins.")] = False
+    kubernetes_version: KubernetesVersion = None
+    kubeconfig: Kubeconfig = None
+    context: Context = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisSource(Source):
+    """For a command that analyses pools."""
+
+    region: Region = None
+    karpenter_setting: KarpenterSetting = None
+    karpenter_metrics: KarpenterMetrics = None
+
+
+def with_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows typer the fields of the command's `source` as options of its own."""
+    own = dict(inspect.signature(command).parameters)
+    source = own.pop("source").annotation
+    shared = inspect.signature(source).parameters
+
+    @wraps(command)
+    def expanded(**given: Any) -> None:
+        command(source=source(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*own.values(), *shared.values()]
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded

@@ -44,6 +44,7 @@ class ChangeReading(Reading):
         outcome = apply_change(self.cluster, change)
         for (kind, key), faults in outcome.refused:
             self.refuse(self.origins[f"{kind.title}/{key}"], f"{kind.title}/{key}", faults)
+        self.excuse_tentative()
         added, replaced = tuple(sorted(ours - theirs)), tuple(sorted(ours & theirs))
         self.notes += filter(None, map(self._twin_note, added))
         return outcome, Objects(added=added, replaced=replaced, removed=(*removals, *pruned))

@@ -6,22 +6,23 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from poolfit.api import API_VERSION, GROUP
-from poolfit.api.output.errors import InputError
+from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.v1alpha1.snapshot import SNAPSHOT, SnapshotHeader
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import WATCHED
+from poolfit.cluster.kinds import NAMESPACE, WATCHED
 from poolfit.pods.versions import rules_for
 from poolfit.schema import Document, parse, suggestion
-from poolfit.sources.documents import read_documents
+from poolfit.sources.manifests import is_snapshot, manifests_in
+from poolfit.sources.unfilled import is_unfilled, without_unfilled
 from poolfit.sources.label_keys import mark, metadata_of
 from poolfit.sources.reading import Reading
 
 _OWN_KINDS = [descriptor.kind for descriptor in WATCHED if descriptor.group == GROUP]
 
 
-def read_files(
+def read_entries(
     reading: Reading,
-    paths: Iterable[str],
+    entries: Iterable[Document | InputError | Skipped],
     *,
     namespace: str | None = None,
     default_namespace: str | None = None,
@@ -29,32 +30,39 @@ def read_files(
 ) -> None:
     """`namespace` leaves out the objects of other ones. Either takes in the objects that name none."""
     collector = _Collector(reading, namespace, default_namespace or namespace)
-    for document in read_documents(paths):
-        if isinstance(document, InputError):
-            reading.errors.append(document)
-            continue
-        try:
-            collector.label_keys = _use_header(reading, document, keep_version=keep_version)
-        except ValueError as error:
-            reading.errors.append(InputError(source=document.source, object=SNAPSHOT, message=str(error)))
-            continue
-        for source, manifest in _manifests(document):
-            collector.collect(source, manifest)
+    for entry in entries:
+        if isinstance(entry, Skipped):
+            reading.skipped.append(entry)
+        elif isinstance(entry, InputError):
+            reading.errors.append(entry)
+        else:
+            _collect(collector, reading, entry, keep_version=keep_version)
     for descriptor, objects in collector.found.items():
-        for key, (source, manifest) in objects.items():
-            reading.add(source, descriptor, key, manifest)
+        for key, (source, manifest, _) in objects.items():
+            if (readable := without_unfilled(descriptor, manifest, reading.cluster)) is not manifest:
+                reading.tentative.update([source] * is_unfilled(readable))
+            reading.add(source, descriptor, key, readable)
     reading.notes += (f"skipped {n} {kind} of {version}" for (version, kind), n in collector.foreign.items())
     reading.finish()
+    reading.excuse_tentative()
 
 
-def _is_snapshot(content: dict[str, Any]) -> bool:
-    return content.get("kind") == SNAPSHOT and str(content.get("apiVersion")).startswith(f"{GROUP}/")
+def _collect(collector: "_Collector", reading: Reading, document: Document, *, keep_version: bool) -> None:
+    try:
+        collector.label_keys = _use_header(reading, document, keep_version=keep_version)
+    except ValueError as error:
+        reading.errors.append(InputError(source=document.source, object=SNAPSHOT, message=str(error)))
+        return
+    collector.root = document.root
+    for source, manifest in manifests_in(document):
+        reading.tentative.update([source] * document.is_tentative)
+        collector.collect(source, manifest)
 
 
 def _use_header(reading: Reading, document: Document, *, keep_version: bool) -> frozenset[str] | None:
     """A snapshot also says which Kubernetes it is of, and what is missing. Returns its label keys."""
     content = document.content
-    if not isinstance(content, dict) or not _is_snapshot(content):
+    if not isinstance(content, dict) or not is_snapshot(content):
         return None
     if content["apiVersion"] != API_VERSION:
         raise ValueError(f"apiVersion: this release reads {API_VERSION}; upgrade poolfit")
@@ -64,29 +72,14 @@ def _use_header(reading: Reading, document: Document, *, keep_version: bool) -> 
     return frozenset(header.label_keys or ())
 
 
-def _manifests(document: Document) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The objects in a document. Anything else, such as Helm values, is passed over."""
-    content = document.content
-    if not isinstance(content, dict):
-        return
-    kind, items = content.get("kind"), content.get("items")
-    if not (
-        isinstance(kind, str) and isinstance(items, list) and (kind.endswith("List") or _is_snapshot(content))
-    ):
-        yield document.source, content
-        return
-    # The API leaves both out of the items of a typed list, such as a PodList.
-    implied = {"apiVersion": content.get("apiVersion"), "kind": kind.removesuffix("List")}
-    for index, item in enumerate(items):
-        if isinstance(item, dict):
-            yield f"{document.source} items[{index}]", implied | item
-
-
 class _Collector:
     """Sorts manifests by kind, and refuses those that cannot be told apart or named."""
 
     def __init__(self, reading: Reading, namespace: str | None, default_namespace: str | None) -> None:
-        self.found: dict[Kind[Any], dict[str, tuple[str, dict[str, Any]]]] = {r: {} for r in reading.kinds}
+        self.found: dict[Kind[Any], dict[str, tuple[str, dict[str, Any], str]]] = {r: {} for r in reading.kinds}
+        """Each after its source, and before its root."""
+        self.root = ""
+        self._skipped = reading.skipped
         self.foreign: Counter[tuple[str, str]] = Counter()
         self._by_kind: dict[str, list[Kind[Any]]] = {}
         for descriptor in reading.kinds:
@@ -130,10 +123,15 @@ class _Collector:
         key = descriptor.key(namespace, name)
         if self.label_keys is not None and (labelled := metadata_of(descriptor, manifest)) is not None:
             mark(labelled, self.label_keys)
-        first_source, first = self.found[descriptor].setdefault(key, (source, manifest))
-        if first is not manifest and first != manifest:
-            message = f"differs from the one in {first_source}, which is used; remove one of them"
-            self._refuse(source, f"{descriptor.title}/{key}", None, message)
+        first_source, first, root = self.found[descriptor].setdefault(key, (source, manifest, self.root))
+        if first is manifest or first == manifest:
+            return
+        title, message = f"{descriptor.title}/{key}", f"differs from the one in {first_source}, which is used"
+        if root and self.root and root != self.root:  # each is sound alone, as when two bring a Namespace
+            matters = descriptor is not NAMESPACE
+            self._skipped.append(Skipped(source=source, message=f"{title} {message}", could_matter=matters))
+        else:
+            self._refuse(source, title, None, f"{message}; remove one of them")
 
     def _refuse(self, source: str, name: str | None, field: str | None, message: str) -> None:
         self._errors.append(InputError(source=source, object=name, field=field, message=message))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from poolfit.api.output.errors import InputError
+from poolfit.api.config import Settings
+from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.v1alpha1.snapshot import SnapshotHeader
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import (
@@ -35,7 +36,13 @@ class Reading:
     def __init__(self, cluster: ClusterState) -> None:
         self.cluster = cluster
         self.errors: list[InputError] = []
+        self.skipped: list[Skipped] = []
         self.notes: list[str] = []
+        self.name: str | None = None
+        """Of its cluster, where files hold several or the config names it."""
+        self.settings = Settings()
+        self.tentative: set[str] = set()
+        """The sources of objects that may lack values which the real ones have."""
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         self.refuse(source, f"{kind.title}/{key}", faults_of(self._keep, kind, key, manifest))
@@ -53,6 +60,14 @@ class Reading:
 
     def finish(self) -> None:
         """Called once everything is added."""
+
+    def excuse_tentative(self) -> None:
+        """What the input lacks is never an error."""
+        for error in (error for error in self.errors if error.source in self.tentative):
+            fault = str(error).removeprefix(f"{error.source}: ")
+            message = f"with the values that are known, {fault}"
+            self.skipped.append(Skipped(source=error.source, message=message, could_matter=True))
+        self.errors[:] = (error for error in self.errors if error.source not in self.tentative)
 
     def refuse(self, source: str, name: str, faults: Iterable[FieldError]) -> None:
         self.errors += (

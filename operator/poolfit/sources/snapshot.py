@@ -3,7 +3,7 @@
 from typing import Any
 
 from poolfit.api import API_VERSION
-from poolfit.api.v1alpha1.snapshot import IDENTITY, SNAPSHOT, SnapshotHeader, keep, kept_fields
+from poolfit.api.v1alpha1.snapshot import IDENTITY, SNAPSHOT, UNFILLED, SnapshotHeader, keep, kept_fields
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import POD, REVISION
 from poolfit.cluster.records.labels import object_labels
@@ -31,6 +31,8 @@ class SnapshotReading(PoolReading):
         item = {"apiVersion": kind.api_version, "kind": kind.kind, **kept_fields(manifest, rule)}
         if kind.namespaced:
             item["metadata"] |= dict(zip(("namespace", "name"), key.split("/", 1), strict=True))
+        if unfilled := self.cluster.unfilled.get(f"{kind.title}/{key}"):
+            item["metadata"].setdefault("annotations", {})[UNFILLED] = unfilled
         if kind.more_in_snapshot and (record := self.cluster.records(kind).get(key)):
             kind.more_in_snapshot(manifest, record, item)
         given, kept = metadata_of(kind, manifest), metadata_of(kind, item)

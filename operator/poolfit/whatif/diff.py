@@ -67,6 +67,25 @@ def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Map
     )
 
 
+def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
+    """Those of several clusters as one, in which each entry names its cluster."""
+    lists = {
+        name: tuple(e.model_copy(update={"cluster": cluster}) for cluster, d in parts for e in getattr(d, name))
+        for name in ("pools", "new_findings", "cleared_findings", "workloads", "nodes_without_room")
+    }
+    objects = {
+        name: tuple(dict.fromkeys(key for _, diff in parts for key in getattr(diff.objects, name)))
+        for name in Objects.model_fields
+    }
+    fleets = [diff.fleet for _, diff in parts]
+    fleet = FleetChange(
+        nodes=sum(part.nodes for part in fleets),
+        daemon_requests=_fleet_total([part.daemon_requests for part in fleets]),
+        allocatable=_fleet_total([part.allocatable for part in fleets]),
+    )
+    return Diff.model_validate({"objects": objects, "fleet": fleet, **lists})
+
+
 def _with_findings(analysis: Analysis, added: Sequence[Finding]) -> Analysis:
     """These take the place of milder ones of the same code and subject."""
     errors = {(f.code, f.subject) for f in analysis.findings if f.severity is Severity.ERROR}

@@ -1,7 +1,7 @@
 """What `poolfit check` prints."""
 
 from poolfit.api import API_VERSION
-from poolfit.api.output.errors import InputError
+from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.v1alpha1.status import Finding, Output
 
 
@@ -12,12 +12,24 @@ class LocatedFinding(Finding):
     """Those that have it; none for one of the cluster's."""
     file: str | None = None
     line: int | None = None
+    cluster: str | None = None
+    """Where the input holds several, or names its one."""
+    reason: str | None = None
+    """Why it is ignored, if the config says."""
+
+
+class ClusterResult(Output):
+    name: str
+    passed: bool
+    pools: int
 
 
 class CheckResult(Output):
     api_version: str = API_VERSION
     kind: str = "Check"
     passed: bool
+    clusters: tuple[ClusterResult, ...]
     findings: tuple[LocatedFinding, ...]
     ignored: tuple[LocatedFinding, ...]
     errors: tuple[InputError, ...]
+    skipped: tuple[Skipped, ...] = ()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from poolfit.api import API_VERSION
 from poolfit.api.output.check import LocatedFinding
-from poolfit.api.output.errors import InputError
+from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.v1alpha1.status import Output
 from poolfit.schema import Resources
 
@@ -60,6 +60,7 @@ class PoolChange(Output):
     capacity: tuple[TypeChange, ...]
     """The types that it has on both sides, and whose figures differ."""
     observations_discarded: bool
+    cluster: str | None = None
 
 
 class LostWorkload(Output):
@@ -68,6 +69,7 @@ class LostWorkload(Output):
     subject: str
     lost_pools: tuple[str, ...]
     remaining_pools: tuple[str, ...]
+    cluster: str | None = None
 
 
 class CrowdedNodes(Output):
@@ -78,6 +80,7 @@ class CrowdedNodes(Output):
     nodes: tuple[str, ...]
     short_by: Resources
     """The most on any of them."""
+    cluster: str | None = None
 
 
 class FleetChange(Output):
@@ -107,3 +110,4 @@ class Diff(Output):
     nodes_without_room: tuple[CrowdedNodes, ...]
     fleet: FleetChange
     errors: tuple[InputError, ...] = ()
+    skipped: tuple[Skipped, ...] = ()

@@ -1,4 +1,4 @@
-"""Faults in the input, as every command lists them."""
+"""Faults in the input and what was passed over, as every command lists them."""
 
 import re
 
@@ -15,6 +15,18 @@ class InputError(Output):
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (self.source, self.object, self.field, self.message)))
+
+
+class Skipped(Output):
+    """Something in the input that was not read, and is no fault."""
+
+    source: str
+    message: str
+    could_matter: bool = False
+    """It could hold a pool, a DaemonSet or a workload."""
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.message}"
 
 
 def file_and_line(source: str) -> tuple[str | None, int | None]:

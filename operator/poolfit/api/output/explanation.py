@@ -1,7 +1,7 @@
 """What `poolfit explain` prints."""
 
 from poolfit.api import API_VERSION
-from poolfit.api.output.errors import InputError
+from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.v1alpha1.status import Output
 from poolfit.api.verdict import Cause, Verdict
 from poolfit.schema import Resources
@@ -88,3 +88,4 @@ class ExplanationList(Output):
     kind: str = "ExplanationList"
     items: tuple[Explanation, ...]
     errors: tuple[InputError, ...]
+    skipped: tuple[Skipped, ...] = ()

@@ -1,7 +1,7 @@
 """The output of `poolfit pods`."""
 
 from poolfit.api import API_VERSION
-from poolfit.api.output.errors import InputError
+from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.v1alpha1.status import Output
 from poolfit.schema import FieldError, Resources
 
@@ -39,3 +39,4 @@ class PodReport(Output):
     kubernetes_version: str
     items: tuple[PodFigures, ...]
     errors: tuple[InputError, ...]
+    skipped: tuple[Skipped, ...] = ()

@@ -10,6 +10,8 @@ SNAPSHOT = "Snapshot"
 
 # On an item that shows the labels of only these keys, with commas between them.
 LABEL_KEYS = "poolfit.dev/label-keys"
+# On an object that was written with variables that nothing filled. It names the fields that are unknown.
+UNFILLED = "poolfit.dev/unfilled"
 
 
 class SnapshotHeader(Model):

@@ -1,139 +1,88 @@
 """`poolfit check`."""
 
-from collections import Counter
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 import typer
 
-from poolfit.analysis.checks.registry import CODES
 from poolfit.analysis.located import located_findings
-from poolfit.analysis.wording import counted
-from poolfit.api.output.check import CheckResult, LocatedFinding
-from poolfit.api.output.errors import file_and_line
+from poolfit.api.output.check import CheckResult, ClusterResult, LocatedFinding
+from poolfit.api.output.errors import InputError, file_and_line
 from poolfit.api.v1alpha1.status import Severity
-from poolfit.cli.inputs import analysis_of, read_input, select_pools
-from poolfit.cli.options import (
-    Context,
-    DefaultNamespace,
-    Files,
-    KarpenterMetrics,
-    KarpenterSetting,
-    Kubeconfig,
-    KubernetesVersion,
+from poolfit.cli.ignores import Ignore, Rule, rules_of
+from poolfit.cli.inputs import (
+    NO_POOL,
+    analysis_of,
+    given_clusters,
+    once,
+    print_errors,
+    print_notes,
+    read_cluster,
 )
-from poolfit.cli.render.terminal import (
-    BAD_INPUT,
-    FOUND,
-    diagnose,
-    plain,
-    print_finding,
-    print_json,
-    print_line,
-)
-from poolfit.schema import suggestion
-from poolfit.sources.reading import PoolReading
-
-_GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
+from poolfit.cli.render.check import print_annotations, print_text
+from poolfit.cli.render.sarif import print_sarif
+from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, print_json
+from poolfit.sources.reading import CLUSTER, PoolReading
 
 
-def _checked_rules(rules: list[str] | None) -> list[str] | None:
-    for rule in rules or ():
-        if (code := rule.partition(":")[0]) not in CODES:
-            raise typer.BadParameter(f"{code!r} is no finding code{suggestion(code, CODES)}")
-    return rules
-
-
-Ignore = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="CODE[:SUBJECT]",
-        callback=_checked_rules,
-        help="Pass over this finding, or only for a subject such as 'Deployment/shop/*'. May be repeated.",
-    ),
-]
-
-
-def is_ignored(finding: LocatedFinding, rules: Sequence[str] | None) -> bool:
-    """A subject may also be given without its kind."""
-    names = (finding.subject, finding.subject.partition("/")[2])
-    split = (rule.partition(":") for rule in rules or ())
-    return any(
-        code == finding.code and any(fnmatchcase(n, subject or "*") for n in names)
-        for code, _, subject in split
-    )
-
-
+@with_source
 def check(
-    files: Files = None,
+    *,
+    source: AnalysisSource,
     fail_on: Annotated[
         Literal["error", "warning", "info", "never"],
         typer.Option(case_sensitive=False, help="The least severity that gives exit code 1."),
     ] = "error",
     ignore: Ignore = None,
     output: Annotated[
-        Literal["text", "json", "github"],
+        Literal["text", "json", "github", "sarif"],
         typer.Option("--output", "-o", help="The format; github prints workflow annotations."),
     ] = "text",
     namespace: DefaultNamespace = None,
-    karpenter_setting: KarpenterSetting = None,
-    karpenter_metrics: KarpenterMetrics = None,
-    kubernetes_version: KubernetesVersion = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
 ) -> None:
     """List the findings, and exit 1 if any is severe enough: a gate for CI."""
-    reading = read_input(
-        PoolReading,
-        files,
-        kubeconfig,
-        context,
-        kubernetes_version,
-        default_namespace=namespace,
-        karpenter_settings=karpenter_setting,
-        karpenter_metrics=karpenter_metrics,
-    )
-    for error in reading.errors if output == "github" else ():
-        _annotate("error", str(error), "Bad input", *file_and_line(error.source))
-    _, errors = select_pools(reading, None, required=True)
-    view, analysis = analysis_of(reading)
-    every = located_findings(analysis, view, reading.origins)
-    findings = tuple(finding for finding in every if not is_ignored(finding, ignore))
-    for rule in ignore or ():
-        if not any(is_ignored(finding, [rule]) for finding in every):
-            diagnose("note", f"--ignore {rule} matches no finding")
-    failed = fail_on != "never" and any(f.severity.rank <= Severity(fail_on.title()).rank for f in findings)
-    ignored = tuple(finding for finding in every if finding not in findings)
-    result = CheckResult(passed=not (failed or errors), findings=findings, ignored=ignored, errors=errors)
+    readings = [
+        read_cluster(PoolReading, source, files, default_namespace=namespace) for files in given_clusters(source)
+    ]
+    print_notes(readings, with_skipped=False)
+    for reading in (reading for reading in readings if not (reading.cluster.pools or reading.errors)):
+        given = reading.name or ", ".join(source.files or [CLUSTER])
+        reading.errors.append(InputError(source=given, message=NO_POOL))
+    result = _result(readings, ignore, None if fail_on == "never" else Severity(fail_on.title()))
+    print_errors(result.errors)
+    pools = sum(len(reading.cluster.pools) for reading in readings)
     if output == "json":
         print_json(result)
+    elif output == "sarif":
+        print_sarif(result, file_and_line(next(iter(readings[0].origins.values()), "")))
     else:
-        _print(result, len(analysis.reports), as_annotations=output == "github")
-    raise typer.Exit(BAD_INPUT if errors else FOUND if failed else 0)
+        (print_annotations if output == "github" else print_text)(result, pools)
+    raise typer.Exit(BAD_INPUT if result.errors else 0 if result.passed else FOUND)
 
 
-def _print(result: CheckResult, pools: int, *, as_annotations: bool) -> None:
-    for finding in result.findings:
-        if as_annotations:
-            title = " ".join(filter(None, (finding.code, ", ".join(finding.pools) or finding.subject)))
-            _annotate(_GITHUB_LEVELS[finding.severity], finding.message, title, finding.file, finding.line)
-        else:
-            print_finding(finding, finding.pools, f"{finding.file}:{finding.line}: " if finding.file else "")
-    counts = Counter(finding.severity for finding in result.findings)
-    tally = ", ".join(f"{counts[severity]} {severity}" for severity in Severity)
-    verdict = plain("Passed", "green") if result.passed else plain("Failed", "bold red")
-    print_line(
-        verdict,
-        f": {counted(pools, 'pool')}, {tally}",
-        f", {len(result.ignored)} ignored" * bool(result.ignored),
+def _result(readings: Sequence[PoolReading], flags: list[str] | None, fail_on: Severity | None) -> CheckResult:
+    findings: list[LocatedFinding] = []
+    ignored, clusters, is_used = [], [], dict[Rule, bool]()
+    for reading in readings:
+        view, analysis = analysis_of(reading)
+        rules, has_failed = rules_of(flags, reading.settings), bool(reading.errors)
+        is_used = dict.fromkeys(rules, False) | is_used
+        for finding in located_findings(analysis, view, reading.origins):
+            if matching := [rule for rule in rules if rule.matches(finding)]:
+                is_used |= dict.fromkeys(matching, True)
+                ignored.append(finding.model_copy(update={"cluster": reading.name, "reason": matching[0].reason}))
+            else:
+                findings.append(finding.model_copy(update={"cluster": reading.name}))
+                has_failed |= fail_on is not None and finding.severity.rank <= fail_on.rank
+        clusters.append(ClusterResult(name=reading.name or "", passed=not has_failed, pools=len(view.pools)))
+    for rule in (rule for rule, used in is_used.items() if not used):
+        diagnose("note", f"{rule.title} matches no finding")
+    return CheckResult(
+        passed=all(cluster.passed for cluster in clusters),
+        clusters=tuple(cluster for cluster in clusters if cluster.name),
+        findings=tuple(sorted(findings, key=lambda finding: finding.severity.rank)),
+        ignored=tuple(ignored),
+        errors=once(reading.errors for reading in readings),
+        skipped=once(reading.skipped for reading in readings),
     )
-
-
-def _annotate(level: str, message: str, title: str, file: str | None, line: int | None) -> None:
-    def escaped(text: object, special: str) -> str:
-        return "".join(f"%{ord(c):02X}" if c in special else c for c in plain(text).plain)
-
-    given = {"file": file, "line": line, "title": title}
-    properties = ",".join(f"{name}={escaped(value, '%:,')}" for name, value in given.items() if value)
-    print(f"::{level} {properties}::{escaped(message, '%')}")

@@ -1,6 +1,6 @@
 """`poolfit diff`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Annotated, Literal
 
@@ -8,28 +8,25 @@ import typer
 
 from poolfit.analysis.wording import listed
 from poolfit.api.v1alpha1.status import Severity
-from poolfit.cli.commands.check import Ignore, is_ignored
-from poolfit.cli.inputs import read_input
-from poolfit.cli.options import (
-    Context,
-    DefaultNamespace,
-    Files,
-    KarpenterMetrics,
-    KarpenterSetting,
-    Kubeconfig,
-    KubernetesVersion,
-)
+from poolfit.cli.ignores import Ignore, rules_of
+from poolfit.api.output.diff import Diff, Objects
+from poolfit.whatif.change import Outcome
+from poolfit.sources.repository import ClusterFiles
+from poolfit.sources.revisions import paired
+from poolfit.cli.inputs import clusters_in, once, print_errors, print_notes, read_cluster
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
 from poolfit.cli.render.diff import print_markdown, print_text
-from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json
+from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, stop
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL, TEMPLATES, workload_kind
 from poolfit.schema import suggestion
 from poolfit.sources.changes import ChangeReading
 from poolfit.sources.documents import STDIN
-from poolfit.sources.files import read_files
+from poolfit.sources.files import read_entries
 from poolfit.sources.reading import PoolReading
-from poolfit.whatif.diff import compare
+from poolfit.whatif.diff import compare, joined
 
 
+@with_source
 def diff(
     changed: Annotated[
         list[str] | None,
@@ -51,56 +48,73 @@ def diff(
             "--prune", help="Also remove what -f has and --with lacks, except Nodes, Pods and volumes."
         ),
     ] = False,
-    files: Files = None,
     ignore: Ignore = None,
     output: Annotated[
         Literal["text", "markdown", "json"],
         typer.Option("--output", "-o", help="The format; markdown suits a pull request comment."),
     ] = "text",
     namespace: DefaultNamespace = None,
-    karpenter_setting: KarpenterSetting = None,
-    karpenter_metrics: KarpenterMetrics = None,
-    kubernetes_version: KubernetesVersion = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    *,
+    source: AnalysisSource,
 ) -> None:
     """Show what a change would do to the cluster, or to the objects of -f. Exit 1 on a new Error."""
     if not changed and not removed:
         fail("give the change as --with PATH or --without KIND/NAME")
-    if prune and not (files and changed):
+    if prune and not ((source.files or source.cluster) and changed):
         fail("--prune compares two sets of files, so it needs both -f and --with")
-    if STDIN in (files or ()) and STDIN in (changed or ()):
+    if STDIN in (source.files or ()) and STDIN in (changed or ()):
         fail("standard input can serve -f or --with, but not both")
-    # With a cluster's templates too, so that a changed one has an earlier self.
-    base = read_input(
-        partial(PoolReading, also=TEMPLATES),
-        files,
-        kubeconfig,
-        context,
-        kubernetes_version,
-        default_namespace=namespace,
-        karpenter_settings=karpenter_setting,
-        karpenter_metrics=karpenter_metrics,
-    )
-    removals = [_resolve(target, base.origins, namespace) for target in removed or ()]
-    change = ChangeReading(base)
-    read_files(change, changed or (), default_namespace=namespace)
-    outcome, objects = change.apply(removals, prune=prune)
+    # Without -f the base is the live cluster, and --cluster chooses among those of --with.
+    bases = clusters_in(source, source.files) if source.files else [None]
+    pairs = paired(bases, clusters_in(source, changed) if changed else [None], prune=prune)
+    if pairs is None:
+        fail("--with holds several clusters, and the base others; choose one with --cluster")
+    sides = [_read(source, *pair, namespace) for pair in pairs]
+    readings = [reading for pair in sides for reading in pair]
+    removals = _removals(removed or (), [base for base, _ in sides], namespace)
+    applied = [change.apply(gone, prune=prune) for (_, change), gone in zip(sides, removals, strict=True)]
 
-    errors = (*base.errors, *change.errors)
-    for note in change.notes:
-        diagnose("note", note)
-    for error in errors:
-        diagnose("error", error)
-    if not base.cluster.pools and not outcome.state.pools:
-        fail("there is no pool on either side of the change")
-    if changed and not change.origins:
+    errors = once(reading.errors for reading in readings)
+    print_notes(readings, with_skipped=False)
+    print_errors(errors)
+    if not any(state.pools for (base, _), (outcome, _) in zip(sides, applied, strict=True) for state in (base.cluster, outcome.state)):
+        print_notes([reading for reading in readings if reading.skipped])
+        stop(BAD_INPUT) if errors else fail("there is no pool on either side of the change")
+    if changed and not any(change.origins for _, change in sides):
         diagnose("note", "--with holds no object that bears on a pool")
-    result = compare(base.cluster, outcome, objects, base.origins | change.origins)
-    new = tuple(finding for finding in result.new_findings if not is_ignored(finding, ignore))
-    result = result.model_copy(update={"new_findings": new, "errors": errors})
+    parts = (_compared(*pair, *done, ignore) for pair, done in zip(sides, applied, strict=True))
+    # Two revisions of one repository skip the same files, so the later one speaks for both.
+    skipped = once(reading.skipped for pair in sides for reading in pair[prune:])
+    result = joined(list(parts)).model_copy(update={"errors": errors, "skipped": skipped})
     {"text": print_text, "markdown": print_markdown, "json": print_json}[output](result)
-    raise typer.Exit(BAD_INPUT if errors else FOUND if any(f.severity is Severity.ERROR for f in new) else 0)
+    has_new_error = any(finding.severity is Severity.ERROR for finding in result.new_findings)
+    raise typer.Exit(BAD_INPUT if errors else FOUND if has_new_error else 0)
+
+
+def _read(
+    source: AnalysisSource, before: ClusterFiles | None, after: ClusterFiles | None, namespace: str | None
+) -> tuple[PoolReading, ChangeReading]:
+    # With a cluster's templates too, so that a changed one has an earlier self.
+    base = read_cluster(partial(PoolReading, also=TEMPLATES), source, before, default_namespace=namespace)
+    change = ChangeReading(base)
+    change.name, change.settings = (after and after.name) or base.name, (after or base).settings
+    read_entries(change, after.entries if after else (), default_namespace=namespace)
+    return base, change
+
+
+def _compared(
+    base: PoolReading, change: ChangeReading, outcome: Outcome, objects: Objects, flags: list[str] | None
+) -> tuple[str | None, Diff]:
+    result = compare(base.cluster, outcome, objects, base.origins | change.origins)
+    rules = rules_of(flags, change.settings)
+    new = tuple(finding for finding in result.new_findings if not any(rule.matches(finding) for rule in rules))
+    return change.name, result.model_copy(update={"new_findings": new})
+
+
+def _removals(targets: Sequence[str], bases: Sequence[PoolReading], namespace: str | None) -> list[list[str]]:
+    """For each cluster, those that it has."""
+    names = [_resolve(target, once(base.origins for base in bases), namespace) for target in targets]
+    return [[name for name in names if name in base.origins] for base in bases]
 
 
 def _resolve(target: str, names: Collection[str], namespace: str | None) -> str:

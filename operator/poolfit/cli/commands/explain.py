@@ -13,16 +13,8 @@ from poolfit.analysis.model import models_of
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.wording import listed
 from poolfit.api.output.explanation import ExplanationList
-from poolfit.cli.inputs import read_input
-from poolfit.cli.options import (
-    Context,
-    Files,
-    Format,
-    KarpenterMetrics,
-    KarpenterSetting,
-    Kubeconfig,
-    KubernetesVersion,
-)
+from poolfit.cli.inputs import print_errors, read_input
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
 from poolfit.cli.render.explanation import print_explanation
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, print_json
 from poolfit.cluster.kinds import DAEMON_SET, FAILED_SCHEDULING, POD, TEMPLATES, workload_kind
@@ -42,6 +34,7 @@ class _Subject:
     refusals: tuple[str, ...] = ()
 
 
+@with_source
 def explain(
     target: Annotated[
         str | None, typer.Argument(metavar="[KIND/NAME]", help="A Pod or a workload, such as deploy/web.")
@@ -55,13 +48,9 @@ def explain(
     details: Annotated[
         bool, typer.Option("--details", help="With --pending, also every Node and pool, as for one workload.")
     ] = False,
-    files: Files = None,
     output: Format = "table",
-    karpenter_setting: KarpenterSetting = None,
-    karpenter_metrics: KarpenterMetrics = None,
-    kubernetes_version: KubernetesVersion = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    *,
+    source: AnalysisSource,
 ) -> None:
     """Say where a workload fits, on existing nodes and in each pool, and what to change where it does not."""
     if pending == bool(target):
@@ -75,18 +64,8 @@ def explain(
             "no node is launched for a DaemonSet; `poolfit report POOL` shows where it lands and has no room"
         )
     factory = partial(PoolReading, also=[*(kind for kind in TEMPLATES if kind is known), FAILED_SCHEDULING])
-    reading = read_input(
-        factory,
-        files,
-        kubeconfig,
-        context,
-        kubernetes_version,
-        default_namespace=namespace,
-        karpenter_settings=karpenter_setting,
-        karpenter_metrics=karpenter_metrics,
-    )
-    for error in reading.errors:
-        diagnose("error", error)
+    reading = read_input(factory, source, default_namespace=namespace)
+    print_errors(reading.errors)
     cluster, scope = reading.cluster, path[0] if len(path) == 2 else namespace
     view = cluster.view(with_usage=True)
     engine = Engine(view, models_of(view))
@@ -113,7 +92,7 @@ def explain(
         for subject in subjects
     )
     if output == "json":
-        print_json(ExplanationList(items=items, errors=tuple(reading.errors)))
+        print_json(ExplanationList(items=items, errors=tuple(reading.errors), skipped=tuple(reading.skipped)))
     elif not items:
         diagnose("note", "no pod is Pending")
     for position, item in enumerate(items if output == "table" else ()):

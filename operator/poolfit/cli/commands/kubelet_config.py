@@ -6,13 +6,14 @@ import typer
 
 from poolfit.analysis.kubelet import kubelet_for
 from poolfit.cli.inputs import read_input, select_pools
-from poolfit.cli.options import Context, Files, KarpenterSetting, Kubeconfig, KubernetesVersion
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail
 from poolfit.cluster.view import InvalidView
 from poolfit.providers.registry import KUBELET_FORMATS
 from poolfit.sources.reading import PoolReading
 
 
+@with_source
 def kubelet_config(
     pool: Annotated[str, typer.Argument(metavar="POOL", help="The pool whose node settings to use.")],
     instance_type: Annotated[str, typer.Option(metavar="TYPE", help="The instance type, such as m5.large.")],
@@ -28,17 +29,12 @@ def kubelet_config(
     sources: Annotated[
         bool, typer.Option("--sources", help="Also say on standard error where each value comes from.")
     ] = False,
-    files: Files = None,
-    karpenter_setting: KarpenterSetting = None,
-    kubernetes_version: KubernetesVersion = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    *,
+    source: AnalysisSource,
 ) -> None:
     """Print every reservation for a node of one type, so that it can be made to match the prediction."""
-    reading = read_input(
-        PoolReading, files, kubeconfig, context, kubernetes_version, karpenter_settings=karpenter_setting
-    )
-    _, errors = select_pools(reading, pool, required=True)
+    reading = read_input(PoolReading, source)
+    errors = select_pools([reading], pool, required=True)
     view = reading.cluster.pool_view(pool)
     if isinstance(view, InvalidView):
         raise typer.Exit(BAD_INPUT)

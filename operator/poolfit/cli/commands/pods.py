@@ -7,8 +7,8 @@ import typer
 
 from poolfit.analysis.pods import pod_figures
 from poolfit.api.output.pods import PodFigures, PodReport
-from poolfit.cli.inputs import read_input
-from poolfit.cli.options import Context, Files, Format, Kubeconfig, KubernetesVersion
+from poolfit.cli.inputs import print_errors, read_input
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
 from poolfit.cli.render.terminal import (
     BAD_INPUT,
     Cell,
@@ -22,8 +22,8 @@ from poolfit.cli.render.terminal import (
 from poolfit.sources.reading import WorkloadReading
 
 
+@with_source
 def pods(
-    files: Files = None,
     namespace: Annotated[
         str | None,
         typer.Option(
@@ -34,21 +34,17 @@ def pods(
         bool, typer.Option("--all-namespaces", "-A", help="Every namespace, which is the default.")
     ] = False,
     output: Format = "table",
-    kubernetes_version: KubernetesVersion = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    *,
+    source: Source,
 ) -> None:
     """Print what each Pod, and one pod of each workload, really requests, and where the figures come from."""
     scope = None if all_namespaces else namespace
-    reading = read_input(
-        WorkloadReading, files, kubeconfig, context, kubernetes_version, namespace=scope, partial=False
-    )
+    reading = read_input(WorkloadReading, source, namespace=scope, partial=False)
     cluster = reading.cluster
-    for error in reading.errors:
-        diagnose("error", error)
+    print_errors(reading.errors)
     if not reading.workloads:
         absence = "found no Pod and no workload" + (f" in namespace {scope}" if scope else "")
-        if files:
+        if source.files:
             fail(absence)
         diagnose("note", absence)
 
@@ -59,6 +55,7 @@ def pods(
         kubernetes_version=cluster.rules.version,
         items=tuple(sorted(items, key=lambda item: (item.namespace, item.kind, item.name))),
         errors=tuple(reading.errors),
+        skipped=tuple(reading.skipped),
     )
     if output == "json":
         print_json(result)

@@ -8,22 +8,14 @@ from typing import Annotated, Literal
 import typer
 
 from poolfit.analysis.model import PoolModel
-from poolfit.api.output.report import Report
+from poolfit.api.output.report import Report, ReportedFinding, ReportedPool
 from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
-from poolfit.cli.inputs import analysis_of, read_input, select_pools
-from poolfit.cli.options import (
-    Context,
-    DefaultNamespace,
-    Files,
-    KarpenterMetrics,
-    KarpenterSetting,
-    Kubeconfig,
-    KubernetesVersion,
-)
+from poolfit.cli.inputs import analysis_of, given_clusters, once, only_one, print_notes, read_cluster, select_pools
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
 from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary
 from poolfit.cli.render.shares import shares
-from poolfit.cli.render.terminal import BAD_INPUT, print_json
+from poolfit.cli.render.terminal import BAD_INPUT, plain, print_json, print_line
 from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
@@ -54,12 +46,12 @@ def _requirements(selector: str | None) -> Requirements:
     return Requirements(entries)
 
 
+@with_source
 def report(
     pool: Annotated[
         str | None,
         typer.Argument(metavar="[POOL]", help="Show this pool in full, with a row per instance type."),
     ] = None,
-    files: Files = None,
     output: Annotated[
         Literal["table", "json", "yaml", "csv", "html"], typer.Option("--output", "-o", help="The format.")
     ] = "table",
@@ -88,39 +80,41 @@ def report(
     ] = None,
     only: Annotated[State | None, typer.Option(help="Only the types in this state.")] = None,
     namespace: DefaultNamespace = None,
-    karpenter_setting: KarpenterSetting = None,
-    karpenter_metrics: KarpenterMetrics = None,
-    kubernetes_version: KubernetesVersion = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    *,
+    source: AnalysisSource,
 ) -> None:
     """Print each pool's capacity and verdicts, from a cluster or from files."""
     wanted = _requirements(selector)
-    reading = read_input(
-        PoolReading,
-        files,
-        kubeconfig,
-        context,
-        kubernetes_version,
-        default_namespace=namespace,
-        karpenter_settings=karpenter_setting,
-        karpenter_metrics=karpenter_metrics,
-    )
-    names, errors = select_pools(reading, pool, required=bool(files or pool))
-    _, analysis = analysis_of(reading)
+    clusters = given_clusters(source)
+    clusters = [only_one(clusters)] if output in ("csv", "html") else clusters
+    readings = [read_cluster(PoolReading, source, files, default_namespace=namespace) for files in clusters]
+    print_notes(readings)
+    errors = select_pools(readings, pool, required=bool(clusters[0] or pool))
 
-    def narrowed(entry: PoolReport) -> PoolReport:
-        model = analysis.models.get(entry.name)
+    def narrowed(entry: PoolReport, model: PoolModel | None, cluster: str | None) -> ReportedPool:
         kept = _kept(model, patterns or ["*"], wanted, only)
         rows = [row for row in entry.capacity if row.instance_type in kept]
         if model and sort in _PRICED_BY:
             rows = _by_price(rows, model, _PRICED_BY[sort], reverse=reverse)
         else:
             rows = _sorted(rows, sort, resource)[:: -1 if reverse else 1]
-        return entry.model_copy(update={"capacity": tuple(rows)})
+        return ReportedPool.model_construct(**dict(entry) | {"capacity": tuple(rows), "cluster": cluster})
 
+    def report_of(reading: PoolReading) -> Report:
+        (_, analysis), cluster = analysis_of(reading), reading.name
+        chosen = (entry for name, entry in analysis.reports.items() if pool in (None, name))
+        return Report(
+            pools=tuple(narrowed(entry, analysis.models.get(entry.name), cluster) for entry in chosen),
+            findings=tuple(ReportedFinding(**dict(f), cluster=cluster) for f in analysis.findings),
+            errors=(),
+        )
+
+    parts = [part for part in map(report_of, readings) if part.pools or not pool]
     result = Report(
-        pools=tuple(narrowed(analysis.reports[n]) for n in names), findings=analysis.findings, errors=errors
+        pools=tuple(entry for part in parts for entry in part.pools),
+        findings=tuple(finding for part in parts for finding in part.findings),
+        errors=errors,
+        skipped=once(reading.skipped for reading in readings),
     )
     if output == "json":
         print_json(result)
@@ -132,12 +126,20 @@ def report(
         from poolfit.cli.render.report_html import print_html
 
         print_html(result)
-    elif pool or patterns or selector or only:
-        for entry in result.pools:
-            print_pool(entry, result.findings, resource)
-    elif result.pools:
-        print_summary(result)
+    else:
+        _print_tables(parts, resource, in_full=bool(pool or patterns or selector or only))
     raise typer.Exit(BAD_INPUT if errors else 0)
+
+
+def _print_tables(clusters: Sequence[Report], resource: str, *, in_full: bool) -> None:
+    for position, part in enumerate(part for part in clusters if part.pools):
+        if name := part.pools[0].cluster:
+            print("\n" * bool(position), end="")
+            print_line(plain(f"Cluster {name}", "bold"))
+        for entry in part.pools if in_full else ():
+            print_pool(entry, part.findings, resource)
+        if not in_full:
+            print_summary(part)
 
 
 def _kept(

@@ -5,27 +5,23 @@ from typing import Annotated, Literal
 
 import typer
 
-from poolfit.cli.inputs import read_input
-from poolfit.cli.options import Context, DefaultNamespace, Files, Kubeconfig, KubernetesVersion
+from poolfit.cli.inputs import print_errors, read_input
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose
 from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.sources.snapshot import SnapshotReading
 
 
+@with_source
 def snapshot(
-    files: Files = None,
     output: Annotated[Literal["json", "yaml"], typer.Option("--output", "-o", help="The format.")] = "json",
     namespace: DefaultNamespace = None,
-    kubernetes_version: KubernetesVersion = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    *,
+    source: Source,
 ) -> None:
     """Print the cluster as one file for -f, with no commands, images, user data text or secret env values."""
-    reading = read_input(
-        SnapshotReading, files, kubeconfig, context, kubernetes_version, default_namespace=namespace
-    )
-    for error in reading.errors:
-        diagnose("error", error)
+    reading = read_input(SnapshotReading, source, default_namespace=namespace)
+    print_errors(reading.errors)
     document = reading.document()
     if output == "yaml":
         print_yaml(document)

@@ -9,6 +9,7 @@ from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.diff import Amounts, Counts, Diff, PoolChange, Summaries
 from poolfit.api.v1alpha1.status import Severity
+from poolfit.cli.render.skipped import skipped_lines, skipped_tally
 from poolfit.cli.render.terminal import compact, plain, print_line, print_table
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 
@@ -76,18 +77,19 @@ def _headline(diff: Diff) -> str:
     matters = (
         diff.pools or diff.new_findings or diff.cleared_findings or diff.workloads or diff.nodes_without_room
     )
-    return "This change brings no new Error or Warning." if matters else "This change affects no pool."
+    reach = ", in what could be read" * any(entry.could_matter for entry in diff.skipped)
+    return f"This change {'brings no new Error or Warning' if matters else 'affects no pool'}{reach}."
 
 
 def _sections(diff: Diff) -> Iterator[_Section]:
     crowded = [
-        f"{entry.daemon_set} would have no room on {counted(entry.count, 'node')} "
+        f"{_of(entry.cluster)}{entry.daemon_set} would have no room on {counted(entry.count, 'node')} "
         f"({listed(entry.nodes, most=3)}), short by up to "
         f"{listed(f'{readable(n, gap, round_up=True)} of {n}' for n, gap in entry.short_by.items())}"
         for entry in diff.nodes_without_room
     ]
     workloads = [
-        f"{entry.subject} loses {listed(entry.lost_pools)}, and "
+        f"{_of(entry.cluster)}{entry.subject} loses {listed(entry.lost_pools)}, and "
         + (
             f"still fits {listed(entry.remaining_pools)}"
             if entry.remaining_pools
@@ -98,6 +100,8 @@ def _sections(diff: Diff) -> Iterator[_Section]:
     totals = (("DaemonSet requests", diff.fleet.daemon_requests), ("Allocatable", diff.fleet.allocatable))
     fleet = [f"{title}: {_signed(amounts)}" for title, amounts in totals if any(amounts.values())]
     yield from _listing("Input that could not be read", [*map(str, diff.errors)])
+    if lines := skipped_lines(diff.skipped):
+        yield _Section(skipped_tally(diff.skipped), lines)
     yield from _listing("New findings", [_finding(finding, finding.message) for finding in diff.new_findings])
     yield from _listing(
         "Cleared findings", [_finding(finding, finding.subject) for finding in diff.cleared_findings]
@@ -115,9 +119,12 @@ def _listing(title: str, lines: list[str]) -> Iterator[_Section]:
 
 
 def _finding(finding: LocatedFinding, text: str) -> str:
-    return (
-        f"{finding.severity} {finding.code}{f' in {listed(finding.pools)}' if finding.pools else ''}: {text}"
-    )
+    pools = f" in {listed(finding.pools)}" if finding.pools else ""
+    return f"{_of(finding.cluster)}{finding.severity} {finding.code}{pools}: {text}"
+
+
+def _of(cluster: str | None) -> str:
+    return f"{cluster}: " if cluster else ""
 
 
 def _signed(amounts: ResourceList) -> str:
@@ -160,4 +167,4 @@ def _pool_section(pool: PoolChange) -> _Section:
         for row in pool.capacity[:_MOST_TYPES]
     ]
     state = "" if pool.change == "Changed" else f" ({pool.change.lower()})"
-    return _Section(f"Pool {pool.name}{state}: {_arrow(pool.summary)}", lines, rows)
+    return _Section(f"{_of(pool.cluster)}Pool {pool.name}{state}: {_arrow(pool.summary)}", lines, rows)

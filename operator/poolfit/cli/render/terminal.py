@@ -36,7 +36,11 @@ def diagnose(level: str, message: object) -> None:
 
 def fail(message: object) -> NoReturn:
     diagnose("error", message)
-    raise typer.Exit(BAD_INPUT)
+    stop(BAD_INPUT)
+
+
+def stop(code: int) -> NoReturn:
+    raise typer.Exit(code)
 
 
 def print_json(output: Output) -> None:

@@ -1,0 +1,26 @@
+"""The programs that are installed. They import late, so that Ctrl-C is quiet from the start."""
+
+import os
+import shlex
+import sys
+
+from poolfit.cli.exits import usual_exits
+
+
+def main(name: str | None = None) -> None:
+    with usual_exits():
+        from poolfit.cli.main import app
+
+        app(prog_name=name)
+
+
+def as_kubectl_plugin() -> None:
+    main("kubectl poolfit")
+
+
+def complete_for_kubectl() -> None:
+    """kubectl passes the words typed so far, and reads a candidate from each line."""
+    words = sys.argv[1:] or [""]
+    line = shlex.join(["poolfit", *words])
+    os.environ.update(_POOLFIT_COMPLETE="complete_bash", COMP_WORDS=line, COMP_CWORD=str(len(words)))
+    main("poolfit")

@@ -1,0 +1,32 @@
+"""How a command ends when it is interrupted, or its output cannot be written."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+INTERRUPTED, CLOSED_PIPE, CANNOT_WRITE = 130, 141, 2
+
+
+@contextmanager
+def usual_exits() -> Iterator[None]:
+    """Never with 1, which means findings."""
+    try:
+        try:
+            yield
+        except SystemExit as ending:  # typer and rich both turn a closed pipe into 1
+            if isinstance(ending.__context__, BrokenPipeError):
+                raise ending.__context__ from None
+            if sys.stdout:
+                sys.stdout.flush()
+            raise
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OSError as error:
+        # Python would try once more to write what is left, and fail aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, BrokenPipeError):
+            os._exit(CLOSED_PIPE)
+        where = error.filename or "cannot write the output"
+        os.write(2, f"error: {where}: {error.strerror or error}\n".encode(errors="replace"))
+        sys.exit(CANNOT_WRITE)

@@ -1,0 +1,66 @@
+"""What `poolfit check` found, as SARIF 2.1.0 for code scanning."""
+
+import json
+import os
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from poolfit.analysis.wording import listed
+from poolfit.api.output.check import CheckResult, LocatedFinding
+from poolfit.api.output.errors import InputError, Skipped, file_and_line
+from poolfit.api.v1alpha1.status import Severity
+from poolfit.cli.render.check import by_clusters
+
+_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
+
+
+def print_sarif(result: CheckResult, fallback: tuple[str | None, int | None]) -> None:
+    """`fallback` is the place for a finding that has none, since GitHub refuses such a result."""
+    found = [(finding, names, False) for finding, names in by_clusters(result.findings).items()]
+    found += ((finding, names, True) for finding, names in by_clusters(result.ignored).items())
+    codes = sorted({finding.code for finding, *_ in found})
+    rules = [{"id": code, "shortDescription": {"text": re.sub("(?<=.)(?=[A-Z])", " ", code).capitalize()}} for code in codes]
+    notifications = [_notification("error", error) for error in result.errors]
+    notifications += (_notification("warning", entry) for entry in result.skipped if entry.could_matter)
+    run = {
+        "tool": {"driver": {"name": "poolfit", "version": version("poolfit"), "rules": rules}},
+        "invocations": [{"executionSuccessful": not result.errors, "toolExecutionNotifications": notifications}],
+        "results": [_result(*entry, fallback) for entry in found],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    print(json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2))
+
+
+def _result(
+    finding: LocatedFinding, clusters: tuple[str, ...], is_ignored: bool, fallback: tuple[str | None, int | None]
+) -> dict[str, Any]:
+    where = " of ".join(filter(None, (listed(finding.pools), listed(clusters))))
+    justification = {"justification": finding.reason} if finding.reason else {}
+    return {
+        "ruleId": finding.code,
+        "level": _LEVELS[finding.severity],
+        "message": _message(f"In {where}: {finding.message}" if where else finding.message),
+        "locations": _locations(*((finding.file, finding.line) if finding.file else fallback)),
+        "suppressions": [{"kind": "external", **justification}] * is_ignored,
+        "properties": {"subject": finding.subject, "pools": finding.pools, "clusters": clusters},
+    }
+
+
+def _notification(level: str, entry: InputError | Skipped) -> dict[str, Any]:
+    return {"level": level, "message": _message(str(entry)), "locations": _locations(*file_and_line(entry.source))}
+
+
+def _message(text: str) -> dict[str, str]:
+    """Square brackets would make a link."""
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text)}
+
+
+def _locations(file: str | None, line: int | None) -> list[dict[str, Any]]:
+    if not file:
+        return []
+    path, here = Path(os.path.abspath(file)), Path.cwd()
+    uri = quote(os.fsencode(path.relative_to(here).as_posix())) if path.is_relative_to(here) else path.as_uri()
+    return [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}]

@@ -1,0 +1,23 @@
+"""What was not read, for people."""
+
+from collections.abc import Sequence
+
+from poolfit.analysis.wording import counted
+from poolfit.api.output.errors import Skipped
+
+_MOST_LINES = 8
+
+
+def skipped_lines(skipped: Sequence[Skipped]) -> list[str]:
+    """Of those that could matter. A root that cannot be rendered comes first, as it hides the most."""
+    lines = sorted((str(e) for e in skipped if e.could_matter), key=lambda line: " rendered" not in line)
+    rest = [f"and {len(lines) - _MOST_LINES} more; -o json lists them"] * (len(lines) > _MOST_LINES)
+    return lines[:_MOST_LINES] + rest
+
+
+def skipped_tally(skipped: Sequence[Skipped]) -> str:
+    """Empty if all was read."""
+    count = sum(entry.could_matter for entry in skipped)
+    parts = [f"{count} that could hold a pool, a DaemonSet or a workload"] * bool(count)
+    parts += [counted(len(skipped) - count, "other file" if count else "unrelated file")] * (len(skipped) > count)
+    return f"Not read: {', and '.join(parts)}" if parts else ""

@@ -1,0 +1,100 @@
+"""Finding and checking `.poolfit.yaml`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from poolfit.analysis.checks.registry import CODES
+from poolfit.api.config import FILE_NAME, Config, Settings
+from poolfit.api.output.errors import InputError
+from poolfit.cluster.records.karpenter import KarpenterSettings, parse_settings
+from poolfit.cluster.regions import check_region
+from poolfit.schema import Document, FieldError, InvalidObject, parse, suggestion
+from poolfit.sources.documents import parse_documents, text_of
+from poolfit.sources.tree.installed import tops_of
+
+
+class InvalidConfigError(Exception):
+    """Nothing is judged by a file that says something else than was meant."""
+
+    def __init__(self, *errors: InputError) -> None:
+        self.errors = errors
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigFile:
+    name: str = FILE_NAME
+    content: Config = field(default_factory=Config)
+
+    def path(self, written: str) -> str:
+        return os.path.normpath(Path(self.name).parent / written)
+
+
+def find_config(stated: str | None, paths: Sequence[str]) -> ConfigFile:
+    """The one stated, else that of a named folder or its repository, else the current folder's."""
+    if stated:
+        return _read(stated)
+    for path in filter(os.path.isdir, paths):
+        real = Path(os.path.realpath(path))
+        for top in tops_of(real, [real]):
+            if os.path.isfile(top / FILE_NAME):
+                return _read(os.path.normpath(Path(path, os.path.relpath(top, real), FILE_NAME)))
+    return _read(FILE_NAME) if os.path.isfile(FILE_NAME) else ConfigFile()
+
+
+def karpenter_settings_of(settings: Settings) -> KarpenterSettings:
+    """Raises ValueError."""
+    parsed = parse_settings(f"{name}={value}" for name, value in settings.karpenter_settings.items())
+    return KarpenterSettings.of(parsed.variables, FILE_NAME)
+
+
+def _read(name: str) -> ConfigFile:
+    text = text_of(name)
+    entries = [text] if isinstance(text, InputError) else list(parse_documents(name, text))
+    if errors := [entry for entry in entries if isinstance(entry, InputError)]:
+        raise InvalidConfigError(*errors)
+    contents = [entry.content for entry in entries if isinstance(entry, Document) and entry.content is not None]
+    if len(contents) > 1:
+        raise InvalidConfigError(InputError(source=name, message="must be one YAML document"))
+    try:
+        config = ConfigFile(name, parse(Config, contents[0] if contents else {}))
+        faults = tuple(_faults(config))
+    except InvalidObject as invalid:
+        faults = invalid.errors
+    if faults:
+        raise InvalidConfigError(*(InputError(source=name, field=f.field, message=f.message) for f in faults))
+    return config
+
+
+def _faults(config: ConfigFile) -> Iterator[FieldError]:
+    clusters = config.content.clusters
+    yield from _faults_of(config, config.content, "")
+    for index, cluster in enumerate(clusters):
+        yield from _faults_of(config, cluster, f"clusters[{index}].")
+        if any(other.name == cluster.name for other in clusters[:index]):
+            yield FieldError(f"clusters[{index}].name", f"another cluster is named {cluster.name}")
+        yield from _missing(config, f"clusters[{index}].paths", cluster.paths)
+
+
+def _faults_of(config: ConfigFile, settings: Settings, at: str) -> Iterator[FieldError]:
+    for name, check in (("region", _check_region), ("karpenterSettings", karpenter_settings_of)):
+        try:
+            check(settings)
+        except ValueError as error:
+            yield FieldError(at + name, str(error))
+    for index, rule in enumerate(settings.ignore):
+        if rule.code not in CODES:
+            message = f"{rule.code!r} is no finding code{suggestion(rule.code, CODES)}"
+            yield FieldError(f"{at}ignore[{index}].code", message)
+    for chart, files in settings.helm_values.items():
+        yield from _missing(config, f"{at}helmValues", (f"{chart}/Chart.yaml", *files))
+
+
+def _check_region(settings: Settings) -> None:
+    if settings.region:
+        check_region(settings.region)
+
+
+def _missing(config: ConfigFile, at: str, paths: Sequence[str]) -> Iterator[FieldError]:
+    return (FieldError(at, f"there is no {path}") for path in paths if not os.path.exists(config.path(path)))

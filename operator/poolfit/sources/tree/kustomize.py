@@ -1,0 +1,78 @@
+"""A kustomization → its objects, by the real kustomize, each with the place where it is written."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from poolfit.schema import Document
+from poolfit.sources.documents import read_documents
+from poolfit.sources.manifests import manifests_in, text_at
+from poolfit.sources.tree.kustomization import Kustomization
+from poolfit.sources.tree.programs import Permissions, RenderError, output_of
+
+Show = Callable[[Path], str]
+
+_CREDENTIALS = re.compile(r"(?<=://)[^/@]*@")
+
+
+def kustomize_command() -> list[str] | None:
+    if program := shutil.which("kustomize"):
+        return [program, "build"]
+    program = shutil.which("kubectl")
+    return [program, "kustomize"] if program else None
+
+
+def check_references(layers: Sequence[Kustomization], show: Show) -> None:
+    """Raises RenderError in plainer words than kustomize would."""
+    for layer in layers:
+        where = "it" if layer is layers[0] else show(layer.file)
+        if layer.fault:
+            line = layer.fault.source.rpartition(":")[2]
+            place = f" at line {line}" if line.isdigit() else ""
+            raise RenderError(f"{where} cannot be read{place}: {layer.fault.message}")
+        if layer.missing:
+            raise RenderError(f"{where} refers to {layer.missing[0]}, which is missing")
+
+
+def build(command: list[str], layers: Sequence[Kustomization], permissions: Permissions, show: Show) -> str:
+    """Raises RenderError."""
+    for layer in (layer for layer in layers if layer.remote and not permissions.remote):
+        where, name = "it" if layer is layers[0] else show(layer.file), _CREDENTIALS.sub("", layer.remote[0])
+        raise RenderError(f"{where} refers to {name}, which is remote. Pass --allow-remote to fetch it")
+    # Flux lets a kustomization read files outside its folder, and repositories rely on that.
+    flags = ["--load-restrictor=LoadRestrictionsNone"]
+    if any(layer.has_charts for layer in layers):
+        flags.append("--enable-helm")
+    if permissions.plugins:
+        flags += ["--enable-alpha-plugins", *["--enable-exec"] * (command[1] == "build")]
+    try:
+        return output_of([*command, *flags, layers[0].file.parent], permissions)
+    except RenderError as error:
+        if "plugins disabled" in str(error):
+            raise RenderError("it needs a plugin. Pass --allow-plugins to run that") from None
+        raise
+
+
+class Origins:
+    """Where to edit a rendered object: the nearest patch or resource that names it, or the kustomization."""
+
+    def __init__(self, layers: Sequence[Kustomization], show: Show) -> None:
+        self._fallback = f"{show(layers[0].file)}:1"
+        self._written: dict[str, list[tuple[str, str, str]]] = {}
+        for file in (file for layer in layers for file in (*layer.patches, *layer.resources)):
+            for source, manifest in _manifests(show(file)):
+                name, namespace = (text_at(manifest, "metadata", key) for key in ("name", "namespace"))
+                self._written.setdefault(text_at(manifest, "kind"), []).append((name, namespace, source))
+
+    def of(self, manifest: object) -> str:
+        name, namespace = (text_at(manifest, "metadata", key) for key in ("name", "namespace"))
+        # A kustomization may add to a name at both ends, and move the object to another namespace.
+        found = [entry for entry in self._written.get(text_at(manifest, "kind"), ()) if entry[0] in name]
+        best = max(found, key=lambda entry: (len(entry[0]), entry[1] in ("", namespace)), default=None)
+        return best[2].partition(" items[")[0] if best and best[0] else self._fallback
+
+
+def _manifests(name: str) -> Iterator[tuple[str, object]]:
+    for document in read_documents([name]):
+        yield from manifests_in(document) if isinstance(document, Document) else ()
