@@ -8,6 +8,7 @@ from poolfit.analysis.fit.launch import Launch
 from poolfit.analysis.fit.min_values_causes import lacking_carriers, values_left
 from poolfit.analysis.fit.new_node import PodFit
 from poolfit.analysis.model import PoolModel
+from poolfit.analysis.regions import guess_note
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.verdict.outcome import Outcome
 from poolfit.analysis.verdict.pools import UsablePool
@@ -48,7 +49,7 @@ def explain(engine: Engine, workload: WorkloadShape, *, is_pending: bool) -> Exp
         fitting=tuple(sorted(name for name, obstacle in obstacles.items() if obstacle is None)),
         reasons=dict(Counter(sorted(o.reason for o in obstacles.values() if o)).most_common()),
     )
-    pools = tuple(_pool_fit(prospects, view) for view in engine.pools.views)
+    pools = tuple(_pool_fit(prospects, outcome, view) for view in engine.pools.views)
     return Explanation(
         subject=workload.owner,
         requests=workload.requirements.footprint,
@@ -89,7 +90,7 @@ def _summary(prospects: Prospects, outcome: Outcome, nodes: ExistingNodes, pools
     return f"It {room if nodes.fitting else 'fits no existing node'}. {new}"
 
 
-def _pool_fit(prospects: Prospects, view: PoolView | InvalidView) -> PoolFit:
+def _pool_fit(prospects: Prospects, outcome: Outcome, view: PoolView | InvalidView) -> PoolFit:
     name, pod = view.pool.name, prospects.pod
     if (pool := prospects.pools.by_name.get(name)) is None:
         faults = listed(map(str, view.errors)) if isinstance(view, InvalidView) else ""
@@ -111,6 +112,11 @@ def _pool_fit(prospects: Prospects, view: PoolView | InvalidView) -> PoolFit:
         *(FunnelStep(step=step.name, detail=step.detail, types=step.types.bit_count()) for step in taken),
     )
     launchable, message = _answer(prospects, pool, launch, refusal)
+    if outcome.other_region and launchable is False and model.pool.types.guessed_region:
+        there = prospects.in_region(outcome.other_region)
+        if (hoped := there.launch_in(there.pools.by_name[name])) and not hoped.failure:
+            note = guess_note(model, f"in {outcome.other_region} it would launch a node")
+            launchable, message = None, f"{note} Otherwise: {message}"
     short_of = lacking_carriers(pod_fit.broken[0], pod_fit) if fitting and pod_fit and pod_fit.broken else 0
     is_too_large = bool(taken) and not fitting and taken[-1].name in pod.footprint
     miss = pod_fit and nearest_miss(fitter, pod, pod_fit, index.all if is_too_large else short_of)

@@ -1,7 +1,7 @@
 """The costly part of a pool's report. No workload's pod has a part in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from poolfit.analysis.fit.karpenter_gap import KarpenterGaps
 from poolfit.analysis.fit.launch import Launcher
@@ -53,6 +53,8 @@ class PoolModel:
     gaps: KarpenterGaps
     launcher: Launcher
     replacer: Replacer
+    elsewhere: dict[str, "PoolModel"] = field(default_factory=dict, init=False, repr=False)
+    """By region, the models that `regions.in_region` has made of it."""
 
     @property
     def subject(self) -> str:

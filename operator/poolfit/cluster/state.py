@@ -36,6 +36,7 @@ from poolfit.cluster.records.karpenter import KarpenterSettings
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
 from poolfit.cluster.records.workloads import WorkloadTemplate
+from poolfit.cluster.regions import RegionHints, places_named
 from poolfit.cluster.totals import Sign, swap, tally
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.cluster.volume_index import VolumeIndex
@@ -67,6 +68,8 @@ class ClusterState:
         self.live_prices: PriceList | str | None = None
         """From Karpenter's metrics, or why there are none though they were asked for."""
         self._stated_settings = KarpenterSettings()
+        self._stated_region: str | None = None
+        self._named_places: Counter[str] = Counter()
         self._controller_pods: dict[str, Pod] = {}
         self._networks: dict[str, PodNetwork] = {}
         self._daemons = DaemonIndex(self.records(DAEMON_SET))
@@ -111,7 +114,7 @@ class ClusterState:
                 twin.store(kind, key, record)
         twin.refused, twin.live_prices = set(self.refused), self.live_prices
         twin.has_old_snapshot = self.has_old_snapshot
-        twin._stated_settings = self._stated_settings
+        twin._stated_settings, twin._stated_region = self._stated_settings, self._stated_region
         twin._drift = dict(self._drift)
         twin._daemons.adopt(self.daemons())
         return twin
@@ -135,6 +138,12 @@ class ClusterState:
         """They win over those that its objects show."""
         self._stated_settings = settings
         self._outdate_all()
+
+    def state_region(self, region: str | None) -> None:
+        """It wins over all but a pool's own `spec.catalog.region`."""
+        if region != self._stated_region:
+            self._stated_region = region
+            self._outdate_all()
 
     def karpenter_settings(self) -> KarpenterSettings:
         """Those of its Deployment, or else of its newest Pod."""
@@ -238,7 +247,7 @@ class ClusterState:
             daemons=self.daemons(),
             unreadable_daemons=dict(self.unreadable[DAEMON_SET]),
             waiting_daemons=tuple(self.nodes.waiting_daemons(name)),
-            regions=self.nodes.regions.copy(),
+            regions=RegionHints(self._stated_region, self.nodes.regions.copy(), self._named_places.copy()),
             zones=frozenset(self.nodes.zones),
             kubernetes_version=self.rules.version,
         )
@@ -265,6 +274,7 @@ class ClusterState:
             self.placement_has_changed |= kind is BUDGET or self._has_pending
         elif kind is NODE_POOL:
             self.nodes.set_selector(key, record and record.selector)
+            self._count_places(previous, record)
             self.stale.add(key)
             self.discovery_is_stale = True
         elif kind is NODE:
@@ -288,7 +298,14 @@ class ClusterState:
         elif kind is RUNTIME_CLASS:
             self._outdate_daemons()
         else:
+            self._count_places(previous, record)
             self._outdate_all()
+
+    def _count_places(self, previous: object, record: object) -> None:
+        if (was := places_named(previous)) != (now := places_named(record)):
+            tally(self._named_places, was, -1)
+            tally(self._named_places, now, 1)
+            self._outdate_all()  # one pool can tell the others their region
 
     def _outdate_daemons(self) -> None:
         self._daemons.outdate(self.records(DAEMON_SET))

@@ -1,6 +1,5 @@
 """All that the reports depend on. Later changes to the cluster do not reach it."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.records.priority_classes import PriorityClass
 from poolfit.cluster.records.workloads import WorkloadTemplate
+from poolfit.cluster.regions import RegionHints
 from poolfit.cluster.totals import PoolTotals
 from poolfit.pods.versions import Rules
 from poolfit.quantities import ResourceList
@@ -41,9 +41,9 @@ class PoolView:
     daemons: tuple[Daemon, ...]
     unreadable_daemons: Mapping[str, str]
     waiting_daemons: tuple[WaitingDaemon, ...]
-    regions: Counter[str]
-    """Of all the cluster's Nodes, as are the zones."""
+    regions: RegionHints
     zones: frozenset[str]
+    """Of all the cluster's Nodes."""
     kubernetes_version: str
 
     @property

@@ -48,6 +48,7 @@ class _Operator:
         self._stop = asyncio.Event()
         self._cluster = cluster = ClusterState()
         cluster.state_karpenter_settings(settings.karpenter_settings)
+        cluster.state_region(settings.region)
         self._instruments = instruments = Instruments()
         self._api = api = KubeApi(target, settings.request_timeout_seconds)
         self._informers = Informers(

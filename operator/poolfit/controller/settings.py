@@ -23,6 +23,7 @@ class Settings:
     discovery: bool
     consolidation_interval_seconds: float
     request_timeout_seconds: float
+    region: str | None
     karpenter_settings: KarpenterSettings
     karpenter_metrics: str | None
     karpenter_metrics_interval_seconds: float

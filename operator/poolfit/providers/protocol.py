@@ -18,6 +18,9 @@ from poolfit.scheduling.requirements import Requirements
 from poolfit.schema import Manifest
 from poolfit.variables import Parsers, Variables
 
+# A made-up region that sells every type, in as many zones as any real one has.
+ANY_REGION = "(any)"
+
 
 @dataclass(frozen=True, slots=True)
 class NodeGroupLabel:
@@ -79,6 +82,9 @@ class BundledCatalog(Protocol):
 
     def regions(self) -> Collection[str]: ...
 
+    def regions_selling(self, types: set[str]) -> list[str]:
+        """Those that sell any of the types, the best stocked first."""
+
     def offered(
         self,
         region: str | None,
@@ -86,7 +92,10 @@ class BundledCatalog(Protocol):
         requirements: Requirements,
         zones: Collection[str],
     ) -> RegionalTypes:
-        """Every type, with its offerings where the pool could launch. `zones` are those that have a Node."""
+        """Every type, with its offerings where the pool could launch. `zones` are those that have a Node.
+
+        The region may be ANY_REGION.
+        """
 
 
 class Provider(Protocol):

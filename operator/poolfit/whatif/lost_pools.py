@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from poolfit.analysis.analyzer import Analysis
 from poolfit.analysis.checks.workloads import WORKLOAD_FITS_NOWHERE
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.regions import guess_note, regions_where
 from poolfit.analysis.verdict.pools import could_host, why_never
 from poolfit.api.output.diff import LostWorkload
 from poolfit.api.v1alpha1.status import Finding, Severity
@@ -45,7 +48,17 @@ def _workloads(view: ClusterView) -> dict[str, list[PodRequirements]]:
 
 def _hosts(analysis: Analysis, pods: Sequence[PodRequirements]) -> tuple[str, ...]:
     """The pools of which a new node would hold each of a workload's pods."""
-    return tuple(name for name, model in analysis.models.items() if all(could_host(model, p) for p in pods))
+    return tuple(name for name, model in analysis.models.items() if _could_host_all(pods, model))
+
+
+def _could_host_all(pods: Sequence[PodRequirements], model: PoolModel) -> bool:
+    return all(could_host(model, pod) for pod in pods)
+
+
+def _region_notes(analysis: Analysis, pods: Sequence[PodRequirements]) -> Iterator[str]:
+    for name, model in analysis.models.items():
+        for region in regions_where(model, partial(_could_host_all, pods), pods):
+            yield f" {guess_note(model, f'in {region} the pool {name} would take it')}"
 
 
 def _last_pool_lost(
@@ -59,10 +72,11 @@ def _last_pool_lost(
         cause, why = refusal.cause, f", where {refusal.why}"
     if cause is Cause.MIN_VALUES:  # which has a finding of its own
         return None
+    note = next(_region_notes(new, pods), "")
     return Finding(
         code=WORKLOAD_FITS_NOWHERE,
-        severity=Severity.ERROR,
+        severity=Severity.WARNING if note else Severity.ERROR,
         subject=owner,
         cause=cause,
-        message=f"The change takes the last pool of {owner}: {pool}{why}",
+        message=f"The change takes the last pool of {owner}: {pool}{why}{note}",
     )

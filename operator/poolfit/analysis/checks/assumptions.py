@@ -40,7 +40,8 @@ def _on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
         return
     if types.guessed_region:
         message = (
-            f"No Node or requirement names a region, so {types.region} is used. Set spec.catalog.region."
+            f"No Node, subnet or requirement settles the region, so {types.region} is used. "
+            "State it with --region, or set spec.catalog.region."
         )
         yield assumed(subject, message, labels.REGION)
     if types.unlisted_zones:

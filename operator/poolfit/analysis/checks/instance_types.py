@@ -6,9 +6,11 @@ from poolfit.analysis.checks.base import DAEMON_SETS_FIT, check
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit, exhausted
 from poolfit.analysis.pool.dead_end import dead_end
+from poolfit.analysis.regions import guess_note, in_region, regions_selling, regions_where
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.records.karpenter import RESERVED_ENIS
+from poolfit.providers.protocol import ANY_REGION
 from poolfit.quantities import PODS
 
 NO_USABLE_TYPES = "NoUsableInstanceTypes"
@@ -23,7 +25,19 @@ def nothing_matches(model: PoolModel) -> Iterator[Finding]:
         not types.are_learnt or (model.inputs.spec.template and (types.all or types.excluded))
     ):
         message = f"No instance type in {types.title} meets the requirements: {dead_end(model.pool)}."
-        yield Finding(code=NO_USABLE_TYPES, severity=Severity.ERROR, subject=model.subject, message=message)
+        yield _none_usable(model, message)
+
+
+def _none_usable(model: PoolModel, message: str) -> Finding:
+    severity, widest = Severity.ERROR, in_region(model, ANY_REGION)
+    if any(regions_where(model, lambda there: bool(there.index.usable))):
+        names = list(widest.index.names(widest.index.usable))
+        regions = listed(sorted(regions_selling(model, names)), most=12)
+        note = guess_note(model, f"types that would do ({listed(names, most=3)}) are sold in {regions}")
+        severity, message = Severity.WARNING, f"{message} {note}"
+    elif widest.fits and not widest.index.usable and not model.fits:
+        message += f" Where one is sold, the DaemonSets leave no room: {roomiest_shortage(widest.fits)}."
+    return Finding(code=NO_USABLE_TYPES, severity=severity, subject=model.subject, message=message)
 
 
 @check(PoolModel, NO_USABLE_TYPES, TYPES_UNUSABLE, condition=DAEMON_SETS_FIT, order=20)
@@ -40,7 +54,7 @@ def unusable_types(model: PoolModel) -> Iterator[Finding]:
             f"The DaemonSets leave no room on any of the {counted(len(fits), 'matching type')}: "
             f"{roomiest_shortage(unusable)}. {remedy}."
         )
-        yield Finding(code=NO_USABLE_TYPES, severity=Severity.ERROR, subject=subject, message=message)
+        yield _none_usable(model, message)
         return
     in_use = [fit for fit in unusable if fit.seen]
     message = (

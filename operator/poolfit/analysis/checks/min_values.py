@@ -1,6 +1,7 @@
 """The findings on a pool's minValues, whatever its pods are."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from poolfit.analysis.checks.base import MIN_VALUES_SATISFIED, check
 from poolfit.analysis.checks.instance_types import roomiest_shortage
@@ -9,6 +10,7 @@ from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.analysis.pool.prices import ESTIMATE_NOTE
 from poolfit.analysis.pool.resolve import ResolvedPool
+from poolfit.analysis.regions import guess_note, regions_where
 from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Finding, MinValuesRow, Severity
 from poolfit.instances.types import values_of
@@ -28,6 +30,9 @@ def unsatisfied(model: PoolModel) -> Iterator[Finding]:
         else:
             message += " minValues counts only labels that instance types carry; remove it from this key."
         severity = Severity.ERROR if model.is_strict else Severity.WARNING
+        if region := next(regions_where(model, partial(_meets, row.key)), None):
+            severity = Severity.WARNING
+            message += f" {guess_note(model, f'in {region} there would be enough')}"
         yield Finding(
             code=MIN_VALUES_UNSATISFIED,
             severity=severity,
@@ -35,6 +40,10 @@ def unsatisfied(model: PoolModel) -> Iterator[Finding]:
             key=row.key,
             message=message,
         )
+
+
+def _meets(key: str, model: PoolModel) -> bool:
+    return key in model.fitter.satisfiable_keys
 
 
 def _causes_of_loss(row: MinValuesRow, pool: ResolvedPool, fits: Sequence[TypeFit]) -> Iterator[str]:

@@ -83,6 +83,8 @@ def _nowhere(scope: ClusterScope, need: Need, outcome: Outcome) -> Severity | No
         # Input with no pool, or with no Node for a pod that asks for a node group, plainly is only a part.
         is_plain = not scope.models or (not scope.view.nodes and wants_node_group(need.prospects.pod))
         return None if is_plain else _SEVERITIES[min(need.urgency, Urgency.WANTED)]
+    if outcome.other_region and outcome.cause in _FITS_NOWHERE:
+        return _SEVERITIES[min(need.urgency, Urgency.WANTED)]
     if outcome.verdict is not Verdict.BLOCKED or outcome.cause not in _FITS_NOWHERE:
         return None
     is_too_small = outcome.is_meant_for_pool and outcome.cause in (Cause.SIZE, Cause.HOST_PORT)

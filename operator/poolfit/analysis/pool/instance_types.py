@@ -13,6 +13,7 @@ from poolfit.analysis.pool.ruled_out import ClassFilter
 from poolfit.analysis.wording import listed
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.cluster.regions import RegionHints
 from poolfit.instances.profiles import Profile
 from poolfit.instances.types import InstanceType, OfferedType, Offering, price_key
 from poolfit.providers.node_class import NodeClass
@@ -104,9 +105,14 @@ def region_of_pool(
     provider: Provider,
     requirements: Requirements,
     nodes: Iterable[NodeState],
-    of_cluster: Counter[str],
-) -> str | None:
-    """As stated, else that of its subnets, of its Nodes, of the cluster's, or of the zones that it names."""
+    hints: RegionHints,
+) -> tuple[str | None, bool]:
+    """As stated, else that of its subnets, its Nodes, the cluster's, its zones, or other pools' zones.
+
+    Also whether that is a guess, as it is where the other pools name several regions.
+    """
+    if stated := inputs.spec.catalog.region or hints.stated:
+        return stated, False
 
     def regions_of(zones: Iterable[str]) -> Counter[str]:
         return Counter(filter(None, map(provider.region_of, zones)))
@@ -117,8 +123,9 @@ def region_of_pool(
     keys = LABELS.zone_keys if source_of(inputs) in CATALOGS else LABELS.zone_keys - {labels.ZONE}
     required = Counter(requirements.named_values(labels.REGION))
     required += regions_of({zone for key in keys for zone in requirements.named_values(key)})
-    counts = of_subnets or of_nodes or of_cluster or required
-    return inputs.spec.catalog.region or min(counts, key=lambda name: (-counts[name], name), default=None)
+    own = of_subnets or of_nodes or hints.of_nodes or required
+    counts = own or regions_of(hints.named.elements() if source_of(inputs) in CATALOGS else ())
+    return min(counts, key=lambda name: (-counts[name], name), default=None), not own and len(counts) > 1
 
 
 def catalog_types(

@@ -1,8 +1,7 @@
 """What a pool's spec means: its provider, requirements, labels, taints, types and node settings."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from poolfit.analysis.pool.instance_types import (
     InstanceTypes,
@@ -19,10 +18,11 @@ from poolfit.api.v1alpha1.node_pool import Template
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.karpenter import NODE_OVERLAY
+from poolfit.cluster.regions import RegionHints
 from poolfit.cluster.view import PoolView
 from poolfit.instances.network import PodNetwork
 from poolfit.instances.settings import NodeSettings
-from poolfit.providers.protocol import Provider
+from poolfit.providers.protocol import ANY_REGION, Provider
 from poolfit.providers.registry import LABELS, choose_provider
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import label_requirements
@@ -59,11 +59,11 @@ class ResolvedPool:
 def resolve_pool(
     inputs: PoolInputs,
     nodes: tuple[NodeState, ...],
-    regions: Counter[str],
+    regions: RegionHints,
     zones: frozenset[str],
     kubernetes_version: str,
 ) -> ResolvedPool:
-    """The Nodes are the pool's. The regions and zones are those of all Nodes in the cluster."""
+    """The Nodes are the pool's. The zones are those of all Nodes in the cluster."""
     template = inputs.launch.template
     node_labels = [state.node.labels for state in nodes]
     listed = inputs.catalog.types if inputs.catalog else ()
@@ -72,13 +72,12 @@ def resolve_pool(
     network = network_of(inputs, provider, nodes)
     layered = real_settings(inputs, provider, network, nodes, kubernetes_version)
     settings = layered.values
-    region = region_of_pool(inputs, provider, requirements, nodes, regions)
+    region, is_guess = region_of_pool(inputs, provider, requirements, nodes, regions)
     types = catalog_types(inputs, provider, requirements, region, zones)
+    types = replace(types, guessed_region=types.guessed_region or is_guess)
     types = with_image_and_nodes(types, inputs, provider, requirements, settings.profile, nodes)
     types, price_basis = with_prices(types, inputs, provider)
-    overlays = () if inputs.karpenter.is_off(NODE_OVERLAY) else inputs.overlays
-    pool_labels = template.metadata.labels | {labels.NODEPOOL: inputs.follows or inputs.name}
-    types, overlaid = with_overlays(types, (o for o in overlays if not o.is_rejected), pool_labels)
+    types, overlaid = _overlaid(types, inputs)
     fixed = _set_by_karpenter(inputs)
     after_boot = label_requirements(inputs.spec.node.labels, LABELS)
     other_labels = {**Requirements(inputs.selector), **Requirements(fixed), **Requirements(after_boot)}
@@ -102,6 +101,24 @@ def resolve_pool(
         is_static=inputs.launch.replicas is not None,
         has_unknown_types=is_learnt and bool(fixed),
     )
+
+
+def moved_to(pool: ResolvedPool, inputs: PoolInputs, region: str) -> ResolvedPool:
+    """With the types and prices of another region."""
+    provider, requirements = pool.provider, pool.requirements
+    types = catalog_types(inputs, provider, requirements, region, frozenset())
+    if region == ANY_REGION:  # which has no prices of its own
+        types = replace(types, region=pool.types.region)
+    types = with_image_and_nodes(types, inputs, provider, requirements, pool.node_settings.profile, ())
+    types, price_basis = with_prices(types, inputs, provider)
+    types, overlaid = _overlaid(types, inputs)
+    return replace(pool, types=types, price_basis=price_basis, overlaid=overlaid)
+
+
+def _overlaid(types: InstanceTypes, inputs: PoolInputs) -> tuple[InstanceTypes, Overlaid]:
+    overlays = () if inputs.karpenter.is_off(NODE_OVERLAY) else inputs.overlays
+    pool_labels = inputs.launch.template.metadata.labels | {labels.NODEPOOL: inputs.follows or inputs.name}
+    return with_overlays(types, (o for o in overlays if not o.is_rejected), pool_labels)
 
 
 def resolve_view(view: PoolView) -> ResolvedPool:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from poolfit.analysis.fit.existing_nodes import Obstacle
 from poolfit.analysis.fit.topology import Doubt
+from poolfit.analysis.regions import guess_note
+from poolfit.analysis.verdict.other_regions import other_region
 from poolfit.analysis.verdict.prospects import Prospects
 from poolfit.analysis.verdict.unknowns import may_lack_its_pool, unknowns
 from poolfit.analysis.wording import counted
@@ -25,6 +27,8 @@ class Outcome:
     is_meant_for_pool: bool = False
     """The cause lies in that pool, which it selects and tolerates."""
     may_lack_pool: bool = False
+    other_region: str | None = None
+    """One in which that pool would launch a node for it, while the pool's own is only guessed."""
 
 
 def outcome_of(prospects: Prospects) -> Outcome:
@@ -47,6 +51,11 @@ def outcome_of(prospects: Prospects) -> Outcome:
         if unknown.pool and blocked.pool != unknown.pool:
             return Outcome(Verdict.UNKNOWN, blocked.cause, unknown.pool, why)
         return Outcome(Verdict.UNKNOWN, blocked.cause, blocked.pool, f"{why} Otherwise: {blocked.why}")
+    if other := other_region(prospects):
+        model = prospects.pools.by_name[other.pool].model
+        note = guess_note(model, f"in {other.region} the pool {other.pool} would launch a node for it")
+        why = f"{note} Otherwise: {blocked.why}"
+        return Outcome(Verdict.UNKNOWN, blocked.cause, other.pool, why, other_region=other.region)
     if may_lack_its_pool(prospects):
         lack = "be a node group at zero" if prospects.cluster.is_complete else "be missing from the input"
         why = f"It matches no pool, but its own may {lack}. {blocked.why}"

@@ -7,6 +7,7 @@ from functools import cached_property
 from poolfit.analysis.fit.domains import ALONE
 from poolfit.analysis.fit.limits import under_limits
 from poolfit.analysis.model import PoolModel
+from poolfit.analysis.regions import in_region
 from poolfit.analysis.verdict.refusal import Refusal, refusal_of
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
@@ -50,6 +51,8 @@ def in_karpenters_order(cluster: ClusterView) -> list[PoolView | InvalidView]:
 
 class Pools:
     def __init__(self, cluster: ClusterView, models: Mapping[str, PoolModel]) -> None:
+        self._cluster, self._models = cluster, models
+        self._elsewhere: dict[str, Pools] = {}
         self.views = in_karpenters_order(cluster)
         self.by_name = {
             view.pool.name: UsablePool(view, models[view.pool.name])
@@ -65,6 +68,13 @@ class Pools:
         self.respect_preferences = all(launcher.respects_preferences for launcher in launchers)
         self.have_soft_taints = any(launcher.soft_taints for launcher in launchers)
         self.have_repelling_daemons = any(pool.model.fitter.has_repelling_daemons for pool in ready)
+
+    def in_region(self, region: str) -> "Pools":
+        """With those whose region is guessed moved there."""
+        if region not in self._elsewhere:
+            moved = {name: in_region(model, region) for name, model in self._models.items()}
+            self._elsewhere[region] = Pools(self._cluster, moved)
+        return self._elsewhere[region]
 
 
 def could_host(model: PoolModel, pod: PodRequirements) -> bool:

@@ -49,6 +49,11 @@ class Prospects:
         self.pod, self.count, self.leaving = workload.requirements, count, leaving
         self.topology = Topology(peers, workload, leaving)
 
+    def in_region(self, region: str) -> "Prospects":
+        """If the pools whose region is guessed were there."""
+        pools = self.pools.in_region(region)
+        return Prospects(self.cluster, pools, self.peers, self.workload, self.count, self.leaving)
+
     @cached_property
     def node_filter(self) -> NodeFilter:
         return NodeFilter(self.pod, self.topology.rules, self.cluster.free_attachments, self.leaving)

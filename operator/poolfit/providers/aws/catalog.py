@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from poolfit.providers.aws import ec2
 from poolfit.providers.node_class import NodeClass
-from poolfit.providers.protocol import BundledCatalog, RegionalTypes
+from poolfit.providers.protocol import ANY_REGION, BundledCatalog, RegionalTypes
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirements
 
@@ -14,6 +14,13 @@ class Ec2Catalog(BundledCatalog):
 
     def regions(self) -> Collection[str]:
         return ec2.bundle().regions
+
+    def regions_selling(self, types: set[str]) -> list[str]:
+        stock = {
+            region: sum(len(types.intersection(zone.instance_types)) for zone in zones)
+            for region, zones in ec2.bundle().regions.items()
+        }
+        return sorted(filter(stock.__getitem__, stock), key=lambda region: (-stock[region], region))
 
     def offered(
         self,
@@ -42,6 +49,9 @@ class Ec2Catalog(BundledCatalog):
 def _known_zones(
     region: str, requirements: Requirements, with_nodes: Collection[str]
 ) -> tuple[ec2.ZoneRef, ...]:
+    if region == ANY_REGION:
+        most = max(map(len, ec2.bundle().regions.values()))
+        return tuple((f"{region}{number}", f"{region}-az{number}") for number in range(most))
     listed = ec2.zones_of(region)
     # A zone is real if a Node runs in it or it is named like a Local Zone; any other is a typing error.
     real = {zone for zone in with_nodes if ec2.region_of(zone) == region}
