@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from typing import Literal, cast
 
+from poolfit.library.arguments import rules_of, wrong_type
 from poolfit.library.objects import to_workload_manifest
 from poolfit.pods.effective import effective
 from poolfit.pods.hugepages import cgroup_limits
 from poolfit.pods.qos import qos_of
 from poolfit.pods.spec import ResourceBlock, Side
 from poolfit.pods.status import NO_STATUS
-from poolfit.pods.versions import DEFAULT_VERSION, rules_for
+from poolfit.pods.versions import DEFAULT_VERSION
 from poolfit.pods.workloads import Workload, read_workload
 from poolfit.quantities import Quantity, ResourceList
-from poolfit.schema import parse
+from poolfit.schema import FieldError, InvalidObject, parse
 
 QosClass = Literal["Guaranteed", "Burstable", "BestEffort"]
 
@@ -42,7 +43,6 @@ def pod_requests(
 
     Raises ValueError, naming the field, for input that cannot be read.
     """
-    missing = parse(ResourceBlock, {"requests": dict(missing_requests or {})}).requests
     return _effective(
         "requests",
         pod,
@@ -51,7 +51,7 @@ def pod_requests(
         exclude_overhead,
         skip_pod_level,
         exclude_terminal,
-        missing,
+        _missing(missing_requests),
     )
 
 
@@ -91,7 +91,7 @@ def qos_class(pod: object, *, kubernetes_version: str = DEFAULT_VERSION) -> QosC
     'Burstable'
     """
     workload = _read(pod, kubernetes_version)
-    return cast(QosClass, qos_of(workload.spec, rules_for(kubernetes_version), workload.status))
+    return cast(QosClass, qos_of(workload.spec, rules_of(kubernetes_version), workload.status))
 
 
 def hugepage_limits(
@@ -107,8 +107,19 @@ def hugepage_limits(
     return {container: amounts.to_quantities() for container, amounts in limits.items()}
 
 
+def _missing(given: Mapping[str, Quantity | str | int] | None) -> ResourceList:
+    try:
+        amounts = dict(given or {})
+    except (TypeError, ValueError):
+        raise wrong_type("missing_requests", "a dict of resource names and quantities", given) from None
+    try:
+        return parse(ResourceBlock, {"requests": amounts}).requests
+    except InvalidObject as invalid:
+        raise InvalidObject(*(FieldError(f"missing_{e.field}", e.message) for e in invalid.errors)) from None
+
+
 def _read(pod: object, kubernetes_version: str) -> Workload:
-    return read_workload(*to_workload_manifest(pod), rules_for(kubernetes_version))
+    return read_workload(*to_workload_manifest(pod, "pod"), rules_of(kubernetes_version))
 
 
 def _effective(
@@ -130,4 +141,4 @@ def _effective(
     if skip_pod_level:
         spec = spec.model_copy(update={"resources": None})
     status = workload.status if use_status else NO_STATUS
-    return effective(side, spec, rules_for(kubernetes_version), status, missing=missing).to_quantities()
+    return effective(side, spec, rules_of(kubernetes_version), status, missing=missing).to_quantities()

@@ -1,16 +1,19 @@
 """What a template becomes on its way to being a Pod."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
+from poolfit.library.arguments import items_of, read_within, rules_of, wrong_type
 from poolfit.library.objects import Manifest, to_manifest, to_workload_manifest
 from poolfit.pods.admission import run_admission
 from poolfit.pods.limit_ranges import read_limit_range
 from poolfit.pods.runtime_classes import read_runtime_class
 from poolfit.pods.spec import SIDES, PodSpec, ResourceBlock
-from poolfit.pods.versions import DEFAULT_VERSION, rules_for
+from poolfit.pods.versions import DEFAULT_VERSION
 from poolfit.pods.workloads import TEMPLATE_PATHS, read_workload
 from poolfit.schema import FieldError, InvalidObject, descend
+
+Policy = TypeVar("Policy")
 
 
 class AdmissionError(InvalidObject):
@@ -21,7 +24,7 @@ class AdmissionError(InvalidObject):
     """
 
     def __init__(self, errors: Iterable[FieldError], in_template: bool, pod: dict[str, Any]) -> None:
-        super().__init__(*errors)
+        super().__init__(*items_of("errors", "a list of FieldErrors", errors))
         self.in_template = in_template
         self.pod = pod
 
@@ -46,14 +49,14 @@ def admit(
     >>> pod["spec"]["resources"]
     {'limits': {'cpu': '2'}, 'requests': {'cpu': '2'}}
     """
-    rules = rules_for(kubernetes_version)
-    kind, manifest = to_workload_manifest(workload)
+    rules = rules_of(kubernetes_version)
+    kind, manifest = to_workload_manifest(workload, "workload")
     parsed = read_workload(kind, manifest, rules)
     if parsed.is_admitted:
         return manifest
     namespace = parsed.metadata.namespace
-    ranges = [read_limit_range(to_manifest(limit_range)) for limit_range in limit_ranges]
-    classes = [read_runtime_class(to_manifest(runtime_class)) for runtime_class in runtime_classes]
+    ranges = _policies("limit_ranges", "a list of LimitRanges", read_limit_range, limit_ranges)
+    classes = _policies("runtime_classes", "a list of RuntimeClasses", read_runtime_class, runtime_classes)
     admission = run_admission(
         parsed,
         rules,
@@ -61,17 +64,28 @@ def admit(
         {runtime_class.metadata.name: runtime_class for runtime_class in classes},
     )
     template = descend(manifest, TEMPLATE_PATHS[kind])
+    if not isinstance(metadata := template.get("metadata") or {}, dict):
+        raise wrong_type(".".join((*TEMPLATE_PATHS[kind], "metadata")), "a mapping", metadata)
     _write_spec(template["spec"], parsed.spec, admission.spec)
     pod = {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": (template.get("metadata") or {}) | ({"namespace": namespace} if namespace else {}),
+        "metadata": metadata | ({"namespace": namespace} if namespace else {}),
         "spec": template["spec"],
         "status": {"qosClass": admission.qos_class},
     }
     if admission.errors:
         raise AdmissionError(admission.errors, bool(admission.template_errors), pod)
     return pod
+
+
+def _policies(
+    argument: str, expected: str, read: Callable[[Manifest], Policy], given: object
+) -> list[Policy]:
+    return [
+        read_within(f"{argument}[{index}]", lambda policy: read(to_manifest(policy)), policy)
+        for index, policy in enumerate(items_of(argument, expected, given))
+    ]
 
 
 def _write_spec(target: Manifest, before: PodSpec, after: PodSpec) -> None:
