@@ -24,7 +24,7 @@ def in_region(model: PoolModel, region: str) -> PoolModel:
         return model
     if region not in model.elsewhere:
         pool = moved_to(model.pool, model.inputs, region)
-        fitter = TypeFitter(match_types(pool), model.placer.daemons, model.placer.statics)
+        fitter = TypeFitter(match_types(pool), tuple(model.placer.daemons), model.placer.statics)
         running = (fit_observed(fitter, fit.seen) for fit in model.fits if fit.seen)
         model.elsewhere[region] = model_pool(model.inputs, fitter, tuple(filter(None, running)))
     return model.elsewhere[region]

@@ -1,5 +1,6 @@
 """The kinds that poolfit reads, one descriptor each."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.crd import CATALOG_PLURAL, PLURAL
 from poolfit.api.v1alpha1.snapshot import keep
 from poolfit.cluster.kind import Kind, ReadContext, Record
+from poolfit.cluster.owner_kinds import owner_kind, well_known_owner
 from poolfit.cluster.records import snapshot_fields as fields
 from poolfit.cluster.records.budgets import BUDGET_FIELDS, read_budget
 from poolfit.cluster.records.catalogs import read_catalog
@@ -278,7 +280,13 @@ WORKLOADS: tuple[Kind[Any], ...] = (POD, DAEMON_SET, *TEMPLATES)
 KINDS: dict[str, Kind[Any]] = {kind.title: kind for kind in (*WATCHED, *TEMPLATES, FAILED_SCHEDULING)}
 
 
+def kind_titled(title: str) -> Kind[Any]:
+    return KINDS.get(title) or owner_kind(title)
+
+
 def workload_kind(word: str) -> Kind[Any] | None:
     """By any name that kubectl takes for it."""
-    name = word.lower().partition(".")[0]
-    return next((k for k in WORKLOADS if name in (k.kind.lower(), k.plural, k.short_name)), None)
+    name, _, group = word.lower().partition(".")
+    is_foreign = "." in re.sub(r"^v[0-9]\w*\.", "", group)
+    built_in = (k for k in WORKLOADS if name in (k.kind.lower(), k.plural, k.short_name) and not is_foreign)
+    return next(built_in, None) or well_known_owner(name, group)

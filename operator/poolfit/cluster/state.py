@@ -1,6 +1,6 @@
 """The records of one cluster, and which pools a change has made stale."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -35,7 +35,7 @@ from poolfit.cluster.pool_inputs import inputs_of
 from poolfit.cluster.records.karpenter import KarpenterSettings
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
-from poolfit.cluster.records.workloads import WorkloadTemplate
+from poolfit.cluster.records.workloads import StoredWorkload, WorkloadRef, WorkloadTemplate
 from poolfit.cluster.regions import RegionHints, places_named
 from poolfit.cluster.totals import Sign, swap, tally
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
@@ -53,8 +53,11 @@ class ClusterState:
 
     def __init__(self, kubernetes_version: str = DEFAULT_VERSION, *, partial: bool = False) -> None:
         """A partial state, as from files, may lack kinds that the real cluster has."""
-        self._records: dict[Kind[Any], dict[str, Any]] = {kind: {} for kind in KINDS.values()}
-        self.unreadable: Mapping[Kind[Any], dict[str, str]] = {kind: {} for kind in KINDS.values()}
+        # Other projects' kinds of workload join these as they come.
+        self._records: dict[Kind[Any], dict[str, Any]] = defaultdict(dict, {k: {} for k in KINDS.values()})
+        self.unreadable: Mapping[Kind[Any], dict[str, str]] = defaultdict(
+            dict, {k: {} for k in KINDS.values()}
+        )
         self.pools, self.pods = self.records(NODE_POOL), self.records(POD)
         self.rules = rules_for(kubernetes_version)
         self.policies = Policies(partial, self._records[LIMIT_RANGE], self._records[RUNTIME_CLASS])
@@ -170,12 +173,21 @@ class ClusterState:
         return self._daemons.daemons(self.policies, self.rules)
 
     def templates(self) -> Iterator[WorkloadTemplate]:
-        for kind in TEMPLATES:
-            for key, stored in self.records(kind).items():
+        foreign = sorted((kind for kind in self._records if kind.title not in KINDS), key=repr)
+        records = [entry for kind in (*TEMPLATES, *foreign) for entry in self._records[kind].items()]
+        lent = {
+            f"{reference.kind}/{key.partition('/')[0]}/{reference.name}": reference.replicas
+            for key, reference in records
+            if isinstance(reference, WorkloadRef)
+        }
+        for key, stored in records:
+            if isinstance(stored, StoredWorkload):
                 template, claims = stored.admitted(key, self.policies, self.rules)
-                is_own = partial(_is_of, template.workload.owner)
+                owner = template.workload.owner
+                is_own = partial(_is_of, owner)
                 resolved = self._resolver().resolve(template.workload, claims, stored.claim_templates, is_own)
-                yield replace(template, workload=resolved)
+                replicas = lent.get(owner, 0) if template.is_idle else template.replicas
+                yield replace(template, workload=resolved, replicas=replicas)
 
     def workload_of(self, key: str) -> WorkloadShape | None:
         """What a pod would ask of a node if it had none."""

@@ -28,6 +28,16 @@ TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
     "CronJob": ("spec", "jobTemplate", *_USUAL),
 }
 
+ROLLOUT, SCALED_JOB = "Rollout", "ScaledJob"
+
+# A kind, and that of an owner whose present and past templates it only repeats.
+_REPEATERS = (("ReplicaSet", "Deployment"), ("ReplicaSet", ROLLOUT), ("Configuration", "Service"))
+
+
+def template_path(kind: str) -> tuple[str, ...]:
+    """Also of other projects' kinds."""
+    return TEMPLATE_PATHS.get(kind, ("spec", "jobTargetRef", "template") if kind == SCALED_JOB else _USUAL)
+
 
 class _Envelope(Model):
     metadata: ObjectMeta = ObjectMeta()
@@ -59,23 +69,22 @@ class Workload:
 
     @property
     def repeats_its_owner(self) -> bool:
-        """A Deployment's ReplicaSets only repeat its template, and its past ones."""
         owner = self.metadata.controller
-        return (self.kind, owner and owner.kind) == ("ReplicaSet", "Deployment")
+        return (self.kind, owner and owner.kind) in _REPEATERS
 
     @property
     def spec_path(self) -> str:
-        return ".".join((*TEMPLATE_PATHS[self.kind], "spec"))
+        return ".".join((*template_path(self.kind), "spec"))
 
 
 def read_template_meta(kind: str, manifest: Mapping[str, Any]) -> TemplateMeta:
-    path = TEMPLATE_PATHS[kind]
+    path = template_path(kind)
     given = descend(manifest, path).get("metadata") or {}
     return parse(TemplateMeta, given, at=".".join((*path, "metadata")))
 
 
 def read_workload(kind: str, manifest: Mapping[str, Any], rules: Rules) -> Workload:
-    path = (*TEMPLATE_PATHS[kind], "spec")
+    path = (*template_path(kind), "spec")
     envelope = parse(_PodEnvelope if kind == "Pod" else _Envelope, manifest)
     written = descend(manifest, path)
     spec = parse(PodSpec, written, at=".".join(path))

@@ -6,7 +6,7 @@ from typing import Any
 from poolfit.api.output.diff import Objects
 from poolfit.api.v1alpha1.snapshot import SnapshotHeader
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import KINDS
+from poolfit.cluster.kinds import kind_titled
 from poolfit.schema import Manifest
 from poolfit.sources.reading import PoolReading, Reading
 from poolfit.whatif.change import Change, ObjectKey, Outcome, apply_change
@@ -61,4 +61,4 @@ class ChangeReading(Reading):
 
 def _object_key(name: str) -> ObjectKey:
     title, _, key = name.partition("/")
-    return KINDS[title], key
+    return kind_titled(title), key

@@ -14,6 +14,7 @@ from poolfit.pods.versions import rules_for
 from poolfit.schema import Document, parse, suggestion
 from poolfit.sources.documents import read_documents
 from poolfit.sources.label_keys import mark, metadata_of
+from poolfit.sources.owners import as_owner
 from poolfit.sources.reading import Reading
 
 _OWN_KINDS = [descriptor.kind for descriptor in WATCHED if descriptor.group == GROUP]
@@ -93,11 +94,18 @@ class _Collector:
             self._by_kind.setdefault(descriptor.kind.lower(), []).append(descriptor)
         self.label_keys: frozenset[str] | None = None
         """The only ones that the document at hand shows, if it is a snapshot."""
-        self._errors = reading.errors
+        self._reading, self._errors = reading, reading.errors
         self._namespace = namespace
         self._default_namespace = default_namespace
 
     def collect(self, source: str, manifest: dict[str, Any]) -> None:
+        if owner := as_owner(self._reading, source, manifest):
+            if isinstance(owner, str):
+                self._reading.notes.append(owner)
+            else:
+                self.found.setdefault(owner.kind, {})
+                self._add(source, *owner)
+            return
         kind, api_version = manifest.get("kind"), manifest.get("apiVersion")
         candidates, group = self._by_kind.get(_folded(kind), []), str(api_version).rpartition("/")[0]
         descriptor = min(candidates, key=lambda candidate: candidate.group != group, default=None)

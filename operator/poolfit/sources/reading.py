@@ -19,6 +19,7 @@ from poolfit.cluster.kinds import (
     WATCHED,
     WORKLOADS,
 )
+from poolfit.cluster.records.workloads import read_workload_ref
 from poolfit.cluster.state import ClusterState
 from poolfit.pods.workloads import Workload, read_workload
 from poolfit.schema import FieldError, Manifest, faults_of
@@ -99,6 +100,8 @@ class WorkloadReading(Reading):
     def _keep(self, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         if kind in POLICIES:
             super()._keep(kind, key, manifest)
+            return
+        if read_workload_ref(kind.kind, manifest):
             return
         workload = read_workload(kind.kind, manifest, self.cluster.rules)
         if not workload.repeats_its_owner:

@@ -24,7 +24,7 @@ from poolfit.pods.spec import PodSpec
 from poolfit.pods.status import NO_STATUS, PodStatus
 from poolfit.pods.validation import validate
 from poolfit.pods.versions import Rules
-from poolfit.pods.workloads import read_workload
+from poolfit.pods.workloads import ROLLOUT, read_workload
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import NODE_NAME, node_clauses
@@ -36,6 +36,8 @@ from poolfit.schema import InvalidObject, Manifest, Model, ObjectMeta, parse
 FIRST_GENERATION = "1"
 REVISION_LABEL = "controller-revision-hash"
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+# Each of these kinds names its ReplicaSets after itself and this label of their pods.
+TEMPLATE_HASHES = {"Deployment": "pod-template-hash", ROLLOUT: "rollouts-pod-template-hash"}
 
 
 class _Metadata(ObjectMeta):
@@ -202,10 +204,10 @@ def _owner(namespace: str, meta: _Metadata) -> str:
     owner = meta.controller
     if owner is None:
         return f"Pod/{namespace}/{meta.name}"
-    # A Deployment names each of its ReplicaSets after itself and this label.
-    suffix = f"-{meta.labels.get('pod-template-hash')}"
-    if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
-        return f"Deployment/{namespace}/{owner.name.removesuffix(suffix)}"
+    if owner.kind == "ReplicaSet":
+        for kind, label in TEMPLATE_HASHES.items():
+            if owner.name.endswith(suffix := f"-{meta.labels.get(label)}"):
+                return f"{kind}/{namespace}/{owner.name.removesuffix(suffix)}"
     return f"{owner.kind}/{namespace}/{owner.name}"
 
 

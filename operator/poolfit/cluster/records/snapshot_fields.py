@@ -6,18 +6,18 @@ from poolfit.api.v1alpha1.node_pool import NodePoolSpec
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, entries_with, keep, kept_fields
 from poolfit.cluster.records import karpenter
 from poolfit.cluster.records.daemon_sets import DaemonSet
-from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, Pod
+from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, TEMPLATE_HASHES, Pod
 from poolfit.cluster.records.pools import GENERATED_LABELS
 from poolfit.cluster.records.storage.claims import CLAIM_FIELDS, OLD_CLASS
 from poolfit.cluster.records.workloads import StoredWorkload
 from poolfit.pods.spec import inline_disk, unknown_fields
-from poolfit.pods.workloads import TEMPLATE_PATHS
+from poolfit.pods.workloads import template_path
 from poolfit.providers.readiness import CONDITION_FIELDS
 from poolfit.providers.registry import CNIS, NODE_CLASS_KINDS
 from poolfit.schema import Manifest
 from poolfit.variables import as_env, main_container, read_variables
 
-REVISION_KEYS = ("pod-template-hash", "pod-template-generation", REVISION_LABEL)
+REVISION_KEYS = (*TEMPLATE_HASHES.values(), "pod-template-generation", REVISION_LABEL)
 
 _CONTAINER = keep(
     "name", "resources", "restartPolicy", ports=keep("containerPort", "hostPort", "hostIP", "protocol")
@@ -106,7 +106,7 @@ def workload_fields(kind: str) -> dict[str, FieldRule]:
         updateStrategy=keep("type"),
     )
     rule = keep(spec=_kept_spec)
-    for step in reversed(TEMPLATE_PATHS[kind]):
+    for step in reversed(template_path(kind)):
         rule = {step: counts | rule if step == "spec" else rule}
     annotations = keep("deprecated.daemonset.template.generation")
     metadata = keep(*IDENTITY, annotations=annotations, ownerReferences=_OWNERS)

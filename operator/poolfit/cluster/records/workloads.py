@@ -6,13 +6,20 @@ from typing import Any
 from poolfit.cluster.records.karpenter import KarpenterSettings, controller_variables, is_controller
 from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
-from poolfit.cluster.records.pods import REVISION_LABEL
+from poolfit.cluster.records.pods import REVISION_LABEL, TEMPLATE_HASHES
 from poolfit.cluster.records.storage.claims import ClaimTemplates, ephemeral_claims, read_claim_template
 from poolfit.pods.admission import template_errors
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import Rules
-from poolfit.pods.workloads import Workload, read_template_meta, read_workload
+from poolfit.pods.workloads import (
+    ROLLOUT,
+    SCALED_JOB,
+    Workload,
+    read_template_meta,
+    read_workload,
+    template_path,
+)
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import FieldError, InvalidObject, Manifest, Model, parse
 
@@ -23,10 +30,11 @@ _JOB_LABELS = tuple(
     f"{p}{name}" for p in ("", "batch.kubernetes.io/") for name in ("controller-uid", "job-name")
 )
 _ADDED_LABELS = {
-    "Deployment": ("pod-template-hash",),
+    **{kind: (label,) for kind, label in TEMPLATE_HASHES.items()},
     "StatefulSet": (REVISION_LABEL, "statefulset.kubernetes.io/pod-name"),
     "Job": _JOB_LABELS,
     "CronJob": _JOB_LABELS,
+    SCALED_JOB: _JOB_LABELS,
 }
 
 
@@ -48,6 +56,20 @@ class _Status(Model):
 class _Envelope(Model):
     spec: _Spec = _Spec()
     status: _Status = _Status()
+
+
+class _Reference(Model):
+    kind: str = "Deployment"
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorkloadRef:
+    """A Rollout that runs the template of another workload in its namespace."""
+
+    kind: str
+    name: str
+    replicas: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +116,27 @@ class StoredWorkload:
         claims = [f"{namespace}/{name}" for name in pod.claim_names(_NEW)]
         template = WorkloadTemplate(shape, self.replicas, admission.pod_errors)
         return template, (*claims, *(name for name, _ in self.claim_templates))
+
+
+def has_containers(kind: str, manifest: Manifest) -> bool:
+    part: object = manifest
+    for step in (*template_path(kind), "spec", "containers"):
+        part = part.get(step) if isinstance(part, dict) else None
+    return bool(part)
+
+
+def read_workload_ref(kind: str, manifest: Manifest) -> WorkloadRef | None:
+    """None unless it is a Rollout that has one in place of a template."""
+    spec = manifest.get("spec")
+    if (
+        kind != ROLLOUT
+        or not isinstance(spec, dict)
+        or not spec.get("workloadRef")
+        or has_containers(kind, manifest)
+    ):
+        return None
+    reference, replicas = parse(_Reference, spec["workloadRef"], at="spec.workloadRef"), spec.get("replicas")
+    return WorkloadRef(reference.kind, reference.name, replicas if type(replicas) is int else None)
 
 
 def read_stored_workload(
