@@ -1,6 +1,6 @@
 """The records of one cluster, and which pools a change has made stale."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -35,7 +35,8 @@ from poolfit.cluster.pool_inputs import inputs_of
 from poolfit.cluster.records.karpenter import KarpenterSettings
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
-from poolfit.cluster.records.workloads import WorkloadTemplate
+from poolfit.cluster.records.workloads import StoredWorkload, WorkloadRef, WorkloadTemplate
+from poolfit.cluster.regions import RegionHints, places_named
 from poolfit.cluster.totals import Sign, swap, tally
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.cluster.volume_index import VolumeIndex
@@ -52,8 +53,11 @@ class ClusterState:
 
     def __init__(self, kubernetes_version: str = DEFAULT_VERSION, *, partial: bool = False) -> None:
         """A partial state, as from files, may lack kinds that the real cluster has."""
-        self._records: dict[Kind[Any], dict[str, Any]] = {kind: {} for kind in KINDS.values()}
-        self.unreadable: Mapping[Kind[Any], dict[str, str]] = {kind: {} for kind in KINDS.values()}
+        # Other projects' kinds of workload join these as they come.
+        self._records: dict[Kind[Any], dict[str, Any]] = defaultdict(dict, {k: {} for k in KINDS.values()})
+        self.unreadable: Mapping[Kind[Any], dict[str, str]] = defaultdict(
+            dict, {k: {} for k in KINDS.values()}
+        )
         self.pools, self.pods = self.records(NODE_POOL), self.records(POD)
         self.rules = rules_for(kubernetes_version)
         self.policies = Policies(partial, self._records[LIMIT_RANGE], self._records[RUNTIME_CLASS])
@@ -67,6 +71,8 @@ class ClusterState:
         self.live_prices: PriceList | str | None = None
         """From Karpenter's metrics, or why there are none though they were asked for."""
         self._stated_settings = KarpenterSettings()
+        self._stated_region: str | None = None
+        self._named_places: Counter[str] = Counter()
         self._controller_pods: dict[str, Pod] = {}
         self._networks: dict[str, PodNetwork] = {}
         self._daemons = DaemonIndex(self.records(DAEMON_SET))
@@ -111,7 +117,7 @@ class ClusterState:
                 twin.store(kind, key, record)
         twin.refused, twin.live_prices = set(self.refused), self.live_prices
         twin.has_old_snapshot = self.has_old_snapshot
-        twin._stated_settings = self._stated_settings
+        twin._stated_settings, twin._stated_region = self._stated_settings, self._stated_region
         twin._drift = dict(self._drift)
         twin._daemons.adopt(self.daemons())
         return twin
@@ -135,6 +141,12 @@ class ClusterState:
         """They win over those that its objects show."""
         self._stated_settings = settings
         self._outdate_all()
+
+    def state_region(self, region: str | None) -> None:
+        """It wins over all but a pool's own `spec.catalog.region`."""
+        if region != self._stated_region:
+            self._stated_region = region
+            self._outdate_all()
 
     def karpenter_settings(self) -> KarpenterSettings:
         """Those of its Deployment, or else of its newest Pod."""
@@ -161,12 +173,21 @@ class ClusterState:
         return self._daemons.daemons(self.policies, self.rules)
 
     def templates(self) -> Iterator[WorkloadTemplate]:
-        for kind in TEMPLATES:
-            for key, stored in self.records(kind).items():
+        foreign = sorted((kind for kind in self._records if kind.title not in KINDS), key=repr)
+        records = [entry for kind in (*TEMPLATES, *foreign) for entry in self._records[kind].items()]
+        lent = {
+            f"{reference.kind}/{key.partition('/')[0]}/{reference.name}": reference.replicas
+            for key, reference in records
+            if isinstance(reference, WorkloadRef)
+        }
+        for key, stored in records:
+            if isinstance(stored, StoredWorkload):
                 template, claims = stored.admitted(key, self.policies, self.rules)
-                is_own = partial(_is_of, template.workload.owner)
+                owner = template.workload.owner
+                is_own = partial(_is_of, owner)
                 resolved = self._resolver().resolve(template.workload, claims, stored.claim_templates, is_own)
-                yield replace(template, workload=resolved)
+                replicas = lent.get(owner, 0) if template.is_idle else template.replicas
+                yield replace(template, workload=resolved, replicas=replicas)
 
     def workload_of(self, key: str) -> WorkloadShape | None:
         """What a pod would ask of a node if it had none."""
@@ -238,7 +259,7 @@ class ClusterState:
             daemons=self.daemons(),
             unreadable_daemons=dict(self.unreadable[DAEMON_SET]),
             waiting_daemons=tuple(self.nodes.waiting_daemons(name)),
-            regions=self.nodes.regions.copy(),
+            regions=RegionHints(self._stated_region, self.nodes.regions.copy(), self._named_places.copy()),
             zones=frozenset(self.nodes.zones),
             kubernetes_version=self.rules.version,
         )
@@ -265,6 +286,7 @@ class ClusterState:
             self.placement_has_changed |= kind is BUDGET or self._has_pending
         elif kind is NODE_POOL:
             self.nodes.set_selector(key, record and record.selector)
+            self._count_places(previous, record)
             self.stale.add(key)
             self.discovery_is_stale = True
         elif kind is NODE:
@@ -288,7 +310,14 @@ class ClusterState:
         elif kind is RUNTIME_CLASS:
             self._outdate_daemons()
         else:
+            self._count_places(previous, record)
             self._outdate_all()
+
+    def _count_places(self, previous: object, record: object) -> None:
+        if (was := places_named(previous)) != (now := places_named(record)):
+            tally(self._named_places, was, -1)
+            tally(self._named_places, now, 1)
+            self._outdate_all()  # one pool can tell the others their region
 
     def _outdate_daemons(self) -> None:
         self._daemons.outdate(self.records(DAEMON_SET))
