@@ -74,10 +74,11 @@ class PodSize(Model):
     @property
     def host_ports(self) -> tuple[HostPort, ...]:
         """Those that the pod holds for as long as it runs."""
-        running = (*self.containers, *(c for c in self.init_containers if c.is_sidecar))
+        sidecars = [container for container in self.init_containers if container.is_sidecar]
         return tuple(
-            HostPort(port.host_port, port.protocol or "TCP", port.host_ip or ANY_ADDRESS)
-            for container in running
+            HostPort(port.host_port, port.protocol or "TCP", port.host_ip or ANY_ADDRESS, of_sidecar)
+            for containers, of_sidecar in ((self.containers, False), (sidecars, True))
+            for container in containers
             for port in container.ports
             if port.host_port
         )

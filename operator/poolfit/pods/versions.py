@@ -24,6 +24,8 @@ class Rules:
     """Pod-level defaulting runs after admission, needs no pod-level limit, and also fills in limits."""
     empty_pod_level_decides_qos: bool
     """Even `resources: {}` hides the containers from the QoS class."""
+    sidecar_ports: bool
+    """The scheduler sees the host ports of sidecars, and not only those of app containers."""
     widens_namespace_selectors: bool | None
     """The scheduler takes a new pod's namespaceSelector to pick all, if it has only NotIn and DoesNotExist.
 
@@ -45,5 +47,6 @@ def rules_for(version: str) -> Rules:
         resize_compares_totals=minor >= 37,
         late_pod_level_defaults=minor >= 37,
         empty_pod_level_decides_qos=minor < 37,
+        sidecar_ports=minor >= 34,
         widens_namespace_selectors=minor == 34 if minor <= 34 else None,
     )

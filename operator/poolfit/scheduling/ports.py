@@ -11,6 +11,7 @@ class HostPort:
     number: int
     protocol: str
     address: str
+    of_sidecar: bool = False
 
     def __str__(self) -> str:
         return f"{self.number}/{self.protocol}"

@@ -43,9 +43,13 @@ class NodeFilter:
         rules: Sequence[Rule],
         free_attachments: FreeAttachments,
         leaving: Leaving = nobody,
+        *,
+        sidecar_ports: bool = True,
     ) -> None:
         self._pod, self._rules, self._free_attachments, self._leaving = pod, rules, free_attachments, leaving
         self._volumes = sorted(pod.volumes, key=lambda volume: volume.size)
+        self._sidecar_ports = sidecar_ports
+        self._ports = self._seen(pod.host_ports)
 
     def fits(self, usage: NodeUsage) -> bool:
         """Most Nodes are simply full, which is the cheapest to see."""
@@ -95,9 +99,12 @@ class NodeFilter:
                 return Obstacle(Cause.VOLUME, "cannot reach its volume")
         return None
 
+    def _seen(self, ports: Iterable[HostPort]) -> list[HostPort]:
+        return [port for port in ports if self._sidecar_ports or not port.of_sidecar]
+
     def _by_room(self, ports: Iterable[HostPort], room: ResourceList) -> Obstacle | None:
         pod = self._pod
-        if pod.host_ports and (port := first_clash(pod.host_ports, list(ports))):
+        if self._ports and (port := first_clash(self._ports, self._seen(ports))):
             return Obstacle(Cause.HOST_PORT, f"host port {port} is taken")
         lacking = room.short_of(pod.footprint)
         return Obstacle(Cause.SIZE, f"not enough {' and '.join(lacking)}") if lacking else None

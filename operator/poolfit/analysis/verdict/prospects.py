@@ -51,7 +51,11 @@ class Prospects:
 
     @cached_property
     def node_filter(self) -> NodeFilter:
-        return NodeFilter(self.pod, self.topology.rules, self.cluster.free_attachments, self.leaving)
+        return self.filter_by(self.topology, self.leaving)
+
+    def filter_by(self, topology: Topology, leaving: Leaving) -> NodeFilter:
+        free, release = self.cluster.free_attachments, self.cluster.rules
+        return NodeFilter(self.pod, topology.rules, free, leaving, sidecar_ports=release.sidecar_ports)
 
     @property
     def nodes(self) -> Iterator[NodeUsage]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from poolfit.analysis.fit.existing_nodes import NodeFilter
 from poolfit.analysis.fit.topology import Topology
 from poolfit.analysis.verdict.pools import UsablePool
 from poolfit.analysis.verdict.prospects import Prospects
@@ -120,8 +119,7 @@ def _preemption(prospects: Prospects) -> Iterator[Unknown]:
     def leaves(shape: PodShape) -> bool:
         return shape.priority in lower or prospects.leaving(shape)
 
-    rules = Topology(prospects.peers, prospects.workload, leaves).rules
-    node_filter = NodeFilter(prospects.pod, rules, cluster.free_attachments, leaves)
+    node_filter = prospects.filter_by(Topology(prospects.peers, prospects.workload, leaves), leaves)
     if usage := next(filter(node_filter.fits, prospects.nodes), None):
         yield Unknown(
             f"whether the scheduler preempts pods of lower priority, as it could on {usage.state.name}"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import ZONE, req
+from tests.builders import ZONE, container, req
 from tests.placement import (
     DRIVER,
     HOST,
@@ -56,6 +56,11 @@ def by_zone(labels=WEB, **more):
 
 def using(*claims):
     return new(**mounting(*claims))
+
+
+def item_in(version, *objects):
+    (snapshot,) = whole(*CLUSTER, *objects)
+    return item_of([snapshot | {"kubernetesVersion": version}])
 
 
 ELSEWHERE = old("a1", DB, namespace="other")
@@ -208,6 +213,17 @@ def test_a_claim_that_is_bound_without_a_look_at_the_pod_is_unknown():
     ],
 )
 def test_a_negative_namespace_selector_is_read_as_the_release_does(version, relation, peer, verdict, fitting):
-    (snapshot,) = whole(*CLUSTER, peer, new(**relation(term(ZONE, DB, **NOT_IN_PROD))))
-    item = item_of([snapshot | {"kubernetesVersion": version}])
+    item = item_in(version, peer, new(**relation(term(ZONE, DB, **NOT_IN_PROD))))
     assert (item["verdict"], item["existingNodes"]["fitting"]) == (verdict, fitting.split())
+
+
+PORTS = [{"containerPort": 80, "hostPort": 80}]
+APP_PORT = {"containers": [container(ports=PORTS)]}
+SIDECAR_PORT = {"initContainers": [container("proxy", ports=PORTS, restartPolicy="Always")]}
+
+
+@pytest.mark.parametrize(("own", "theirs"), [(APP_PORT, SIDECAR_PORT), (SIDECAR_PORT, APP_PORT)])
+@pytest.mark.parametrize(("version", "fitting"), [("1.33", ALL), ("1.34", "a2 b1 bare")])
+def test_a_sidecars_host_port_counts_from_1_34(version, fitting, own, theirs):
+    item = item_in(version, new(**own), old("a1", **theirs))
+    assert item["existingNodes"]["fitting"] == fitting.split()
