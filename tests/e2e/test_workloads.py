@@ -136,7 +136,7 @@ def test_fitting_nowhere_is_one_series_for_the_cluster(api, operator):
 def test_consolidation_waits_for_the_slow_period(api, start_operator):
     api.create(three_families())
     patient = start_operator("--usage-interval", "0", "--consolidation-interval", "3600")
-    api.create(ready_node(labels={CAPACITY_TYPE: "spot"}))
+    api.create(ready_node(labels={CAPACITY_TYPE: "spot"}), pod())
     eventually(lambda: api.status()["usage"]["nodes"], 1)
     assert patient.metric(FINDINGS, code="ConsolidationBlocked") is None
     patient.kill()

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
+from poolfit.analysis.consolidation.blocked import BlockedNodes
+from poolfit.analysis.consolidation.bound_pods import BoundPods
+from poolfit.analysis.consolidation.simulation import Simulator
 from poolfit.analysis.fit.limits import headroom
 from poolfit.analysis.memo import Memo
 from poolfit.analysis.model import PoolAnalyzer, PoolModel
@@ -30,6 +33,7 @@ class Analyzer:
 
     def __init__(self) -> None:
         self._pools: dict[str, _PoolReporter] = {}
+        self._bound = BoundPods()
 
     @property
     def has_findings_on_nodes(self) -> bool:
@@ -56,12 +60,15 @@ class Analyzer:
                 models[name] = self._pools[name].model(view)
             except tolerate as error:
                 failures[name] = error
-        scope = ClusterScope(cluster, models, Engine(cluster, models))
+        engine = Engine(cluster, models)
+        scope = ClusterScope(cluster, models, engine, Simulator(engine, self._bound))
         for name in models:
             try:
                 reports[name] = self._pools[name].report(valid[name], scope, all_nodes=all_nodes)
             except tolerate as error:
                 failures[name] = error
+        if not self.has_findings_on_nodes:
+            self._bound = BoundPods()  # not worth its memory until the next slow period
         findings = () if failures else most_severe_first(run_checks(scope))
         return Analysis(dict(sorted(reports.items())), findings, models, failures)
 
@@ -73,6 +80,7 @@ class _PoolReporter:
         self._analyzer = PoolAnalyzer()
         self._memo = Memo()
         self._on_model: list[RankedFinding] = []
+        self._blocked_nodes = BlockedNodes()
         self.on_nodes: list[RankedFinding] = []
 
     def model(self, view: PoolView) -> PoolModel:
@@ -85,9 +93,8 @@ class _PoolReporter:
         name = view.pool.name
         model = cluster.models[name]
         if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes):
-            self.on_nodes = run_checks(
-                NodesScope(model, [node for node in usage if name in node.pools], cluster)
-            )
+            nodes = [node for node in usage if name in node.pools]
+            self.on_nodes = run_checks(NodesScope(model, nodes, cluster, all_nodes, self._blocked_nodes))
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
         findings = most_severe_first([*self._on_model, *run_checks(scope), *self.on_nodes])

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from poolfit.analysis.consolidation.blocked import BlockedNodes
+from poolfit.analysis.consolidation.simulation import Simulator
 from poolfit.analysis.fit.limits import Headroom
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Engine
@@ -23,6 +25,7 @@ class ClusterScope:
     view: ClusterView
     models: Mapping[str, PoolModel]
     engine: Engine
+    simulator: Simulator
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,9 @@ class NodesScope:
     model: PoolModel
     nodes: Sequence[NodeUsage]
     cluster: ClusterScope
+    is_due: bool
+    """False between the slow periods, when it is enough to see whether what was found still holds."""
+    blocked_nodes: BlockedNodes
 
 
 # A check whose scope is the PoolModel itself runs only when that changes.

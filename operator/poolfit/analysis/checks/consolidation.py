@@ -1,4 +1,4 @@
-"""The finding on nodes that Karpenter cannot replace with cheaper ones."""
+"""The finding on nodes that Karpenter could delete or make cheaper, and leaves as they are."""
 
 from collections.abc import Iterator
 
@@ -15,15 +15,15 @@ def consolidation_blocked(scope: NodesScope) -> Iterator[Finding]:
     model = scope.model
     if not (model.pool.karpenter_labels and model.inputs.launch.consolidates):
         return
-    current = (usage for usage in scope.nodes if not usage.state.node.deleting)
-    blocked = {usage.state.name: reason for usage in current if (reason := model.replacer.obstacle(usage))}
-    if blocked:
-        names = sorted(blocked)
-        message = (
-            f"Karpenter cannot replace {counted(len(names), 'node')} ({listed(names, most=3)}) though "
-            f"cheaper types would do: for {names[0]}, {blocked[names[0]]}."
-            f"{'' if model.prices.are_real else ESTIMATE_NOTE}"
-        )
+    blocked, simulator = scope.blocked_nodes, scope.cluster.simulator
+    if examples := blocked.update(simulator, model, scope.nodes, all_nodes=scope.is_due):
+        names = blocked.names
+        causes = "".join(f" For {name}, {blocker.why}." for name, blocker in examples)
+        note = ESTIMATE_NOTE * any(blocker.is_by_estimate for _, blocker in examples)
+        nodes = f"{counted(len(names), 'node')} ({listed(names, most=3)})"
         yield Finding(
-            code=CONSOLIDATION_BLOCKED, severity=Severity.INFO, subject=model.subject, message=message
+            code=CONSOLIDATION_BLOCKED,
+            severity=Severity.INFO,
+            subject=model.subject,
+            message=f"Karpenter cannot consolidate {nodes}.{causes}{note}",
         )

@@ -1,96 +1,78 @@
-"""Whether Karpenter could replace a node with a cheaper one."""
+"""Whether Karpenter would take a new node of one pool in place of a dearer one."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
-from poolfit.analysis.fit.new_node import PodFitter, has_enough
+from poolfit.analysis.fit.new_node import PodFitter
 from poolfit.analysis.fit.type_index import AmountIndex, IndexedOffering
 from poolfit.analysis.pool.bits import members
 from poolfit.analysis.pool.prices import Prices, launched_first
 from poolfit.analysis.wording import counted
-from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.karpenter import SPOT_TO_SPOT
+from poolfit.cluster.records.nodes import Node
 from poolfit.instances.types import OfferedType, price_key
-from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
-from poolfit.scheduling.ports import HostPort
 
 _SPOT_TO_SPOT_TYPES = 15
 
 
-class Replacer:
-    """Looks for a cheaper node to take all the pods of one, as Karpenter would."""
+class Shortfall(NamedTuple):
+    """Why the cheaper types are not enough."""
 
+    of: str
+    """The gate, or the label of which they have too few values."""
+    why: str
+    """With the remedy. It is worded to follow "so many cheaper types would hold its pods"."""
+
+
+class Replacer:
     def __init__(self, fitter: PodFitter, prices: Prices, *, is_spot_to_spot_off: bool) -> None:
         self._is_spot_to_spot_off = is_spot_to_spot_off
         self._fitter = fitter
         self._prices = prices
         self._by_amount: dict[tuple[int, ...], AmountIndex] = {}
-        self._obstacles: WeakKeyDictionary[NodeUsage, str | None] = WeakKeyDictionary()
 
     @cached_property
     def _sold(self) -> dict[str, OfferedType]:
         return {offered.instance_type.name: offered for offered in self._fitter.pool.types.all}
 
-    def obstacle(self, usage: NodeUsage) -> str | None:
-        """None too where no cheaper type holds its pods, because then nothing is lost."""
-        if usage not in self._obstacles:
-            self._obstacles[usage] = self._obstacle(usage)
-        return self._obstacles[usage]
+    def price_of(self, node: Node) -> int | None:
+        offered = self._sold.get(node.labels.get(labels.INSTANCE_TYPE, ""))
+        return self._prices.of(offered, price_key(node.labels)) if offered else None
 
-    def _obstacle(self, usage: NodeUsage) -> str | None:
-        fitter, given = self._fitter, usage.state.node.labels
-        offered = self._sold.get(given.get(labels.INSTANCE_TYPE, ""))
-        price = offered and self._prices.of(offered, price_key(given))
-        if not price:
-            return None
-        types, allowed_offerings = self._holding(usage)
-        is_spot = given.get(labels.CAPACITY_TYPE) == labels.SPOT
-        spot_offerings = tuple(
-            entry
-            for entry in allowed_offerings
-            if is_spot and entry[0].get(labels.CAPACITY_TYPE) == labels.SPOT
-        )
-        allowed_offerings = spot_offerings or allowed_offerings
-        if not (cheaper := types & self._by_price(allowed_offerings).below(price)):
-            return None
-        found = f"{counted(cheaper.bit_count(), 'cheaper type')} would hold its pods"
-        if spot_offerings and self._is_spot_to_spot_off:
-            return f"{found}, but its gate {SPOT_TO_SPOT} is off. Turn that on"
-        for key, required in fitter.required.items():
-            carriers = fitter.index.by_value(key, allowed_offerings).values()
-            if not has_enough(carriers, cheaper, required):
-                values = counted(sum(bool(types & cheaper) for types in carriers), "value")
-                return (
-                    f"{found}, with {values} of {key} where minValues is {required}. Allow more types, or "
-                    "lower it"
-                )
+    def values(self, key: str, types: int) -> int:
+        """How many count towards minValues."""
+        return sum(bool(types & carriers) for carriers in self._fitter.index.as_sold(key).values())
+
+    def cheaper(
+        self,
+        node: Node,
+        price: int,
+        types: int,
+        offerings: tuple[IndexedOffering, ...],
+        required: Mapping[str, int],
+    ) -> tuple[int, Shortfall | None]:
+        """Those of a NodeClaim's types that cost less than the Node, given its offerings and minValues."""
+        is_spot = node.labels.get(labels.CAPACITY_TYPE) == labels.SPOT
+        spot = tuple(e for e in offerings if is_spot and e[0].get(labels.CAPACITY_TYPE) == labels.SPOT)
+        cheaper = types & self._by_price(spot or offerings).below(price)
+        return cheaper, self._shortfall(cheaper, required, is_spot_to_spot=bool(spot)) if cheaper else None
+
+    def _shortfall(
+        self, types: int, required: Mapping[str, int], *, is_spot_to_spot: bool
+    ) -> Shortfall | None:
+        if is_spot_to_spot and self._is_spot_to_spot_off:
+            return Shortfall(SPOT_TO_SPOT, f"but Karpenter's gate {SPOT_TO_SPOT} is off. Turn that on")
+        for key, least in required.items():
+            if (found := self.values(key, types)) < least:
+                why = f"with {counted(found, 'value')} of {key} where minValues is {least}"
+                return Shortfall(key, f"{why}. Allow more types, or lower it")
         # Karpenter keeps the larger of 15 and the prefix that meets minValues, which is there by now.
-        if spot_offerings and cheaper.bit_count() < _SPOT_TO_SPOT_TYPES:
-            return (
-                f"{found}, and a spot node's spot replacement needs {_SPOT_TO_SPOT_TYPES}. Allow more types"
-            )
+        if is_spot_to_spot and types.bit_count() < _SPOT_TO_SPOT_TYPES:
+            why = f"and a spot node's spot replacement needs {_SPOT_TO_SPOT_TYPES}"
+            return Shortfall(labels.INSTANCE_TYPE, f"{why}. Allow more types")
         return None
-
-    def _holding(self, usage: NodeUsage) -> tuple[int, tuple[IndexedOffering, ...]]:
-        """The types that could take all the node's workloads together, and the offerings that suit them."""
-        fitter, index = self._fitter, self._fitter.index
-        types, allowed_offerings, sizes = index.usable, index.offerings, []
-        ports: list[HostPort] = []
-        for shape, count in usage.shapes.items():
-            if shape.workload:
-                pod = shape.workload.requirements
-                if (pod_fit := fitter.fit(pod)) is None:
-                    return 0, ()
-                types &= pod_fit.types
-                if len(pod_fit.selection.offerings) < len(index.offerings):
-                    allowed_offerings = tuple(
-                        entry for entry in allowed_offerings if entry in pod_fit.selection.offerings
-                    )
-                sizes += [pod.footprint] * count
-                ports += pod.host_ports
-        size = ResourceList.total(sizes)
-        return types & index.free.holding(size, ports) & fitter.believed_to_hold(size), allowed_offerings
 
     def _by_price(self, allowed_offerings: tuple[IndexedOffering, ...]) -> AmountIndex:
         key, index = tuple(map(id, allowed_offerings)), self._fitter.index

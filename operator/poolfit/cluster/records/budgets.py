@@ -1,5 +1,6 @@
 """What is kept of a PodDisruptionBudget."""
 
+import re
 from dataclasses import dataclass
 
 from poolfit.api.v1alpha1.snapshot import keep
@@ -8,7 +9,8 @@ from poolfit.scheduling.selectors import LabelSelector
 from poolfit.schema import Manifest, Model, parse
 
 BUDGET_FIELDS = keep(
-    spec=keep("selector", "minAvailable", "maxUnavailable"), status=keep("disruptionsAllowed")
+    spec=keep("selector", "minAvailable", "maxUnavailable", "unhealthyPodEvictionPolicy"),
+    status=keep("disruptionsAllowed", "currentHealthy", "expectedPods"),
 )
 
 
@@ -16,10 +18,13 @@ class _Spec(Model):
     selector: LabelSelector | None = None
     min_available: int | str | None = None
     max_unavailable: int | str | None = None
+    unhealthy_pod_eviction_policy: str = ""
 
 
 class _Status(Model):
     disruptions_allowed: int | None = None
+    current_healthy: int | None = None
+    expected_pods: int | None = None
 
 
 class _BudgetManifest(Model):
@@ -35,12 +40,31 @@ class Budget:
     max_unavailable: int | str | None
     is_exhausted: bool | None
     """By its status, which a manifest lacks."""
+    lets_some_go: bool
+    """Some of its pods are unhealthy, and it lets those be evicted whatever it has left."""
+
+    def allows_none_of(self, pods: int) -> bool:
+        """By its spec, if it selects that many and all are healthy."""
+        if self.max_unavailable is not None:
+            return _of(pods, self.max_unavailable) == 0
+        needed = _of(pods, self.min_available)
+        return needed is not None and needed >= pods
+
+
+def _of(pods: int, amount: int | str | None) -> int | None:
+    """Kubernetes rounds a percentage up."""
+    if not isinstance(amount, str):
+        return amount
+    return -(-pods * int(amount[:-1]) // 100) if re.fullmatch("[0-9]{1,3}%", amount) else None
 
 
 def read_budget(manifest: Manifest) -> Budget | None:
     """None for one that selects no pod."""
     budget = parse(_BudgetManifest, manifest)
-    spec, allowed = budget.spec, budget.status.disruptions_allowed
+    spec, status = budget.spec, budget.status
+    healthy, expected = status.current_healthy, status.expected_pods
+    # Generated manifests carry a status of zeros, which has counted no pod.
+    allowed = None if healthy == expected == 0 else status.disruptions_allowed
     if spec.selector is None:
         return None
     return Budget(
@@ -48,4 +72,5 @@ def read_budget(manifest: Manifest) -> Budget | None:
         min_available=spec.min_available,
         max_unavailable=spec.max_unavailable,
         is_exhausted=None if allowed is None else allowed <= 0,
+        lets_some_go=spec.unhealthy_pod_eviction_policy == "AlwaysAllow" and (healthy or 0) < (expected or 0),
     )

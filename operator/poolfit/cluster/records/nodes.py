@@ -57,6 +57,7 @@ class Node:
     allocatable: ResourceList
     deleting: bool
     cordoned: bool
+    do_not_disrupt: bool
     readiness: str
     """Its Ready condition: True, False, Unknown, or nothing where the input has none."""
     settled: bool
@@ -80,6 +81,7 @@ def read_node(manifest: Manifest) -> Node:
         allocatable=node.status.allocatable or node.status.capacity,  # the API server's default
         deleting=bool(node.metadata.deletion_timestamp),
         cordoned=node.spec.unschedulable,
+        do_not_disrupt=node.metadata.annotations.get(labels.DO_NOT_DISRUPT) == "true",
         readiness=readiness,
         settled=readiness == "True" and initialised and all(taint.key != _UNINITIALIZED for taint in taints),
         image=profile_of_image(node.status.node_info.os_image),

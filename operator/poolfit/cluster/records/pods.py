@@ -28,6 +28,7 @@ from poolfit.pods.workloads import read_workload
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import NODE_NAME, node_clauses
+from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.scheduling.ports import HostPort
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.scheduling.topology import Constraint, Relation
@@ -82,12 +83,23 @@ class PodShape:
     is_outdated: bool
     """Its template is replaced or removed, so it takes room but need not start again."""
     is_terminating: bool
+    do_not_disrupt: bool
+    """For good, and not only for a duration."""
 
     def with_role(self, role: DaemonPod | WorkloadShape) -> "PodShape":
-        return shared(PodShape, self.requests, role, self.is_outdated, self.is_terminating)
+        return shared(
+            PodShape, self.requests, role, self.is_outdated, self.is_terminating, self.do_not_disrupt
+        )
 
     def outdated(self) -> "PodShape":
-        return shared(PodShape, self.requests, self.role, True, self.is_terminating)
+        return shared(PodShape, self.requests, self.role, True, self.is_terminating, self.do_not_disrupt)
+
+    @property
+    def owner(self) -> str:
+        role = self.role
+        if isinstance(role, DaemonPod):
+            return f"{'Pod' if role.is_static else 'DaemonSet'}/{role.key}"
+        return role.owner
 
     @property
     def daemon_pod(self) -> DaemonPod | None:
@@ -136,9 +148,13 @@ class Pod:
 
 
 def pod_shape(
-    requests: ResourceList, role: DaemonPod | WorkloadShape, *, is_terminating: bool = False
+    requests: ResourceList,
+    role: DaemonPod | WorkloadShape,
+    *,
+    is_terminating: bool = False,
+    do_not_disrupt: bool = False,
 ) -> PodShape:
-    return shared(PodShape, requests, role, False, is_terminating)
+    return shared(PodShape, requests, role, False, is_terminating, do_not_disrupt)
 
 
 def _repulsions(constraints: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
@@ -184,7 +200,12 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
         karpenter=karpenter,
         namespace=sys.intern(namespace),
         node=sys.intern(spec.node_name),
-        shape=pod_shape(requests, role, is_terminating=bool(meta.deletion_timestamp)),
+        shape=pod_shape(
+            requests,
+            role,
+            is_terminating=bool(meta.deletion_timestamp),
+            do_not_disrupt=meta.annotations.get(DO_NOT_DISRUPT) == "true",
+        ),
         is_pending=is_pending,
         claims=tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
         claim_templates=() if spec.node_name else ephemeral_claims(namespace, meta.name, spec),

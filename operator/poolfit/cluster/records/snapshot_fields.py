@@ -14,6 +14,7 @@ from poolfit.pods.spec import inline_disk, unknown_fields
 from poolfit.pods.workloads import TEMPLATE_PATHS
 from poolfit.providers.readiness import CONDITION_FIELDS
 from poolfit.providers.registry import CNIS, NODE_CLASS_KINDS
+from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.schema import Manifest
 from poolfit.variables import as_env, main_container, read_variables
 
@@ -74,7 +75,9 @@ NODE_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
         "labels",
-        annotations=keep(*(name for kind in NODE_CLASS_KINDS for name in kind.hash_annotations)),
+        annotations=keep(
+            DO_NOT_DISRUPT, *(name for kind in NODE_CLASS_KINDS for name in kind.hash_annotations)
+        ),
     ),
     spec=keep("taints", "unschedulable"),
     status=keep("capacity", "allocatable", conditions=keep("type", "status"), nodeInfo=keep("osImage")),
@@ -84,7 +87,7 @@ POD_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
         "creationTimestamp",
-        annotations=keep(MIRROR_ANNOTATION),
+        annotations=keep(MIRROR_ANNOTATION, DO_NOT_DISRUPT),
         ownerReferences=_OWNERS,
     ),
     spec=_kept_spec,

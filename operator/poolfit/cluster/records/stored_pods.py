@@ -12,6 +12,7 @@ from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, Pod,
 from poolfit.pods.policies import Policies
 from poolfit.pods.spec import EVALUATED, inline_disk, unknown_fields
 from poolfit.pods.versions import Rules
+from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.schema import Manifest
 
 _SPEC_FIELDS = tuple(sorted(EVALUATED - {"containers", "initContainers", "nodeName", "volumes"}))
@@ -85,7 +86,9 @@ def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[s
                 for name in ("pod-template-hash", "pod-template-generation", REVISION_LABEL)
                 if name in labels
             },
-            "annotations": {LABEL_KEYS: meta.get("annotations", {}).get(LABEL_KEYS)},
+            "annotations": {
+                name: meta.get("annotations", {}).get(name) for name in (LABEL_KEYS, DO_NOT_DISRUPT)
+            },
             "deletionTimestamp": meta.get("deletionTimestamp") is not None,
         },
         "spec": kept,

@@ -243,7 +243,7 @@ def test_usual_workloads_on_a_healthy_cluster_raise_no_alarm():
 def test_a_shape_is_evaluated_once_however_many_pods_and_events(monkeypatch):
     evaluated, best = [], PodFitter.best
     monkeypatch.setattr(PodFitter, "best", lambda *arguments: evaluated.append(1) or best(*arguments))
-    cluster, analyzer = cluster_of(three_families(), node()), Analyzer()
+    cluster, analyzer = cluster_of(three_families(), node(taints=[TAINT])), Analyzer()
     for index in range(40):
         manifest = pod(f"p{index}", on=("", "node-1")[index % 2], requests={"cpu": f"{index % 5 + 1}m"})
         cluster.put(*address(manifest), manifest)
@@ -361,7 +361,7 @@ def test_without_prices_consolidation_goes_by_size_and_says_so():
 
 def test_consolidation_is_judged_only_in_a_thorough_survey():
     spot = ready_node(labels={CAPACITY_TYPE: "spot"})
-    cluster, analyzer = cluster_of(three_families(), spot), Analyzer()
+    cluster, analyzer = cluster_of(three_families(), spot, pod()), Analyzer()
 
     def is_blocked(**options):
         found = analyzer.analyze(cluster.view(**options)).reports["general"].findings

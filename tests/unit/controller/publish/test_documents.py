@@ -71,8 +71,7 @@ def test_an_event_marks_each_finding_that_appears_or_clears():
     ]
     assert events(broken, [POOL, daemon_of("5Gi")]) == []
     assert events(broken, [*broken, node(labels={TYPE: "c5.large"})]) == [
-        ("Warning", "InstanceTypesUnusable"),
-        ("Normal", "ConsolidationBlocked"),
+        ("Warning", "InstanceTypesUnusable")
     ]
     assert events(broken, healthy) == [
         ("Normal", "InstanceTypesUnusableCleared"),

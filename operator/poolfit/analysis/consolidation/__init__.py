@@ -1,0 +1,1 @@
+"""Why Karpenter leaves a node that it could delete, or replace with a cheaper one."""
