@@ -288,7 +288,7 @@ spec:
                 - message: a name goes with source InstanceCatalog, and with no other
                   rule: has(self.name) == (has(self.source) && self.source == 'InstanceCatalog')
               disruption:
-                description: As in Karpenter. Only whether it turns consolidation
+                description: As in Karpenter. Only whether it or a budget turns consolidation
                   off is read.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
 from poolfit.analysis.consolidation.blocked import BlockedNodes
-from poolfit.analysis.consolidation.bound_pods import BoundPods
 from poolfit.analysis.consolidation.simulation import Simulator
 from poolfit.analysis.fit.limits import headroom
 from poolfit.analysis.memo import Memo
@@ -33,7 +32,6 @@ class Analyzer:
 
     def __init__(self) -> None:
         self._pools: dict[str, _PoolReporter] = {}
-        self._bound = BoundPods()
 
     @property
     def has_findings_on_nodes(self) -> bool:
@@ -61,14 +59,12 @@ class Analyzer:
             except tolerate as error:
                 failures[name] = error
         engine = Engine(cluster, models)
-        scope = ClusterScope(cluster, models, engine, Simulator(engine, self._bound))
+        scope = ClusterScope(cluster, models, engine, Simulator(engine))
         for name in models:
             try:
                 reports[name] = self._pools[name].report(valid[name], scope, all_nodes=all_nodes)
             except tolerate as error:
                 failures[name] = error
-        if not self.has_findings_on_nodes:
-            self._bound = BoundPods()  # not worth its memory until the next slow period
         findings = () if failures else most_severe_first(run_checks(scope))
         return Analysis(dict(sorted(reports.items())), findings, models, failures)
 

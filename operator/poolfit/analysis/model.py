@@ -30,7 +30,7 @@ from poolfit.cluster.records.karpenter import SPOT_TO_SPOT
 from poolfit.cluster.view import ClusterView, PoolView
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False, weakref_slot=True)
 class PoolModel:
     """The nodes that a pool could launch: its types, the daemons on each, and what is left for pods."""
 

@@ -444,7 +444,7 @@ spec:
                 description: Karpenter's priority among pools, from 1 to 100. It orders them in `poolfit explain`.
               disruption:
                 x-kubernetes-preserve-unknown-fields: true
-                description: As in Karpenter. Only whether it turns consolidation off is read.
+                description: As in Karpenter. Only whether it or a budget turns consolidation off is read.
                 type: object
               replicas:
                 maximum: 2147483647

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 from poolfit.analysis.consolidation.destinations import is_in_service
@@ -14,6 +13,7 @@ from poolfit.analysis.model import PoolModel
 from poolfit.analysis.wording import counted
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.karpenter import PREFERENCE_POLICY
+from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.totals import swap
 from poolfit.scheduling import labels
 from poolfit.scheduling.topology import Constraint, Relation
@@ -29,11 +29,17 @@ class _Gain(NamedTuple):
     is_by_estimate: bool = False
 
 
+class _Judged(NamedTuple):
+    usage: NodeUsage
+    rules: object
+    by_subject: dict[str, Blocker]
+
+
 class BlockedNodes:
     """Of one pool, from pass to pass. A simulation is too dear to repeat for each of them at every event."""
 
     def __init__(self) -> None:
-        self._blocked: dict[str, tuple[NodeUsage, dict[str, Blocker]]] = {}
+        self._blocked: dict[str, _Judged] = {}
 
     @property
     def names(self) -> list[str]:
@@ -42,35 +48,31 @@ class BlockedNodes:
     def update(
         self, simulator: Simulator, model: PoolModel, nodes: Sequence[NodeUsage], *, all_nodes: bool
     ) -> list[tuple[str, Blocker]]:
-        """The blockers that keep the most Nodes, each with one of them. These always hold for this view.
+        """The blockers that keep the most Nodes, each with one of them.
 
-        Without `all_nodes` it seeks no new Node, and takes on trust the others that have not changed.
+        Without `all_nodes` only those examples are judged again, once they, a pool or a budget change.
         """
         current = {usage.state.name: usage for usage in nodes if is_in_service(usage.state.node)}
-        blocked = self._blocked = {name: was for name, was in self._blocked.items() if name in current}
-
-        @cache
-        def judged(name: str) -> dict[str, Blocker]:
-            found = {blocker.subject: blocker for blocker in blockers(simulator, model, current[name])}
-            swap(blocked, name, (current[name], found) if found else None)
-            return found
-
-        for name in current if all_nodes else [n for n, (was, _) in blocked.items() if was is not current[n]]:
-            judged(name)
+        kept = {} if all_nodes else {name: was for name, was in self._blocked.items() if name in current}
+        self._blocked = kept
+        stale = list(current) if all_nodes else []
         while True:
-            widest = self._widest()
-            firsts = [
-                next((name for name in names if subject in judged(name)), "") for subject, names in widest
+            for name in stale:
+                found = {blocker.subject: blocker for blocker in blockers(simulator, model, current[name])}
+                swap(kept, name, _Judged(current[name], simulator.rules, found) if found else None)
+            examples = [(names[0], subject) for subject, names in self._widest()]
+            stale = [
+                name
+                for name in dict(examples)
+                if kept[name].usage is not current[name] or kept[name].rules != simulator.rules
             ]
-            if self._widest() == widest:
-                return [
-                    (name, judged(name)[subject]) for name, (subject, _) in zip(firsts, widest, strict=True)
-                ]
+            if not stale:
+                return [(name, kept[name].by_subject[subject]) for name, subject in examples]
 
     def _widest(self) -> list[tuple[str, list[str]]]:
         by_subject = defaultdict(list)
         for name in self.names:
-            for subject in self._blocked[name][1]:
+            for subject in self._blocked[name].by_subject:
                 by_subject[subject].append(name)
         return sorted(by_subject.items(), key=lambda entry: (-len(entry[1]), entry[0]))[:_MOST_EXAMPLES]
 
@@ -119,8 +121,10 @@ def _gain(simulation: Simulation, model: PoolModel, usage: NodeUsage) -> _Gain |
     return _Gain(Blocker(f"{shortfall.of}{where}", why), not are_real)
 
 
-def _soft_term(owner: str, term: Constraint) -> Blocker:
-    subject = f"the {term.title} of {owner} on {term.key}"
+def _soft_term(workload: WorkloadShape, term: Constraint) -> Blocker:
     remedy = "Raise its maxSkew or remove it" if term.relation is Relation.SPREAD else "Remove it"
-    why = f"{subject} keeps a pod from moving, as Karpenter holds to it"
-    return Blocker(subject, f"{why}. {remedy}, or set {PREFERENCE_POLICY}=Ignore")
+    title = f"the {term.title} of {workload.owner} on {term.key}"
+    why = f"Karpenter would launch a node rather than break {title}"
+    # Replicas without a controller would each repeat it.
+    owner = workload.labels.namespace if workload.owner.startswith("Pod/") else workload.owner
+    return Blocker(f"{term.title} {owner} {term.key}", f"{why}. {remedy}, or set {PREFERENCE_POLICY}=Ignore")

@@ -45,6 +45,14 @@ class NodesByRoom:
         self.free_attachments = view.free_attachments
         self.unsuited: dict[object, int] = defaultdict(int)
         """By what pods ask of a kind of node, the Nodes that are so far known to refuse them."""
+        self._by_domain: dict[str, dict[str | None, int]] = {}
+
+    def in_domain(self, key: str, domain: str | None) -> int:
+        if key not in self._by_domain:
+            self._by_domain[key] = defaultdict(int)
+            for position, usage in enumerate(self.usage):
+                self._by_domain[key][domain_of(usage.state, key)] |= 1 << position
+        return self._by_domain[key][domain]
 
 
 class OtherNodes:
@@ -61,11 +69,14 @@ class OtherNodes:
         nodes, clauses = self._nodes, (attempt.terms[0] + attempt.preferred,)
         held = pod if clauses == pod.clauses else pod.changed(clauses=clauses)
         kind, node_filter = (clauses, pod.tolerations, pod.volumes), NodeFilter(held, (), self._attachments)
-        for position in members(nodes.room.holding(pod.footprint, self._others & ~nodes.unsuited[kind])):
+        left = nodes.room.holding(pod.footprint, self._others & ~nodes.unsuited[kind])
+        while left:
+            position = next(members(left))
+            left ^= 1 << position
             usage = self._filled.get(position) or nodes.usage[position]
-            if usage.free.holds(pod.footprint) and all(
-                x.allows(domain_of(usage.state, x.key)) for x in limits
-            ):
+            if limit := next((x for x in limits if not x.allows(domain_of(usage.state, x.key))), None):
+                left &= ~nodes.in_domain(limit.key, domain_of(usage.state, limit.key))
+            elif position not in self._filled or usage.free.holds(pod.footprint):
                 if (obstacle := node_filter.obstacle(usage)) is None:
                     return position
                 if obstacle.cause in _BY_KIND_OF_NODE:

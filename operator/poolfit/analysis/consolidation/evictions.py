@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from poolfit.analysis.consolidation.bound_pods import BoundPods
+from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.wording import listed
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.budgets import Budget
@@ -15,6 +15,7 @@ from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.scheduling.taints import Taint, tolerated
+from poolfit.scheduling.topology import PodSelector
 
 _DISRUPTED = (Taint(key="karpenter.sh/disrupted", effect="NoSchedule"),)
 # The schedules that recur at a fixed period, with that period in minutes.
@@ -63,8 +64,8 @@ def _is_always_active(budget: Mapping[str, Any]) -> bool:
 class Evictions:
     """For one view."""
 
-    def __init__(self, budgets: Mapping[str, Budget], bound: BoundPods) -> None:
-        self._budgets, self._bound = budgets, bound
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._budgets = engine, engine.cluster.budgets
         self._by_labels: dict[ObjectLabels, Blocker | None] = {}
 
     def blockers(self, usage: NodeUsage) -> Iterator[Blocker]:
@@ -102,9 +103,11 @@ class Evictions:
     def _is_exhausted(self, namespace: str, budget: Budget) -> bool:
         if budget.is_exhausted is not None:
             return budget.is_exhausted and not budget.lets_some_go
-        answers = [(given.match(budget.selector), on) for given, on in self._bound.of_namespace(namespace)]
-        # Those that it may select count too, as more pods can only allow more.
-        return budget.allows_none_of(sum(sum(on.values()) for answer, on in answers if answer is not False))
+        placed, is_doubtful = self._engine.peers.selected(
+            PodSelector(namespaces=frozenset({namespace}), namespace_labels=None, labels=budget.selector)
+        )
+        healthy = sum(pods for _, shape, pods in placed if not shape.is_terminating)
+        return not is_doubtful and budget.allows_none_of(healthy)
 
     @cached_property
     def _by_namespace(self) -> dict[str, list[str]]:

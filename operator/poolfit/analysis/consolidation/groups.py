@@ -4,20 +4,20 @@ Unlike kube-scheduler, Karpenter holds a pod to its preferences too, and always 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-from poolfit.analysis.consolidation.bound_pods import BoundPods
+from poolfit.analysis.fit.peers import Selected
 from poolfit.analysis.fit.preferences import Attempt
 from poolfit.analysis.fit.topology import is_counted, selector_of
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.cluster.node_index import NodeState
-from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.records.pods import PodShape
+from poolfit.cluster.totals import tally
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
-from poolfit.scheduling.selectors import Answer, ObjectLabels
+from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.scheduling.taints import tolerated
 from poolfit.scheduling.topology import Constraint, PodSelector, Relation
 
@@ -60,73 +60,98 @@ class Moves:
     """Those that the new node is held to."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Domains:
+    """Those of one topology key, as one kind of pod sees them."""
+
+    key: str
+    of_node: Mapping[str, str]
+    """For the Nodes that count."""
+    every: set[str]
+    """Among which the emptiest is sought."""
+
+
+class _Group:
+    """The bound pods that a term selects, or that have it."""
+
+    def __init__(self, selected: Selected) -> None:
+        if selected.is_doubtful:
+            raise UndecidedError
+        self.shapes: set[PodShape] = set()
+        self._by_node: Counter[str] = Counter()
+        self._by_domain: dict[_Domains, Counter[str]] = {}
+        for state, shape, pods in selected.placed:
+            if not shape.is_terminating:
+                self.shapes.add(shape)
+                self._by_node[state.name] += pods
+
+    def counts(self, domains: _Domains, moves: Moves) -> Counter[str]:
+        if domains not in self._by_domain:
+            self._by_domain[domains] = Counter()
+            for node in self._by_node.keys() & domains.of_node.keys():
+                self._by_domain[domains][domains.of_node[node]] += self._by_node[node]
+        counts = self._by_domain[domains].copy()
+        if (drained := domains.of_node.get(moves.drained)) is not None:
+            tally(counts, {drained: self._by_node[moves.drained]}, -1)
+        for node in (node for shape, node in moves.placed if shape in self.shapes):
+            domain = moves.new_domains.get(domains.key) if node == NEW_NODE else domains.of_node.get(node)
+            if domain is not None:
+                counts[domain] += 1
+        return counts
+
+
 class Groups:
     """For one view."""
 
-    def __init__(self, engine: Engine, bound: BoundPods) -> None:
-        self._engine, self._bound = engine, bound
-        self._domains: dict[object, tuple[dict[str, str], set[str]]] = {}
-        self._selected: dict[PodSelector, tuple[set[ObjectLabels], Counter[str]]] = {}
-        self._repelling: dict[ObjectLabels, list[tuple[Constraint, Counter[str]]]] = {}
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._domains: dict[object, _Domains] = {}
+        self._selected: dict[PodSelector | None, _Group] = {}
+        self._owners: dict[Constraint, _Group] = {}
+        self._repelling: dict[ObjectLabels, list[Constraint]] = {}
 
-    def limits(self, workload: WorkloadShape, attempt: Attempt, moves: Moves) -> Iterator[Limit]:
+    def limits(
+        self, shape: PodShape, pod: PodRequirements, attempt: Attempt, moves: Moves
+    ) -> Iterator[Limit]:
         for constraint in attempt.constraints:
-            yield self._own(constraint, workload, attempt, moves)
-        for term, owners in self._repelled_by(workload.labels):
-            key, (domains, _) = LABELS.normalized(term.key), self._domains_of(term, workload, attempt)
-            moved = (node for shape, node in moves.placed if term in shape.repulsions)
-            yield Limit(term, key, _counts(key, domains, owners, moved, moves), most=0)
+            yield self._own(constraint, shape, self._domains_of(constraint, pod, attempt), attempt, moves)
+        for term in self._repelled_by(shape.role.labels):
+            domains = self._domains_of(term, pod, attempt)
+            yield Limit(term, domains.key, self._owners[term].counts(domains, moves), most=0)
 
-    def _own(self, constraint: Constraint, workload: WorkloadShape, attempt: Attempt, moves: Moves) -> Limit:
-        if (selector := selector_of(constraint, workload.labels)) is None:
-            raise UndecidedError
-        key, (selected, by_node) = LABELS.normalized(constraint.key), self._selected_by(selector)
-        domains, every = self._domains_of(constraint, workload, attempt)
-        moved = (node for shape, node in moves.placed if shape.role.labels in selected)
-        counts, is_self = _counts(key, domains, by_node, moved, moves), workload.labels in selected
+    def _own(
+        self, constraint: Constraint, shape: PodShape, domains: _Domains, attempt: Attempt, moves: Moves
+    ) -> Limit:
+        if (selector := selector_of(constraint, shape.role.labels)) not in self._selected:
+            self._selected[selector] = _Group(self._engine.peers.selected(selector))
+        group = self._selected[selector]
+        key, counts, is_self = domains.key, group.counts(domains, moves), shape in group.shapes
         if constraint.relation is Relation.ANTI_AFFINITY:
             return Limit(constraint, key, counts, most=0)
         if constraint.relation is Relation.AFFINITY:
             # The first of a group that wants to be together may go anywhere.
             return Limit(constraint, key, counts, least=int(bool(counts) or not is_self))
         on_key = [requirement for requirement in attempt.terms[0] if requirement.key == key]
-        wanted = [counts[domain] for domain in every if all(r.allows(domain) for r in on_key)]
+        wanted = [counts[domain] for domain in domains.every if all(r.allows(domain) for r in on_key)]
         emptiest = min(wanted, default=0) if len(wanted) >= constraint.min_domains else 0
         return Limit(constraint, key, counts, most=emptiest + constraint.max_skew - is_self)
 
-    def _selected_by(self, selector: PodSelector) -> tuple[set[ObjectLabels], Counter[str]]:
-        if selector not in self._selected:
-            selected, by_node = set(), Counter[str]()
-            for given, pods in self._bound.in_reach_of(selector):
-                if _known(self._engine.peers.selects(selector, given)):
-                    selected.add(given)
-                    by_node.update(pods)
-            self._selected[selector] = selected, by_node
-        return self._selected[selector]
-
-    def _repelled_by(self, given: ObjectLabels) -> Sequence[tuple[Constraint, Counter[str]]]:
+    def _repelled_by(self, given: ObjectLabels) -> list[Constraint]:
         if given not in self._repelling:
-            terms, selects = self._bound.repulsions(given.namespace) if self._any_repel else (), self._selects
-            self._repelling[given] = [(term, owners) for term, owners in terms if selects(term, given)]
+            terms = dict(self._engine.peers.repelling(given))
+            for term, owners in terms.items():
+                if owners.is_doubtful or term not in self._owners:
+                    self._owners[term] = _Group(owners)
+            self._repelling[given] = list(terms)
         return self._repelling[given]
 
-    def _selects(self, term: Constraint, given: ObjectLabels) -> bool:
-        return _known(self._engine.peers.selects(term.selector, given))
-
-    @cached_property
-    def _any_repel(self) -> bool:
-        return any(usage.repelling for usage in self._engine.cluster.usage or ())
-
-    def _domains_of(
-        self, constraint: Constraint, workload: WorkloadShape, attempt: Attempt
-    ) -> tuple[dict[str, str], set[str]]:
-        """Of each Node that counts, and all among which the emptiest is sought."""
+    def _domains_of(self, constraint: Constraint, pod: PodRequirements, attempt: Attempt) -> _Domains:
         key, is_spread = LABELS.normalized(constraint.key), constraint.relation is Relation.SPREAD
         terms = attempt.terms if is_spread and constraint.honors_affinity else None
-        tolerations = workload.requirements.tolerations if is_spread and constraint.honors_taints else None
+        tolerations = pod.tolerations if is_spread and constraint.honors_taints else None
         if (known := self._domains.get((key, terms, tolerations))) is not None:
             return known
-        domains = {
+        of_node = {
             state.name: domain
             for state in self._engine.peers.nodes
             if (domain := domain_of(state, key)) is not None
@@ -136,27 +161,10 @@ class Groups:
         of_pools = (
             f.domains(key) for f in fitters if tolerations is None or tolerated(f.pool.taints, tolerations)
         )
-        every = set() if key == labels.HOSTNAME else set(domains.values()).union(*of_pools)
-        self._domains[key, terms, tolerations] = domains, every
-        return domains, every
+        every = set() if key == labels.HOSTNAME else set(of_node.values()).union(*of_pools)
+        domains = self._domains[key, terms, tolerations] = _Domains(key, of_node, every)
+        return domains
 
 
 def domain_of(state: NodeState, key: str) -> str | None:
     return state.name if key == labels.HOSTNAME else state.node.labels.get(key)
-
-
-def _counts(
-    key: str, domains: Mapping[str, str], by_node: Mapping[str, int], moved: Iterable[str], moves: Moves
-) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for node, pods in (*by_node.items(), *((node, 1) for node in moved)):
-        domain = moves.new_domains.get(key) if node == NEW_NODE else domains.get(node)
-        if domain is not None and node != moves.drained:
-            counts[domain] = counts.get(domain, 0) + pods
-    return counts
-
-
-def _known(answer: Answer) -> bool:
-    if answer is None:
-        raise UndecidedError
-    return answer

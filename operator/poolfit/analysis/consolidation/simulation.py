@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from weakref import ref
 
-from poolfit.analysis.consolidation.bound_pods import BoundPods
 from poolfit.analysis.consolidation.destinations import Claim, NodesByRoom, OtherNodes
 from poolfit.analysis.consolidation.evictions import Evictions
 from poolfit.analysis.consolidation.groups import NEW_NODE, Groups, Limit, Moves, UndecidedError
@@ -35,10 +35,13 @@ def pods_to_move(usage: NodeUsage) -> list[tuple[PodShape, WorkloadShape]]:
 class Simulator:
     """What the simulations on one view share. Each part is worked out when asked for."""
 
-    def __init__(self, engine: Engine, bound: BoundPods) -> None:
-        bound.follow(engine.cluster.usage or ())
-        self.engine, self.groups = engine, Groups(engine, bound)
-        self.evictions = Evictions(engine.cluster.budgets, bound)
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.groups, self.evictions = engine, Groups(engine), Evictions(engine)
+
+    @cached_property
+    def rules(self) -> object:
+        """Equal for two views with the same pools and budgets. It keeps no old model in memory."""
+        return [ref(pool.model) for pool in self.engine.pools.by_name.values()], self.engine.cluster.budgets
 
     @cached_property
     def nodes(self) -> NodesByRoom:
@@ -60,7 +63,7 @@ class Simulation:
         self._moves = Moves(drained.state.name, [], {})
         self._needs_two_nodes = False
         self.claim: Claim | None = None
-        self.waived: list[tuple[str, Constraint]] = []
+        self.waived: list[tuple[WorkloadShape, Constraint]] = []
         """The terms that leniency gave up, with their workloads."""
         self.has_placed_all = self._run()
 
@@ -75,12 +78,12 @@ class Simulation:
 
     def _place(self, shape: PodShape, workload: WorkloadShape) -> bool:
         pod, pools = workload.requirements, self._pools
-        if pod.doubts:
+        if pod.doubts or pod.ignored or pod.undecidable:
             raise UndecidedError
         for attempt in attempts(
             pod, with_preferences=pools.respect_preferences, with_soft_taints=pools.have_soft_taints
         ):
-            limits = list(self._groups.limits(workload, attempt, self._moves))
+            limits = list(self._groups.limits(shape, pod, attempt, self._moves))
             if (position := self._others.first(pod, attempt, limits)) is not None:
                 return self._put(shape, pod, position)
             joined = self._joined(pod, attempt, limits)
@@ -92,7 +95,7 @@ class Simulation:
                 if place is None and is_second:
                     place = self._joined(pod, attempt, kept)
                 if place is not None:
-                    self.waived += ((workload.owner, limit.constraint) for limit in waived)
+                    self.waived += ((workload, limit.constraint) for limit in waived)
                     return self._put(shape, pod, place)
             self._needs_two_nodes = is_second
             return not is_second and self._put(shape, pod, claim)
@@ -112,9 +115,11 @@ class Simulation:
 
     def _launched(self, pod: PodRequirements, attempt: Attempt, limits: Sequence[Limit]) -> Claim | None:
         """In the first pool that takes the pod, whatever it costs."""
+        if any(view.pool.follows for view in self._pools.unanalysed):
+            raise UndecidedError
         fresh = [limit.on_another_host() for limit in limits]
         for pool in self._pools.provisioning:
-            if pool.model.fitter.may_have_other_types(pod):
+            if pool.model.fitter.may_have_other_types(pod) or pool.model.fitter.doubt(pod):
                 raise UndecidedError
             empty = Claim(pool.model, self._launchable(pool))
             if claim := empty.with_pod(pod, attempt, fresh, self._drained.state.node):

@@ -294,7 +294,7 @@ class NodePoolSpec(ClosedModel):
     weight: Weight | None = None
     """Karpenter's priority among pools, from 1 to 100. It orders them in `poolfit explain`."""
     disruption: dict[str, Any] = Field(default_factory=dict)
-    """As in Karpenter. Only whether it turns consolidation off is read."""
+    """As in Karpenter. Only whether it or a budget turns consolidation off is read."""
     replicas: Count | None = None
     """Makes the pool static, as in Karpenter: no node is launched in it for a pod."""
 

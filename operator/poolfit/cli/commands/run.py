@@ -61,7 +61,7 @@ def run(
             envvar="POOLFIT_CONSOLIDATION_INTERVAL",
             metavar="SECONDS",
             min=1,
-            help="The time between searches for nodes that cannot be replaced by a cheaper one.",
+            help="The time between searches for nodes that Karpenter cannot consolidate.",
         ),
     ] = 60,
     all_instance_type_metrics: Annotated[

@@ -3,7 +3,7 @@
 import pytest
 
 from poolfit.analysis.analyzer import Analyzer
-from poolfit.analysis.fit.new_node import PodFitter
+from poolfit.analysis.fit.launch import Launcher
 from tests.builders import (
     CAPACITY_TYPE,
     FAMILY,
@@ -241,9 +241,9 @@ def test_usual_workloads_on_a_healthy_cluster_raise_no_alarm():
 
 
 def test_a_shape_is_evaluated_once_however_many_pods_and_events(monkeypatch):
-    evaluated, best = [], PodFitter.best
-    monkeypatch.setattr(PodFitter, "best", lambda *arguments: evaluated.append(1) or best(*arguments))
-    cluster, analyzer = cluster_of(three_families(), node(taints=[TAINT])), Analyzer()
+    evaluated, first = [], Launcher.first
+    monkeypatch.setattr(Launcher, "first", lambda *arguments: evaluated.append(1) or first(*arguments))
+    cluster, analyzer = cluster_of(three_families(), node()), Analyzer()
     for index in range(40):
         manifest = pod(f"p{index}", on=("", "node-1")[index % 2], requests={"cpu": f"{index % 5 + 1}m"})
         cluster.put(*address(manifest), manifest)
