@@ -110,6 +110,17 @@ def descend(manifest: Mapping[str, Any], path: Sequence[str]) -> Mapping[str, An
     return manifest
 
 
+def field_at(value: object, *path: str) -> Any:
+    """None where the path leads nowhere, as in an object that has not been checked."""
+    for step in path:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def text_at(value: object, *path: str) -> str:
+    return found if isinstance(found := field_at(value, *path), str) else ""
+
+
 def _root_causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
     # A list whose items all fail is also reported as too short.
     return [error for error in errors if error["type"] != "too_short"] or errors

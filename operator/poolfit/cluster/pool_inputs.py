@@ -114,6 +114,8 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
             cluster.records(kind).get(reference.name),
             cluster.unreadable[kind].get(reference.name),
         )
+        if pool.follows and not (node_class or fault or cluster.policies.partial):
+            unready = f"{reference.title} does not exist"
     if reference and node_class and node_class.unready:  # which is then why the pool is not Ready
         unready = f"{reference.title} {node_class.unready}"
     inputs = PoolInputs(

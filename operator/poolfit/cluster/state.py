@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from poolfit.cluster.claims import ClaimResolver
@@ -35,8 +34,9 @@ from poolfit.cluster.pool_inputs import inputs_of
 from poolfit.cluster.records.karpenter import KarpenterSettings
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
-from poolfit.cluster.records.workloads import StoredWorkload, WorkloadRef, WorkloadTemplate
+from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.regions import RegionHints, places_named
+from poolfit.cluster.templates import templates_of
 from poolfit.cluster.totals import Sign, swap, tally
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.cluster.volume_index import VolumeIndex
@@ -175,19 +175,7 @@ class ClusterState:
     def templates(self) -> Iterator[WorkloadTemplate]:
         foreign = sorted((kind for kind in self._records if kind.title not in KINDS), key=repr)
         records = [entry for kind in (*TEMPLATES, *foreign) for entry in self._records[kind].items()]
-        lent = {
-            f"{reference.kind}/{key.partition('/')[0]}/{reference.name}": reference.replicas
-            for key, reference in records
-            if isinstance(reference, WorkloadRef)
-        }
-        for key, stored in records:
-            if isinstance(stored, StoredWorkload):
-                template, claims = stored.admitted(key, self.policies, self.rules)
-                owner = template.workload.owner
-                is_own = partial(_is_of, owner)
-                resolved = self._resolver().resolve(template.workload, claims, stored.claim_templates, is_own)
-                replicas = lent.get(owner, 0) if template.is_idle else template.replicas
-                yield replace(template, workload=resolved, replicas=replicas)
+        return templates_of(records, self, self._resolver(), self.rules)
 
     def workload_of(self, key: str) -> WorkloadShape | None:
         """What a pod would ask of a node if it had none."""
@@ -353,7 +341,3 @@ class ClusterState:
                 tally(self._pending, {workload: 1}, sign)
             self.placement_has_changed = True
         self._volumes.count_pod(key, pod.claims, sign)
-
-
-def _is_of(owner: str, _: str, pod: Pod) -> bool:
-    return pod.shape.workload is not None and pod.shape.workload.owner == owner

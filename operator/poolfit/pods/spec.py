@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from poolfit.pods.spec_fields import IRRELEVANT, IRRELEVANT_VOLUMES
 from poolfit.quantities import ResourceList
-from poolfit.scheduling.affinity import Affinity
+from poolfit.scheduling.affinity import Affinity, unknown_parts
 from poolfit.scheduling.ports import ANY_ADDRESS, HostPort
 from poolfit.scheduling.taints import Toleration
 from poolfit.scheduling.topology import SpreadConstraint
@@ -145,11 +145,17 @@ class PodSpec(PodSize):
     preemption_policy: str = ""
     unknown_fields: tuple[str, ...] = ()
     """The names of those that may matter, such as a newer Kubernetes has."""
+    unknown_affinity: tuple[str, ...] = ()
 
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_fields(cls, data: Any) -> Any:
-        return data | {"unknownFields": unknown_fields(data)} if isinstance(data, dict) else data
+        if not isinstance(data, dict):
+            return data
+        return data | {
+            "unknownFields": unknown_fields(data),
+            "unknownAffinity": unknown_parts(data.get("affinity")),
+        }
 
     def claim_names(self, pod_name: str) -> Iterator[str]:
         for volume in self.volumes:
@@ -159,7 +165,10 @@ class PodSpec(PodSize):
                 yield f"{pod_name}-{volume.name}"
 
 
-EVALUATED = frozenset(str(field.alias) for field in PodSpec.model_fields.values()) - {"unknownFields"}
+EVALUATED = frozenset(str(field.alias) for field in PodSpec.model_fields.values()) - {
+    "unknownFields",
+    "unknownAffinity",
+}
 _KNOWN = EVALUATED | IRRELEVANT
 _NO_DISK = IRRELEVANT_VOLUMES | {"name", "persistentVolumeClaim", "ephemeral"}
 

@@ -60,6 +60,17 @@ class Affinity(Model):
     pod_anti_affinity: PodAffinity = PodAffinity()
 
 
+def unknown_parts(affinity: object) -> list[str]:
+    """Misspelt, or of a newer Kubernetes."""
+    found = []
+    for name, part in affinity.items() if isinstance(affinity, dict) else ():
+        if name not in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
+            found.append(str(name))
+        elif isinstance(part, dict):
+            found += (f"{name}.{inner}" for inner in part if inner not in (REQUIRED, PREFERRED))
+    return found
+
+
 def node_clauses(
     node_name: str, node_selector: Mapping[str, str], affinity: Affinity, known: WellKnownLabels
 ) -> tuple[Clause, ...]:

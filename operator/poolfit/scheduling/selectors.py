@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from poolfit.scheduling.requirements import NUMERIC_OPERATORS, Requirement, as_integer
 from poolfit.schema import Labels, Model
@@ -29,6 +29,12 @@ class Expression(Model):
 
 class _LabelExpression(Expression):
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+
+    @model_validator(mode="after")
+    def _check_values(self) -> "_LabelExpression":
+        if not self.is_well_formed:
+            raise ValueError(f"{self.operator} {'takes no' if self.values else 'needs'} values")
+        return self
 
 
 class LabelSelector(Model):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.selectors import LabelSelector, ObjectLabels
@@ -13,6 +13,8 @@ from poolfit.schema import Model
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+_Key = Annotated[str, Field(min_length=1)]
 
 
 class Relation(StrEnum):
@@ -77,7 +79,7 @@ class Constraint:
 class PodTerm(Model):
     """A pod affinity or anti-affinity term."""
 
-    topology_key: str = ""
+    topology_key: _Key
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
@@ -99,7 +101,7 @@ class PodTerm(Model):
 
 class WeightedPodTerm(Model):
     weight: int = 0
-    pod_affinity_term: PodTerm = PodTerm()
+    pod_affinity_term: PodTerm
 
 
 class PodAffinity(Model):
@@ -119,10 +121,10 @@ class PodAffinity(Model):
 
 
 class SpreadConstraint(Model):
-    topology_key: str = ""
-    when_unsatisfiable: str = ""
-    max_skew: int = 1
-    min_domains: int = 1
+    topology_key: _Key
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"
+    max_skew: PositiveInt = 1
+    min_domains: PositiveInt = 1
     label_selector: LabelSelector | None = None
     match_label_keys: tuple[str, ...] = ()
     node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"

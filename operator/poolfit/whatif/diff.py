@@ -69,10 +69,17 @@ def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Map
 
 def _with_findings(analysis: Analysis, added: Sequence[Finding]) -> Analysis:
     """These take the place of milder ones of the same code and subject."""
-    errors = {(f.code, f.subject) for f in analysis.findings if f.severity is Severity.ERROR}
+    every = (*analysis.findings, *(f for report in analysis.reports.values() for f in report.findings))
+    errors = {(f.code, f.subject) for f in every if f.severity is Severity.ERROR}
     new = {(f.code, f.subject): f for f in added if (f.code, f.subject) not in errors}
-    kept = (finding for finding in analysis.findings if (finding.code, finding.subject) not in new)
-    return replace(analysis, findings=(*new.values(), *kept))
+
+    def kept(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+        return tuple(finding for finding in findings if (finding.code, finding.subject) not in new)
+
+    reports = {
+        name: r.model_copy(update={"findings": kept(r.findings)}) for name, r in analysis.reports.items()
+    }
+    return replace(analysis, reports=reports, findings=(*new.values(), *kept(analysis.findings)))
 
 
 def _with_running_pods(state: ClusterState) -> ClusterView:

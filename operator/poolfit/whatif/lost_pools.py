@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from poolfit.analysis.analyzer import Analysis
-from poolfit.analysis.checks.workloads import WORKLOAD_FITS_NOWHERE
+from poolfit.analysis.checks.workloads import FITS_NOWHERE, WORKLOAD_BLOCKED, WORKLOAD_FITS_NOWHERE
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.regions import guess_note, regions_where
+from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.verdict.pools import could_host, why_never
 from poolfit.api.output.diff import LostWorkload
 from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.api.verdict import Cause
-from poolfit.cluster.records.pod_requirements import PodRequirements
+from poolfit.api.verdict import Cause, Verdict
+from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
 from poolfit.cluster.view import ClusterView, PoolView
 
 
@@ -25,7 +26,12 @@ def lost_pools(
         for shape in usage.shapes:
             if shape.workload:
                 homes[shape.workload.owner].update(usage.pools or [None])
-    was, now = _workloads(before), _workloads(after)
+    before_shapes, after_shapes = _workloads(before), _workloads(after)
+    was, now = (
+        {o: [s.requirements for s in shapes] for o, shapes in side.items()}
+        for side in (before_shapes, after_shapes)
+    )
+    engine = Engine(after, new.models)
     active = {workload.owner for workload in after.pending}
     active |= {template.workload.owner for template in after.templates if not template.is_idle}
     for owner in sorted(was.keys() & now.keys()):
@@ -34,15 +40,25 @@ def lost_pools(
         if lost and (not remaining or homes[owner].intersection(lost)):
             # One that also runs on Nodes of no pool does not depend on what was lost.
             is_homeless = not remaining and owner in active and None not in homes[owner]
+            is_homeless &= _is_certain(engine, after_shapes[owner], was[owner])
             home = min(lost, key=lambda name: name not in homes[owner])
             finding = _last_pool_lost(owner, now[owner], home, after, new) if is_homeless else None
             yield LostWorkload(subject=owner, lost_pools=lost, remaining_pools=remaining), finding
 
 
-def _workloads(view: ClusterView) -> dict[str, list[PodRequirements]]:
+def _is_certain(engine: Engine, shapes: Sequence[WorkloadShape], earlier: Sequence[PodRequirements]) -> bool:
+    """One whose own template changes may be meant for another place, so its verdict decides."""
+    if any(shape.requirements.undecidable for shape in shapes):
+        return False
+    changed = [shape for shape in shapes if shape.requirements not in earlier]
+    verdicts = (engine.outcome(engine.prospects(shape, replacing=True)).verdict for shape in changed)
+    return not changed or Verdict.BLOCKED in verdicts
+
+
+def _workloads(view: ClusterView) -> dict[str, list[WorkloadShape]]:
     by_owner = defaultdict(list)
     for workload in (*view.pending, *(template.workload for template in view.templates)):
-        by_owner[workload.owner].append(workload.requirements)
+        by_owner[workload.owner].append(workload)
     return by_owner
 
 
@@ -74,7 +90,7 @@ def _last_pool_lost(
         return None
     note = next(_region_notes(new, pods), "")
     return Finding(
-        code=WORKLOAD_FITS_NOWHERE,
+        code=WORKLOAD_FITS_NOWHERE if cause in FITS_NOWHERE else WORKLOAD_BLOCKED,
         severity=Severity.WARNING if note else Severity.ERROR,
         subject=owner,
         cause=cause,

@@ -19,9 +19,11 @@ from tests.builders import (
     replica,
     req,
     settings_hash,
+    spread_over,
     three_families,
 )
 from tests.commands import poolfit, saved
+from tests.verdicts import whole
 
 M5 = req(TYPE, "In", "m5.large")
 
@@ -182,6 +184,22 @@ def test_taking_a_workloads_last_pool_is_an_error_though_files_may_lack_pools(di
     result = diff(base, [], "--without", "nodepool/data")
     assert [f["code"] for f in result["newFindings"] if f["severity"] == "Error"] == errors
     assert result["exit"] == len(errors)
+
+
+@pytest.mark.parametrize(
+    ("spec", "errors"),
+    [
+        ({"nodeSelector": {"kubernetes.io/hostname": "node-1"}}, []),
+        ({"schedulerName": "other", "nodeSelector": {"a": "b"}}, []),
+        ({"nodeSelector": {"eks.amazonaws.com/nodegroup": "at-zero"}}, []),
+        ({"nodeSelector": {"a": "b"}}, ["WorkloadFitsNowhere"]),
+        (spread_over("rack"), ["WorkloadBlocked"]),
+    ],
+)
+def test_a_template_that_leaves_its_pool_is_an_error_only_if_it_is_blocked(diff, spec, errors):
+    result = diff(whole(karpenter_pool(M5), ready_node(), deployment()), [deployment(**spec)])
+    assert [f["code"] for f in result["newFindings"] if f["severity"] == "Error"] == errors
+    assert len(result["newFindings"]) <= 1
 
 
 def test_a_mended_template_clears_the_finding_on_its_pending_pods(diff):

@@ -157,7 +157,8 @@ def unseen_kinds(scope: PoolScope) -> Iterator[Finding]:
             "Cluster",
             "The snapshot is of an older release, and lacks pod labels, selectors, priorities, claims, "
             "storage classes, volume limits and budgets. A verdict that needs a pod's own constraints or "
-            "claims is Unknown; other pods' anti-affinity, preemption and budgets are not judged. "
+            "claims is Unknown; other pods' anti-affinity on one Node, preemption, budgets and "
+            "the consolidation of Nodes whose pods have constraints are not judged. "
             "Take a new snapshot.",
             "labelKeys",
         )

@@ -19,8 +19,8 @@ WORKLOAD_BLOCKED = "WorkloadBlocked"
 WORKLOAD_BREAKS_MIN_VALUES = "WorkloadBreaksMinValues"
 WORKLOAD_FITS_NOWHERE = "WorkloadFitsNowhere"
 
-_FITS_NOWHERE = (Cause.SIZE, Cause.TAINT, Cause.SELECTOR, Cause.HOST_PORT)
-_WITH_OWN_CODE = (*_FITS_NOWHERE, Cause.MIN_VALUES, Cause.LAUNCH_LOOP)
+FITS_NOWHERE = (Cause.SIZE, Cause.TAINT, Cause.SELECTOR, Cause.HOST_PORT)
+_WITH_OWN_CODE = (*FITS_NOWHERE, Cause.MIN_VALUES, Cause.LAUNCH_LOOP)
 _SEVERITIES = (Severity.INFO, Severity.WARNING, Severity.ERROR)
 
 
@@ -83,9 +83,9 @@ def _nowhere(scope: ClusterScope, need: Need, outcome: Outcome) -> Severity | No
         # Input with no pool, or with no Node for a pod that asks for a node group, plainly is only a part.
         is_plain = not scope.models or (not scope.view.nodes and wants_node_group(need.prospects.pod))
         return None if is_plain else _SEVERITIES[min(need.urgency, Urgency.WANTED)]
-    if outcome.other_region and outcome.cause in _FITS_NOWHERE:
+    if outcome.other_region and outcome.cause in FITS_NOWHERE:
         return _SEVERITIES[min(need.urgency, Urgency.WANTED)]
-    if outcome.verdict is not Verdict.BLOCKED or outcome.cause not in _FITS_NOWHERE:
+    if outcome.verdict is not Verdict.BLOCKED or outcome.cause not in FITS_NOWHERE:
         return None
     is_too_small = outcome.is_meant_for_pool and outcome.cause in (Cause.SIZE, Cause.HOST_PORT)
     return Severity.ERROR if need.urgency and is_too_small else _SEVERITIES[need.urgency]

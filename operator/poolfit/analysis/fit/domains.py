@@ -209,19 +209,27 @@ def _occupied_domains(constraint: Constraint, counts: Counter[str], open_ones: l
     return Rule(constraint, Requirement.of(key, "In", occupied) if is_possible else None, why)
 
 
-def topology_remedy(rule: Rule) -> str:
-    constraint = rule.constraint
+def topology_remedy(rule: Rule, fitter: PodFitter) -> str:
+    constraint, key = rule.constraint, LABELS.normalized(rule.constraint.key)
     if rule.owner:
         return f"Narrow the selector of that term, or give the pool another value of {constraint.key}"
     softer = "ScheduleAnyway" if constraint.relation is Relation.SPREAD else "a preference"
-    if constraint.key == labels.HOSTNAME:
+    if key == labels.HOSTNAME:
         return f"Make room beside the pods that it selects, or make it {softer}"
     if constraint.relation is Relation.AFFINITY:
         return f"Let the pool launch where the pods that it selects run, or make it {softer}"
-    where = (
-        "spec.template.spec.requirements"
-        if constraint.key in LABELS.keys
-        else "spec.template.metadata.labels"
-    )
-    subnet = ", and a subnet there" * (LABELS.normalized(constraint.key) in LABELS.zone_keys)
-    return f"Give the pool a further value of that label in {where}{subnet}, or make it {softer}"
+    wanted = rule.requirement.values if rule.requirement and not rule.requirement.complement else frozenset()
+    if fitter.pool.karpenter_labels is None:
+        change = f"Give the node group a further value of {key}"
+    elif key in LABELS.zone_keys and wanted and wanted <= fitter.pool.requirements.named_values(key):
+        change = (
+            f"Give its node class a subnet in {listed(sorted(wanted))}, or take that out of the requirements"
+        )
+    else:
+        where = "spec.template.spec.requirements" if key in LABELS.keys else "spec.template.metadata.labels"
+        subnet = ", and a subnet there" * (key in LABELS.zone_keys)
+        change = f"Give the pool a further value of {key} in {where}{subnet}"
+    # Any pool's values count as domains, even if the pod does not tolerate that pool.
+    is_widened = constraint.relation is Relation.SPREAD and key not in LABELS.zone_keys and key in LABELS.keys
+    policy = ", set nodeTaintsPolicy: Honor" * (is_widened and not constraint.honors_taints)
+    return f"{change}{policy}, or make it {softer}"

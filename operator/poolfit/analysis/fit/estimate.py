@@ -8,7 +8,7 @@ from fractions import Fraction
 from poolfit.analysis.fit.new_node import PodFit, PodFitter
 from poolfit.analysis.pool.bits import members
 from poolfit.analysis.pool.capacity import TypeFit
-from poolfit.analysis.wording import readable
+from poolfit.analysis.wording import listed, readable
 from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.instances.node_size import NodeSize
@@ -90,5 +90,12 @@ def _remedy(fit: TypeFit, size: ResourceList) -> str:
         return "Tell it of devices and hugepages with a NodeOverlay"
     if (fit.karpenter_overhead.total - fit.placement.overhead).holds(lacking):
         return "It counts DaemonSets that would not land together; split the pool by what they select"
+    everywhere = set.intersection(*({d.key for d in variant.daemons} for variant in fit.placement.variants))
+    avoidable = {key: size for key, size in fit.karpenter_overhead.lasting.items() if key not in everywhere}
+    if ResourceList.total(avoidable.values()).holds(lacking):
+        names = listed(sorted(avoidable), most=3)
+        return (
+            f"It counts {names}, which would not land on this pod's node; split the pool by what they select"
+        )
     fields = "instanceStorePolicy or blockDeviceMappings" if STORAGE in lacking else "kubelet"
     return f"It reads only the node class, so state what the node really has in its {fields}"

@@ -7,8 +7,9 @@ from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.pool.settings import USER_DATA
 from poolfit.analysis.wording import listed, readable
 from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
-from poolfit.quantities import CPU, MEMORY, PODS, STORAGE, ResourceList
+from poolfit.quantities import CPU, MEMORY, MILLI, PODS, STORAGE, ResourceList
 
+_MEBIBYTE = 2**20 * MILLI
 # By resource, the settings that can move its allocatable.
 _SETTINGS = {
     CPU: ("kube_reserved.cpu", "system_reserved.cpu", "reserved_cpus"),
@@ -44,7 +45,10 @@ def _causes(
         assumed = believed.amount(name) + fit.karpenter_overhead.lasting_total.amount(name)
         if (actual := fit.room.amount(name)) < assumed:
             is_estimate = name == MEMORY and believed != gap.believed
-            yield f"It assumes {readable(name, assumed)} of allocatable {name}, not {readable(name, actual)}."
+            claim = f"{readable(name, assumed)} of allocatable {name}, not {readable(name, actual)}"
+            if name in (MEMORY, STORAGE) and assumed - actual < _MEBIBYTE:  # rounded, the two would mislead
+                claim = f"{readable(name, assumed - actual)} more allocatable {name} than there is"
+            yield f"It assumes {claim}."
             yield from list(_remedies(name, gap, pool, is_estimate=is_estimate)) or [
                 f"State the node's real reservations and disk in the {_class_kind(pool)}."
             ]

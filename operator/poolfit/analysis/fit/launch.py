@@ -223,7 +223,7 @@ class Launcher:
             clause += (rule.requirement,) if rule.requirement else ()
             if not (rule.requirement and self.fitter.selection(clause).types & launch.holding):
                 why = f"the scheduler would refuse the new node: {rule.title} {rule.why}"
-                return Failure(rule.cause, f"{why}. {topology_remedy(rule)}.")
+                return Failure(rule.cause, f"{why}. {topology_remedy(rule, self.fitter)}.")
         types, daemon = around.kept_off(self.fitter)
         if types and self.cheapest(launch.holding, 1) & types:
             why = f"pod anti-affinity keeps it apart from DaemonSet/{daemon}, which lands on the new node"

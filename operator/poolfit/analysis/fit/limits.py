@@ -35,10 +35,12 @@ def under_limits(index: TypeIndex, remaining: ResourceList) -> int:
     return under
 
 
-def most_pods(index: TypeIndex, types: int, size: ResourceList, remaining: ResourceList) -> int | None:
+def most_pods(
+    index: TypeIndex, types: int, size: ResourceList, remaining: ResourceList, *, is_alone: bool
+) -> int | None:
     """A bound that no choice among these types could pass. None where the limits set none."""
     per_node = {
-        position: max((copies(size, room) for room in index.free.of(position)), default=0)
+        position: 1 if is_alone else max((copies(size, room) for room in index.free.of(position)), default=0)
         for position in members(types)
     }
     bounds = (

@@ -9,6 +9,7 @@ from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.records.labels import unseen_namespace
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.view import ClusterView
+from poolfit.scheduling.labels import HOSTNAME
 from poolfit.scheduling.selectors import Answer, ObjectLabels
 from poolfit.scheduling.topology import Constraint, PodSelector
 
@@ -89,6 +90,15 @@ class Peers:
         unplaced = (*self._view.pending, *(template.workload for template in self._view.templates))
         return not self._view.is_complete or any(
             other.owner != besides and self.selects(selector, other.labels) is not False for other in unplaced
+        )
+
+    def may_repel_widely(self, namespace: str) -> bool:
+        """Whether an older snapshot shows anti-affinity there beyond one Node, but not against whom."""
+        return any(
+            term.selector is None
+            and term.key != HOSTNAME
+            and any(e.shape.role.labels.namespace == namespace for e in owners)
+            for term, owners in self._repulsions.items()
         )
 
     @cached_property

@@ -34,7 +34,7 @@ def lacks_image(fitter: PodFitter, applied: Clause, size: Mapping[str, int]) -> 
 def volume_remedy(pod: PodRequirements, requirement: Requirement) -> str:
     source = pod.source_of(requirement)
     if requirement.key in (labels.HOSTNAME, NODE_NAME):
-        return f"No new node can reach {source}, so make room on the node that has it"
+        return f"No new node can reach {source}, so make room on the node that has it, or a new claim"
     return f"That comes from {source}. Let the pool launch there, or move the volume"
 
 
@@ -45,7 +45,8 @@ def label_remedy(fitter: PodFitter, applied: Clause) -> str:
     if key == labels.NODEPOOL:
         return "Change the pod's selector if it is meant for this pool"
     if key not in types.keys | types.reservation_keys:
-        return f"Change the pod's selector if it is meant for this pool, or give the pool the label {key}"
+        value = "that value of" if fitter.label_requirements(key) else "the label"
+        return f"Change the pod's selector if it is meant for this pool, or give the pool {value} {key}"
     if not fitter.selection(applied).types and (by_class := types.why_ruled_out(wanted)):
         return f"Change the pod's selector, or the node class, which {by_class}"
     if not fitter.selection(applied).types and (withdrawn := why_withdrawn(fitter.pool, wanted)):
@@ -53,7 +54,8 @@ def label_remedy(fitter: PodFitter, applied: Clause) -> str:
     usable = [fitter.index.fits[position].offered for position in members(fitter.index.usable)]
     values = listed(sorted(values_of(key, usable))) or "no such label"
     note = f". {types.label_notes[key]}" if key in types.label_notes else ""
-    return f"Change the pod's selector or the pool's requirements: for {key} the pool has {values}{note}"
+    pool = "node group" if fitter.pool.karpenter_labels is None else "pool's requirements"
+    return f"Change the pod's selector or the {pool}: for {key} the pool has {values}{note}"
 
 
 def resource_remedy(fitter: PodFitter, name: str, amount: int, applied: Clause) -> str:

@@ -171,6 +171,10 @@ class Topology:
                 yield Rule(term, Requirement.of(term.key, "NotIn", taken), why)
 
     def _repelled(self) -> Iterator[Rule]:
+        if self._peers.may_repel_widely(self._workload.labels.namespace):
+            self.doubts.append(
+                Doubt(Cause.AFFINITY, "other pods' anti-affinity (the input lacks its selector)")
+            )
         for term, (owners, is_doubtful) in self._peers.repelling(self._workload.labels):
             if is_doubtful:
                 about = "other pods' anti-affinity (the input lacks its own labels, or its namespace's)"

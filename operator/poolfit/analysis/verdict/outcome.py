@@ -35,15 +35,16 @@ def outcome_of(prospects: Prospects) -> Outcome:
     pod, served = prospects.pod, prospects.served
     if pod.undecidable:
         return _doubted(prospects, Doubt(Cause.UNSUPPORTED, pod.undecidable))
-    if prospects.fits_now and not prospects.doubts:
-        return Outcome(Verdict.FITS_NOW)
-    # Room that is in doubt, and could not hold all of them anyway, does not hide what stops the rest.
-    if prospects.fits_now and (served or prospects.room_now >= prospects.count):
-        return _doubted(prospects, prospects.doubts[0])
+    # Room for some of them does not hide what stops the rest.
+    if prospects.fits_now and (served or prospects.all_fit_now):
+        return _doubted(prospects, prospects.doubts[0]) if prospects.doubts else Outcome(Verdict.FITS_NOW)
     if served:
         doubt = prospects.doubt_of(served.launch)
         return _doubted(prospects, doubt) if doubt else Outcome(Verdict.NEEDS_NODE)
     blocked = _blocked(prospects)
+    if prospects.fits_now and not prospects.excess:
+        room = f"The Nodes have room for at most {prospects.alike.room_now} of its {prospects.count} pods."
+        blocked = replace(blocked, why=f"{room} {blocked.why}")
     if prospects.volume_fault:
         return blocked
     if unknown := next(unknowns(prospects), None):

@@ -32,11 +32,15 @@ class UsablePool:
     @cached_property
     def launchable(self) -> int:
         """The types of which it may launch one more node."""
-        model, replicas = self.model, self.view.inputs.launch.replicas
-        if replicas is None:
+        model = self.model
+        if self.view.inputs.launch.replicas is None:
             return under_limits(model.index, self.view.remaining_limits)
-        is_short = replicas > sum(not state.node.deleting for state in self.view.nodes)
-        return model.launcher.cheapest(model.index.all, 1) if is_short else 0
+        return model.launcher.cheapest(model.index.all, 1) if self.missing_replicas else 0
+
+    @property
+    def missing_replicas(self) -> int:
+        kept = sum(not state.node.deleting for state in self.view.nodes)
+        return max((self.view.inputs.launch.replicas or 0) - kept, 0)
 
 
 def in_karpenters_order(cluster: ClusterView) -> list[PoolView | InvalidView]:

@@ -8,14 +8,12 @@ from typing import NamedTuple
 from poolfit.analysis.fit.domains import ALONE, ClusterSurroundings, Surroundings
 from poolfit.analysis.fit.existing_nodes import NodeFilter, Obstacle
 from poolfit.analysis.fit.launch import Launch
-from poolfit.analysis.fit.limits import copies, most_pods
 from poolfit.analysis.fit.peers import Leaving, Peers
 from poolfit.analysis.fit.preferences import Attempt, attempts
 from poolfit.analysis.fit.topology import Doubt, Topology
-from poolfit.analysis.pool.bits import union
+from poolfit.analysis.verdict.alike import AlikePods
 from poolfit.analysis.verdict.pools import Pools, UsablePool
-from poolfit.analysis.verdict.refusal import Refusal, limits_left, refusal_of
-from poolfit.analysis.wording import counted
+from poolfit.analysis.verdict.refusal import Refusal, refusal_of
 from poolfit.api.verdict import Cause
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.pod_requirements import WorkloadShape
@@ -71,11 +69,13 @@ class Prospects:
         return any(map(self.node_filter.fits, self.nodes))
 
     @cached_property
-    def room_now(self) -> int:
-        """For at most how many such pods the existing Nodes have room."""
-        return sum(
-            max(copies(self.pod.footprint, u.free), 1) for u in filter(self.node_filter.fits, self.nodes)
-        )
+    def alike(self) -> AlikePods:
+        fitting = [*filter(self.node_filter.fits, self.nodes)]
+        return AlikePods(self.workload, self.count, self.peers, self.topology.rules, fitting)
+
+    @property
+    def all_fit_now(self) -> bool:
+        return self.fits_now and (self.count < 2 or self.alike.room_now >= self.count)
 
     @cached_property
     def obstacles(self) -> dict[str, Obstacle | None]:
@@ -127,7 +127,9 @@ class Prospects:
     @cached_property
     def served(self) -> PoolLaunch | None:
         """The launch that gives it a node."""
-        if self.chosen and not self.chosen.launch.failure and not self.excess:
+        if self.excess:
+            return None
+        if self.chosen and not self.chosen.launch.failure:
             return self.chosen
         return next((entry for entry in self._of_others if not entry.pool.may_not_grow), None)
 
@@ -155,7 +157,7 @@ class Prospects:
         if launch and launch.failure:
             return Refusal(launch.failure.cause, launch.failure.why, launch.failure.key)
         if launch:
-            return self.excess if pool.model.launcher.provisions else None
+            return None if pool.may_not_grow else self.excess
         if not self.volume_fault:
             return refusal_of(pool.view, pool.model, self.pod, self.around, pool.launchable)
         without = self.pod.changed(volumes=())
@@ -175,25 +177,13 @@ class Prospects:
 
     @cached_property
     def excess(self) -> Refusal | None:
-        """Where each of the pods alone could have a node, but the limits cannot hold them all."""
-        if self.count < 2 or not self.chosen or not self.chosen.pool.view.remaining_limits:
+        """Where each of the pods alone could have a node, but not all of them."""
+        if self.count < 2:
             return None
-        most = 0
-        for pool in self.pools.provisioning:
-            if self.launch_in(pool):
-                launcher, remaining = pool.model.launcher, pool.view.remaining_limits
-                alternatives = (own + of_volumes for own, of_volumes in self.pod.alternatives())
-                types = union(
-                    launcher.claimable(self.pod, clause, pool.launchable) for clause in alternatives
-                )
-                bound = most_pods(pool.model.index, types, self.pod.footprint, remaining)
-                if bound is None or (most := most + bound) >= self.count:
-                    return None
-        if (most := most + self.room_now) >= self.count:
-            return None
-        left = limits_left(self.chosen.pool.view.remaining_limits)
-        room = f"room for at most {most} of its {counted(self.count, 'pod')}"
-        return Refusal(Cause.LIMITS, f"the limits leave {left}, and so there is {room}. Raise spec.limits.")
+        able = [pool for pool in self.pools.provisioning if self.launch_in(pool)] if self.chosen else []
+        able += (entry.pool for entry in self._of_others if not entry.pool.may_not_grow)
+        able.sort(key=lambda pool: not (self.chosen and self.chosen.pool is pool))
+        return self.alike.excess(able) if able else None
 
     @cached_property
     def _attempts(self) -> list[Attempt]:

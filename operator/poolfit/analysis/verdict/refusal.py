@@ -19,6 +19,7 @@ from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import PoolView
 from poolfit.quantities import CORE_RESOURCES, ResourceList
+from poolfit.scheduling.affinity import Clause
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Refusal:
     is_selected: bool = True
     """Whether the pool has the labels and the kinds of resource that the pod asks for."""
     shortfall: Fraction = Fraction(0)
-    """The share of the pod that the nearest type lacks."""
+    """The share of the pod that the nearest type lacks, or of its labels that the pool lacks."""
 
     @property
     def distance(self) -> tuple[bool, int, int, Fraction]:
@@ -74,7 +75,9 @@ def refusal_of(
         if not ((rule := next(met, None)) and rule.requirement):
             rule = choice[0]
             rest = ", and the pool has no such node for it" if rule.requirement else ""
-            return Refusal(rule.cause, f"{rule.title} {rule.why}{rest}. {topology_remedy(rule)}.")
+            return Refusal(
+                rule.cause, f"{rule.title} {rule.why}{rest}. {topology_remedy(rule, model.fitter)}."
+            )
         clause += (rule.requirement,)
         rules.append(rule)
     free, limited = (
@@ -162,8 +165,14 @@ def _at_step(
         is_selected=step.cause is not Cause.SELECTOR and not lacks_device,
         shortfall=max(Fraction(n, pod.footprint[name]) for name, n in miss.short_by.items())
         if miss
-        else Fraction(0),
+        else _labels_lacking(fitter, pod_fit.own if pod_fit else ()),
     )
+
+
+def _labels_lacking(fitter: PodFitter, clause: Clause) -> Fraction:
+    """A pool with another value of a label is nearer than one without it."""
+    keys = {requirement.key for requirement in clause if not requirement.is_negative} - fitter.pool.types.keys
+    return Fraction(sum(not fitter.label_requirements(key) for key in keys), len(keys) or 1)
 
 
 def _without_types(fitter: PodFitter, pod: PodRequirements) -> Refusal:

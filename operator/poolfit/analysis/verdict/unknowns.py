@@ -14,6 +14,7 @@ from poolfit.cluster.records.priority_classes import priority_class
 from poolfit.cluster.view import ClusterView
 from poolfit.providers.registry import LABELS, NODE_GROUP_LABELS
 from poolfit.scheduling import labels
+from poolfit.scheduling.affinity import NODE_NAME
 from poolfit.scheduling.requirements import Requirement
 
 _NOT_KARPENTERS = Requirement.of(labels.NODEPOOL, "DoesNotExist")
@@ -52,6 +53,8 @@ def unknowns(prospects: Prospects) -> Iterator[Unknown]:
         for usage in prospects.nodes:
             if not usage.pools and prospects.node_filter.fits_another_like(usage.state):
                 yield Unknown(f"whether there can be more nodes like {usage.state.name}, which is in no pool")
+    if (awaited := prospects.topology.awaited) and not pools.provisioning:
+        yield Unknown(awaited.about)
     yield from _starting_nodes(prospects)
     yield from _preemption(prospects)
 
@@ -65,8 +68,8 @@ def may_lack_its_pool(prospects: Prospects) -> bool:
     """Whether it matches no pool, and its own could be missing from the input or be a group at zero."""
     pod, nearest = prospects.pod, prospects.nearest
     if nearest and not wants_node_group(pod):
-        cause, is_selected = nearest.refusal.cause, nearest.refusal.is_selected
-        if cause is not Cause.TAINT and (is_selected or cause is not Cause.SELECTOR):
+        refusal = nearest.refusal
+        if refusal.cause is not Cause.TAINT and refusal.is_selected and not _needs_unseen_label(prospects):
             return False
     pools = prospects.pools.by_name.values()
     seen = {
@@ -79,6 +82,19 @@ def may_lack_its_pool(prospects: Prospects) -> bool:
         if not prospects.cluster.is_complete or any(r.key != labels.NODEPOOL for r in named):
             return True
     return False
+
+
+def _needs_unseen_label(prospects: Prospects) -> bool:
+    """Whether it needs a Node by name, or domains of a label, that the input does not show."""
+    pod, nodes = prospects.pod, prospects.peers.nodes
+    names = {name for state in nodes for name in (state.name, state.node.labels.get(labels.HOSTNAME))}
+    asked = (r for own, of_volumes in pod.alternatives() for r in (*own, *of_volumes) if not r.complement)
+    keys = {LABELS.normalized(c.key) for c in pod.constraints if c.is_required} - {labels.HOSTNAME}
+    keys -= {key for state in nodes for key in state.node.labels}
+    fitters = [pool.model.fitter for pool in prospects.pools.by_name.values()]
+    return any(r.key in (labels.HOSTNAME, NODE_NAME) and r.values - names for r in asked) or any(
+        not any(fitter.domains(key) for fitter in fitters) for key in keys
+    )
 
 
 def _has_assumed_zones(pool: UsablePool) -> bool:

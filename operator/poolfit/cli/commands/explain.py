@@ -127,7 +127,9 @@ def explain(
 def _pending(cluster: ClusterState, engine: Engine, namespace: str | None) -> list[_Subject]:
     groups: dict[object, tuple[WorkloadShape, list[str]]] = {}
     for key, pod in sorted(cluster.pods.items()):
-        if pod.is_pending and namespace in (None, pod.namespace) and (workload := cluster.workload_of(key)):
+        is_held = not pod.node and pod.shape.workload and pod.shape.workload.requirements.undecidable
+        waits = (pod.is_pending or is_held) and namespace in (None, pod.namespace)
+        if waits and (workload := cluster.workload_of(key)):
             groups.setdefault((workload.owner, engine.identity(workload)), (workload, []))[1].append(key)
     return [_Subject(workload, tuple(keys)) for workload, keys in groups.values()]
 

@@ -2,6 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from poolfit.api.v1alpha1.snapshot import keep
 from poolfit.scheduling.affinity import Clause
@@ -14,10 +17,19 @@ BUDGET_FIELDS = keep(
 )
 
 
+def _checked_amount(amount: object) -> object:
+    if not re.fullmatch("[0-9]{1,3}%" if isinstance(amount, str) else "[0-9]+", str(amount)):
+        raise ValueError("must be a whole number, or a percentage such as 50%")
+    return amount
+
+
+_Amount = Annotated[int | str | None, BeforeValidator(_checked_amount)]
+
+
 class _Spec(Model):
     selector: LabelSelector | None = None
-    min_available: int | str | None = None
-    max_unavailable: int | str | None = None
+    min_available: _Amount = None
+    max_unavailable: _Amount = None
     unhealthy_pod_eviction_policy: str = ""
 
 
@@ -55,7 +67,7 @@ def _of(pods: int, amount: int | str | None) -> int | None:
     """Kubernetes rounds a percentage up."""
     if not isinstance(amount, str):
         return amount
-    return -(-pods * int(amount[:-1]) // 100) if re.fullmatch("[0-9]{1,3}%", amount) else None
+    return -(-pods * int(amount[:-1]) // 100)
 
 
 def read_budget(manifest: Manifest) -> Budget | None:

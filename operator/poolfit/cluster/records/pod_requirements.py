@@ -139,6 +139,9 @@ def requirements_of(
     """A Pod's own `nodeName` says where it is, and a template's where it must go, so the caller passes it."""
     doubts = [f"its field {name}, which poolfit does not know" for name in spec.unknown_fields]
     doubts += (f"its inline {volume.disk} volume" for volume in spec.volumes if volume.disk)
+    doubts += (f"its field affinity.{name}, which poolfit does not know" for name in spec.unknown_affinity)
+    if spec.os.name not in ("", "linux") and not _selects_os(spec):  # the kubelet checks it, and no scheduler
+        doubts.append(f"the node's system, as it has os {spec.os.name} and selects no {labels.OS}")
     doubts += ["its resourceClaims"] * bool(spec.resource_claims)
     doubts += [f"RuntimeClass {assumed_class}, which the input lacks"] * bool(assumed_class)
     return shared(
@@ -155,6 +158,11 @@ def requirements_of(
         tuple(dict.fromkeys(doubts)),
         (),
     )
+
+
+def _selects_os(spec: PodSpec) -> bool:
+    clauses = node_clauses("", spec.node_selector, spec.affinity, LABELS)
+    return all(any(requirement.key == labels.OS for requirement in clause) for clause in clauses)
 
 
 def constraints_of(spec: PodSpec, own: ObjectLabels, *, is_stored: bool) -> tuple[Constraint, ...]:

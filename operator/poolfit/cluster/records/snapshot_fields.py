@@ -24,7 +24,7 @@ _CONTAINER = keep(
     "name", "resources", "restartPolicy", ports=keep("containerPort", "hostPort", "hostIP", "protocol")
 )
 _CONTAINER_STATUS = keep("name", "resources", "allocatedResources")
-_CLAIM_TEMPLATE = keep(spec=CLAIM_FIELDS["spec"], metadata=keep(annotations=keep(OLD_CLASS)))
+_CLAIM_TEMPLATE = keep(spec=CLAIM_FIELDS["spec"], metadata=keep("name", annotations=keep(OLD_CLASS)))
 _VOLUME = keep(
     "name", persistentVolumeClaim=keep("claimName"), ephemeral=keep(volumeClaimTemplate=_CLAIM_TEMPLATE)
 )
@@ -111,6 +111,7 @@ def workload_fields(kind: str) -> dict[str, FieldRule]:
         "replicas",
         "parallelism",
         "suspend",
+        "ordinals",
         volumeClaimTemplates=_CLAIM_TEMPLATE,
         updateStrategy=keep("type"),
     )

@@ -21,7 +21,7 @@ from poolfit.pods.workloads import (
     template_path,
 )
 from poolfit.scheduling.selectors import ObjectLabels
-from poolfit.schema import FieldError, InvalidObject, Manifest, Model, parse
+from poolfit.schema import FieldError, InvalidObject, Manifest, Model, field_at, parse, text_at
 
 # No name or label value can be this.
 _NEW = "(new)"
@@ -42,6 +42,7 @@ class _Spec(Model):
     replicas: Any = None  # a placeholder in a file is no reason to refuse the workload
     parallelism: Any = None
     suspend: Any = None
+    ordinals: Any = None
     volume_claim_templates: tuple[Any, ...] = ()
 
 
@@ -96,11 +97,14 @@ class StoredWorkload:
     claim_templates: ClaimTemplates
     karpenter: KarpenterSettings | None
     """If it is the Deployment of Karpenter's controller."""
+    claim_prefixes: tuple[str, ...]
+    """The names of a StatefulSet's claim templates."""
+    ordinals: range
 
     def admitted(
         self, key: str, policies: Policies, rules: Rules
     ) -> tuple[WorkloadTemplate, tuple[str, ...]]:
-        """Also the claims of one of its pods."""
+        """Also the claims that its pod spec names."""
         namespace = key.partition("/")[0]
         admission = policies.admit(namespace, self.written, rules)
         pod = admission.spec
@@ -113,16 +117,12 @@ class StoredWorkload:
             assumed_class=policies.assumed_class(self.written),
         )
         shape = shared(WorkloadShape, f"{self.written.kind}/{key}", requirements, self.labels)
-        claims = [f"{namespace}/{name}" for name in pod.claim_names(_NEW)]
-        template = WorkloadTemplate(shape, self.replicas, admission.pod_errors)
-        return template, (*claims, *(name for name, _ in self.claim_templates))
+        claims = tuple(f"{namespace}/{name}" for name in pod.claim_names(_NEW))
+        return WorkloadTemplate(shape, self.replicas, admission.pod_errors), claims
 
 
 def has_containers(kind: str, manifest: Manifest) -> bool:
-    part: object = manifest
-    for step in (*template_path(kind), "spec", "containers"):
-        part = part.get(step) if isinstance(part, dict) else None
-    return bool(part)
+    return bool(field_at(manifest, *template_path(kind), "spec", "containers"))
 
 
 def read_workload_ref(kind: str, manifest: Manifest) -> WorkloadRef | None:
@@ -169,4 +169,7 @@ def read_stored_workload(
         ),
     )
     own = object_labels(namespace, given, meta.annotations)
-    return StoredWorkload(workload, replicas, own, templates, karpenter)
+    prefixes = tuple(text_at(template, "metadata", "name") for template in spec.volume_claim_templates)
+    start = start if type(start := field_at(spec.ordinals, "start")) is int else 0
+    ordinals = range(start, start + (1 if replicas is None else replicas))
+    return StoredWorkload(workload, replicas, own, templates, karpenter, prefixes, ordinals)

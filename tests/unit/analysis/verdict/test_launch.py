@@ -438,3 +438,22 @@ def test_a_template_needs_room_for_one_more_pod_only_while_it_lacks_some(replica
 def test_replicas_that_differ_only_in_labels_which_nothing_reads_are_one_item():
     pods = (labelled(replica(index=n, on="", **spread()), app="web", ordinal=str(n)) for n in range(3))
     assert len(item_of([general(), node_class(), *pods])["pendingPods"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("is_whole", "expected"), [(True, "Blocked PoolNotReady general"), (False, "NeedsNode")]
+)
+def test_a_pool_whose_class_a_cluster_lacks_is_not_ready(is_whole, expected):
+    snapshot = output_of("snapshot", [general(), web()]) | {"complete": is_whole}
+    assert verdict_of(item_of([snapshot])) == expected
+
+
+def test_a_pool_with_another_value_of_a_label_is_nearer_than_one_without_it():
+    pools = general(name="aaa", labels={"team": "a"}), general(name="zzz")
+    assert verdict_of(item_of(whole(*pools, web(nodeSelector={"team": "b"})))) == "Blocked Selector aaa"
+
+
+def test_the_remedy_for_a_named_zone_without_a_subnet_is_the_subnet():
+    pods = [obj for zone in (A, B) for obj in (ready_node(zone, labels={ZONE: zone}), web(zone, on=zone))]
+    item = item_of(whole(general(M5, req(ZONE, "In", A, B, C)), *pods, web(cpu="1900m", **spread())))
+    assert f"Give its node class a subnet in {C}" in item["reason"]

@@ -15,7 +15,9 @@ from tests.builders import (
     own_pool,
     ready_node,
     req,
+    runtime_class,
     spread_over,
+    zonal_volume,
 )
 from tests.commands import output_of, poolfit, saved
 from tests.verdicts import (
@@ -68,6 +70,8 @@ FIELDS = {
     "resourceClaims": ([{"name": "gpu"}], "resourceClaims"),
     "workloadRef": ({"name": "gang"}, "its field workloadRef"),
     "volumes": ([{"name": "a", "iscsi": {"lun": 0}}], "its inline iscsi volume"),
+    "os": ({"name": "windows"}, "selects no kubernetes.io/os"),
+    "affinity": ({"podAffinity": {"required": []}}, "its field affinity.podAffinity.required"),
     "runtimeClassName": ("sandbox", "RuntimeClass sandbox"),
 }
 
@@ -94,6 +98,21 @@ ABSENT = {
     "its class": ([claim(), web(**claiming())], "Volume", []),
     "its volume": ([claim(volumeName="pv"), web(**claiming())], "Volume", []),
     "the pods that it must be near": ([web(**near(ZONE, "db"))], "Affinity", []),
+    "the Node that it names": (
+        [web(nodeSelector={HOSTNAME: "a"})],
+        "Unsupported",
+        ["Warning WorkloadFitsNowhere Unsupported"],
+    ),
+    "the Node of its local volume": (
+        [zonal_volume("a", key=HOSTNAME), claim(volumeName="pv-data"), web(**claiming())],
+        "Volume",
+        ["Warning WorkloadFitsNowhere Volume"],
+    ),
+    "any node with the label that it spreads over": (
+        [web(**spread("rack"))],
+        "TopologySpread",
+        ["Warning WorkloadFitsNowhere TopologySpread"],
+    ),
     "its pool": ([web(nodeSelector={"team": "a"})], "Selector", ["Warning WorkloadFitsNowhere Selector"]),
 }
 
@@ -222,3 +241,49 @@ def test_room_that_is_in_doubt_does_not_hide_the_limit_that_stops_the_other_repl
     for pool in (AT_LIMIT, general(limits={"cpu": 4})):
         cluster = older(pool, ready_node(labels={ZONE: B}), *map(waiting, range(5)))
         assert workload_findings(cluster) == ["Error WorkloadBlocked Limits"]
+
+
+@pytest.mark.parametrize(("key", "expected"), [(ZONE, "Unknown Affinity general"), (HOSTNAME, "FitsNow")])
+def test_an_older_snapshots_anti_affinity_may_reach_any_pod_near_it(key, expected):
+    nodes = ready_node(labels={ZONE: A}), ready_node("b", labels={ZONE: A})
+    assert verdict_of(item_of(older(general(), *nodes, web("old", on="b", **apart(key)), web()))) == expected
+
+
+@pytest.mark.parametrize("spec", [{"runtimeClassName": "typo"}, {"priorityClassName": "typo"}])
+def test_a_pod_that_the_server_would_refuse_is_no_yes(spec):
+    item = item_of(whole(general(), runtime_class("other"), deployment(**spec)), "deploy/web")
+    assert (item["verdict"], "typo" in item["reason"]) == ("Unknown", True)
+
+
+def test_a_gated_pod_is_among_those_that_are_pending():
+    assert verdict_of(item_of([general(), web(schedulingGates=[{"name": "quota"}])])).startswith("Unknown")
+
+
+SPREAD = "spec.topologySpreadConstraints[0]"
+MALFORMED = {
+    f"{SPREAD}.maxSkew": web(**spread(maxSkew=0)),
+    f"{SPREAD}.minDomains": web(**spread(minDomains=0)),
+    f"{SPREAD}.topologyKey": web(**spread("")),
+    f"{SPREAD}.whenUnsatisfiable": web(**spread(when="ScheduleAnyways")),
+    f"{SPREAD}.labelSelector.matchExpressions[0]": web(
+        topologySpreadConstraints=[
+            {"topologyKey": ZONE, "labelSelector": {"matchExpressions": [req("a", "In")]}}
+        ]
+    ),
+    "volumeBindingMode": storage_class(mode="WaitForFirstCustomer"),
+    "spec.minAvailable": {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": "web"},
+        "spec": {"minAvailable": "lots"},
+    },
+}
+
+
+@pytest.mark.parametrize("field", MALFORMED)
+def test_what_the_server_would_refuse_is_named_and_not_judged(field, tmp_path):
+    result = poolfit("check", "-f", saved(tmp_path, general(), MALFORMED[field]), "-o", "json")
+    assert (result.exit_code, [error["field"] for error in json.loads(result.stdout)["errors"]]) == (
+        2,
+        [field],
+    )

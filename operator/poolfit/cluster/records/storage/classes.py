@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -51,7 +51,7 @@ class _Topology(Model):
 class _ClassManifest(Model):
     metadata: _Metadata
     provisioner: str = ""
-    volume_binding_mode: str = "Immediate"
+    volume_binding_mode: Literal["Immediate", "WaitForFirstConsumer"] = "Immediate"
     allowed_topologies: tuple[_Topology, ...] = ()
 
 

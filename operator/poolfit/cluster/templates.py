@@ -1,0 +1,64 @@
+"""The pods that workloads would make, after admission and with their claims."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from poolfit.cluster.claims import ClaimResolver
+from poolfit.cluster.kinds import CLAIM, POD, PRIORITY_CLASS
+from poolfit.cluster.pool_inputs import Records
+from poolfit.cluster.records.pod_requirements import WorkloadShape, shared
+from poolfit.cluster.records.pods import Pod
+from poolfit.cluster.records.priority_classes import priority_class
+from poolfit.cluster.records.workloads import StoredWorkload, WorkloadRef, WorkloadTemplate
+from poolfit.pods.versions import Rules
+
+
+def templates_of(
+    records: Sequence[tuple[str, object]], cluster: Records, resolver: ClaimResolver, rules: Rules
+) -> Iterator[WorkloadTemplate]:
+    lent = {
+        f"{reference.kind}/{key.partition('/')[0]}/{reference.name}": reference.replicas
+        for key, reference in records
+        if isinstance(reference, WorkloadRef)
+    }
+    for key, stored in records:
+        if not isinstance(stored, StoredWorkload):
+            continue
+        template, claims = stored.admitted(key, cluster.policies, rules)
+        workload = _with_doubts(template, cluster)
+        replicas = lent.get(workload.owner, 0) if template.is_idle else template.replicas
+        # A lone replica hands its volumes to its successor. Several need them at once.
+        is_own = partial(_is_of, workload.owner if (replicas or 1) == 1 else None)
+        of_new_pod = (*claims, *(name for name, _ in stored.claim_templates))
+        every = [(*claims, *kept) for kept in _kept_claims(key, stored, cluster)] + [of_new_pod]
+        shapes = (resolver.resolve(workload, names, stored.claim_templates, is_own) for names in every)
+        yield from (replace(template, workload=shape, replicas=replicas) for shape in dict.fromkeys(shapes))
+
+
+def _kept_claims(key: str, stored: StoredWorkload, cluster: Records) -> Iterator[list[str]]:
+    """For each of a StatefulSet's pods that is absent, the claims that wait for it."""
+    namespace, _, name = key.partition("/")
+    prefixes = [f"{namespace}/{claim}-{name}-" for claim in stored.claim_prefixes]
+    claims = cluster.records(CLAIM)
+    ordinals = (claim.removeprefix(prefixes[0]) for claim in claims) if prefixes else ()
+    for ordinal in sorted(text for text in ordinals if text.isdecimal() and len(text) < 10):
+        if int(ordinal) in stored.ordinals and f"{key}-{ordinal}" not in cluster.records(POD):
+            yield [prefix + ordinal for prefix in prefixes if prefix + ordinal in claims]
+
+
+def _with_doubts(template: WorkloadTemplate, cluster: Records) -> WorkloadShape:
+    """A pod that is never created gets no node."""
+    workload, faults = template.workload, [*map(str, template.refusals)]
+    pod, classes = workload.requirements, cluster.records(PRIORITY_CLASS)
+    shows_all = not cluster.policies.partial and PRIORITY_CLASS not in cluster.refused
+    if shows_all and (name := pod.priority.class_name) and not priority_class(classes, name):
+        faults.append(f"there is no PriorityClass {name}")
+    if not faults:
+        return workload
+    doubt = f"the mending of what makes the API server refuse its pods ({faults[0]})"
+    return shared(WorkloadShape, workload.owner, pod.changed(doubts=(doubt, *pod.doubts)), workload.labels)
+
+
+def _is_of(owner: str | None, _: str, pod: Pod) -> bool:
+    return pod.shape.workload is not None and pod.shape.workload.owner == owner
