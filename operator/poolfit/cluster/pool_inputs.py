@@ -114,7 +114,8 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
             cluster.records(kind).get(reference.name),
             cluster.unreadable[kind].get(reference.name),
         )
-        if pool.follows and not (node_class or fault or cluster.policies.partial):
+        # With no class at all, the user may be describing the nodes instead.
+        if pool.follows and cluster.records(kind) and not (node_class or fault or cluster.policies.partial):
             unready = f"{reference.title} does not exist"
     if reference and node_class and node_class.unready:  # which is then why the pool is not Ready
         unready = f"{reference.title} {node_class.unready}"

@@ -5,6 +5,7 @@ Every figure here is a bound that no packing could pass, so that a no is certain
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from poolfit.analysis.fit.limits import copies, most_pods
 from poolfit.analysis.fit.peers import Peers
@@ -25,7 +26,7 @@ from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.topology import Relation
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class AlikePods:
     workload: WorkloadShape
     count: int
@@ -37,17 +38,16 @@ class AlikePods:
     @property
     def room_now(self) -> int:
         size = self.workload.requirements.footprint
-        return (
-            len(self.fitting)
-            if self._needs_own_node
-            else sum(max(copies(size, u.free), 1) for u in self.fitting)
+        bounds = [sum(1 if self._needs_own_node else max(copies(size, u.free), 1) for u in self.fitting)]
+        return min(
+            bounds + [len(found) for found in map(self._domains_now, self._keys_apart) if "" not in found]
         )
 
     def excess(self, pools: Sequence[UsablePool]) -> Refusal | None:
         """Given those that would launch a node for one of them."""
         return self._beyond_domains(pools) or self._beyond_limits(pools)
 
-    @property
+    @cached_property
     def _keys_apart(self) -> list[str]:
         """Those of which each needs a domain to itself."""
         own = self.workload.labels
@@ -63,10 +63,13 @@ class AlikePods:
     def _needs_own_node(self) -> bool:
         return bool(self.workload.requirements.host_ports) or labels.HOSTNAME in self._keys_apart
 
+    def _domains_now(self, key: str) -> set[str]:
+        return {usage.state.node.labels.get(key, "") for usage in self.fitting}
+
     def _beyond_domains(self, pools: Sequence[UsablePool]) -> Refusal | None:
         for key in (key for key in self._keys_apart if key != labels.HOSTNAME):
             of_pools = [pool.model.fitter.domains(LABELS.normalized(key)) for pool in pools]
-            domains = {usage.state.node.labels.get(key, "") for usage in self.fitting}
+            domains = self._domains_now(key)
             if "" in domains or not all(of_pools):  # a node without the label holds any number
                 continue
             on_key = [

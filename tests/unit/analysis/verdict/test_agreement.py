@@ -26,7 +26,7 @@ def random_cluster(seed):
         *(make() for make in makers),
     ]
     objects += (draw.labelled(replica(f"p{n}", on="", **draw.workload_spec())) for n in range(5))
-    plain = spread(draw.one_of(ZONE, "rack"), minDomains=draw.one_of(1, 9))
+    plain = spread(draw.one_of(ZONE, "team", "rack"), minDomains=draw.one_of(1, 9))
     objects += [draw.labelled(replica("p5", on="", **plain))]
     objects += [deployment("template", **draw.workload_spec())]
     return list({address(m): m for m in objects if "much" not in str(m)}.values())
@@ -93,4 +93,5 @@ def test_the_commands_and_the_operator_agree(is_whole):
             assert on_workloads(as_the_operator_finds(objects)) == on_workloads(findings), seed
         seen.update(item["cause"] if item["verdict"] == "Blocked" else item["verdict"] for item in items)
     usual = {"FitsNow", "NeedsNode", "Unknown", "Size", "Volume", "Limits", "MinValues", "PoolNotReady"}
-    assert usual | {"Affinity", "TopologySpread", "Unsupported"} <= seen.keys()
+    # Files may lack the nodes that a spread needs, which leaves it Unknown.
+    assert usual | {"Affinity", "Unsupported", "TopologySpread" if is_whole else "Unknown"} <= seen.keys()

@@ -32,7 +32,7 @@ def limited(cpu):
     return general(limits={"cpu": cpu})
 
 
-# The objects, the pods' spec, the most pods that get a node, the verdict on those, and the cause for one more.
+# The objects, the pods' spec, the most that get a node, the verdict on those, and the cause for one more.
 CASES = {
     "a free slot at the limit": ([limited(2), ready_node()], {"cpu": "1500m"}, 1, "FitsNow", "Limits"),
     "the limit": ([limited(4)], {"cpu": "900m"}, 4, "NeedsNode", "Limits"),

@@ -444,7 +444,8 @@ def test_replicas_that_differ_only_in_labels_which_nothing_reads_are_one_item():
     ("is_whole", "expected"), [(True, "Blocked PoolNotReady general"), (False, "NeedsNode")]
 )
 def test_a_pool_whose_class_a_cluster_lacks_is_not_ready(is_whole, expected):
-    snapshot = output_of("snapshot", [general(), web()]) | {"complete": is_whole}
+    other = node_class() | {"metadata": {"name": "other"}}
+    snapshot = output_of("snapshot", [general(), other, web()]) | {"complete": is_whole}
     assert verdict_of(item_of([snapshot])) == expected
 
 

@@ -39,7 +39,7 @@ def test_a_stateful_sets_absent_pod_returns_to_its_claim(workload, expected):
 
 @pytest.mark.parametrize(("replicas", "expected"), [(1, []), (2, ["Warning WorkloadBlocked Volume"])])
 def test_replicas_cannot_share_a_claim_that_is_for_one_pod(replicas, expected):
-    volume = claim(volumeName="pv-data", accessModes=["ReadWriteOncePod"]), zonal_volume(A)
+    volume = claim(volumeName="pv-data", access="ReadWriteOncePod"), zonal_volume(A)
     running = ready_node(labels={ZONE: A}), replica(**claiming())
     cluster = whole(general(), *volume, *running, deployment(replicas=replicas, **claiming()))
     assert workload_findings(cluster) == expected
