@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
+from poolfit.analysis.consolidation.blocked import BlockedNodes
+from poolfit.analysis.consolidation.simulation import Simulator
 from poolfit.analysis.fit.limits import headroom
 from poolfit.analysis.memo import Memo
 from poolfit.analysis.model import PoolAnalyzer, PoolModel
@@ -56,7 +58,8 @@ class Analyzer:
                 models[name] = self._pools[name].model(view)
             except tolerate as error:
                 failures[name] = error
-        scope = ClusterScope(cluster, models, Engine(cluster, models))
+        engine = Engine(cluster, models)
+        scope = ClusterScope(cluster, models, engine, Simulator(engine))
         for name in models:
             try:
                 reports[name] = self._pools[name].report(valid[name], scope, all_nodes=all_nodes)
@@ -73,6 +76,7 @@ class _PoolReporter:
         self._analyzer = PoolAnalyzer()
         self._memo = Memo()
         self._on_model: list[RankedFinding] = []
+        self._blocked_nodes = BlockedNodes()
         self.on_nodes: list[RankedFinding] = []
 
     def model(self, view: PoolView) -> PoolModel:
@@ -85,9 +89,8 @@ class _PoolReporter:
         name = view.pool.name
         model = cluster.models[name]
         if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes):
-            self.on_nodes = run_checks(
-                NodesScope(model, [node for node in usage if name in node.pools], cluster)
-            )
+            nodes = [node for node in usage if name in node.pools]
+            self.on_nodes = run_checks(NodesScope(model, nodes, cluster, all_nodes, self._blocked_nodes))
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
         findings = most_severe_first([*self._on_model, *run_checks(scope), *self.on_nodes])
