@@ -1,4 +1,4 @@
-"""Installs the control plane, kubectl, Helm and Prometheus from conda-forge into .cache."""
+"""Installs the control plane, kubectl, Helm, kustomize and Prometheus from conda-forge into .cache."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ from devtools import ROOT
 KUBERNETES_VERSION = "1.34.3"
 ETCD_VERSION = "3.4.16"
 HELM_VERSION = "3.19.0"
+KUSTOMIZE_VERSION = "5.8.1"
 PROMETHEUS_VERSION = "2.34.0"
 
 
@@ -20,6 +21,10 @@ def ensure_binaries(version: str = KUBERNETES_VERSION) -> Path:
 
 def helm() -> Path:
     return _ensure(f"helm-{HELM_VERSION}", {"kubernetes-helm": HELM_VERSION}) / "helm"
+
+
+def kustomize() -> Path:
+    return _ensure(f"kustomize-{KUSTOMIZE_VERSION}", {"kustomize": KUSTOMIZE_VERSION}) / "kustomize"
 
 
 def prometheus() -> Path:
@@ -40,4 +45,5 @@ def _ensure(name: str, packages: dict[str, str]) -> Path:
 if __name__ == "__main__":
     ensure_binaries()
     helm()
+    kustomize()
     prometheus()

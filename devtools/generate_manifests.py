@@ -1,5 +1,6 @@
-"""Write the CRDs from the models, the RBAC from the kinds, and deploy/install.yaml from the chart."""
+"""Write the schemas from the models, the RBAC from the kinds, and deploy/install.yaml from the chart."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from devtools import ROOT
 from devtools.chart import CHART, INSTALL_FILE, install_manifest
+from poolfit.api.config import config_schema
 from poolfit.api.v1alpha1.crd import catalog_crd, nodepool_crd
 from poolfit.cli.render.yaml_text import as_yaml
 from poolfit.cluster.kind import Kind
@@ -44,7 +46,8 @@ def generated_files() -> dict[Path, str]:
         folder / name: text("api", crd, compact=False) for folder in CRD_FOLDERS for name, crd in CRDS.items()
     }
     return crds | {
-        CHART / "files/read-rules.yaml": text("cluster/kinds.py", read_rules(WATCHED), compact=True)
+        CHART / "files/read-rules.yaml": text("cluster/kinds.py", read_rules(WATCHED), compact=True),
+        ROOT / "docs/poolfit.schema.json": json.dumps(config_schema(), indent=2) + "\n",
     }
 
 

@@ -11,6 +11,7 @@ import poolfit
 from devtools import ROOT
 from devtools.chart import CHART
 from poolfit.analysis.checks.registry import CODES
+from poolfit.api.config import config_schema
 from poolfit.api.output.check import CheckResult
 from poolfit.api.output.diff import Diff
 from poolfit.api.output.explanation import ExplanationList
@@ -24,7 +25,7 @@ from poolfit.quantities import ResourceList
 
 
 def surface():
-    parts = (library(), commands(), outputs(), metrics(), chart_values(), crds())
+    parts = (library(), commands(), outputs(), metrics(), chart_values(), crds(), config())
     return sorted({*(line for part in parts for line in part), *(f"finding {code}" for code in CODES)})
 
 
@@ -97,6 +98,11 @@ def outputs():
     for model in (Report, CheckResult, Diff, ExplanationList, PodReport):
         schema = model.model_json_schema()
         yield from fields(f"json {model.model_fields['kind'].default}", schema, schema["$defs"])
+
+
+def config():
+    schema = config_schema()
+    yield from fields("config .poolfit.yaml", schema, schema["$defs"])
 
 
 def crds():

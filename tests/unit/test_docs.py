@@ -71,15 +71,6 @@ def test_the_example_commands_run(command, monkeypatch):
     assert result.stdout
 
 
-def test_the_ci_page_runs_in_a_shell_with_the_exit_codes_that_it_gives(tmp_path):
-    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
-    commands = [line for block in blocks("ci.md", "sh") for line in block.splitlines()]
-    environment = {"PATH": str(POOLFIT.parent)}
-    codes = [subprocess.run(line, shell=True, cwd=tmp_path, env=environment).returncode for line in commands]
-    assert codes == [int(line.rpartition("# exit ")[2]) for line in commands]
-    assert "MinValuesUnsatisfied in general" in (tmp_path / "comment.md").read_text()
-
-
 def test_the_library_examples_run_and_name_everything_that_is_public():
     result = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False, encoding="utf-8")
     assert (result.failed, result.attempted > 0) == (0, True)

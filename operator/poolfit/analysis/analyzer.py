@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from poolfit.analysis.checks.assumptions import softened
+from poolfit.analysis.verdict.unfilled import of_class
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
 from poolfit.analysis.consolidation.blocked import BlockedNodes
@@ -93,5 +95,6 @@ class _PoolReporter:
             self.on_nodes = run_checks(NodesScope(model, nodes, cluster, all_nodes, self._blocked_nodes))
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
-        findings = most_severe_first([*self._on_model, *run_checks(scope), *self.on_nodes])
+        on_model = softened(self._on_model, next(of_class(cluster.view, model), None))
+        findings = most_severe_first([*on_model, *run_checks(scope), *self.on_nodes])
         return report_of(scope, findings, self._memo(usage_of, view), cost)

@@ -79,7 +79,7 @@ def _not_checked(prospects: Prospects) -> Iterator[str]:
 def _summary(prospects: Prospects, outcome: Outcome, nodes: ExistingNodes, pools: tuple[PoolFit, ...]) -> str:
     served, may = prospects.served, outcome.verdict is Verdict.UNKNOWN
     room = f"{'may have' if may else 'has'} room on {counted(len(nodes.fitting), 'existing node')}"
-    if served and not prospects.doubt_of(served.launch):
+    if served and not prospects.doubt_of(*served):
         new = f"A node could be launched for it in {served.pool.name}."
     elif outcome.verdict is not Verdict.BLOCKED and any(pool.launchable is None for pool in pools):
         new = "No pool is known to launch a node for it."
@@ -184,7 +184,7 @@ def _answer(
             False,
             f"{count} would hold it, but Karpenter chooses {chosen.pool.name} and then tries no other.",
         )
-    if doubt := prospects.doubt_of(launch):
+    if doubt := prospects.doubt_of(pool, launch):
         return None, f"{count} would hold it, but that depends on {doubt.about}."
     if pool.may_not_grow:
         return None, f"A new {smallest} would hold it, if an autoscaler or a person grows the group."

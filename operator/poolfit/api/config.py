@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from poolfit.schema import ClosedModel
 
@@ -14,8 +14,14 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool | int | float) else value
 
 
+def _checked_text(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("must not be empty, or hold a NUL")
+    return text
+
+
 _Scalar = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
-_Text = Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+_Text = Annotated[str, AfterValidator(_checked_text), WithJsonSchema({"type": "string", "pattern": "\\S"})]
 
 
 class Ignore(ClosedModel):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from poolfit.api.config import FILE_NAME
-from poolfit.cluster.regions import check_region
+from poolfit.cluster.regions import checked_region
 from poolfit.cluster.records.karpenter import FLAG, parse_settings
 from poolfit.pods.versions import DEFAULT_VERSION, rules_for
 
@@ -31,11 +31,9 @@ def _checked_settings(assignments: list[str] | None) -> list[str] | None:
 
 def _checked_region(region: str | None) -> str | None:
     try:
-        if region:
-            check_region(region)
+        return checked_region(region) if region else None
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
-    return region
 
 
 Region = Annotated[
@@ -44,7 +42,7 @@ Region = Annotated[
         envvar="POOLFIT_REGION",
         metavar="NAME",
         callback=_checked_region,
-        help="The cloud's region, for pools that set no spec.catalog.region.",
+        help="The region of every pool that states none. By default that of the subnets, Nodes or zones.",
     ),
 ]
 KarpenterSetting = Annotated[

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from poolfit.api.v1alpha1.snapshot import unfilled_of
 from poolfit.cluster.claims import ClaimResolver
 from poolfit.cluster.daemon_index import DaemonIndex
 from poolfit.cluster.daemons import Daemon
@@ -70,6 +71,8 @@ class ClusterState:
         self.refused: set[Kind[Any]] = set()
         self.live_prices: PriceList | str | None = None
         """From Karpenter's metrics, or why there are none though they were asked for."""
+        self.unfilled: dict[str, str] = {}
+        """By `Kind/key`, the fields that were written as variables which nothing filled."""
         self._stated_settings = KarpenterSettings()
         self._stated_region: str | None = None
         self._named_places: Counter[str] = Counter()
@@ -96,9 +99,11 @@ class ClusterState:
             self.store(kind, key, None, str(invalid))
             raise
         self.store(kind, key, record)
+        swap(self.unfilled, f"{kind.title}/{key}", unfilled_of(manifest) if record else None)
 
     def remove(self, kind: Kind[Any], key: str) -> None:
         self.store(kind, key, None)
+        self.unfilled.pop(f"{kind.title}/{key}", None)
 
     def store(self, kind: Kind[Record], key: str, record: Record | None, fault: str | None = None) -> None:
         """Set an object's record, or why it has none."""
@@ -116,7 +121,7 @@ class ClusterState:
             for key, record in records.items():
                 twin.store(kind, key, record)
         twin.refused, twin.live_prices = set(self.refused), self.live_prices
-        twin.has_old_snapshot = self.has_old_snapshot
+        twin.has_old_snapshot, twin.unfilled = self.has_old_snapshot, dict(self.unfilled)
         twin._stated_settings, twin._stated_region = self._stated_settings, self._stated_region
         twin._drift = dict(self._drift)
         twin._daemons.adopt(self.daemons())
@@ -228,6 +233,7 @@ class ClusterState:
             is_complete=not self.policies.partial,
             unseen=tuple(kind.title for kind in ON_PLACEMENT if kind in self.refused),
             has_old_snapshot=self.has_old_snapshot,
+            unfilled=dict(self.unfilled),
             rules=self.rules,
         )
 

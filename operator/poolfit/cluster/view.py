@@ -75,4 +75,6 @@ class ClusterView:
     unseen: tuple[str, ...]
     """The kinds that bear on placement, and that it was not shown."""
     has_old_snapshot: bool
+    unfilled: Mapping[str, str]
+    """By `Kind/key`, the fields whose values are unknown."""
     rules: Rules

@@ -9,7 +9,7 @@ from poolfit.analysis.checks.registry import CODES
 from poolfit.api.config import FILE_NAME, Config, Settings
 from poolfit.api.output.errors import InputError
 from poolfit.cluster.records.karpenter import KarpenterSettings, parse_settings
-from poolfit.cluster.regions import check_region
+from poolfit.cluster.regions import checked_region
 from poolfit.schema import Document, FieldError, InvalidObject, parse, suggestion
 from poolfit.sources.documents import parse_documents, text_of
 from poolfit.sources.tree.installed import tops_of
@@ -93,7 +93,7 @@ def _faults_of(config: ConfigFile, settings: Settings, at: str) -> Iterator[Fiel
 
 def _check_region(settings: Settings) -> None:
     if settings.region:
-        check_region(settings.region)
+        checked_region(settings.region)
 
 
 def _missing(config: ConfigFile, at: str, paths: Sequence[str]) -> Iterator[FieldError]:

@@ -7,13 +7,13 @@ from typing import Any
 
 from poolfit.api import API_VERSION, GROUP
 from poolfit.api.output.errors import InputError, Skipped
-from poolfit.api.v1alpha1.snapshot import SNAPSHOT, SnapshotHeader
+from poolfit.api.v1alpha1.snapshot import SNAPSHOT, SnapshotHeader, unfilled_of
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import NAMESPACE, WATCHED
 from poolfit.pods.versions import rules_for
 from poolfit.schema import Document, parse, suggestion
 from poolfit.sources.manifests import is_snapshot, manifests_in
-from poolfit.sources.unfilled import is_unfilled, without_unfilled
+from poolfit.sources.unfilled import without_unfilled
 from poolfit.sources.label_keys import mark, metadata_of
 from poolfit.sources.owners import as_owner
 from poolfit.sources.reading import Reading
@@ -40,8 +40,8 @@ def read_entries(
             _collect(collector, reading, entry, keep_version=keep_version)
     for descriptor, objects in collector.found.items():
         for key, (source, manifest, _) in objects.items():
-            if (readable := without_unfilled(descriptor, manifest, reading.cluster)) is not manifest:
-                reading.tentative.update([source] * is_unfilled(readable))
+            readable = without_unfilled(descriptor, manifest, reading.cluster)
+            reading.tentative.update([source] * bool(unfilled_of(readable)))
             reading.add(source, descriptor, key, readable)
     reading.notes += (f"skipped {n} {kind} of {version}" for (version, kind), n in collector.foreign.items())
     reading.finish()
@@ -92,9 +92,9 @@ class _Collector:
         self._default_namespace = default_namespace
 
     def collect(self, source: str, manifest: dict[str, Any]) -> None:
-        if owner := as_owner(self._reading, source, manifest):
+        if owner := as_owner(self._reading, manifest):
             if isinstance(owner, str):
-                self._reading.notes.append(owner)
+                self._skipped.append(Skipped(source=source, message=owner, could_matter=True))
             else:
                 self.found.setdefault(owner.kind, {})
                 self._add(source, *owner)

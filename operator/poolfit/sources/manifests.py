@@ -5,7 +5,7 @@ from typing import Any
 
 from poolfit.api import GROUP
 from poolfit.api.v1alpha1.snapshot import SNAPSHOT
-from poolfit.schema import Document
+from poolfit.schema import Document, field_at, text_at
 
 
 def is_snapshot(content: dict[str, Any]) -> bool:
@@ -24,19 +24,8 @@ def manifests_in(document: Document) -> Iterator[tuple[str, dict[str, Any]]]:
         yield from ((source, manifest) for manifest in _flattened(item))
 
 
-def field_at(value: object, *path: str) -> Any:
-    """None where the path leads nowhere, as in an object that has not been checked."""
-    for step in path:
-        value = value.get(step) if isinstance(value, dict) else None
-    return value
-
-
 def entries_at(value: object, *path: str) -> list[Any]:
     return found if isinstance(found := field_at(value, *path), list) else []
-
-
-def text_at(value: object, *path: str) -> str:
-    return found if isinstance(found := field_at(value, *path), str) else ""
 
 
 def _is_list(content: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from poolfit.cluster.records.workloads import has_containers
 from poolfit.pods.workloads import ROLLOUT
 from poolfit.schema import faults_of
 from poolfit.sources.reading import Reading
+from poolfit.sources.unfilled import without_unfilled
 
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _GROUP = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+")
@@ -33,8 +34,8 @@ class Owner(NamedTuple):
     manifest: dict[str, Any]
 
 
-def as_owner(reading: Reading, source: str, manifest: dict[str, Any]) -> Owner | str | None:
-    """The workload that an object is, or a note on why its pods are left out. None if it has no pods."""
+def as_owner(reading: Reading, manifest: dict[str, Any]) -> Owner | str | None:
+    """The workload that an object is, or why its pods are left out. None if it has no pods."""
     kind, group = manifest.get("kind"), str(manifest.get("apiVersion")).rpartition("/")[0]
     if group in _READ_GROUPS or not (
         isinstance(kind, str) and _KIND.fullmatch(kind) and _GROUP.fullmatch(group)
@@ -48,14 +49,14 @@ def as_owner(reading: Reading, source: str, manifest: dict[str, Any]) -> Owner |
         return None
     metadata = manifest["metadata"] if isinstance(manifest.get("metadata"), dict) else {}
     name = metadata.get("name") or metadata.get("generateName")
-    left_out = f"{source}: left out {title}{f'/{name}' if name else ''}"
+    left_out = f"{title}{f'/{name}' if name else ''}"
     if kind.endswith(_ON_EVERY_NODE):
-        return f"{left_out}: it runs on every node, but only the DaemonSets of apps/v1 count as overhead"
+        return f"{left_out} runs on every node, but only the DaemonSets of apps/v1 count as overhead"
     owner = Owner(owner_kind(title), _as_kubernetes_would_have_it(group, manifest))
     context = ReadContext("default", reading.cluster.policies, reading.cluster.rules)
-    if faults := faults_of(owner.kind.read, owner.manifest, context):
-        return f"{left_out}, whose template cannot be read as a pod: {faults[0]}"
-    return owner if name and isinstance(name, str) else f"{left_out}, which has no name"
+    if faults := faults_of(owner.kind.read, without_unfilled(owner.kind, owner.manifest, reading.cluster), context):
+        return f"{left_out} has a template that cannot be read as a pod: {faults[0]}"
+    return owner if name and isinstance(name, str) else f"{left_out} has no name"
 
 
 def _as_kubernetes_would_have_it(group: str, manifest: dict[str, Any]) -> dict[str, Any]:

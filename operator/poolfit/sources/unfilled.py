@@ -10,7 +10,7 @@ from poolfit.cluster.kind import Kind, ReadContext
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_CLASSES, NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import InvalidObject
-from poolfit.sources.manifests import field_at, text_at
+from poolfit.schema import field_at, text_at
 
 _NAMED = re.compile(r"(?<!\$)\$(?:\{([\w.]+)(?::?[=-][^}]*)?\}|([A-Za-z_]\w*))")
 # Those of envsubst, Flux and Terraform, and of Jinja and Go templates where they are quoted.
@@ -45,15 +45,11 @@ def without_unfilled(kind: Kind[Any], manifest: dict[str, Any], cluster: Cluster
     if kind in NODE_CLASSES.values() and _is_user_data_unfilled(kind, copy, cluster):
         del copy["spec"]["userData"]
         unknown.append("spec.userData")
-    if unknown:
+    if unknown and isinstance(copy.get("metadata", {}), dict):
         given = field_at(copy, "metadata", "annotations")
         others = given if isinstance(given, dict) else {}
-        copy["metadata"]["annotations"] = others | {UNFILLED: ", ".join(unknown)}
+        copy.setdefault("metadata", {})["annotations"] = others | {UNFILLED: ", ".join(unknown)}
     return copy
-
-
-def is_unfilled(manifest: Mapping[str, Any]) -> bool:
-    return bool(field_at(manifest, "metadata", "annotations", UNFILLED))
 
 
 def _unfilled(value: object, path: Path) -> Iterator[tuple[Path, str]]:

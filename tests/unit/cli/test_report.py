@@ -210,7 +210,6 @@ BAD = {
     ),
     "an alias inside itself": ("a: &a [*a]\n", "inside its own anchor"),
     "a vast exponent": (requesting("1e999999999"), "beyond the limit of 100"),
-    "a placeholder": (requesting("${MEMORY}"), f"{FIELD}'${{MEMORY}}' is not a quantity"),
     "a negative amount": (requesting("-1"), "resources.requests[memory]: must not be negative"),
     "a list for an amount": (requesting([1]), f"{FIELD}a quantity is a number or a string"),
     "no template": (

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from poolfit.analysis.checks.base import PoolScope, check
+from poolfit.analysis.checks.base import ClusterScope, PoolScope, check
+from poolfit.api.config import FILE_NAME
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import listed
@@ -170,6 +171,22 @@ def unseen_kinds(scope: PoolScope) -> Iterator[Finding]:
             "were read. Let poolfit list and watch them.",
             "kinds",
         )
+
+
+@check(ClusterScope, ASSUMPTION_MADE)
+def unfilled_variables(scope: ClusterScope) -> Iterator[Finding]:
+    for name, fields in sorted(scope.view.unfilled.items()):
+        message = f"In {name}, nothing fills {fields}, so that is unknown. Set variables in {FILE_NAME}."
+        yield assumed(name, message, "variables")
+
+
+def softened(findings: Iterable[tuple[int, Finding]], unknown: str | None) -> Iterator[tuple[int, Finding]]:
+    """With what is unknown of a pool's nodes, a fault in its figures is no longer certain."""
+    for order, finding in findings:
+        if unknown and finding.severity is Severity.ERROR:
+            message = f"{finding.message} That may depend on {unknown}."
+            finding = finding.model_copy(update={"severity": Severity.WARNING, "message": message})
+        yield order, finding
 
 
 def no_daemons_in_input() -> Finding:

@@ -58,7 +58,8 @@ class Engine:
 
     def prospects(self, workload: WorkloadShape, count: int = 1, *, replacing: bool = False) -> Prospects:
         """For that many more such pods. `replacing` first takes the workload's own pods away."""
-        key = self.identity(workload), count, replacing and workload.owner
+        is_apart = replacing or workload.owner in self.cluster.unfilled
+        key = self.identity(workload), count, replacing, is_apart and workload.owner
         if key not in self._prospects:
             leaving = partial(_is_of, workload.owner) if replacing else nobody
             self._prospects[key] = Prospects(self.cluster, self.pools, self.peers, workload, count, leaving)

@@ -39,7 +39,7 @@ def outcome_of(prospects: Prospects) -> Outcome:
     if prospects.fits_now and (served or prospects.all_fit_now):
         return _doubted(prospects, prospects.doubts[0]) if prospects.doubts else Outcome(Verdict.FITS_NOW)
     if served:
-        doubt = prospects.doubt_of(served.launch)
+        doubt = prospects.doubt_of(*served)
         return _doubted(prospects, doubt) if doubt else Outcome(Verdict.NEEDS_NODE)
     blocked = _blocked(prospects)
     if prospects.fits_now and not prospects.excess:

@@ -14,6 +14,7 @@ from poolfit.analysis.fit.topology import Doubt, Topology
 from poolfit.analysis.verdict.alike import AlikePods
 from poolfit.analysis.verdict.pools import Pools, UsablePool
 from poolfit.analysis.verdict.refusal import Refusal, refusal_of
+from poolfit.analysis.verdict.unfilled import of_new_node, unfilled_in
 from poolfit.api.verdict import Cause
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.pod_requirements import WorkloadShape
@@ -88,12 +89,14 @@ class Prospects:
             *(Doubt(Cause.UNSUPPORTED, about) for about in self.pod.doubts),
             *(Doubt(Cause.VOLUME, volume.doubt) for volume in self.pod.volumes if volume.doubt),
             *self.topology.doubts,
+            *(Doubt(Cause.SIZE, about) for about in unfilled_in(self.cluster, self.workload.owner)),
         ]
 
-    def doubt_of(self, launch: Launch) -> Doubt | None:
+    def doubt_of(self, pool: UsablePool, launch: Launch) -> Doubt | None:
         if self.pod.undecidable:
             return Doubt(Cause.UNSUPPORTED, self.pod.undecidable)
-        return next(iter(self.doubts), None) or self.topology.awaited or launch.doubt
+        unfilled = (Doubt(Cause.SIZE, about) for about in of_new_node(self.cluster, pool.model))
+        return next(iter(self.doubts), None) or self.topology.awaited or launch.doubt or next(unfilled, None)
 
     @cached_property
     def volume_fault(self) -> str | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from poolfit.analysis.fit.topology import Topology
 from poolfit.analysis.verdict.pools import UsablePool
 from poolfit.analysis.verdict.prospects import Prospects
+from poolfit.analysis.verdict.unfilled import of_class, of_pool, unfilled_in
 from poolfit.analysis.wording import listed
 from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import PodRequirements, Priority
@@ -55,6 +56,7 @@ def unknowns(prospects: Prospects) -> Iterator[Unknown]:
                 yield Unknown(f"whether there can be more nodes like {usage.state.name}, which is in no pool")
     if (awaited := prospects.topology.awaited) and not pools.provisioning:
         yield Unknown(awaited.about)
+    yield from _unfilled(prospects)
     yield from _starting_nodes(prospects)
     yield from _preemption(prospects)
 
@@ -104,6 +106,16 @@ def _has_assumed_zones(pool: UsablePool) -> bool:
 
 def _spreads_over_zones(pod: PodRequirements) -> bool:
     return any(c.is_required and LABELS.normalized(c.key) in LABELS.zone_keys for c in pod.constraints)
+
+
+def _unfilled(prospects: Prospects) -> Iterator[Unknown]:
+    cluster, nearest = prospects.cluster, prospects.nearest
+    if not (nearest and nearest.refusal.cause is Cause.SIZE):
+        yield from map(Unknown, unfilled_in(cluster, prospects.workload.owner))
+    for pool in prospects.pools.by_name.values() if cluster.unfilled else ():
+        refusal = prospects.refusal_in(pool, prospects.launch_in(pool))
+        is_by_room = not refusal or refusal.cause in (Cause.SIZE, Cause.KARPENTER_ESTIMATE, Cause.MIN_VALUES, Cause.LAUNCH_LOOP)
+        yield from (Unknown(about, pool.name) for about in (of_class if is_by_room else of_pool)(cluster, pool.model))
 
 
 def _starting_nodes(prospects: Prospects) -> Iterator[Unknown]:

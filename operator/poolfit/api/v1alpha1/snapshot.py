@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from poolfit.schema import Model
+from poolfit.schema import Manifest, Model, text_at
 
 SNAPSHOT = "Snapshot"
 
@@ -22,6 +22,10 @@ class SnapshotHeader(Model):
     """The kinds that the cluster did not let it read."""
     label_keys: tuple[str, ...] | None = None
     """Those that its pods, namespaces and volumes keep. A snapshot without them predates selectors."""
+
+
+def unfilled_of(manifest: Manifest) -> str | None:
+    return text_at(manifest, "metadata", "annotations", UNFILLED) or None
 
 
 @lru_cache(maxsize=64)

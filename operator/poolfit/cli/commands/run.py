@@ -4,17 +4,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from poolfit.cli.options import Context, KarpenterMetrics, KarpenterSetting, Kubeconfig
+from poolfit.cli.options import Region, Context, KarpenterMetrics, KarpenterSetting, Kubeconfig
 from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.cluster.regions import checked_region
 from poolfit.controller.settings import LeaseSettings, Settings
 
 
-def _checked_region(region: str | None) -> str | None:
-    try:
-        return None if region is None else checked_region(region)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
 
 
 def run(
@@ -87,15 +82,7 @@ def run(
             help="Keep a NodePool for each Karpenter NodePool and each EKS, GKE or AKS node group.",
         ),
     ] = True,
-    region: Annotated[
-        str | None,
-        typer.Option(
-            envvar="POOLFIT_REGION",
-            metavar="NAME",
-            callback=_checked_region,
-            help="The region of every pool that states none. By default that of the subnets or Nodes.",
-        ),
-    ] = None,
+    region: Region = None,
     karpenter_setting: KarpenterSetting = None,
     karpenter_metrics: KarpenterMetrics = None,
     karpenter_metrics_interval: Annotated[

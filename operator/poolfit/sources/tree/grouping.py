@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from poolfit.cluster.kinds import DAEMON_SET, KARPENTER_POOL, NODE, NODE_CLASSES, NODE_POOL, TEMPLATES
-from poolfit.sources.manifests import manifests_in, text_at
+from poolfit.schema import text_at
+from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.roots import Root
 
 _POOLS = {(kind.api_version, kind.kind): kind for kind in (KARPENTER_POOL, NODE_POOL)}

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from poolfit.schema import Document
 from poolfit.sources.documents import read_documents, text_of
-from poolfit.sources.manifests import entries_at, text_at
+from poolfit.schema import text_at
+from poolfit.sources.manifests import entries_at
 from poolfit.sources.tree.programs import Permissions, RenderError, output_of
 
 CHART_FILE = "Chart.yaml"

@@ -7,7 +7,8 @@ from pathlib import Path
 from poolfit.analysis.wording import listed
 from poolfit.api.output.errors import Skipped
 from poolfit.schema import Document
-from poolfit.sources.manifests import field_at, manifests_in
+from poolfit.schema import field_at
+from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.helm import Release
 from poolfit.sources.tree.links import Link, links_of
 from poolfit.sources.tree.loose import Entry

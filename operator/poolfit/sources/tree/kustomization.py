@@ -10,7 +10,8 @@ from typing import Any
 from poolfit.api.output.errors import InputError
 from poolfit.schema import Document
 from poolfit.sources.documents import parse_documents, read_documents
-from poolfit.sources.manifests import entries_at, field_at, manifests_in, text_at
+from poolfit.schema import field_at, text_at
+from poolfit.sources.manifests import entries_at, manifests_in
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from poolfit.schema import Document
 from poolfit.sources.documents import read_documents
-from poolfit.sources.manifests import manifests_in, text_at
+from poolfit.schema import text_at
+from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.kustomization import Kustomization
 from poolfit.sources.tree.programs import Permissions, RenderError, output_of
 

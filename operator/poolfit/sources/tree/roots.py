@@ -9,7 +9,8 @@ from pathlib import Path
 from poolfit.api.output.errors import InputError, Skipped
 from poolfit.schema import Document
 from poolfit.sources.documents import SUFFIXES, chunks_of, parse_chunk
-from poolfit.sources.manifests import manifests_in, text_at
+from poolfit.schema import text_at
+from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree import helm, kustomize
 from poolfit.sources.tree.helm import CHART_FILE, Release
 from poolfit.sources.tree.kustomization import Kustomization, Kustomizations

@@ -1,0 +1,293 @@
+"""Which files of a tree are read, how they are rendered, and which cluster each is for."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+import yaml
+
+from devtools.processes import LOOPBACK
+from tests.builders import TYPE, daemon_of, daemon_set, deployment, karpenter_pool, node_class, req, three_families
+from tests.commands import poolfit
+
+POOL = [karpenter_pool(req(TYPE, "In", "m5.large")), node_class()]
+BROKEN = karpenter_pool(req(TYPE, "In", "none"), name="broken")
+CHART = "apiVersion: v2\nname: c\nversion: 1.0.0\n"
+
+
+def skipped(result):
+    return {entry["source"]: entry["couldMatter"] for entry in result["skipped"]}
+
+
+def overheads(result):
+    return {p.get("cluster"): p["daemonSetOverhead"]["max"].get("memory") for p in result["pools"]}
+
+
+NO_MANIFESTS = {
+    "cfn.yaml": ("Resources:\n  A: !Sub 'x'\n  metadata: !Ref b\n", False),
+    "launch.json": ('{\n// a comment\n"kind": 1, "metadata": 2}', False),
+    "policy.json": ('{"Resource": ${arns}}', False),
+    "values.yaml": ("kind: DaemonSet\nmetadata_url: x\n", False),
+    "broken.yaml": ("a: b: c\n", False),
+    "empty.yaml": ("", False),
+    "helm.yaml": ("apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: {{ .Release.Name }}\n", True),
+    "jinja.yaml": ("apiVersion: v1\nkind: ConfigMap\n{% if a %}\ndata: {}\n{% endif %}\n", False),
+    "pool.yaml.j2": ("apiVersion: karpenter.sh/v1\nkind: NodePool\n", True),
+    "main.tf": ('resource "helm_release" "agent" {}\n', True),
+    "pool.tf": ('manifest = {\n  apiVersion = "karpenter.sh/v1"\n  kind = "NodePool"\n}\n', True),
+    "apply.sh": ("cat <<EOF\napiVersion: karpenter.sh/v1\nkind: NodePool\nEOF\n", True),
+    "play.yaml": ("- k8s:\n    definition:\n      apiVersion: apps/v1\n      kind: DaemonSet\n", True),
+}
+
+
+def test_files_that_are_no_manifests_are_listed_and_fail_nothing(tree, run):
+    tree({"pool.yaml": POOL, "build.sh": "make\n"} | {name: text for name, (text, _) in NO_MANIFESTS.items()})
+    Path("latin.yaml").write_bytes(b"caf\xe9: 1\n")
+    result = run("check")
+    assert (result["exit"], result["errors"]) == (0, [])
+    assert skipped(result) == {name: matters for name, (_, matters) in NO_MANIFESTS.items()} | {"latin.yaml": False}
+
+
+@pytest.mark.parametrize("name", ["cfn.yaml", "launch.json", "broken.yaml", "helm.yaml"])
+def test_such_a_file_is_an_error_if_it_is_named(tree, run, name):
+    tree({"pool.yaml": POOL, name: NO_MANIFESTS[name][0]})
+    result = run("check", "-f", ".", "-f", name)
+    assert (result["exit"], [error["source"].partition(":")[0] for error in result["errors"]]) == (2, [name])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: a\n b: c\n"),
+        ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: a\n b: c\nargs: [echo ${HOME}]\n"),
+        ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\nmetadata: {name: !!bool x}\n"),
+        ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\n# caf\xe9\n"),
+        ("a.yaml", b"kind: DaemonSet\nmetadata: {name: a}\n"),
+        ("a.json", b'{"apiVersion": "apps/v1", "kind": "DaemonSet",}'),
+    ],
+)
+def test_a_broken_manifest_is_an_error_wherever_it_is_found(tree, run, name, content):
+    (tree({"pool.yaml": POOL}) / name).write_bytes(content)
+    result = run("check")
+    assert (result["exit"], [error["source"].partition(":")[0] for error in result["errors"]]) == (2, [name])
+
+
+@pytest.mark.parametrize("tag", ["bool x", "int x", "int ''", "float x", "bool [a]", "binary [a]", "set a", "foo a", "null [a]"])
+def test_a_bad_tag_is_an_error_with_its_line(tree, run, tag):
+    tree({"pool.yaml": POOL, "a.yaml": f"a: 1\nb: !!{tag}\n"})
+    assert [error["source"] for error in run("check", "-f", "pool.yaml", "-f", "a.yaml")["errors"]] == ["a.yaml:2"]
+
+
+def as_list(items):
+    return {"apiVersion": "v1", "kind": "List", "items": items}
+
+
+SEVERAL = {
+    "array.json": json.dumps([*POOL, BROKEN], indent=2),
+    "row.json": "\n".join(json.dumps(m, indent=2) for m in (*POOL, BROKEN)),
+    "lines.yaml": "\n".join(json.dumps(m) for m in (*POOL, BROKEN)),
+    "list.json": json.dumps(as_list([*POOL, BROKEN]), indent=2),
+    "list.yaml": yaml.safe_dump(as_list([*POOL, BROKEN])),
+    "array.yaml": yaml.safe_dump([*POOL, BROKEN]),
+}
+
+
+@pytest.mark.parametrize("name", SEVERAL)
+def test_a_broken_pool_among_several_objects_fails_at_its_own_line(tree, run, name):
+    tree({name: SEVERAL[name]})
+    (error,) = (f for f in run("check")["findings"] if f["severity"] == "Error")
+    rest = "\n".join(SEVERAL[name].splitlines()[error["line"] - 1 :])
+    assert ("broken" in rest, rest.count("karpenter.sh/v1"), "EC2NodeClass" in rest.partition("broken")[0]) == (True, 1, False)
+    assert poolfit("check", "-f", "-", stdin=SEVERAL[name]).exit_code == 1
+
+
+UNRENDERABLE = {
+    "a missing base": ({"kustomization.yaml": "resources: [p.yaml, ../../gone]\npatches: [path: d.yaml]"}, "../../gone"),
+    "a patch for nothing": ({"kustomization.yaml": "resources: [p.yaml]\npatches: [path: d.yaml]"}, "kustomize says"),
+    "broken YAML": ({"kustomization.yaml": "resources: [p.yaml"}, "invalid YAML"),
+    "a cycle": ({"kustomization.yaml": "resources: [p.yaml, b]\npatches: [path: d.yaml]", "b/kustomization.yaml": "resources: [..]"}, "cycle"),
+    "a chart that fails": ({"Chart.yaml": CHART, "templates/a.yaml": '{{ fail "no name" }}'}, "no name"),
+    "a chart that lacks another": (
+        {"Chart.yaml": f"{CHART}dependencies: [{{name: x, version: 1.0.0, repository: 'https://example.invalid'}}]"},
+        "helm dependency build",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "words"), UNRENDERABLE.values(), ids=UNRENDERABLE)
+def test_a_root_that_cannot_be_rendered_gets_one_line(tree, run, files, words):
+    files = files | {"p.yaml": BROKEN, "d.yaml": deployment(requests={"cpu": "99"})}
+    tree({"pool.yaml": POOL} | {f"root/{name}": content for name, content in files.items()})
+    found, named = run("check"), run("check", "-f", "root")
+    (line,), (error,) = found["skipped"], named["errors"]
+    assert (found["exit"], named["exit"], named["findings"]) == (0, 2, [])
+    assert (words in line["message"], line["message"]) == (True, error["message"])
+    assert "Not read root/" in poolfit("check", "-f", ".").stdout
+
+
+@pytest.fixture
+def server():
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(yaml.safe_dump(daemon_of("1Gi")).encode())
+
+        def log_message(self, *_):
+            pass
+
+    asked = []
+    with HTTPServer((LOOPBACK, 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://{LOOPBACK}:{http.server_port}/a.yaml", asked
+        http.shutdown()
+
+
+PATCHER = "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: URL}"
+REMOTE = [
+    "resources: [URL]",
+    "Resources: [URL]",
+    "patches: [path: URL]",
+    "patchesStrategicMerge: [URL]",
+    "configMapGenerator: [{name: a, files: [a=URL]}]",
+    "openapi: {path: URL}",
+    "helmCharts: [{name: a, repo: URL}]",
+    "transformers: [patcher.yaml]",
+    f"transformers: ['{PATCHER}']",
+]
+
+
+@pytest.mark.parametrize("text", REMOTE)
+def test_nothing_remote_is_fetched(tree, run, server, text):
+    url, asked = server
+    files = {"base/kustomization.yaml": text, "base/patcher.yaml": PATCHER, "kustomization.yaml": "resources: [base]"}
+    tree({name: content.replace("URL", url) for name, content in files.items()})
+    (error,) = run("check")["errors"]
+    assert ("--allow-remote" in error["message"], asked) == (True, [])
+
+
+def test_a_charts_schema_fetches_nothing(tree, run, server):
+    url, asked = server
+    tree({"Chart.yaml": CHART, "values.schema.json": json.dumps({"$ref": url}), "templates/pool.yaml": POOL})
+    assert (run("check")["exit"], asked) == (0, [])
+
+
+def test_what_is_remote_is_fetched_on_request(tree, run, server):
+    tree({"kustomization.yaml": f"resources: [pool.yaml, {server[0]}]", "pool.yaml": POOL})
+    assert overheads(run("report", "-f", ".", "--allow-remote")) == {None: "1Gi"}
+
+
+def test_a_plugin_runs_only_on_request(tree, run):
+    function = {"config.kubernetes.io/function": "exec: {path: ./plugin}"}
+    config = {"apiVersion": "example.com/v1", "kind": "Plugin", "metadata": {"name": "a", "annotations": function}}
+    files = {"plugin": "#!/bin/sh\n: > ran\n/bin/cat\n", "plugin.yaml": config, "pool.yaml": POOL}
+    (tree(files | {"kustomization.yaml": "resources: [pool.yaml]\ntransformers: [plugin.yaml]"}) / "plugin").chmod(0o755)
+    (error,) = run("check")["errors"]
+    assert ("--allow-plugins" in error["message"], Path("ran").exists()) == (True, False)
+    assert (run("check", "-f", ".", "--allow-plugins")["exit"], Path("ran").exists()) == (0, True)
+
+
+def test_a_rendered_objects_finding_points_at_its_source(tree, run):
+    tree(
+        {
+            "base/kustomization.yaml": "resources: [all.yaml]",
+            "base/all.yaml": "# pools\n" + yaml.safe_dump_all([BROKEN, *POOL, deployment()]),
+            "prod/kustomization.yaml": "namespace: shop\nresources: [../base]\npatches: [path: web.yaml]",
+            "prod/web.yaml": deployment(requests={"cpu": "99"}),
+            "chart/Chart.yaml": CHART,
+            "chart/templates/big.yaml": "{{ if true }}\n" + yaml.safe_dump(deployment("big", requests={"cpu": "98"})) + "{{ end }}",
+        }
+    )
+    errors = {f["subject"]: (f["file"], f["line"]) for f in run("check")["findings"] if f["severity"] == "Error"}
+    assert errors == {
+        "NodePool/broken": ("base/all.yaml", 2),
+        "Deployment/shop/web": ("prod/web.yaml", 1),
+        "Deployment/default/big": ("chart/templates/big.yaml", 3),
+    }
+
+
+def test_a_file_that_no_kustomization_includes_is_not_taken_for_a_whole_object(tree, run):
+    tree({"kustomization.yaml": "resources: [pool.yaml]", "pool.yaml": POOL, "old/patch.yaml": daemon_of("9Gi")})
+    assert (run("check")["exit"], skipped(run("check"))) == (0, {"old/patch.yaml": True})
+
+
+def test_a_found_charts_defaults_may_be_incomplete(tree, run):
+    template = yaml.safe_dump(daemon_set("NAME")).replace("name: NAME", "name: {{ .Values.name }}")
+    tree({"pool.yaml": POOL, "c/Chart.yaml": CHART, "c/templates/a.yaml": template, "c/values-prod.yaml": "name: a"})
+    assert skipped(run("check")) == {"c/templates/a.yaml:2": True, "c/values-prod.yaml": True}
+    assert [run("check", "-f", "pool.yaml", "-f", path)["exit"] for path in (".", "c")] == [0, 2]
+
+
+def overlay(size):
+    return {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": daemon_of(size)}
+
+
+def under(folder, files):
+    return {f"{folder}/{name}": content for name, content in files.items()}
+
+
+LAYOUTS = {
+    "a folder for each cluster": (
+        {"prod/k/p.yaml": POOL, "prod/d/d.yaml": daemon_of("1Gi"), "test/k/p.yaml": POOL, "test/d/d.yaml": daemon_of("2Gi")},
+        {"prod": "1Gi", "test": "2Gi"},
+    ),
+    "overlays of each part": (
+        {"pools/prod/p.yaml": POOL, "pools/test/p.yaml": POOL} | under("logs/prod", overlay("1Gi")) | under("logs/test", overlay("2Gi")),
+        {"pools/prod": "1Gi", "pools/test": "2Gi"},
+    ),
+    "shared pools": (
+        {"pools/p.yaml": POOL} | under("logs/prod", overlay("1Gi")) | under("logs/test", overlay("2Gi")),
+        {"logs/prod": "1Gi", "logs/test": "2Gi"},
+    ),
+    "one overlay for two regions, and a part that only one cluster has": (
+        {f"pools/{name}/p.yaml": [*POOL, daemon_set(name)] for name in ("prod-eu", "prod-us", "test")}
+        | under("logs/prod", overlay("1Gi"))
+        | under("logs/test", overlay("2Gi"))
+        | {"extra/eu/d.yaml": daemon_set("extra", requests={"memory": "1Gi"})},
+        {"pools/prod-eu": "2Gi", "pools/prod-us": "1Gi", "pools/test": "2Gi"},
+    ),
+    "a mere copy of a pool": ({"a/p.yaml": POOL, "b/p.yaml": [*POOL, daemon_of("1Gi")]}, {None: "1Gi"}),
+}
+
+
+@pytest.mark.parametrize(("files", "expected"), LAYOUTS.values(), ids=LAYOUTS)
+def test_clusters_are_told_by_what_their_folders_define(tree, run, files, expected):
+    tree(files)
+    result = run("report")
+    assert (overheads(result), result["errors"], result["skipped"]) == (expected, [], [])
+
+
+def test_an_overlay_for_no_known_cluster_is_listed(tree, run):
+    tree(LAYOUTS["overlays of each part"][0] | under("logs/lab", overlay("9Gi")))
+    assert (run("check")["exit"], skipped(run("check"))) == (0, {"logs/lab": True})
+
+
+def test_two_versions_of_a_pool_in_one_folder_are_an_error(tree, run):
+    tree({"a.yaml": three_families(), "b.yaml": three_families(limits={"cpu": 9})})
+    assert "differs from the one in a.yaml:1" in run("check")["errors"][0]["message"]
+
+
+@pytest.mark.parametrize("pattern", ["old", "old/", "a/old", "./a/old/**", "**/old", "*/old/*.yaml", "b*.yaml"])
+def test_what_is_excluded_is_not_read(tree, run, pattern):
+    tree({"pool.yaml": POOL, "a/old/broken.yaml": BROKEN, ".terraform/example.yaml": BROKEN})
+    result = run("check", "-f", ".", "--exclude", pattern)
+    assert (run("check")["exit"], result["exit"], list(skipped(result).values())) == (1, 0, [False, False])
+
+
+def flux(name, path):
+    spec = {"path": path, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
+    return {"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": {"name": name}, "spec": spec}
+
+
+def test_flux_gives_each_cluster_its_paths_and_may_refer_to_itself(tree, run):
+    files = {"pools/p.yaml": [*POOL, flux("back", "./clusters")]} | under("small", overlay("1Gi")) | under("large", overlay("2Gi"))
+    for name, size in (("a", "small"), ("b", "large")):
+        own = flux("flux-system", f"./clusters/{name}"), flux("pools", "./pools"), flux("logs", size), flux("far", "../x")
+        files[f"clusters/{name}/sync.yaml"] = list(own)
+    tree(files)
+    result = run("report")
+    assert overheads(result) == {"clusters/a": "1Gi", "clusters/b": "2Gi"}
+    assert [e["message"] for e in result["skipped"]] == ["Kustomization far installs the path ../x, which is not at hand"] * 2
