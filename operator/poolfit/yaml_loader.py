@@ -27,7 +27,14 @@ def _checked(tag: str) -> Callable[[YamlLoader, Any], object]:
 
 
 # JSON has none of these, so each is read as what it is written as.
-_WRITTEN_AS = {"timestamp": "str", "value": "str", "binary": "str", "set": "map", "omap": "seq", "pairs": "seq"}
+_WRITTEN_AS = {
+    "timestamp": "str",
+    "value": "str",
+    "binary": "str",
+    "set": "map",
+    "omap": "seq",
+    "pairs": "seq",
+}
 
 for _tag, _plain in _WRITTEN_AS.items():
     YamlLoader.add_constructor(_CORE + _tag, yaml.SafeLoader.yaml_constructors[_CORE + _plain])

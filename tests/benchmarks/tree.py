@@ -27,7 +27,9 @@ def settings(rng):
 def no_manifest(rng, index):
     """Settings, Terraform and source code, of about 2 kB each."""
     text = yaml.dump(content := settings(rng), Dumper=yaml.CSafeDumper)
-    return [(".yaml", text), (".json", json.dumps(content, indent=2)), (".tf", text), (".py", text)][index % 4]
+    return [(".yaml", text), (".json", json.dumps(content, indent=2)), (".tf", text), (".py", text)][
+        index % 4
+    ]
 
 
 def other_kind(rng, index):
@@ -50,7 +52,9 @@ def measure(title, make, peer, peer_title):
             shutil.copytree(ROOT / "deploy/examples", folder / "cluster")
         for index in range(FILES):
             suffix, text = make(rng, index)
-            (folder := large / "other" / str(index // 400) / str(index // 20)).mkdir(parents=True, exist_ok=True)
+            (folder := large / "other" / str(index // 400) / str(index // 20)).mkdir(
+                parents=True, exist_ok=True
+            )
             (folder / f"{index}{suffix}").write_text(text)
         commands = [(POOLFIT, "check", "-f", folder) for folder in (large, small)]
         commands += [(sys.executable, "-c", f"import yaml\n{peer}", f) for f in (large / "other", empty)]
@@ -59,7 +63,9 @@ def measure(title, make, peer, peer_title):
     added, reading = with_files - without, of_peer - idle
     print(f"{title}: check takes {with_files:.2f} s with them and {without:.2f} s without.")
     print(f"  They add {added:.2f} s, and {peer_title} takes {reading:.2f} s: {added / reading:.2f} times.")
-    print(f"  With them, against without them plus {peer_title}: {with_files / (without + reading):.2f} times.")
+    print(
+        f"  With them, against without them plus {peer_title}: {with_files / (without + reading):.2f} times."
+    )
 
 
 if __name__ == "__main__":

@@ -30,13 +30,17 @@ def shell(tmp_path):
 
     def run(script, folder="clone", **more):
         command = ["bash", "-eo", "pipefail", "-c", script]
-        return subprocess.run(command, cwd=tmp_path / folder, env=environment | more, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=tmp_path / folder, env=environment | more, capture_output=True, text=True
+        )
 
     if not shutil.which("git"):
         pytest.skip("git is not installed")
     shutil.copytree(REPOSITORY, tmp_path / "origin")
     commit = "git -c user.name=a -c user.email=a@example.com commit -qm start"
-    result = run(f'git init -qb main; git add .; {commit}; git clone -q --depth=1 "file://$PWD" ../clone', "origin")
+    result = run(
+        f'git init -qb main; git add .; {commit}; git clone -q --depth=1 "file://$PWD" ../clone', "origin"
+    )
     assert result.returncode == 0, result.stderr
     return run
 
@@ -53,7 +57,9 @@ def test_the_page_runs_with_the_exit_codes_and_the_output_that_it_gives(shell, t
 def act(shell, **given):
     step = ACTION["runs"]["steps"][-1]
     inputs = {name: entry["default"] for name, entry in ACTION["inputs"].items()} | {"base": "main"} | given
-    environment = {name: inputs[re.fullmatch(r"\$\{\{ inputs\.(\w+) \}\}", v)[1]] for name, v in step["env"].items()}
+    environment = {
+        name: inputs[re.fullmatch(r"\$\{\{ inputs\.(\w+) \}\}", v)[1]] for name, v in step["env"].items()
+    }
     return shell(step["run"], GITHUB_STEP_SUMMARY="../summary.md", **environment)
 
 

@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 
 import poolfit
 from devtools import ROOT
-from devtools.operator_process import POOLFIT
 from poolfit.analysis.checks.registry import CODES
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from poolfit.analysis.checks.assumptions import softened
-from poolfit.analysis.verdict.unfilled import of_class
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
 from poolfit.analysis.consolidation.blocked import BlockedNodes
@@ -15,6 +14,7 @@ from poolfit.analysis.model import PoolAnalyzer, PoolModel
 from poolfit.analysis.pool.cost import cost_of, price_nodes
 from poolfit.analysis.report import invalid_report, report_of, usage_of
 from poolfit.analysis.verdict.engine import Engine
+from poolfit.analysis.verdict.unfilled import of_class
 from poolfit.api.v1alpha1.status import Finding, PoolReport
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 

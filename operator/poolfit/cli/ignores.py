@@ -42,5 +42,7 @@ class Rule(NamedTuple):
 
 
 def rules_of(flags: Sequence[str] | None, settings: Settings) -> list[Rule]:
-    stated = (Rule(f"the ignore of {r.code} in {FILE_NAME}", r.code, r.subject, r.reason) for r in settings.ignore)
+    stated = (
+        Rule(f"the ignore of {r.code} in {FILE_NAME}", r.code, r.subject, r.reason) for r in settings.ignore
+    )
     return [*stated, *(Rule(f"--ignore {flag}", *flag.partition(":")[::2]) for flag in flags or ())]

@@ -42,12 +42,14 @@ def clusters_in(source: Source, paths: Sequence[str]) -> list[ClusterFiles]:
         kubernetes_version=source.kubernetes_version or DEFAULT_VERSION,
     )
     if not (paths or repository.config.content.clusters):
-        fail(f"--cluster needs -f, or clusters in {repository.config.name}; a live one is chosen with --context")
+        fail(f"--cluster needs -f, or clusters in {repository.config.name}; --context chooses a live one")
     found = repository.clusters(paths, source.cluster)
     names = [cluster.name for cluster in found if cluster.name]
     if not (wanted := source.cluster and source.cluster.rstrip("/")) or not names:
         return found
-    chosen = [c for c in found if c.name == wanted] or [c for c in found if f"{c.name}".endswith(f"/{wanted}")]
+    chosen = [c for c in found if c.name == wanted] or [
+        c for c in found if f"{c.name}".endswith(f"/{wanted}")
+    ]
     if len(chosen) != 1:
         fail(f"there is no one cluster {wanted!r}{suggestion(wanted, names) or f'; there are {_all(names)}'}")
     return chosen
@@ -120,7 +122,9 @@ def _state_settings(reading: Reading, source: AnalysisSource) -> None:
     """A flag wins over the config."""
     cluster, settings = reading.cluster, reading.settings
     cluster.state_region(source.region or settings.region)
-    cluster.state_karpenter_settings(karpenter_settings_of(settings) | parse_settings(source.karpenter_setting or ()))
+    cluster.state_karpenter_settings(
+        karpenter_settings_of(settings) | parse_settings(source.karpenter_setting or ())
+    )
     if source.karpenter_metrics:
         from poolfit.sources.karpenter_metrics import live_prices
 

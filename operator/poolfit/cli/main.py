@@ -1,8 +1,6 @@
 """The commands, joined in one application."""
 
 import io
-import os
-import shlex
 import sys
 from importlib.metadata import version
 from typing import Annotated

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from poolfit.api.config import FILE_NAME
-from poolfit.cluster.regions import checked_region
 from poolfit.cluster.records.karpenter import FLAG, parse_settings
+from poolfit.cluster.regions import checked_region
 from poolfit.pods.versions import DEFAULT_VERSION, rules_for
 
 
@@ -109,7 +109,9 @@ class Source:
     files: Files = None
     exclude: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATTERN", help="Do not read what a folder holds by this name or path. May be repeated."),
+        typer.Option(
+            metavar="PATTERN", help="Do not read what a folder holds by this name or path. May be repeated."
+        ),
     ] = None
     config: Annotated[
         str | None, typer.Option(metavar="FILE", help=f"How to read the files. By default {FILE_NAME}.")

@@ -54,7 +54,9 @@ def _read(name: str) -> ConfigFile:
     entries = [text] if isinstance(text, InputError) else list(parse_documents(name, text))
     if errors := [entry for entry in entries if isinstance(entry, InputError)]:
         raise InvalidConfigError(*errors)
-    contents = [entry.content for entry in entries if isinstance(entry, Document) and entry.content is not None]
+    contents = [
+        entry.content for entry in entries if isinstance(entry, Document) and entry.content is not None
+    ]
     if len(contents) > 1:
         raise InvalidConfigError(InputError(source=name, message="must be one YAML document"))
     try:

@@ -96,7 +96,9 @@ def parse_chunk(source: str, line: int, chunk: str) -> Iterator[Document | Input
     except RecursionError:
         yield InputError(source=f"{source}:{start}", message="is nested too deeply")
     except (yaml.YAMLError, ValueError) as error:
-        yield InputError(source=f"{source}:{start}", message=f"cannot be parsed: {str(error).splitlines()[0]}")
+        yield InputError(
+            source=f"{source}:{start}", message=f"cannot be parsed: {str(error).splitlines()[0]}"
+        )
 
 
 def _load(source: str, line: int, start: int, chunk: str) -> Iterator[Document]:

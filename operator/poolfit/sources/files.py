@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from poolfit.api import API_VERSION, GROUP
@@ -12,11 +12,11 @@ from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import NAMESPACE, WATCHED
 from poolfit.pods.versions import rules_for
 from poolfit.schema import Document, parse, suggestion
-from poolfit.sources.manifests import is_snapshot, manifests_in
-from poolfit.sources.unfilled import without_unfilled
 from poolfit.sources.label_keys import mark, metadata_of
+from poolfit.sources.manifests import is_snapshot, manifests_in
 from poolfit.sources.owners import as_owner
 from poolfit.sources.reading import Reading
+from poolfit.sources.unfilled import without_unfilled
 
 _OWN_KINDS = [descriptor.kind for descriptor in WATCHED if descriptor.group == GROUP]
 
@@ -77,7 +77,9 @@ class _Collector:
     """Sorts manifests by kind, and refuses those that cannot be told apart or named."""
 
     def __init__(self, reading: Reading, namespace: str | None, default_namespace: str | None) -> None:
-        self.found: dict[Kind[Any], dict[str, tuple[str, dict[str, Any], str]]] = {r: {} for r in reading.kinds}
+        self.found: dict[Kind[Any], dict[str, tuple[str, dict[str, Any], str]]] = {
+            r: {} for r in reading.kinds
+        }
         """Each after its source, and before its root."""
         self.root = ""
         self._skipped = reading.skipped

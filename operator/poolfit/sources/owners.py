@@ -54,7 +54,9 @@ def as_owner(reading: Reading, manifest: dict[str, Any]) -> Owner | str | None:
         return f"{left_out} runs on every node, but only the DaemonSets of apps/v1 count as overhead"
     owner = Owner(owner_kind(title), _as_kubernetes_would_have_it(group, manifest))
     context = ReadContext("default", reading.cluster.policies, reading.cluster.rules)
-    if faults := faults_of(owner.kind.read, without_unfilled(owner.kind, owner.manifest, reading.cluster), context):
+    if faults := faults_of(
+        owner.kind.read, without_unfilled(owner.kind, owner.manifest, reading.cluster), context
+    ):
         return f"{left_out} has a template that cannot be read as a pod: {faults[0]}"
     return owner if name and isinstance(name, str) else f"{left_out} has no name"
 

@@ -48,7 +48,9 @@ class Repository:
         own = {_real(self.config.path(path)) for cluster in stated for path in cluster.paths}
         # Named files, and folders outside the repository, add to every cluster.
         home = _real(self.config.path("."))
-        extra = [p for p in paths if _real(p) not in own and not (os.path.isdir(p) and _overlap(_real(p), home))]
+        extra = [
+            p for p in paths if _real(p) not in own and not (os.path.isdir(p) and _overlap(_real(p), home))
+        ]
         common = _Scan(self, extra, self.config.content).roots
         scans = {}
         for cluster in chosen:
@@ -61,7 +63,9 @@ class Repository:
         ]
 
     def _is_among(self, cluster: Cluster, folders: Sequence[Path]) -> bool:
-        return any(_overlap(_real(self.config.path(path)), folder) for path in cluster.paths for folder in folders)
+        return any(
+            _overlap(_real(self.config.path(path)), folder) for path in cluster.paths for folder in folders
+        )
 
     def _found(self, settings: Settings, scan: "_Scan") -> list[ClusterFiles]:
         named = [root for root in scan.roots if not root.place.parts]
@@ -82,7 +86,9 @@ class Repository:
             *_entries([root for root in found if not any(root.documents)]),
         ]
         return [
-            ClusterFiles(group.name, [*_entries([*named, *group.roots]), *rest], settings, places(group.roots))
+            ClusterFiles(
+                group.name, [*_entries([*named, *group.roots]), *rest], settings, places(group.roots)
+            )
             for group in groups
         ]
 
@@ -156,7 +162,8 @@ def _finder(repository: Repository, paths: Sequence[str], settings: Settings) ->
 
 def _split(paths: Sequence[str]) -> tuple[list[str], list[str]]:
     """Folders and files. A kustomization or a Chart.yaml stands for its folder."""
-    folders, files = [], []
+    folders: list[str] = []
+    files: list[str] = []
     for path in dict.fromkeys(path if path == STDIN else str(Path(path)) for path in paths):
         if Path(path).name in (*kustomization.NAMES, CHART_FILE) and os.path.isfile(path):
             folders.append(str(Path(path).parent))

@@ -9,8 +9,7 @@ from poolfit.api.v1alpha1.snapshot import UNFILLED, kept_fields
 from poolfit.cluster.kind import Kind, ReadContext
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_CLASSES, NODE_POOL
 from poolfit.cluster.state import ClusterState
-from poolfit.schema import InvalidObject
-from poolfit.schema import field_at, text_at
+from poolfit.schema import InvalidObject, field_at, text_at
 
 _NAMED = re.compile(r"(?<!\$)\$(?:\{([\w.]+)(?::?[=-][^}]*)?\}|([A-Za-z_]\w*))")
 # Those of envsubst, Flux and Terraform, and of Jinja and Go templates where they are quoted.

@@ -70,7 +70,9 @@ def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Map
 def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
     """Those of several clusters as one, in which each entry names its cluster."""
     lists = {
-        name: tuple(e.model_copy(update={"cluster": cluster}) for cluster, d in parts for e in getattr(d, name))
+        name: tuple(
+            e.model_copy(update={"cluster": cluster}) for cluster, d in parts for e in getattr(d, name)
+        )
         for name in ("pools", "new_findings", "cleared_findings", "workloads", "nodes_without_room")
     }
     objects = {

@@ -19,7 +19,10 @@ COMMANDS = [["snapshot", *EXAMPLES], ["check", *EXAMPLES], ["report", *EXAMPLES,
 def test_a_full_disk_is_one_line_and_exit_2(arguments):
     with Path("/dev/full").open("w") as full:
         result = subprocess.run([*POOLFIT, *arguments], stdout=full, stderr=subprocess.PIPE, text=True)
-    assert (result.returncode, result.stderr) == (2, "error: cannot write the output: No space left on device\n")
+    assert (result.returncode, result.stderr) == (
+        2,
+        "error: cannot write the output: No space left on device\n",
+    )
 
 
 @pytest.mark.parametrize("arguments", COMMANDS, ids=lambda arguments: arguments[0])

@@ -13,7 +13,9 @@ from tests.builders import TYPE, daemon_of, karpenter_pool, node_class, req, thr
 from tests.commands import poolfit
 
 SCHEMA = json.loads((ROOT / "docs/poolfit.schema.json").read_text())
-(DOCUMENTED,) = re.findall(r"```yaml\n(# yaml-language-server.*?)```", (ROOT / "docs/repositories.md").read_text(), re.DOTALL)
+(DOCUMENTED,) = re.findall(
+    r"```yaml\n(# yaml-language-server.*?)```", (ROOT / "docs/repositories.md").read_text(), re.DOTALL
+)
 
 
 def test_the_documented_one_is_valid_and_fills_what_was_unknown(repository, run):
@@ -22,7 +24,9 @@ def test_the_documented_one_is_valid_and_fills_what_was_unknown(repository, run)
     result = run("check", "-f", ".", "--fail-on", "warning")
     assert (result["exit"], [cluster["name"] for cluster in result["clusters"]]) == (0, ["prod", "staging"])
     assert "variables" not in [finding.get("key") for finding in result["findings"]]
-    assert [(f["cluster"], f["reason"]) for f in result["ignored"]] == [("prod", "Terraform makes the pool gpu.")]
+    assert [(f["cluster"], f["reason"]) for f in result["ignored"]] == [
+        ("prod", "Terraform makes the pool gpu.")
+    ]
     assert [entry["source"] for entry in result["skipped"] if entry["couldMatter"]] == [
         "clusters/prod/flux.yaml:23",
         "terraform/gpu-pool.yaml.tftpl",
@@ -35,13 +39,26 @@ def test_each_cluster_has_its_own_settings_and_a_flag_wins(tree, run):
     a = {"name": "a", "paths": ["pool.yaml", "chart"], "helmValues": {"chart": ["a, b.yaml"]}}
     b = {"name": "b", "paths": ["pool.yaml", "chart"], "region": "eu-west-1", "variables": {"CPU": 4}}
     top = {"region": "us-west-2", "variables": {"CPU": 20}, "karpenterSettings": {"RESERVED_ENIS": 1}}
-    chart = {"chart/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "chart/values.yaml": "size: 1Gi"}
-    files = {"pool.yaml": pool, "chart/templates/d.yaml": template, "a, b.yaml": "size: 2Gi", "stray.yaml": daemon_of("9Gi")}
+    chart = {
+        "chart/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}",
+        "chart/values.yaml": "size: 1Gi",
+    }
+    files = {
+        "pool.yaml": pool,
+        "chart/templates/d.yaml": template,
+        "a, b.yaml": "size: 2Gi",
+        "stray.yaml": daemon_of("9Gi"),
+    }
     tree(chart | files | {".poolfit.yaml": top | {"clusters": [a, b]}})
 
     def figures(*arguments):
         return [
-            (p["resolved"]["region"], p["limits"]["nodesLeft"], p["daemonSetOverhead"]["max"]["memory"], p["capacity"][0]["capacity"]["pods"])
+            (
+                p["resolved"]["region"],
+                p["limits"]["nodesLeft"],
+                p["daemonSetOverhead"]["max"]["memory"],
+                p["capacity"][0]["capacity"]["pods"],
+            )
             for p in run("report", *arguments)["pools"]
         ]
 
@@ -53,7 +70,13 @@ def test_each_cluster_has_its_own_settings_and_a_flag_wins(tree, run):
 
 def test_a_named_folder_brings_its_own(tree, run):
     ignore = {"code": "MinValuesUnsatisfied", "reason": "known"}
-    tree({"a/all.yaml": [three_families(), daemon_of("4Gi")], "a/.poolfit.yaml": {"ignore": [ignore]}, "none.yaml": ""})
+    tree(
+        {
+            "a/all.yaml": [three_families(), daemon_of("4Gi")],
+            "a/.poolfit.yaml": {"ignore": [ignore]},
+            "none.yaml": "",
+        }
+    )
     assert [run("check", "-f", "a", *more)["exit"] for more in ([], ["--config", "none.yaml"])] == [0, 1]
 
 

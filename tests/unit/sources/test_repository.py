@@ -32,11 +32,15 @@ def test_each_cluster_is_judged_in_a_screenful_with_no_error(repository):
         "Cluster clusters/staging: Passed: 2 pools",
         "Passed: 2 clusters",
     ]
-    assert lines[-1].endswith("Not read: 3 that could hold a pool, a DaemonSet or a workload, and 4 other files")
+    assert lines[-1].endswith(
+        "Not read: 3 that could hold a pool, a DaemonSet or a workload, and 4 other files"
+    )
 
 
 @pytest.mark.parametrize("renderer", ["kustomize", "kubectl"])
-def test_each_cluster_has_what_its_overlay_and_its_flux_or_argo_objects_give_it(repository, tools, run, renderer):
+def test_each_cluster_has_what_its_overlay_and_its_flux_or_argo_objects_give_it(
+    repository, tools, run, renderer
+):
     tools(renderer, "helm", "sh")
     general = {p["cluster"]: p for p in run("report")["pools"] if p["name"] == "general"}
     assert {name: pool["daemonSetOverhead"]["max"]["memory"] for name, pool in general.items()} == {
@@ -63,7 +67,10 @@ def test_what_is_not_read_is_listed(repository, run):
         "terraform/policy.json": False,
     }
     (elsewhere, _) = (f for f in result["findings"] if f["code"] == "WorkloadFitsNowhere")
-    assert (elsewhere["severity"], "may be missing from the input" in elsewhere["message"]) == ("Warning", True)
+    assert (elsewhere["severity"], "may be missing from the input" in elsewhere["message"]) == (
+        "Warning",
+        True,
+    )
     assert (elsewhere["file"], elsewhere["line"]) == ("jobs/reports.json", 3)
 
 
@@ -72,7 +79,11 @@ def test_a_patch_in_one_overlay_fails_that_cluster_alone(repository, run):
     result = run("check")
     (error,) = (f for f in result["findings"] if f["severity"] == "Error")
     assert (result["exit"], error["cluster"], error["code"]) == (1, "clusters/prod", "MinValuesUnsatisfied")
-    assert (error["file"], error["line"], line_of(error)) == ("platform/base/pools.yaml", 18, "  - apiVersion: karpenter.sh/v1")
+    assert (error["file"], error["line"], line_of(error)) == (
+        "platform/base/pools.yaml",
+        18,
+        "  - apiVersion: karpenter.sh/v1",
+    )
     assert [(c["name"], c["passed"]) for c in result["clusters"]] == [
         ("clusters/prod", False),
         ("clusters/staging", True),
@@ -107,14 +118,18 @@ def test_an_overlay_as_a_change_is_rendered_and_its_patch_is_no_whole_object(rep
     ]
 
 
-@pytest.mark.parametrize("command", [["pods"], ["snapshot"], ["explain", "--pending"], ["report", "-o", "csv"]])
+@pytest.mark.parametrize(
+    "command", [["pods"], ["snapshot"], ["explain", "--pending"], ["report", "-o", "csv"]]
+)
 def test_a_command_for_one_cluster_asks_which(repository, command):
     result = poolfit(*command, "-f", ".")
     assert (result.exit_code, "(clusters/prod, clusters/staging); choose one" in result.stderr) == (2, True)
     assert "did you mean" in poolfit(*command, "-f", ".", "--cluster", "clusters/prd").stderr
 
 
-def test_without_the_tools_whole_objects_are_read_and_patches_and_templates_are_listed(repository, tools, run):
+def test_without_the_tools_whole_objects_are_read_and_patches_and_templates_are_listed(
+    repository, tools, run
+):
     tools()
     grow_daemon_in_prod()
     result = run("check")
@@ -129,7 +144,10 @@ def test_sarif_has_each_finding_once_with_a_place(repository):
     result = poolfit("check", "-f", ".", "-o", "sarif", "--ignore", "WorkloadFitsNowhere")
     (sarif,) = json.loads(result.stdout)["runs"]
     by_rule = {entry["ruleId"]: entry for entry in sarif["results"]}
-    assert (result.exit_code, by_rule.keys()) == (1, {rule["id"] for rule in sarif["tool"]["driver"]["rules"]})
+    assert (result.exit_code, by_rule.keys()) == (
+        1,
+        {rule["id"] for rule in sarif["tool"]["driver"]["rules"]},
+    )
     assert by_rule["MinValuesUnsatisfied"]["level"] == "error"
     assert by_rule["MinValuesUnsatisfied"]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "platform/base/pools.yaml"},

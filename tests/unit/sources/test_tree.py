@@ -9,7 +9,16 @@ import pytest
 import yaml
 
 from devtools.processes import LOOPBACK
-from tests.builders import TYPE, daemon_of, daemon_set, deployment, karpenter_pool, node_class, req, three_families
+from tests.builders import (
+    TYPE,
+    daemon_of,
+    daemon_set,
+    deployment,
+    karpenter_pool,
+    node_class,
+    req,
+    three_families,
+)
 from tests.commands import poolfit
 
 POOL = [karpenter_pool(req(TYPE, "In", "m5.large")), node_class()]
@@ -47,7 +56,9 @@ def test_files_that_are_no_manifests_are_listed_and_fail_nothing(tree, run):
     Path("latin.yaml").write_bytes(b"caf\xe9: 1\n")
     result = run("check")
     assert (result["exit"], result["errors"]) == (0, [])
-    assert skipped(result) == {name: matters for name, (_, matters) in NO_MANIFESTS.items()} | {"latin.yaml": False}
+    assert skipped(result) == {name: matters for name, (_, matters) in NO_MANIFESTS.items()} | {
+        "latin.yaml": False
+    }
 
 
 @pytest.mark.parametrize("name", ["cfn.yaml", "launch.json", "broken.yaml", "helm.yaml"])
@@ -61,7 +72,10 @@ def test_such_a_file_is_an_error_if_it_is_named(tree, run, name):
     ("name", "content"),
     [
         ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: a\n b: c\n"),
-        ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: a\n b: c\nargs: [echo ${HOME}]\n"),
+        (
+            "a.yaml",
+            b"apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: a\n b: c\nargs: [echo ${HOME}]\n",
+        ),
         ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\nmetadata: {name: !!bool x}\n"),
         ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\n# caf\xe9\n"),
         ("a.yaml", b"kind: DaemonSet\nmetadata: {name: a}\n"),
@@ -74,10 +88,14 @@ def test_a_broken_manifest_is_an_error_wherever_it_is_found(tree, run, name, con
     assert (result["exit"], [error["source"].partition(":")[0] for error in result["errors"]]) == (2, [name])
 
 
-@pytest.mark.parametrize("tag", ["bool x", "int x", "int ''", "float x", "bool [a]", "binary [a]", "set a", "foo a", "null [a]"])
+@pytest.mark.parametrize(
+    "tag", ["bool x", "int x", "int ''", "float x", "bool [a]", "binary [a]", "set a", "foo a", "null [a]"]
+)
 def test_a_bad_tag_is_an_error_with_its_line(tree, run, tag):
     tree({"pool.yaml": POOL, "a.yaml": f"a: 1\nb: !!{tag}\n"})
-    assert [error["source"] for error in run("check", "-f", "pool.yaml", "-f", "a.yaml")["errors"]] == ["a.yaml:2"]
+    assert [error["source"] for error in run("check", "-f", "pool.yaml", "-f", "a.yaml")["errors"]] == [
+        "a.yaml:2"
+    ]
 
 
 def as_list(items):
@@ -99,18 +117,36 @@ def test_a_broken_pool_among_several_objects_fails_at_its_own_line(tree, run, na
     tree({name: SEVERAL[name]})
     (error,) = (f for f in run("check")["findings"] if f["severity"] == "Error")
     rest = "\n".join(SEVERAL[name].splitlines()[error["line"] - 1 :])
-    assert ("broken" in rest, rest.count("karpenter.sh/v1"), "EC2NodeClass" in rest.partition("broken")[0]) == (True, 1, False)
+    assert (
+        "broken" in rest,
+        rest.count("karpenter.sh/v1"),
+        "EC2NodeClass" in rest.partition("broken")[0],
+    ) == (True, 1, False)
     assert poolfit("check", "-f", "-", stdin=SEVERAL[name]).exit_code == 1
 
 
 UNRENDERABLE = {
-    "a missing base": ({"kustomization.yaml": "resources: [p.yaml, ../../gone]\npatches: [path: d.yaml]"}, "../../gone"),
-    "a patch for nothing": ({"kustomization.yaml": "resources: [p.yaml]\npatches: [path: d.yaml]"}, "kustomize says"),
+    "a missing base": (
+        {"kustomization.yaml": "resources: [p.yaml, ../../gone]\npatches: [path: d.yaml]"},
+        "../../gone",
+    ),
+    "a patch for nothing": (
+        {"kustomization.yaml": "resources: [p.yaml]\npatches: [path: d.yaml]"},
+        "kustomize says",
+    ),
     "broken YAML": ({"kustomization.yaml": "resources: [p.yaml"}, "invalid YAML"),
-    "a cycle": ({"kustomization.yaml": "resources: [p.yaml, b]\npatches: [path: d.yaml]", "b/kustomization.yaml": "resources: [..]"}, "cycle"),
+    "a cycle": (
+        {
+            "kustomization.yaml": "resources: [p.yaml, b]\npatches: [path: d.yaml]",
+            "b/kustomization.yaml": "resources: [..]",
+        },
+        "cycle",
+    ),
     "a chart that fails": ({"Chart.yaml": CHART, "templates/a.yaml": '{{ fail "no name" }}'}, "no name"),
     "a chart that lacks another": (
-        {"Chart.yaml": f"{CHART}dependencies: [{{name: x, version: 1.0.0, repository: 'https://example.invalid'}}]"},
+        {
+            "Chart.yaml": f"{CHART}dependencies: [{{name: x, version: 1.0.0, repository: 'https://example.invalid'}}]"
+        },
         "helm dependency build",
     ),
 }
@@ -163,7 +199,11 @@ REMOTE = [
 @pytest.mark.parametrize("text", REMOTE)
 def test_nothing_remote_is_fetched(tree, run, server, text):
     url, asked = server
-    files = {"base/kustomization.yaml": text, "base/patcher.yaml": PATCHER, "kustomization.yaml": "resources: [base]"}
+    files = {
+        "base/kustomization.yaml": text,
+        "base/patcher.yaml": PATCHER,
+        "kustomization.yaml": "resources: [base]",
+    }
     tree({name: content.replace("URL", url) for name, content in files.items()})
     (error,) = run("check")["errors"]
     assert ("--allow-remote" in error["message"], asked) == (True, [])
@@ -182,9 +222,15 @@ def test_what_is_remote_is_fetched_on_request(tree, run, server):
 
 def test_a_plugin_runs_only_on_request(tree, run):
     function = {"config.kubernetes.io/function": "exec: {path: ./plugin}"}
-    config = {"apiVersion": "example.com/v1", "kind": "Plugin", "metadata": {"name": "a", "annotations": function}}
+    config = {
+        "apiVersion": "example.com/v1",
+        "kind": "Plugin",
+        "metadata": {"name": "a", "annotations": function},
+    }
     files = {"plugin": "#!/bin/sh\n: > ran\n/bin/cat\n", "plugin.yaml": config, "pool.yaml": POOL}
-    (tree(files | {"kustomization.yaml": "resources: [pool.yaml]\ntransformers: [plugin.yaml]"}) / "plugin").chmod(0o755)
+    (
+        tree(files | {"kustomization.yaml": "resources: [pool.yaml]\ntransformers: [plugin.yaml]"}) / "plugin"
+    ).chmod(0o755)
     (error,) = run("check")["errors"]
     assert ("--allow-plugins" in error["message"], Path("ran").exists()) == (True, False)
     assert (run("check", "-f", ".", "--allow-plugins")["exit"], Path("ran").exists()) == (0, True)
@@ -198,10 +244,14 @@ def test_a_rendered_objects_finding_points_at_its_source(tree, run):
             "prod/kustomization.yaml": "namespace: shop\nresources: [../base]\npatches: [path: web.yaml]",
             "prod/web.yaml": deployment(requests={"cpu": "99"}),
             "chart/Chart.yaml": CHART,
-            "chart/templates/big.yaml": "{{ if true }}\n" + yaml.safe_dump(deployment("big", requests={"cpu": "98"})) + "{{ end }}",
+            "chart/templates/big.yaml": "{{ if true }}\n"
+            + yaml.safe_dump(deployment("big", requests={"cpu": "98"}))
+            + "{{ end }}",
         }
     )
-    errors = {f["subject"]: (f["file"], f["line"]) for f in run("check")["findings"] if f["severity"] == "Error"}
+    errors = {
+        f["subject"]: (f["file"], f["line"]) for f in run("check")["findings"] if f["severity"] == "Error"
+    }
     assert errors == {
         "NodePool/broken": ("base/all.yaml", 2),
         "Deployment/shop/web": ("prod/web.yaml", 1),
@@ -210,13 +260,26 @@ def test_a_rendered_objects_finding_points_at_its_source(tree, run):
 
 
 def test_a_file_that_no_kustomization_includes_is_not_taken_for_a_whole_object(tree, run):
-    tree({"kustomization.yaml": "resources: [pool.yaml]", "pool.yaml": POOL, "old/patch.yaml": daemon_of("9Gi")})
+    tree(
+        {
+            "kustomization.yaml": "resources: [pool.yaml]",
+            "pool.yaml": POOL,
+            "old/patch.yaml": daemon_of("9Gi"),
+        }
+    )
     assert (run("check")["exit"], skipped(run("check"))) == (0, {"old/patch.yaml": True})
 
 
 def test_a_found_charts_defaults_may_be_incomplete(tree, run):
     template = yaml.safe_dump(daemon_set("NAME")).replace("name: NAME", "name: {{ .Values.name }}")
-    tree({"pool.yaml": POOL, "c/Chart.yaml": CHART, "c/templates/a.yaml": template, "c/values-prod.yaml": "name: a"})
+    tree(
+        {
+            "pool.yaml": POOL,
+            "c/Chart.yaml": CHART,
+            "c/templates/a.yaml": template,
+            "c/values-prod.yaml": "name: a",
+        }
+    )
     assert skipped(run("check")) == {"c/templates/a.yaml:2": True, "c/values-prod.yaml": True}
     assert [run("check", "-f", "pool.yaml", "-f", path)["exit"] for path in (".", "c")] == [0, 2]
 
@@ -231,11 +294,18 @@ def under(folder, files):
 
 LAYOUTS = {
     "a folder for each cluster": (
-        {"prod/k/p.yaml": POOL, "prod/d/d.yaml": daemon_of("1Gi"), "test/k/p.yaml": POOL, "test/d/d.yaml": daemon_of("2Gi")},
+        {
+            "prod/k/p.yaml": POOL,
+            "prod/d/d.yaml": daemon_of("1Gi"),
+            "test/k/p.yaml": POOL,
+            "test/d/d.yaml": daemon_of("2Gi"),
+        },
         {"prod": "1Gi", "test": "2Gi"},
     ),
     "overlays of each part": (
-        {"pools/prod/p.yaml": POOL, "pools/test/p.yaml": POOL} | under("logs/prod", overlay("1Gi")) | under("logs/test", overlay("2Gi")),
+        {"pools/prod/p.yaml": POOL, "pools/test/p.yaml": POOL}
+        | under("logs/prod", overlay("1Gi"))
+        | under("logs/test", overlay("2Gi")),
         {"pools/prod": "1Gi", "pools/test": "2Gi"},
     ),
     "shared pools": (
@@ -270,7 +340,9 @@ def test_two_versions_of_a_pool_in_one_folder_are_an_error(tree, run):
     assert "differs from the one in a.yaml:1" in run("check")["errors"][0]["message"]
 
 
-@pytest.mark.parametrize("pattern", ["old", "old/", "a/old", "./a/old/**", "**/old", "*/old/*.yaml", "b*.yaml"])
+@pytest.mark.parametrize(
+    "pattern", ["old", "old/", "a/old", "./a/old/**", "**/old", "*/old/*.yaml", "b*.yaml"]
+)
 def test_what_is_excluded_is_not_read(tree, run, pattern):
     tree({"pool.yaml": POOL, "a/old/broken.yaml": BROKEN, ".terraform/example.yaml": BROKEN})
     result = run("check", "-f", ".", "--exclude", pattern)
@@ -279,15 +351,31 @@ def test_what_is_excluded_is_not_read(tree, run, pattern):
 
 def flux(name, path):
     spec = {"path": path, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
-    return {"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": {"name": name}, "spec": spec}
+    return {
+        "apiVersion": "kustomize.toolkit.fluxcd.io/v1",
+        "kind": "Kustomization",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
 
 
 def test_flux_gives_each_cluster_its_paths_and_may_refer_to_itself(tree, run):
-    files = {"pools/p.yaml": [*POOL, flux("back", "./clusters")]} | under("small", overlay("1Gi")) | under("large", overlay("2Gi"))
+    files = (
+        {"pools/p.yaml": [*POOL, flux("back", "./clusters")]}
+        | under("small", overlay("1Gi"))
+        | under("large", overlay("2Gi"))
+    )
     for name, size in (("a", "small"), ("b", "large")):
-        own = flux("flux-system", f"./clusters/{name}"), flux("pools", "./pools"), flux("logs", size), flux("far", "../x")
+        own = (
+            flux("flux-system", f"./clusters/{name}"),
+            flux("pools", "./pools"),
+            flux("logs", size),
+            flux("far", "../x"),
+        )
         files[f"clusters/{name}/sync.yaml"] = list(own)
     tree(files)
     result = run("report")
     assert overheads(result) == {"clusters/a": "1Gi", "clusters/b": "2Gi"}
-    assert [e["message"] for e in result["skipped"]] == ["Kustomization far installs the path ../x, which is not at hand"] * 2
+    assert [e["message"] for e in result["skipped"]] == [
+        "Kustomization far installs the path ../x, which is not at hand"
+    ] * 2

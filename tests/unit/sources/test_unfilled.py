@@ -3,7 +3,17 @@
 import pytest
 import yaml
 
-from tests.builders import TYPE, ZONE, daemon_of, daemon_set, deployment, karpenter_pool, node_class, req, three_families
+from tests.builders import (
+    TYPE,
+    ZONE,
+    daemon_of,
+    daemon_set,
+    deployment,
+    karpenter_pool,
+    node_class,
+    req,
+    three_families,
+)
 from tests.commands import output_of, poolfit
 
 M5 = req(TYPE, "In", "m5.large")
@@ -20,10 +30,14 @@ UNKNOWN = {
     "an image": {"class": node_class("${FAMILY}@latest")},
     "a kubelet setting": {"class": node_class(kubelet={"maxPods": "${PODS}"})},
     "a disk": {
-        "class": node_class(blockDeviceMappings=[{"deviceName": "/dev/xvda", "ebs": {"volumeSize": "${DISK}"}}]),
+        "class": node_class(
+            blockDeviceMappings=[{"deviceName": "/dev/xvda", "ebs": {"volumeSize": "${DISK}"}}]
+        ),
         "web": deployment(requests={"ephemeral-storage": "100Gi"}),
     },
-    "user data": {"class": node_class(BOTTLEROCKET, userData="[settings.kubernetes]\nmax-pods = ${PODS}\n${MORE}\n")},
+    "user data": {
+        "class": node_class(BOTTLEROCKET, userData="[settings.kubernetes]\nmax-pods = ${PODS}\n${MORE}\n")
+    },
     "a daemon's request": {"daemon": daemon_of("${MEMORY}")},
     "a daemon's selector": {"daemon": daemon_set(requests={"memory": "9Gi"}, nodeSelector={"a": "${A}"})},
     "a request": {"web": deployment(requests={"cpu": "${CPU}"})},
@@ -65,7 +79,9 @@ CERTAIN = {
 
 @pytest.mark.parametrize("code", CERTAIN)
 def test_an_error_that_no_value_could_mend_stays(code):
-    assert [f["code"] for f in output_of("check", CERTAIN[code])["findings"] if f["severity"] == "Error"] == [code]
+    assert [f["code"] for f in output_of("check", CERTAIN[code])["findings"] if f["severity"] == "Error"] == [
+        code
+    ]
 
 
 def test_an_error_that_the_unknown_node_could_mend_is_a_warning():
@@ -76,6 +92,8 @@ def test_an_error_that_the_unknown_node_could_mend_is_a_warning():
 
 
 def test_one_may_stand_unquoted_in_a_flow_sequence():
-    text = yaml.safe_dump_all(objects({"pool": karpenter_pool(M5, req(ZONE, "In", "Z"))}), default_flow_style=None)
+    text = yaml.safe_dump_all(
+        objects({"pool": karpenter_pool(M5, req(ZONE, "In", "Z"))}), default_flow_style=None
+    )
     result = poolfit("check", "-f", "-", stdin=text.replace("[Z]", "[${REGION}a, ${REGION}b]"))
     assert (result.exit_code, "(${REGION}a)" in result.stdout) == (0, True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from poolfit.analysis.checks.base import ClusterScope, PoolScope, check
-from poolfit.api.config import FILE_NAME
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import listed
+from poolfit.api.config import FILE_NAME
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs

@@ -17,7 +17,9 @@ def unfilled_in(cluster: ClusterView, *names: str) -> Iterator[str]:
 
 def of_pool(cluster: ClusterView, model: PoolModel) -> Iterator[str]:
     inputs = model.inputs
-    return unfilled_in(cluster, f"{KARPENTER_POOL.title}/{inputs.follows}", f"{NODE_POOL.title}/{inputs.name}")
+    return unfilled_in(
+        cluster, f"{KARPENTER_POOL.title}/{inputs.follows}", f"{NODE_POOL.title}/{inputs.name}"
+    )
 
 
 def of_class(cluster: ClusterView, model: PoolModel) -> Iterator[str]:
@@ -28,4 +30,6 @@ def of_class(cluster: ClusterView, model: PoolModel) -> Iterator[str]:
 def of_new_node(cluster: ClusterView, model: PoolModel) -> Iterator[str]:
     yield from of_pool(cluster, model)
     yield from of_class(cluster, model)
-    yield from unfilled_in(cluster, *(name for name in cluster.unfilled if name.startswith(f"{DAEMON_SET.title}/")))
+    yield from unfilled_in(
+        cluster, *(name for name in cluster.unfilled if name.startswith(f"{DAEMON_SET.title}/"))
+    )

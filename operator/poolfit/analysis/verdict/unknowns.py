@@ -114,8 +114,15 @@ def _unfilled(prospects: Prospects) -> Iterator[Unknown]:
         yield from map(Unknown, unfilled_in(cluster, prospects.workload.owner))
     for pool in prospects.pools.by_name.values() if cluster.unfilled else ():
         refusal = prospects.refusal_in(pool, prospects.launch_in(pool))
-        is_by_room = not refusal or refusal.cause in (Cause.SIZE, Cause.KARPENTER_ESTIMATE, Cause.MIN_VALUES, Cause.LAUNCH_LOOP)
-        yield from (Unknown(about, pool.name) for about in (of_class if is_by_room else of_pool)(cluster, pool.model))
+        is_by_room = not refusal or refusal.cause in (
+            Cause.SIZE,
+            Cause.KARPENTER_ESTIMATE,
+            Cause.MIN_VALUES,
+            Cause.LAUNCH_LOOP,
+        )
+        yield from (
+            Unknown(about, pool.name) for about in (of_class if is_by_room else of_pool)(cluster, pool.model)
+        )
 
 
 def _starting_nodes(prospects: Prospects) -> Iterator[Unknown]:

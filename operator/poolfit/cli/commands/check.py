@@ -43,7 +43,8 @@ def check(
 ) -> None:
     """List the findings, and exit 1 if any is severe enough: a gate for CI."""
     readings = [
-        read_cluster(PoolReading, source, files, default_namespace=namespace) for files in given_clusters(source)
+        read_cluster(PoolReading, source, files, default_namespace=namespace)
+        for files in given_clusters(source)
     ]
     print_notes(readings, with_skipped=False)
     for reading in (reading for reading in readings if not (reading.cluster.pools or reading.errors)):
@@ -61,7 +62,9 @@ def check(
     raise typer.Exit(BAD_INPUT if result.errors else 0 if result.passed else FOUND)
 
 
-def _result(readings: Sequence[PoolReading], flags: list[str] | None, fail_on: Severity | None) -> CheckResult:
+def _result(
+    readings: Sequence[PoolReading], flags: list[str] | None, fail_on: Severity | None
+) -> CheckResult:
     findings: list[LocatedFinding] = []
     ignored, clusters, is_used = [], [], dict[Rule, bool]()
     for reading in readings:
@@ -71,7 +74,9 @@ def _result(readings: Sequence[PoolReading], flags: list[str] | None, fail_on: S
         for finding in located_findings(analysis, view, reading.origins):
             if matching := [rule for rule in rules if rule.matches(finding)]:
                 is_used |= dict.fromkeys(matching, True)
-                ignored.append(finding.model_copy(update={"cluster": reading.name, "reason": matching[0].reason}))
+                ignored.append(
+                    finding.model_copy(update={"cluster": reading.name, "reason": matching[0].reason})
+                )
             else:
                 findings.append(finding.model_copy(update={"cluster": reading.name}))
                 has_failed |= fail_on is not None and finding.severity.rank <= fail_on.rank

@@ -7,14 +7,11 @@ from typing import Annotated, Literal
 import typer
 
 from poolfit.analysis.wording import listed
+from poolfit.api.output.diff import Diff, Objects
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.ignores import Ignore, rules_of
-from poolfit.api.output.diff import Diff, Objects
-from poolfit.whatif.change import Outcome
-from poolfit.sources.repository import ClusterFiles
-from poolfit.sources.revisions import paired
 from poolfit.cli.inputs import clusters_in, once, print_errors, print_notes, read_cluster
-from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.diff import print_markdown, print_text
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, stop
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL, TEMPLATES, workload_kind
@@ -23,6 +20,9 @@ from poolfit.sources.changes import ChangeReading
 from poolfit.sources.documents import STDIN
 from poolfit.sources.files import read_entries
 from poolfit.sources.reading import PoolReading
+from poolfit.sources.repository import ClusterFiles
+from poolfit.sources.revisions import paired
+from poolfit.whatif.change import Outcome
 from poolfit.whatif.diff import compare, joined
 
 
@@ -77,7 +77,11 @@ def diff(
     errors = once(reading.errors for reading in readings)
     print_notes(readings, with_skipped=False)
     print_errors(errors)
-    if not any(state.pools for (base, _), (outcome, _) in zip(sides, applied, strict=True) for state in (base.cluster, outcome.state)):
+    if not any(
+        state.pools
+        for (base, _), (outcome, _) in zip(sides, applied, strict=True)
+        for state in (base.cluster, outcome.state)
+    ):
         print_notes([reading for reading in readings if reading.skipped])
         stop(BAD_INPUT) if errors else fail("there is no pool on either side of the change")
     if changed and not any(change.origins for _, change in sides):
@@ -107,7 +111,9 @@ def _compared(
 ) -> tuple[str | None, Diff]:
     result = compare(base.cluster, outcome, objects, base.origins | change.origins)
     rules = rules_of(flags, change.settings)
-    new = tuple(finding for finding in result.new_findings if not any(rule.matches(finding) for rule in rules))
+    new = tuple(
+        finding for finding in result.new_findings if not any(rule.matches(finding) for rule in rules)
+    )
     return change.name, result.model_copy(update={"new_findings": new})
 
 

@@ -14,7 +14,7 @@ from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.wording import listed
 from poolfit.api.output.explanation import ExplanationList
 from poolfit.cli.inputs import print_errors, read_input
-from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
+from poolfit.cli.options import AnalysisSource, Format, with_source
 from poolfit.cli.render.explanation import print_explanation
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, print_json
 from poolfit.cluster.kinds import DAEMON_SET, FAILED_SCHEDULING, POD, TEMPLATES, workload_kind

@@ -6,7 +6,7 @@ import typer
 
 from poolfit.analysis.kubelet import kubelet_for
 from poolfit.cli.inputs import read_input, select_pools
-from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
+from poolfit.cli.options import AnalysisSource, with_source
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail
 from poolfit.cluster.view import InvalidView
 from poolfit.providers.registry import KUBELET_FORMATS

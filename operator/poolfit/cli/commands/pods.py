@@ -8,7 +8,7 @@ import typer
 from poolfit.analysis.pods import pod_figures
 from poolfit.api.output.pods import PodFigures, PodReport
 from poolfit.cli.inputs import print_errors, read_input
-from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
+from poolfit.cli.options import Format, Source, with_source
 from poolfit.cli.render.terminal import (
     BAD_INPUT,
     Cell,

@@ -10,8 +10,16 @@ import typer
 from poolfit.analysis.model import PoolModel
 from poolfit.api.output.report import Report, ReportedFinding, ReportedPool
 from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
-from poolfit.cli.inputs import analysis_of, given_clusters, once, only_one, print_notes, read_cluster, select_pools
-from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
+from poolfit.cli.inputs import (
+    analysis_of,
+    given_clusters,
+    once,
+    only_one,
+    print_notes,
+    read_cluster,
+    select_pools,
+)
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary
 from poolfit.cli.render.shares import shares
@@ -98,7 +106,7 @@ def report(
             rows = _by_price(rows, model, _PRICED_BY[sort], reverse=reverse)
         else:
             rows = _sorted(rows, sort, resource)[:: -1 if reverse else 1]
-        return ReportedPool.model_construct(**dict(entry) | {"capacity": tuple(rows), "cluster": cluster})
+        return ReportedPool(**dict(entry.model_copy(update={"capacity": tuple(rows)})), cluster=cluster)
 
     def report_of(reading: PoolReading) -> Report:
         (_, analysis), cluster = analysis_of(reading), reading.name

@@ -4,12 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from poolfit.cli.options import Region, Context, KarpenterMetrics, KarpenterSetting, Kubeconfig
+from poolfit.cli.options import Context, KarpenterMetrics, KarpenterSetting, Kubeconfig, Region
 from poolfit.cluster.records.karpenter import parse_settings
-from poolfit.cluster.regions import checked_region
 from poolfit.controller.settings import LeaseSettings, Settings
-
-
 
 
 def run(

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from poolfit.cli.inputs import print_errors, read_input
-from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, Source, with_source
-from poolfit.cli.render.terminal import BAD_INPUT, diagnose
+from poolfit.cli.options import DefaultNamespace, Source, with_source
+from poolfit.cli.render.terminal import BAD_INPUT
 from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.sources.snapshot import SnapshotReading
 

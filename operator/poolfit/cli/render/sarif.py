@@ -22,12 +22,17 @@ def print_sarif(result: CheckResult, fallback: tuple[str | None, int | None]) ->
     found = [(finding, names, False) for finding, names in by_clusters(result.findings).items()]
     found += ((finding, names, True) for finding, names in by_clusters(result.ignored).items())
     codes = sorted({finding.code for finding, *_ in found})
-    rules = [{"id": code, "shortDescription": {"text": re.sub("(?<=.)(?=[A-Z])", " ", code).capitalize()}} for code in codes]
+    rules = [
+        {"id": code, "shortDescription": {"text": re.sub("(?<=.)(?=[A-Z])", " ", code).capitalize()}}
+        for code in codes
+    ]
     notifications = [_notification("error", error) for error in result.errors]
     notifications += (_notification("warning", entry) for entry in result.skipped if entry.could_matter)
     run = {
         "tool": {"driver": {"name": "poolfit", "version": version("poolfit"), "rules": rules}},
-        "invocations": [{"executionSuccessful": not result.errors, "toolExecutionNotifications": notifications}],
+        "invocations": [
+            {"executionSuccessful": not result.errors, "toolExecutionNotifications": notifications}
+        ],
         "results": [_result(*entry, fallback) for entry in found],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -35,7 +40,10 @@ def print_sarif(result: CheckResult, fallback: tuple[str | None, int | None]) ->
 
 
 def _result(
-    finding: LocatedFinding, clusters: tuple[str, ...], is_ignored: bool, fallback: tuple[str | None, int | None]
+    finding: LocatedFinding,
+    clusters: tuple[str, ...],
+    is_ignored: bool,
+    fallback: tuple[str | None, int | None],
 ) -> dict[str, Any]:
     where = " of ".join(filter(None, (listed(finding.pools), listed(clusters))))
     justification = {"justification": finding.reason} if finding.reason else {}
@@ -50,7 +58,11 @@ def _result(
 
 
 def _notification(level: str, entry: InputError | Skipped) -> dict[str, Any]:
-    return {"level": level, "message": _message(str(entry)), "locations": _locations(*file_and_line(entry.source))}
+    return {
+        "level": level,
+        "message": _message(str(entry)),
+        "locations": _locations(*file_and_line(entry.source)),
+    }
 
 
 def _message(text: str) -> dict[str, str]:
@@ -61,6 +73,8 @@ def _message(text: str) -> dict[str, str]:
 def _locations(file: str | None, line: int | None) -> list[dict[str, Any]]:
     if not file:
         return []
-    path, here = Path(os.path.abspath(file)), Path.cwd()
-    uri = quote(os.fsencode(path.relative_to(here).as_posix())) if path.is_relative_to(here) else path.as_uri()
+    path, here = Path(os.path.normpath(Path.cwd() / file)), Path.cwd()
+    uri = (
+        quote(os.fsencode(path.relative_to(here).as_posix())) if path.is_relative_to(here) else path.as_uri()
+    )
     return [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}]

@@ -19,5 +19,7 @@ def skipped_tally(skipped: Sequence[Skipped]) -> str:
     """Empty if all was read."""
     count = sum(entry.could_matter for entry in skipped)
     parts = [f"{count} that could hold a pool, a DaemonSet or a workload"] * bool(count)
-    parts += [counted(len(skipped) - count, "other file" if count else "unrelated file")] * (len(skipped) > count)
+    parts += [counted(len(skipped) - count, "other file" if count else "unrelated file")] * (
+        len(skipped) > count
+    )
     return f"Not read: {', and '.join(parts)}" if parts else ""

@@ -9,14 +9,20 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import DAEMON_SET, KARPENTER_POOL, NODE, NODE_CLASSES, NODE_POOL, TEMPLATES
+from poolfit.cluster.owner_kinds import owner_kind
+from poolfit.pods.workloads import ROLLOUT
 from poolfit.schema import text_at
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.roots import Root
 
-_POOLS = {(kind.api_version, kind.kind): kind for kind in (KARPENTER_POOL, NODE_POOL)}
+_POOLS: dict[tuple[str, str], Kind[Any]] = {
+    (kind.api_version, kind.kind): kind for kind in (KARPENTER_POOL, NODE_POOL)
+}
 # One cluster cannot have two of these by one name. Two folders may well both bring a Namespace.
-_TELLING = _POOLS | {(k.api_version, k.kind): k for k in (*NODE_CLASSES.values(), DAEMON_SET, *TEMPLATES)}
+_OTHERS: tuple[Kind[Any], ...] = (*NODE_CLASSES.values(), DAEMON_SET, *TEMPLATES, owner_kind(ROLLOUT))
+_TELLING = _POOLS | {(kind.api_version, kind.kind): kind for kind in _OTHERS}
 
 
 @dataclass(eq=False)
@@ -38,7 +44,7 @@ def clusters_of(roots: Sequence[Root], top: Path, *, has_common_pool: bool) -> t
     if not rivals:
         return [], []
     homes = _homes(rivals, top)
-    shared = []
+    shared: list[Root] = []
     for root in roots:
         home = next(filter(None, map(homes.get, (root.place, *root.place.parents))), None)
         (home.roots if home else shared).append(root)
@@ -50,7 +56,9 @@ def clusters_of(roots: Sequence[Root], top: Path, *, has_common_pool: bool) -> t
     with_pools = [home for home in homes.values() if any(map(has_pool, home.roots))]
     for home in (*with_pools, *(home for home in homes.values() if home not in with_pools)):
         # `apps/prod` goes with `prod-eu` and `prod-us`, but a folder of pools only with its like.
-        suited = (c for c in clusters if home.words == c.words or (home not in with_pools and home.words < c.words))
+        suited = (
+            c for c in clusters if home.words == c.words or (home not in with_pools and home.words < c.words)
+        )
         joined = [cluster for cluster in suited if home.words and can_join(cluster, home.roots)]
         for cluster in joined:
             cluster.roots += home.roots
@@ -74,7 +82,9 @@ def _rivals(roots: Sequence[Root]) -> dict[Root, set[Root]]:
         for manifest in _manifests(root):
             kind, name = _TELLING.get(_type_of(manifest)), text_at(manifest, "metadata", "name")
             if kind and name:
-                owners[kind, kind.key(text_at(manifest, "metadata", "namespace"), name)].setdefault(root, manifest)
+                owners[kind, kind.key(text_at(manifest, "metadata", "namespace"), name)].setdefault(
+                    root, manifest
+                )
     rivals: dict[Root, set[Root]] = defaultdict(set)
     are_copies = True
     for (kind_, _), defined in owners.items():

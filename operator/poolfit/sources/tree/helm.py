@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from poolfit.schema import Document
+from poolfit.schema import Document, text_at
 from poolfit.sources.documents import read_documents, text_of
-from poolfit.schema import text_at
 from poolfit.sources.manifests import entries_at
 from poolfit.sources.tree.programs import Permissions, RenderError, output_of
 
@@ -40,8 +39,12 @@ class Chart:
 
 def read_chart(folder: Path) -> Chart:
     documents = read_documents([str(folder / CHART_FILE)])
-    content = next((entry.content for entry in documents if isinstance(entry, Document) and entry.content), {})
-    places = (text_at(entry, "repository").partition("file://")[2] for entry in entries_at(content, "dependencies"))
+    content = next(
+        (entry.content for entry in documents if isinstance(entry, Document) and entry.content), {}
+    )
+    places = (
+        text_at(entry, "repository").partition("file://")[2] for entry in entries_at(content, "dependencies")
+    )
     local = (Path(os.path.realpath(folder / place)) for place in places if place and "\0" not in place)
     return Chart(folder, text_at(content, "type") == "library", frozenset(local) - {folder})
 

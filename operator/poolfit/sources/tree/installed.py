@@ -6,8 +6,7 @@ from pathlib import Path
 
 from poolfit.analysis.wording import listed
 from poolfit.api.output.errors import Skipped
-from poolfit.schema import Document
-from poolfit.schema import field_at
+from poolfit.schema import Document, field_at
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.helm import Release
 from poolfit.sources.tree.links import Link, links_of
@@ -84,7 +83,9 @@ def _given(given: Given, link: Link, top: Path, target: Path) -> Given:
         values=link.values,
         parameters=link.parameters,
     )
-    return Given(variables={**link.variables, **given.variables}, releases={**given.releases, target: release})
+    return Given(
+        variables={**link.variables, **given.variables}, releases={**given.releases, target: release}
+    )
 
 
 def _as_installed(entry: Entry, link: Link) -> Entry:

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from poolfit.api.output.errors import InputError
-from poolfit.schema import Document
+from poolfit.schema import Document, field_at, text_at
 from poolfit.sources.documents import parse_documents, read_documents
-from poolfit.schema import field_at, text_at
 from poolfit.sources.manifests import entries_at, manifests_in
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -37,7 +36,6 @@ class Kustomization:
     missing: list[str] = field(default_factory=list)
     remote: list[str] = field(default_factory=list)
     has_charts: bool = False
-    has_inline_patches: bool = False
     fault: InputError | None = None
 
 
@@ -81,12 +79,14 @@ def _add_fields(found: Kustomization, content: dict[str, Any]) -> None:
         if path := _local(found, name):
             (found.bases if file_in(path) else found.resources).append(path)
     patches = [
-        entry for key in ("patches", "patchesjson6902", "patchesstrategicmerge") for entry in entries_at(content, key)
+        entry
+        for key in ("patches", "patchesjson6902", "patchesstrategicmerge")
+        for entry in entries_at(content, key)
     ]
     for entry in patches:
         name = entry if isinstance(entry, str) else text_at(entry, "path")
-        found.has_inline_patches |= not name or _is_inline(name)
-        found.patches += filter(None, [name and not _is_inline(name) and _local(found, name)])
+        if name and not _is_inline(name) and (path := _local(found, name)):
+            found.patches.append(path)
     for entry in (e for key in _PLUGIN_FIELDS for e in entries_at(content, key) if isinstance(e, str)):
         _add_plugins(found, entry)
     for chart in (*entries_at(content, "helmcharts"), *entries_at(content, "helmchartinflationgenerator")):

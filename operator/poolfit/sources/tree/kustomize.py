@@ -5,9 +5,8 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from poolfit.schema import Document
+from poolfit.schema import Document, text_at
 from poolfit.sources.documents import read_documents
-from poolfit.schema import text_at
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.kustomization import Kustomization
 from poolfit.sources.tree.programs import Permissions, RenderError, output_of

@@ -57,7 +57,8 @@ def _helm_release(spec: object, name: str, namespace: str) -> Iterator[dict[str,
         "path": text_at(chart, "chart") if is_in_git else None,
         "wanted": f"the chart {text_at(chart, 'chart') or text_at(spec, 'chartRef', 'name')}".strip(),
         "namespace": text_at(spec, "targetNamespace") or namespace,
-        "release": text_at(spec, "releaseName") or "-".join(filter(None, (text_at(spec, "targetNamespace"), name))),
+        "release": text_at(spec, "releaseName")
+        or "-".join(filter(None, (text_at(spec, "targetNamespace"), name))),
         "value_files": [*map(str, entries_at(chart, "valuesFiles"))],
         "values": field_at(spec, "values"),
         "not_applied": _present(spec, "valuesFrom", "postRenderers"),
@@ -76,7 +77,9 @@ def _application(spec: object, name: str, _namespace: str) -> Iterator[dict[str,
             "namespace": text_at(spec, "destination", "namespace"),
             "release": text_at(helm, "releaseName") or name,
             # `$values/` and a leading `/` both stand for the top of a repository.
-            "value_files": [f.partition("/")[2] if f.startswith(("$", "/")) else f"{path}/{f}" for f in files],
+            "value_files": [
+                f.partition("/")[2] if f.startswith(("$", "/")) else f"{path}/{f}" for f in files
+            ],
             "values": field_at(helm, "valuesObject") or field_at(helm, "values"),
             "parameters": [*map(_parameter, entries_at(helm, "parameters"))],
             "not_applied": _present(source, "kustomize", "plugin"),

@@ -16,11 +16,16 @@ from poolfit.sources.unfilled import filled
 Entry = Document | InputError | Skipped
 
 _NO_MANIFEST = "is no manifest"
-_KINDS = "(?:NodePool|\\w*NodeClass|Provisioner|NodeOverlay|DaemonSet|Deployment|StatefulSet|Rollout|HelmRelease)"
+_KINDS = (
+    "(?:NodePool|\\w*NodeClass|Provisioner|NodeOverlay|DaemonSet|Deployment|StatefulSet|Rollout|HelmRelease)"
+)
 _SPELLS_OUT = re.compile(rf"""\bkind\\?["']?\s*[:=]\s*\\?["']?{_KINDS}\b""")
 _INSTALLS = re.compile(r'"(?:helm_release|kubernetes_daemon_?set\w*|aws_eks_addon)"|^releases:', re.MULTILINE)
 _TEMPLATE = re.compile(r"\{\{|\{%|%\{|<%|\$\{|^[ \t]*\$\w+[ \t]*$|#@ ", re.MULTILINE)
-_OWN_FIELDS = [re.compile(rf"""^(?:- |\s*[{{\[\s]*["'])?{name}["']?\s*:""", re.MULTILINE) for name in ("apiVersion", "kind")]
+_OWN_FIELDS = [
+    re.compile(rf"""^(?:- |\s*[{{\[\s]*["'])?{name}["']?\s*:""", re.MULTILINE)
+    for name in ("apiVersion", "kind")
+]
 
 
 def read_found(name: str, variables: Mapping[str, str]) -> list[Entry]:
@@ -43,7 +48,9 @@ def read_found(name: str, variables: Mapping[str, str]) -> list[Entry]:
 def not_read(name: str, why: str) -> list[Entry]:
     text = text_of(name) if os.path.isfile(name) else ""
     matters = not isinstance(text, str) or could_matter(text)
-    return [Skipped(source=name, message=why, could_matter=matters)] * (matters or not name.endswith(PROGRAM_SUFFIXES))
+    return [Skipped(source=name, message=why, could_matter=matters)] * (
+        matters or not name.endswith(PROGRAM_SUFFIXES)
+    )
 
 
 def could_matter(text: str) -> bool:

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from poolfit.api.output.errors import InputError, Skipped
-from poolfit.schema import Document
+from poolfit.schema import Document, text_at
 from poolfit.sources.documents import SUFFIXES, chunks_of, parse_chunk
-from poolfit.schema import text_at
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree import helm, kustomize
 from poolfit.sources.tree.helm import CHART_FILE, Release
@@ -134,7 +133,9 @@ class RootFinder:
         if not (program := shutil.which("helm")):
             return Root(folder, list(self._without_helm(folder, given)), is_rendered=True)
         try:
-            text = helm.template(program, folder, release or Release(), self.kubernetes_version, self.permissions)
+            text = helm.template(
+                program, folder, release or Release(), self.kubernetes_version, self.permissions
+            )
         except RenderError as error:
             return self._unrendered(folder / CHART_FILE, error, is_named=is_named)
 

@@ -33,7 +33,7 @@ class Listing:
 
 
 def exclusion(patterns: Sequence[str], bases: Sequence[Path]) -> Callable[[Path, str], bool]:
-    """A pattern with no `/` inside is for a name at any depth. Any other is for a path from one of the bases."""
+    """A pattern with no `/` inside is for a name at any depth, and any other for a path from a base."""
     trimmed = [pattern.removesuffix("/**").rstrip("/") for pattern in patterns]
     for_names = [pattern for pattern in (p.removeprefix("**/") for p in trimmed) if "/" not in pattern]
     for_paths = [os.path.normpath(pattern) for pattern in trimmed if "/" in pattern]
@@ -75,6 +75,8 @@ def walk(top: Path, is_excluded: Callable[[Path, str], bool]) -> Listing:
             elif not (folder / entry).is_symlink():
                 entered.append(entry)
             elif not Path(os.path.realpath(folder / entry)).is_relative_to(top):
-                listing.left_out.append((folder / entry, "is a link to a folder elsewhere. Name it with -f", True))
+                listing.left_out.append(
+                    (folder / entry, "is a link to a folder elsewhere. Name it with -f", True)
+                )
         folders[:] = entered
     return listing
