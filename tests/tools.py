@@ -1,7 +1,5 @@
 """The real kustomize, kubectl and Helm, as the only programs on the PATH."""
 
-import shutil
-
 from devtools import ROOT, binaries
 
 REPOSITORY = ROOT / "tests/repository"
@@ -13,7 +11,8 @@ def path_with(folder, *names):
         "kubectl": lambda: binaries.ensure_binaries() / "kubectl",
         "helm": binaries.helm,
     }
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for name in names:
-        (folder / name).symlink_to(known[name]() if name in known else shutil.which(name))
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to(known[name]())
     return str(folder)

@@ -33,6 +33,11 @@ def filled(text: str, variables: Mapping[str, str]) -> str:
     return _NAMED.sub(lambda match: variables.get(match[1] or match[2], match[0]), text)
 
 
+def with_any_values(text: str) -> str:
+    """To see whether it would parse once it is filled."""
+    return _ANY.sub("1", _ALONE_ON_A_LINE.sub("", text))
+
+
 def without_unfilled(kind: Kind[Any], manifest: dict[str, Any], cluster: ClusterState) -> dict[str, Any]:
     """A copy that can be read, with an annotation that names what is unknown. Or the manifest itself."""
     if field_at(manifest, "metadata", "uid") or not any(_unfilled(manifest, ())):
@@ -116,7 +121,7 @@ def _is_user_data_unfilled(kind: Kind[Any], manifest: dict[str, Any], cluster: C
 
     with suppress(InvalidObject):  # the reading reports that
         if _ANY.search(text) and is_invalid(text):
-            return not is_invalid(_ANY.sub("1", _ALONE_ON_A_LINE.sub("", text)))
+            return not is_invalid(with_any_values(text))
     return False
 
 

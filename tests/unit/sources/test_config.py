@@ -28,7 +28,7 @@ def test_the_documented_one_is_valid_and_fills_what_was_unknown(repository, run)
         ("prod", "Terraform makes the pool gpu.")
     ]
     assert [entry["source"] for entry in result["skipped"] if entry["couldMatter"]] == [
-        "clusters/prod/flux.yaml:23",
+        "clusters/prod/flux.yaml:22",
         "terraform/gpu-pool.yaml.tftpl",
     ]
 

@@ -95,17 +95,17 @@ def test_a_workload_ref_wakes_the_deployment(spec, severity):
 @pytest.mark.parametrize(
     ("manifest", "status", "said"),
     [
-        (foreign("example.com/v1", "Fleet", "lots"), 0, "left out Fleet/web, whose template cannot be read"),
+        (foreign("example.com/v1", "Fleet", "lots"), 0, "Fleet/web has a template that cannot be read"),
         (foreign("example.com/v1", "Fleet", containers={"app": {}}), 0, "cannot be read as a pod"),
-        (foreign("example.com/v1", "Fleet") | {"metadata": {}}, 0, "which has no name"),
-        (foreign("apps.kruise.io/v1alpha1", "DaemonSet"), 0, "it runs on every node"),
+        (foreign("example.com/v1", "Fleet") | {"metadata": {}}, 0, "Fleet has no name"),
+        (foreign("apps.kruise.io/v1alpha1", "DaemonSet"), 0, "web runs on every node"),
         (rollout("lots"), 2, "'lots' is not a quantity"),
         (rollout() | {"spec": {}}, 2, "spec.template: is required"),
     ],
 )
 def test_what_is_no_readable_workload_is_named(tmp_path, manifest, status, said):
     result = poolfit("check", "-f", saved(tmp_path, M5, manifest))
-    assert (result.exit_code, said in " ".join(result.stderr.split())) == (status, True)
+    assert (result.exit_code, said in " ".join(result.output.split())) == (status, True)
 
 
 def test_knatives_own_fields_leave_no_doubt():

@@ -41,7 +41,7 @@ def test_each_cluster_is_judged_in_a_screenful_with_no_error(repository):
 def test_each_cluster_has_what_its_overlay_and_its_flux_or_argo_objects_give_it(
     repository, tools, run, renderer
 ):
-    tools(renderer, "helm", "sh")
+    tools(renderer, "helm")
     general = {p["cluster"]: p for p in run("report")["pools"] if p["name"] == "general"}
     assert {name: pool["daemonSetOverhead"]["max"]["memory"] for name, pool in general.items()} == {
         "clusters/prod": "640Mi",
@@ -58,7 +58,7 @@ def test_each_cluster_has_what_its_overlay_and_its_flux_or_argo_objects_give_it(
 def test_what_is_not_read_is_listed(repository, run):
     result = run("check")
     assert {entry["source"]: entry["couldMatter"] for entry in result["skipped"]} == {
-        "clusters/prod/flux.yaml:23": True,
+        "clusters/prod/flux.yaml:22": True,
         "terraform/gpu-pool.yaml.tftpl": True,
         "vendor/ingress/kustomization.yaml": True,
         ".devcontainer/devcontainer.json": False,
@@ -153,7 +153,8 @@ def test_sarif_has_each_finding_once_with_a_place(repository):
         "artifactLocation": {"uri": "platform/base/pools.yaml"},
         "region": {"startLine": 18},
     }
-    ignored = by_rule["WorkloadFitsNowhere"]
-    assert (len(ignored["suppressions"]), len(ignored["properties"]["clusters"])) == (1, 2)
+    assert {entry["ruleId"] for entry in sarif["results"] if entry["suppressions"]} == {"WorkloadFitsNowhere"}
+    (shared,) = (entry for entry in sarif["results"] if "BATCH_CPU_LIMIT" in entry["message"]["text"])
+    assert shared["properties"]["clusters"] == ["clusters/prod", "clusters/staging"]
     assert all(entry["locations"] for entry in sarif["results"])
     assert len(sarif["invocations"][0]["toolExecutionNotifications"]) == 3

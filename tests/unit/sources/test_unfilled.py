@@ -84,6 +84,20 @@ def test_an_error_that_no_value_could_mend_stays(code):
     ]
 
 
+@pytest.mark.parametrize(
+    ("pool", "selector"),
+    [
+        (karpenter_pool(M5, limits={"cpu": "${CPU}"}), {"team": "a"}),
+        (karpenter_pool(M5, labels={"a": "${A}"}), {"karpenter.sh/nodepool": "gpu"}),
+    ],
+)
+def test_one_that_could_not_help_a_workload_does_not_hide_its_warning(pool, selector):
+    findings = output_of("check", objects({"pool": pool, "web": deployment(nodeSelector=selector)}))[
+        "findings"
+    ]
+    assert [f["code"] for f in findings if f["severity"] == "Warning"] == ["WorkloadFitsNowhere"]
+
+
 def test_an_error_that_the_unknown_node_could_mend_is_a_warning():
     given = objects({"class": node_class(kubelet={"maxPods": "${PODS}"})})
     given += (daemon_set(f"d{n}") for n in range(30))

@@ -3,11 +3,14 @@
 Such a request, requirement or limit is left out, which can only help a pod. So a no by size still holds.
 """
 
+import re
 from collections.abc import Iterator
 
 from poolfit.analysis.model import PoolModel
 from poolfit.cluster.kinds import DAEMON_SET, KARPENTER_POOL, NODE_POOL
 from poolfit.cluster.view import ClusterView
+
+_MAY_SELECT = re.compile(r"\bspec\.(?!limits|weight|disruption)")
 
 
 def unfilled_in(cluster: ClusterView, *names: str) -> Iterator[str]:
@@ -20,6 +23,11 @@ def of_pool(cluster: ClusterView, model: PoolModel) -> Iterator[str]:
     return unfilled_in(
         cluster, f"{KARPENTER_POOL.title}/{inputs.follows}", f"{NODE_POOL.title}/{inputs.name}"
     )
+
+
+def of_labels_and_taints(cluster: ClusterView, model: PoolModel) -> Iterator[str]:
+    """Nothing else of a pool could turn a no into a yes."""
+    return filter(_MAY_SELECT.search, of_pool(cluster, model))
 
 
 def of_class(cluster: ClusterView, model: PoolModel) -> Iterator[str]:

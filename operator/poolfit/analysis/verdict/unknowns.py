@@ -6,7 +6,7 @@ from typing import NamedTuple
 from poolfit.analysis.fit.topology import Topology
 from poolfit.analysis.verdict.pools import UsablePool
 from poolfit.analysis.verdict.prospects import Prospects
-from poolfit.analysis.verdict.unfilled import of_class, of_pool, unfilled_in
+from poolfit.analysis.verdict.unfilled import of_class, of_labels_and_taints, unfilled_in
 from poolfit.analysis.wording import listed
 from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import PodRequirements, Priority
@@ -113,6 +113,8 @@ def _unfilled(prospects: Prospects) -> Iterator[Unknown]:
     if not (nearest and nearest.refusal.cause is Cause.SIZE):
         yield from map(Unknown, unfilled_in(cluster, prospects.workload.owner))
     for pool in prospects.pools.by_name.values() if cluster.unfilled else ():
+        if _names_other_pools(prospects.pod, pool):
+            continue
         refusal = prospects.refusal_in(pool, prospects.launch_in(pool))
         is_by_room = not refusal or refusal.cause in (
             Cause.SIZE,
@@ -120,9 +122,16 @@ def _unfilled(prospects: Prospects) -> Iterator[Unknown]:
             Cause.MIN_VALUES,
             Cause.LAUNCH_LOOP,
         )
-        yield from (
-            Unknown(about, pool.name) for about in (of_class if is_by_room else of_pool)(cluster, pool.model)
-        )
+        for about in (of_class if is_by_room else of_labels_and_taints)(cluster, pool.model):
+            yield Unknown(about, pool.name)
+
+
+def _names_other_pools(pod: PodRequirements, pool: UsablePool) -> bool:
+    own = pool.model.fitter.label_requirements(labels.NODEPOOL)
+    return bool(own and pod.clauses) and all(
+        any(r.key == labels.NODEPOOL and not any(map(r.overlaps, own)) for r in clause)
+        for clause in pod.clauses
+    )
 
 
 def _starting_nodes(prospects: Prospects) -> Iterator[Unknown]:

@@ -11,7 +11,7 @@ from poolfit.schema import Document
 from poolfit.sources.documents import MAX_BYTES, SUFFIXES, chunks_of, parse_chunk, text_of
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.walk import PROGRAM_SUFFIXES
-from poolfit.sources.unfilled import filled
+from poolfit.sources.unfilled import filled, with_any_values
 
 Entry = Document | InputError | Skipped
 
@@ -21,9 +21,9 @@ _KINDS = (
 )
 _SPELLS_OUT = re.compile(rf"""\bkind\\?["']?\s*[:=]\s*\\?["']?{_KINDS}\b""")
 _INSTALLS = re.compile(r'"(?:helm_release|kubernetes_daemon_?set\w*|aws_eks_addon)"|^releases:', re.MULTILINE)
-_TEMPLATE = re.compile(r"\{\{|\{%|%\{|<%|\$\{|^[ \t]*\$\w+[ \t]*$|#@ ", re.MULTILINE)
+_TEMPLATE = re.compile(r"\{\{|\{%|%\{|<%|\$\{[\w.]*\s*[(?]|#@ ")
 _OWN_FIELDS = [
-    re.compile(rf"""^(?:- |\s*[{{\[\s]*["'])?{name}["']?\s*:""", re.MULTILINE)
+    re.compile(rf"""^(?:- )?["']?{name}["']?\s*:|[{{,]\s*"{name}"\s*:""", re.MULTILINE)
     for name in ("apiVersion", "kind")
 ]
 
@@ -75,12 +75,20 @@ def _entries(name: str, text: str) -> Iterator[Entry]:
             if isinstance(entry, Document):
                 is_manifest = any(_has_own_fields(manifest) for _, manifest in manifests_in(entry))
                 yield from [entry] * is_manifest
-            elif _TEMPLATE.search(chunk):
+            elif _is_template(chunk):
                 templates.append(chunk)
             elif all(pattern.search(chunk) for pattern in _OWN_FIELDS):
                 yield entry
     if templates:
         yield Skipped(source=name, message="is a template", could_matter=any(map(could_matter, templates)))
+
+
+def _is_template(chunk: str) -> bool:
+    """For one that does not parse. A mere variable excuses that only if a value would mend it."""
+    if _TEMPLATE.search(chunk):
+        return True
+    plain = with_any_values(chunk)
+    return plain != chunk and not any(isinstance(entry, InputError) for entry in parse_chunk("", 1, plain))
 
 
 def _has_own_fields(content: Mapping[str, object]) -> bool:

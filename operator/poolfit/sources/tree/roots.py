@@ -25,6 +25,7 @@ class Root:
     """The real one."""
     entries: list[Entry]
     is_rendered: bool = False
+    has_failed: bool = False
     place: Path = field(default_factory=Path)
     """Where it counts as standing: its folder, or beneath the object that installs it."""
 
@@ -65,10 +66,12 @@ class RootFinder:
             if chart.folder in named or not (chart.is_library or chart.folder in included)
         )
         governed = set(listing.kustomizations)
+        failed = {root.folder for root in roots if root.has_failed}
         for folder, names in listing.files.items():
             left = [name for name in names if folder / name not in included] if included else names
-            is_governed = bool(left) and not governed.isdisjoint((folder, *folder.parents))
-            roots.append(Root(folder, list(self._files(folder, left, given, is_governed=is_governed))))
+            above = next((f for f in (folder, *folder.parents) if f in governed), None) if left else None
+            if above not in failed:  # whose one line stands for its files too
+                roots.append(Root(folder, list(self._files(folder, left, given, is_governed=bool(above)))))
         for path, why, matters in listing.left_out:
             roots.append(Root(path, [Skipped(source=self.show(path), message=why, could_matter=matters)]))
         return sorted((replace(r, place=r.folder) for r in roots if r.entries), key=lambda root: root.folder)
@@ -167,7 +170,7 @@ class RootFinder:
             if is_named
             else Skipped(source=source, message=message, could_matter=True)
         )
-        return Root(file.parent, [entry], is_rendered=True)
+        return Root(file.parent, [entry], is_rendered=True, has_failed=True)
 
 
 def tentative(entry: Entry) -> Entry:
