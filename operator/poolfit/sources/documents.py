@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -46,10 +47,10 @@ def text_of(name: str) -> str | InputError:
 
 def _text(name: str) -> str:
     too_large = OSError(f"is larger than the limit of {MAX_BYTES // 2**30} GiB")
-    if name != STDIN and Path(name).stat().st_size > MAX_BYTES:
+    if name != STDIN and os.path.getsize(name) > MAX_BYTES:  # noqa: PTH202 - a Path costs as much as the read
         raise too_large
     content = io.BytesIO()
-    with sys.stdin.buffer if name == STDIN else Path(name).open("rb") as stream:
+    with sys.stdin.buffer if name == STDIN else io.FileIO(name) as stream:
         while chunk := stream.read(2**16):  # a pipe has no size to ask for
             if content.write(chunk) and content.tell() > MAX_BYTES:
                 raise too_large

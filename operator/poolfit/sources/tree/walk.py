@@ -40,13 +40,13 @@ def exclusion(patterns: Sequence[str], bases: Sequence[Path]) -> Callable[[Path,
     for_paths += [pattern.removeprefix("**/") for pattern in for_paths if pattern.startswith("**/")]
 
     def is_excluded(folder: Path, name: str) -> bool:
-        if any(fnmatchcase(name, pattern) for pattern in for_names):
-            return True
+        if (is_named := any(fnmatchcase(name, pattern) for pattern in for_names)) or not for_paths:
+            return is_named
         path = os.path.join(folder, name)
-        forms = (path, *(os.path.relpath(path, base) for base in bases)) if for_paths else ()
+        forms = (path, *(os.path.relpath(path, base) for base in bases))
         return any(fnmatchcase(form, pattern) for form in forms for pattern in for_paths)
 
-    return is_excluded
+    return is_excluded if patterns else lambda folder, name: False
 
 
 def walk(top: Path, is_excluded: Callable[[Path, str], bool]) -> Listing:
