@@ -64,6 +64,8 @@ def complete_kubelet(instance_type: InstanceType, settings: NodeSettings, capaci
         memory=capacity.amount(MEMORY) // MILLI,
         storage=capacity.amount(STORAGE) // MILLI,
         pods=pods_reserved_for(instance_type, settings, capacity),
+        advertised=instance_type.capacity.amount(MEMORY) // MILLI if instance_type.is_advertised else None,
+        local_disks=instance_type.cloud_defaults(settings).local_disks,
     )
     cpus = settings.reserved_cpus
     return Kubelet(
@@ -90,14 +92,7 @@ def capacity_of(instance_type: InstanceType, settings: NodeSettings) -> Resource
         return stated | settings.capacity
     cloud = instance_type.cloud_defaults(settings)
     units = {MEMORY: _memory(stated, cloud, settings), PODS: _max_pods(stated, cloud, settings)}
-    disks = (
-        cloud.local_disk,
-        settings.disk,
-        stated.amount(STORAGE) // MILLI,
-        settings.profile.disk,
-        cloud.disk,
-    )
-    if storage := next(filter(None, disks), None):
+    if storage := _storage(stated, cloud, settings):
         units[STORAGE] = storage
     devices = ResourceList.of_units(dict(cloud.devices))
     absent = devices.keys() - devices.without_zeros().keys()
@@ -146,6 +141,16 @@ def _memory(stated: ResourceList, cloud: CloudDefaults, settings: NodeSettings) 
         return cautious
     # Whoever lowers Karpenter's share is followed, as far as real nodes bear them out.
     return max(cautious, min(less(settings.assumed_overhead), fit.left_of(advertised)))
+
+
+def _storage(stated: ResourceList, cloud: CloudDefaults, settings: NodeSettings) -> int | None:
+    filesystem = None if settings.is_believed else settings.profile.filesystem
+    if cloud.local_disk:
+        return filesystem._replace(fixed=0).size_on(cloud.local_disk) if filesystem else cloud.local_disk
+    if stated.amount(STORAGE) and not settings.disk:
+        return stated[STORAGE] // MILLI
+    disk = settings.disk or settings.profile.disk or cloud.disk
+    return filesystem.size_on(disk) if filesystem and disk else disk
 
 
 def _max_pods(stated: ResourceList, cloud: CloudDefaults, settings: NodeSettings) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from typing import NamedTuple
 
 from poolfit.quantities import CPU, MEMORY, STORAGE, ResourceList
 
@@ -28,6 +29,24 @@ class Machine:
     memory: int
     storage: int
     pods: int
+    advertised: int | None = None
+    """The cloud's own figure for its memory, if that is known."""
+    local_disks: int = 0
+    """How many its storage is on."""
+
+
+class Filesystem(NamedTuple):
+    """What a node reports of its boot disk: a share, less the image's other partitions. Sizes are bytes."""
+
+    share: Fraction
+    fixed: int
+
+    def size_on(self, disk: int) -> int:
+        return max(math.floor(disk * self.share) - self.fixed, 0)
+
+    def disk_of(self, size: int) -> int:
+        """A whole number of GiB can only be the disk's own size."""
+        return round((size + self.fixed) / self.share / GIB) * GIB if size % GIB else size
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +58,8 @@ class Profile:
     eviction: Mapping[str, str]
     disk: int | None
     """The default size in bytes."""
+    filesystem: Filesystem | None = None
+    """Where a node reports notably less than its disk."""
     device: str | None = None
     """The block device that holds the kubelet's data."""
     uses_last_device: bool = False

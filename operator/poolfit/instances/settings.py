@@ -19,6 +19,8 @@ class NodeSettings:
     """In bytes."""
     raid0: bool = False
     """Ephemeral storage is on the type's local disks, if it has any."""
+    local_disks: tuple[int, ...] | None = None
+    """The sizes of those that the node is launched with, in place of the type's own."""
     vm_memory_overhead: Fraction | None = None
     assumed_overhead: Fraction | None = None
     """The share that Karpenter is told to assume. A real node does not grow by that."""

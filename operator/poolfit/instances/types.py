@@ -29,6 +29,8 @@ class CloudDefaults(NamedTuple):
     """The pods that all its network interfaces could hold."""
     local_disk: int | None = None
     """The local disks, if ephemeral storage is on them."""
+    local_disks: int = 0
+    """Their number, where a reservation follows it."""
     disk: int | None = None
     devices: tuple[tuple[str, int], ...] = ()
 
@@ -47,6 +49,11 @@ class InstanceType:
     def is_advertised(self) -> bool:
         """Whether its memory is the cloud's own figure, of which a node sees less."""
         return False
+
+    @property
+    def needs_spot_price(self) -> bool:
+        """Whether a spot offering with no price counts as not sold."""
+        return True
 
     @property
     def size_order(self) -> tuple[int, int, str]:
@@ -80,6 +87,7 @@ class Catalog:
 
     types: tuple[OfferedType, ...]
     prices_as_of: str | None
+    region: str | None = None
 
 
 def price_key(offering: Offering) -> PriceKey:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from poolfit.api.v1alpha1.node_pool import KubeletSpec
 from poolfit.instances.profiles import Profile
 from poolfit.instances.types import InstanceType
 from poolfit.scheduling.requirements import Requirement
-from poolfit.schema import FieldError
+from poolfit.schema import FieldError, InvalidObject, Manifest, field_at
 
 # The hash's version, and the hash. Karpenter puts it on a class, and on each node as it was at launch.
 SettingsHash = tuple[str, str]
@@ -16,6 +16,36 @@ SettingsHash = tuple[str, str]
 Image = tuple[Requirement, ...]
 
 IMAGES_FIELD = "status.amis"
+
+
+class HashAnnotations(NamedTuple):
+    """Where a provider's Karpenter writes that hash."""
+
+    key: str
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.key, f"{self.key}-version"
+
+    def read(self, annotations: Mapping[str, Any]) -> SettingsHash | None:
+        """Raises InvalidObject."""
+        for name in self.names:
+            if not isinstance(annotations.get(name), str | int | None):
+                raise InvalidObject(FieldError(f"metadata.annotations.{name}", "must be a string"))
+        value, version = (annotations.get(name) or "" for name in self.names)
+        return (str(version), str(value)) if value else None
+
+    def of_object(self, manifest: Manifest) -> SettingsHash | None:
+        given = field_at(manifest, "metadata", "annotations")
+        return self.read(given) if isinstance(given, Mapping) else None
+
+
+class Objection(NamedTuple):
+    """Why a type is not launched."""
+
+    reason: str
+    is_certain: bool
+    """Otherwise that is not known, and the type is taken to do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +83,12 @@ class BootSettings:
     """What in the user data may change the node's size, and could not be evaluated."""
 
 
+def kubelet_settings(kubelet: KubeletSpec) -> dict[str, Any]:
+    """By the fields of NodeSettings."""
+    names = ("max_pods", "pods_per_core", "kube_reserved", "system_reserved", "eviction_hard")
+    return {name: getattr(kubelet, name) for name in names}
+
+
 class HardwareNeeds(Protocol):
     """What a class asks of a type. Equal needs must compare equal, since they are part of a memo's key."""
 
@@ -65,31 +101,35 @@ class NodeClass:
     """The cloud's side of a Karpenter pool: its image, disks, kubelet settings and zones."""
 
     profile: str
-    windows_build: str | None
-    kubelet: KubeletSpec
+    windows_build: str | None = None
+    kubelet: KubeletSpec = field(default_factory=KubeletSpec)
     """All that Karpenter reads of the kubelet's settings."""
-    boot: BootSettings
+    boot: BootSettings = field(default_factory=BootSettings)
     devices: tuple[BlockDevice, ...]
-    raid0: bool
-    zones: tuple[tuple[str, str | None], ...]
+    raid0: bool = False
+    local_disks: tuple[int, ...] | None = None
+    """As in NodeSettings."""
+    labels: Mapping[str, str | None] = field(default_factory=dict)
+    """Those that it fixes for every node. None stands for one that they lack."""
+    zones: tuple[tuple[str, str | None], ...] = ()
     """The names and IDs of its subnets' zones; none until Karpenter has looked them up."""
-    reservations: frozenset[Reservation] | None
+    reservations: frozenset[Reservation] | None = frozenset()
     """Those that are on offer; None where it selects some that Karpenter has not looked up."""
-    reservation_keys: frozenset[str]
+    reservation_keys: frozenset[str] = frozenset()
     """The labels that every reservation is known to give, and that no other offering has."""
-    images: tuple[Image, ...]
+    images: tuple[Image, ...] = ()
     """A type needs one that suits it. There is none until Karpenter has looked them up."""
-    image_selection: frozenset[str]
+    image_selection: frozenset[str] = frozenset()
     """Classes that are equal in this get images with the same requirements."""
-    needs: HardwareNeeds
-    efa_interfaces: int | None
+    needs: HardwareNeeds | None = None
+    efa_interfaces: int | None = None
     """Its EFA-only network interfaces; None if it lists no interfaces."""
-    interfaces_without_pods: int
+    interfaces_without_pods: int = 0
     """Those of them on the card that pods use."""
-    label_notes: tuple[tuple[str, str], ...]
+    label_notes: tuple[tuple[str, str], ...] = ()
     """By label, a sentence on why nodes may lack a value that one would expect."""
     settings_hash: SettingsHash | None
-    user_data_digest: int
+    user_data_digest: int = 0
     """Only of user data that is not wholly followed."""
     unread: tuple[FieldError, ...]
     """What may change a node's size or the types, and could not be evaluated."""

@@ -12,7 +12,10 @@ from poolfit.instances.prices import PriceList
 from poolfit.instances.profiles import Profile
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import InstanceType, OfferedType
-from poolfit.providers.node_class import NodeClass, SettingsHash
+from poolfit.providers.node_class import HashAnnotations, NodeClass, Objection
+from poolfit.quantities import ResourceList
+from poolfit.scheduling.affinity import Clause
+from poolfit.scheduling.taints import Taint
 from poolfit.scheduling.labels import CAPACITY_TYPE, ON_DEMAND, WellKnownLabels
 from poolfit.scheduling.requirements import Requirements
 from poolfit.schema import Manifest
@@ -43,9 +46,37 @@ class NodeClassKind:
     plural: str
     read: Callable[[Manifest], NodeClass]
     snapshot_fields: Mapping[str, FieldRule]
-    hash_annotations: tuple[str, ...]
-    read_hash: Callable[[Mapping[str, Any]], SettingsHash | None]
-    """From those annotations of a Node, the hash of the class that it was launched with."""
+    hash: HashAnnotations
+    disk_field: str
+    """The one that sizes a node's storage."""
+    older_versions: tuple[str, ...] = ()
+    """Files may have these too."""
+    has_subnets: bool = False
+    """A node can be launched only in their zones."""
+    built_in: tuple[str, ...] = ()
+    """The classes that a managed service makes by itself, so that no repository holds them."""
+    is_required: bool = False
+    """Every release's role may list it, so a refusal is a failure."""
+
+
+@dataclass(frozen=True, slots=True)
+class BuiltInPool:
+    """A Karpenter NodePool that a managed service makes unless it is told not to."""
+
+    name: str
+    requirements: Clause
+    taints: tuple[Taint, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class VirtualNodes:
+    """Nodes that stand for a service which runs pods on no machine of the cluster, by their label."""
+
+    key: str
+    value: str
+    service: str
+    largest_pod: ResourceList | None = None
+    """Where the service picks its pods by rules outside the cluster, the most that one may request."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -101,13 +132,25 @@ class BundledCatalog(Protocol):
 class Provider(Protocol):
     """One cloud. A subclass overrides what it knows; the rest is then learnt from Nodes or left unknown."""
 
-    node_group: NodeGroupLabel
-    profiles: tuple[Profile, ...]
+    node_group: NodeGroupLabel | None = None
+    other_group_labels: tuple[str, ...] = ()
+    """Pods name a node group by these too."""
+    group_making_labels: tuple[str, ...] = ()
+    """For a pod that selects one of these, the service may make a new node group."""
+    virtual_nodes: VirtualNodes | None = None
+    profiles: tuple[Profile, ...] = ()
     """Of two with one name, that for the older Kubernetes comes first."""
     default_profile: str | None = None
-    """For its own instance types, where nothing names an image."""
+    """For its own instance types, where Karpenter launches them and nothing names an image."""
     labels: WellKnownLabels = WellKnownLabels()
+    open_labels: Clause = ()
+    """Its Karpenter puts these on every node, with whichever of the values is asked for."""
     node_class: NodeClassKind | None = None
+    is_managed: bool = False
+    """No settings or overlays in the cluster reach its Karpenter."""
+    built_in_pools: tuple[BuiltInPool, ...] = ()
+    assumed_max_pods: str | None = None
+    """Where only Nodes can show the pod count of a class that states none, what is assumed without any."""
     catalog: BundledCatalog | None = None
     accelerators: tuple[str, ...] = ()
     """Resource names, beyond those of the GPU makers."""
@@ -115,6 +158,13 @@ class Provider(Protocol):
     """Those that its Karpenter works out by itself, and lets no NodeOverlay set."""
     cni: Cni | None = None
     kubelet_formats: Mapping[str, Callable[[Kubelet], str]] = {}
+
+    def listing_command(self, region: str | None) -> str | None:
+        """The cloud's own, for `poolfit catalog import`, if its pools use what that makes by default."""
+        return None
+
+    def has_region(self, name: str) -> bool:
+        return False
 
     def region_of(self, zone: str) -> str | None:
         """From the value of any of its zone labels."""
@@ -139,6 +189,14 @@ class Provider(Protocol):
     def from_catalog_entry(self, offered: OfferedType, entry: InstanceTypeSpec) -> OfferedType:
         """A type of an InstanceCatalog, with whatever its entry says for this cloud."""
         return offered
+
+    def as_launched(self, offered: OfferedType) -> OfferedType:
+        """A catalog's type, where its Karpenter makes other nodes of it than the cloud's usual ones."""
+        return offered
+
+    def left_out(self, instance_type: InstanceType) -> Objection | None:
+        """Why its Karpenter never launches a catalog's type, whatever the class."""
+        return None
 
     def from_nodes(self, measured: InstanceType) -> InstanceType:
         """A type that is learnt from Nodes, with whatever this cloud knows by its name."""

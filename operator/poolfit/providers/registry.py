@@ -1,7 +1,7 @@
 """The providers, and what all of them together know. Other packages reach a cloud only through this."""
 
 from collections.abc import Collection, Mapping
-from functools import reduce
+from functools import cache, reduce
 from itertools import chain
 from operator import or_
 
@@ -12,22 +12,35 @@ from poolfit.instances.types import OfferedType
 from poolfit.providers.aws.provider import Aws
 from poolfit.providers.azure.provider import Azure
 from poolfit.providers.gcp.provider import Gcp
-from poolfit.providers.protocol import Provider
+from poolfit.providers.protocol import Provider, VirtualNodes
+from poolfit.providers.aws.auto.provider import AutoMode
+from poolfit.scheduling.labels import WellKnownLabels
 from poolfit.quantities import CORE_RESOURCES
 from poolfit.scheduling import labels
 
-DEFAULT_PROVIDER = Aws()
-PROVIDERS: tuple[Provider, ...] = (DEFAULT_PROVIDER, Gcp(), Azure())
+class _Unknown(Provider):
+    """That of a node class which no provider reads. Only Nodes and a user's catalog say anything of it."""
 
-# A pod may go to any pool, so its selectors are read with every provider's labels.
-LABELS = reduce(or_, (provider.labels for provider in PROVIDERS), labels.ON_EVERY_CLOUD)
-WELL_KNOWN_RESOURCES = (*CORE_RESOURCES, *(name for provider in PROVIDERS for name in provider.own_resources))
+
+DEFAULT_PROVIDER, UNKNOWN_PROVIDER = Aws(), _Unknown()
+PROVIDERS: tuple[Provider, ...] = (DEFAULT_PROVIDER, AutoMode(), Gcp(), Azure())
+
+# A pod may go to any pool, so its selectors are read with every provider's spellings. The other providers'
+# keys are well known only in their own pools: elsewhere a user may set them like any label.
+LABELS = reduce(or_, (p.labels.spellings for p in PROVIDERS), labels.ON_EVERY_CLOUD | DEFAULT_PROVIDER.labels)
+WELL_KNOWN_RESOURCES = (*CORE_RESOURCES, *dict.fromkeys(name for p in PROVIDERS for name in p.own_resources))
 CNIS = {provider.cni.name: provider.cni for provider in PROVIDERS if provider.cni}
 ACCELERATORS = (
     *("nvidia.com/gpu", "amd.com/gpu", "habana.ai/gaudi"),
-    *(name for provider in PROVIDERS for name in provider.accelerators),
+    *dict.fromkeys(name for provider in PROVIDERS for name in provider.accelerators),
 )
-NODE_GROUP_LABELS = {provider.node_group.key: provider.node_group for provider in PROVIDERS}
+NODE_GROUP_LABELS = {p.node_group.key: p.node_group for p in PROVIDERS if p.node_group}
+GROUP_NAMING_LABELS = frozenset(NODE_GROUP_LABELS).union(*(p.other_group_labels for p in PROVIDERS))
+GROUP_MAKING_LABELS = frozenset(key for provider in PROVIDERS for key in provider.group_making_labels)
+VIRTUAL_NODES = (
+    VirtualNodes("type", "virtual-kubelet", "a virtual kubelet"),
+    *(provider.virtual_nodes for provider in PROVIDERS if provider.virtual_nodes),
+)
 NODE_CLASS_KINDS = tuple(provider.node_class for provider in PROVIDERS if provider.node_class)
 CATALOGS = {provider.catalog.source: provider.catalog for provider in PROVIDERS if provider.catalog}
 DEFAULT_CATALOG = next(iter(CATALOGS))
@@ -45,15 +58,28 @@ def provider_of_class(reference: NodeClassRef | None) -> Provider | None:
 
 def choose_provider(
     reference: NodeClassRef | None,
-    catalog_source: str,
+    stated_source: str | None,
     listed: Collection[OfferedType],
+    own_keys: Collection[str],
     node_labels: Collection[Mapping[str, str]],
 ) -> Provider:
-    """A pool's: by its nodeClassRef, else by its catalog, bundled or listed, else by its Nodes."""
-    by_bundle = (p for p in PROVIDERS if p.catalog and p.catalog.source == catalog_source)
+    """A pool's: by its nodeClassRef, else by its catalog, else by the keys of its spec, else by its Nodes."""
+    by_bundle = (p for p in PROVIDERS if p.catalog and p.catalog.source == stated_source)
     by_types = (p for p in PROVIDERS if any(p.is_own_type(offered.instance_type) for offered in listed))
-    by_nodes = (p for p in PROVIDERS if any(p.node_group.key in given for given in node_labels))
-    return provider_of_class(reference) or next(chain(by_bundle, by_types, by_nodes), DEFAULT_PROVIDER)
+    by_keys = (p for p in PROVIDERS if _is_told_by(p, own_keys) or not p.labels.keys.isdisjoint(own_keys))
+    by_nodes = (p for p in PROVIDERS if any(_is_told_by(p, given) for given in node_labels))
+    rest = [UNKNOWN_PROVIDER] if reference else chain(by_keys, by_nodes)
+    return provider_of_class(reference) or next(chain(by_bundle, by_types, rest), DEFAULT_PROVIDER)
+
+
+def _is_told_by(provider: Provider, keys: Collection[str]) -> bool:
+    return provider.node_group is not None and provider.node_group.key in keys
+
+
+@cache
+def labels_of(provider: Provider) -> WellKnownLabels:
+    """Those of a pool of the provider's own types."""
+    return LABELS | provider.labels
 
 
 def profile_for(name: str, kubernetes_version: str) -> Profile:

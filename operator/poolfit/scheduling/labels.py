@@ -1,7 +1,7 @@
 """The label keys that Kubernetes and Karpenter give a meaning, and the syntax of labels."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 
@@ -54,6 +54,8 @@ class WellKnownLabels:
     restricted_domains: frozenset[str] = frozenset()
     """In these a pool may use only the well-known keys."""
     aliases: Mapping[str, str] = field(default_factory=dict)
+    value_aliases: Mapping[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
+    """For a value of an alias, those that the key which it stands for has instead."""
     values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For the keys that take only certain ones."""
 
@@ -67,6 +69,14 @@ class WellKnownLabels:
 
     def normalized(self, key: str) -> str:
         return self.aliases.get(key, key)
+
+    def normalized_values(self, key: str, values: Iterable[str]) -> list[str]:
+        return [each for value in values for each in self.value_aliases.get((key, value), (value,))]
+
+    @property
+    def spellings(self) -> "WellKnownLabels":
+        """The part that holds for any pool, whoever launches it."""
+        return WellKnownLabels(naming_keys=self.naming_keys, aliases=self.aliases, value_aliases=self.value_aliases)
 
     def is_restricted(self, key: str) -> bool:
         """Whether Karpenter forbids a pool to set or require this key."""

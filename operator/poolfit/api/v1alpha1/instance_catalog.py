@@ -44,6 +44,30 @@ class Ec2Spec(ClosedModel):
     """Whether it supports Nitro Enclaves."""
 
 
+class AzureSpec(ClosedModel):
+    """Marks an Azure size, whose memory is as advertised and which gets Karpenter's labels for it."""
+
+    premium_io: StrictBool = Field(False, alias="premiumIO")
+    """Whether it supports premium storage."""
+    accelerated_networking: StrictBool = False
+    """Whether it supports accelerated networking."""
+    encryption_at_host: StrictBool = False
+    """Whether it supports encryption at host."""
+    ephemeral_os_disk_gb: Count = Field(0, alias="ephemeralOSDiskGB")
+    """The largest ephemeral OS disk, in decimal GB."""
+    ultra_ssd_zones: tuple[LabelValue, ...] = Field((), alias="ultraSSDZones", max_length=16)
+    """The zones in which it can have ultra disks."""
+
+
+class GceSpec(ClosedModel):
+    """Marks a Compute Engine type, whose memory is as advertised and which gets Karpenter's labels for it."""
+
+    accelerators: tuple[LabelValue, ...] = Field((), max_length=64)
+    """The kinds that are built in, such as nvidia-l4."""
+    local_ssd_gib: tuple[Count, ...] = Field((), alias="localSSDGiB", max_length=255)
+    """The size of each local SSD that comes with it."""
+
+
 class InstanceTypeSpec(ClosedModel):
     """A kind of machine."""
 
@@ -56,6 +80,8 @@ class InstanceTypeSpec(ClosedModel):
     offerings: tuple[OfferingSpec, ...] | None = None
     """Where the type is sold. By default on demand and in every zone; with an empty list, nowhere."""
     ec2: Ec2Spec | None = Field(None, alias="ec2")
+    azure: AzureSpec | None = None
+    gce: GceSpec | None = None
 
     @field_validator("capacity")
     @classmethod
@@ -72,6 +98,8 @@ class InstanceCatalogSpec(ClosedModel):
     """Each with a name of its own."""
     prices_as_of: Annotated[str, Field(pattern=DAY_PATTERN)] | None = None
     """The day on which the prices held, as YYYY-MM-DD."""
+    region: LabelValue | None = None
+    """The one that it lists. Of several catalogs for Azure or GCP, a pool uses that of its own region."""
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:

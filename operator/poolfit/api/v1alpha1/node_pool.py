@@ -20,7 +20,7 @@ Count = Annotated[StrictInt, Field(ge=0, le=2**31 - 1), _WHOLE]
 LabelKey = Annotated[str, Field(max_length=317)]
 LabelValue = Annotated[str, Field(max_length=63)]
 ObjectName = Annotated[str, Field(min_length=1, max_length=253)]
-ProfileName = Literal["AL2", "AL2023", "Bottlerocket", "Windows", "Custom", "GKE", "AKS", "None"]
+ProfileName = Literal["AL2", "AL2023", "Bottlerocket", "Windows", "Custom", "AutoMode", "GKE", "GKEKarpenter", "AKS", "AKSKarpenter", "None"]
 Weight = Annotated[StrictInt, Field(ge=1, le=100), _WHOLE]
 Threshold = Annotated[
     str,
@@ -75,7 +75,7 @@ class RequirementSpec(ClosedModel):
 
 
 class NodeClassRef(ClosedModel):
-    """Karpenter's node class. An EC2NodeClass is read; spec.node overrides what it says."""
+    """Karpenter's node class. That of EC2, EKS Auto Mode, Azure or GCP is read; spec.node overrides it."""
 
     group: str = "karpenter.k8s.aws"
     """API group of the node class."""
@@ -176,7 +176,7 @@ class CatalogSpec(ClosedModel):
     )
 
     source: Literal["EC2", "Nodes", "InstanceCatalog"] | None = None
-    """EC2, the default, is bundled with poolfit. Nodes learns the types from the pool's Nodes."""
+    """EC2 is bundled, and Nodes learns from the pool's Nodes. On Azure and GCP the default is an imported one."""
     name: ObjectName | None = None
     """The InstanceCatalog's name."""
     region: Annotated[str, Field(min_length=1, max_length=63)] | None = None
@@ -258,7 +258,7 @@ class KarpenterSpec(Model):
 
 
 class KarpenterRef(ClosedModel):
-    """The Karpenter NodePool to follow, with its EC2NodeClass."""
+    """The Karpenter NodePool to follow, with its node class."""
 
     name: ObjectName
     """The name of the karpenter.sh NodePool."""

@@ -17,7 +17,8 @@ class _CatalogManifest(OwnKind):
 def read_catalog(manifest: Manifest) -> Catalog:
     shared: dict[object, tuple[Offering, ...]] = {}  # types sold alike share their offerings
     spec = parse(_CatalogManifest, manifest).spec
-    return Catalog(tuple(_offered_type(entry, shared) for entry in spec.instance_types), spec.prices_as_of)
+    types = tuple(_offered_type(entry, shared) for entry in spec.instance_types)
+    return Catalog(types, spec.prices_as_of, spec.region)
 
 
 def _offered_type(entry: InstanceTypeSpec, shared: dict[object, tuple[Offering, ...]]) -> OfferedType:

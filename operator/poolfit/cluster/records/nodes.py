@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from poolfit.providers.node_class import SettingsHash
-from poolfit.providers.registry import LABELS, NODE_CLASS_KINDS, profile_of_image
+from poolfit.providers.protocol import VirtualNodes
+from poolfit.providers.registry import LABELS, NODE_CLASS_KINDS, VIRTUAL_NODES, profile_of_image
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.taints import Taint
@@ -65,6 +66,7 @@ class Node:
     image: str | None
     """The profile that its OS image shows, if that shows one."""
     settings_hash: SettingsHash | None
+    virtual: VirtualNodes | None = None
 
 
 def read_node(manifest: Manifest) -> Node:
@@ -73,7 +75,7 @@ def read_node(manifest: Manifest) -> Node:
     taints = tuple(taint.model_copy(update={"time_added": None}) for taint in node.spec.taints)
     readiness = next((sys.intern(str(c.status)) for c in node.status.conditions if c.type == "Ready"), "")
     initialised = given.get(labels.INITIALIZED) == "true" or labels.NODEPOOL not in given
-    hashes = (kind.read_hash(node.metadata.annotations) for kind in NODE_CLASS_KINDS)
+    hashes = (kind.hash.read(node.metadata.annotations) for kind in NODE_CLASS_KINDS)
     return Node(
         labels={LABELS.normalized(key): value for key, value in given.items()} | given,
         taints=taints,
@@ -86,4 +88,5 @@ def read_node(manifest: Manifest) -> Node:
         settled=readiness == "True" and initialised and all(taint.key != _UNINITIALIZED for taint in taints),
         image=profile_of_image(node.status.node_info.os_image),
         settings_hash=next(filter(None, hashes), None),
+        virtual=next((kind for kind in VIRTUAL_NODES if given.get(kind.key) == kind.value), None),
     )

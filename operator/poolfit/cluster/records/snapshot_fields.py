@@ -76,7 +76,7 @@ NODE_FIELDS = keep(
         *IDENTITY,
         "labels",
         annotations=keep(
-            DO_NOT_DISRUPT, *(name for kind in NODE_CLASS_KINDS for name in kind.hash_annotations)
+            DO_NOT_DISRUPT, *(name for kind in NODE_CLASS_KINDS for name in kind.hash.names)
         ),
     ),
     spec=keep("taints", "unschedulable"),

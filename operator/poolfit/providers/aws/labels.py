@@ -5,6 +5,7 @@ from poolfit.scheduling.labels import WellKnownLabels
 
 ZONE_ID = "topology.k8s.aws/zone-id"
 INSTANCE_PREFIX = "karpenter.k8s.aws/instance-"
+COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
 TENANCY = INSTANCE_PREFIX + "tenancy"
 TENANCIES = ("default", "dedicated")
 RESERVATION_KEYS = tuple(

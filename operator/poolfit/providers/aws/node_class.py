@@ -15,7 +15,8 @@ from poolfit.providers.aws.compatibility import Ec2Needs, NetworkInterface
 from poolfit.providers.aws.user_data.boot import boot_settings
 from poolfit.providers.aws.user_data.model import UserData
 from poolfit.providers.aws.user_data.reader import read_user_data
-from poolfit.providers.node_class import IMAGES_FIELD, BlockDevice, NodeClass, SettingsHash
+from poolfit.providers.class_reading import LEFT_OUT, KnownFields, read_kubelet
+from poolfit.providers.node_class import IMAGES_FIELD, BlockDevice, HashAnnotations, NodeClass
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.providers.readiness import CONDITION_FIELDS, why_unready
 from poolfit.quantities import MILLI
@@ -32,13 +33,7 @@ _FAMILIES: dict[str, tuple[str, str | None]] = {
     "windows2022": ("Windows", "10.0.20348"),
     "windows2025": ("Windows", "10.0.26100"),
 }
-_LEFT_OUT = "(left out)"
-_HASH = "karpenter.k8s.aws/ec2nodeclass-hash"
-_HASH_VERSION = f"{_HASH}-version"
-_KUBELET_NUMBERS = ("maxPods", "podsPerCore")
-_KUBELET_MAPS = ("kubeReserved", "systemReserved", "evictionHard")
-# Beyond those, the kubelet settings that move allocatable.
-_UNMODELLED_SETTINGS = ("reservedSystemCPUs", "mergeDefaultEvictionSettings")
+_HASH = HashAnnotations("karpenter.k8s.aws/ec2nodeclass-hash")
 # These change neither a node's size nor the types, or do so only through the status.
 _IRRELEVANT = frozenset(
     {
@@ -50,19 +45,6 @@ _ALWAYS_LINUX = (
     "To Karpenter, amiFamily: Custom is always Linux, whatever the image; for Windows, set amiFamily to a "
     "Windows family"
 )
-
-
-class _HashAnnotations(Model):
-    hash: str | int = Field("", alias=_HASH)
-    version: str = Field("", alias=_HASH_VERSION)
-
-    @property
-    def settings_hash(self) -> SettingsHash | None:
-        return (self.version, str(self.hash)) if self.hash else None
-
-
-class _Metadata(Model):
-    annotations: _HashAnnotations = _HashAnnotations()
 
 
 class _AmiTerm(Model):
@@ -118,22 +100,24 @@ class _Spec(Model):
         return _FAMILIES.get(self.family.lower(), _FAMILIES["custom"])
 
     def read_user_data(self) -> UserData:
-        if self.user_data != _LEFT_OUT:
+        if self.user_data != LEFT_OUT:
             return read_user_data(self.user_data, self.profile_and_build[0])
         return self.parsed_user_data or UserData(not_followed=("all of it, which the snapshot leaves out",))
 
 
 class _ClassManifest(Model):
-    metadata: _Metadata
     spec: _Spec
     status: Status = Status()
+
+
+_FIELDS = KnownFields(_Spec, _IRRELEVANT)
 
 
 def _read_node_class(manifest: Manifest) -> NodeClass:
     node_class = parse(_ClassManifest, manifest)
     spec, status = node_class.spec, node_class.status
     family, (profile, build), user_data = spec.family, spec.profile_and_build, spec.read_user_data()
-    kubelet, unread = _read_kubelet(spec.kubelet)
+    kubelet, unread = read_kubelet(spec.kubelet, "spec.kubelet")
     if family.lower() not in _FAMILIES:
         unread.append(FieldError("spec.amiFamily", f"{family!r} is no family that poolfit knows"))
     unresolved = spec.capacity_reservation_selector_terms and not status.subnets
@@ -166,37 +150,13 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
         efa_interfaces=len(efa_only) if spec.network_interfaces else None,
         interfaces_without_pods=sum(interface.network_card_index == 0 for interface in efa_only),
         label_notes=(*always_linux, *status.label_notes()),
-        settings_hash=node_class.metadata.annotations.settings_hash,
+        settings_hash=_HASH.of_object(manifest),
         user_data_digest=zlib.crc32(spec.user_data.strip().encode(errors="replace"))
         if user_data.not_followed
         else 0,
-        unread=(*unread, *_unread(spec), *_unknown(manifest["spec"]), *_unread_images(spec, status)),
+        unread=(*unread, *_unread(spec), *_FIELDS.unknown(manifest["spec"]), *_unread_images(spec, status)),
         unready=why_unready(manifest),
     )
-
-
-def _read_kubelet(given: dict[str, Any]) -> tuple[KubeletSpec, list[FieldError]]:
-    """Value by value, so that an expression costs only itself."""
-    kept: dict[str, Any] = {}
-    unread: list[FieldError] = []
-
-    def is_plain(path: str, value: object, alone: dict[str, Any]) -> bool:
-        try:
-            if not any(kubelet_errors(parse(KubeletSpec, alone))):
-                return True
-        except InvalidObject:
-            pass
-        unread.append(FieldError(f"spec.kubelet.{path}", f"{value!r} is an expression, or not valid"))
-        return False
-
-    for name, value in given.items():
-        if name in _KUBELET_MAPS and isinstance(value, dict):
-            kept[name] = {k: v for k, v in value.items() if is_plain(f"{name}.{k}", v, {name: {k: v}})}
-        elif name in (*_KUBELET_NUMBERS, *_KUBELET_MAPS) and is_plain(name, value, {name: value}):
-            kept[name] = value
-        elif name in _UNMODELLED_SETTINGS:
-            unread.append(FieldError(f"spec.kubelet.{name}", "is not modelled"))
-    return parse(KubeletSpec, kept), unread
 
 
 def _unread(spec: _Spec) -> Iterator[FieldError]:
@@ -211,16 +171,6 @@ def _unread(spec: _Spec) -> Iterator[FieldError]:
     for index, mapping in enumerate(spec.block_device_mappings):
         if mapping.ebs.volume_size is None:
             yield FieldError(f"spec.blockDeviceMappings[{index}]", "takes its size from a snapshot")
-
-
-def _unknown_fields(spec: Mapping[str, Any]) -> list[str]:
-    known = _IRRELEVANT | {field.alias for field in _Spec.model_fields.values()}
-    return sorted(str(name) for name, value in spec.items() if name not in known and value is not None)
-
-
-def _unknown(spec: Mapping[str, Any]) -> Iterator[FieldError]:
-    for name in _unknown_fields(spec):
-        yield FieldError(f"spec.{name}", "is no field that poolfit knows")
 
 
 def _unread_images(spec: _Spec, status: Status) -> Iterator[FieldError]:
@@ -239,7 +189,7 @@ def _digest(value: object) -> str:
 
 def _kept_user_data(text: object) -> object:
     """What is no text stays so, and is refused again."""
-    return kept_fields(text, _LEFT_OUT) if isinstance(text, str) else {}
+    return kept_fields(text, LEFT_OUT) if isinstance(text, str) else {}
 
 
 def _kept_terms(terms: Any) -> Any:
@@ -249,12 +199,12 @@ def _kept_terms(terms: Any) -> Any:
 
 
 def _kept_spec(rule: FieldRule) -> Callable[[Any], Any]:
-    """User data is kept as parsed. A field that we do not know keeps its name, for a report to mention."""
+    """User data is kept as parsed."""
 
     def kept(spec: Any) -> Any:
+        fields = _FIELDS.kept(rule)(spec)
         if not isinstance(spec, dict):
-            return kept_fields(spec, rule)
-        fields = dict.fromkeys(_unknown_fields(spec), _LEFT_OUT) | kept_fields(spec, rule)
+            return fields
         with suppress(InvalidObject):  # the reading reports that
             if fields.get("userData"):
                 parsed = parse(_Spec, spec).read_user_data()
@@ -273,7 +223,7 @@ EC2_NODE_CLASS = NodeClassKind(
     plural="ec2nodeclasses",
     read=_read_node_class,
     snapshot_fields=keep(
-        metadata=keep(*IDENTITY, annotations=keep(_HASH, _HASH_VERSION)),
+        metadata=keep(*IDENTITY, annotations=keep(*_HASH.names)),
         spec=_kept_spec(
             keep(
                 *("amiFamily", "kubelet", "instanceStorePolicy", "cpuOptions"),
@@ -289,6 +239,8 @@ EC2_NODE_CLASS = NodeClassKind(
         ),
         status=STATUS_FIELDS | CONDITION_FIELDS,
     ),
-    hash_annotations=(_HASH, _HASH_VERSION),
-    read_hash=lambda annotations: parse(_HashAnnotations, annotations, "metadata.annotations").settings_hash,
+    hash=_HASH,
+    disk_field="blockDeviceMappings",
+    has_subnets=True,
+    is_required=True,
 )

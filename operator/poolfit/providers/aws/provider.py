@@ -17,25 +17,34 @@ from poolfit.providers.aws.cni import POD_ENI, VPC_CNI
 from poolfit.providers.aws.images import IMAGES
 from poolfit.providers.aws.instance_type import EFA, Ec2InstanceType
 from poolfit.providers.aws.kubelet_formats import as_bottlerocket, as_nodeadm
-from poolfit.providers.aws.labels import AWS_LABELS, TENANCIES, TENANCY, ZONE_ID
+from poolfit.providers.aws.labels import AWS_LABELS, COMPUTE_TYPE, TENANCIES, TENANCY, ZONE_ID
 from poolfit.providers.aws.node_class import EC2_NODE_CLASS
 from poolfit.providers.aws.traits import Ec2Traits
 from poolfit.providers.node_class import NodeClass
-from poolfit.providers.protocol import NodeGroupLabel, Provider
+from poolfit.providers.protocol import Cni, NodeGroupLabel, Provider, VirtualNodes
+from poolfit.quantities import CPU, MEMORY, ResourceList
+from poolfit.instances.profiles import GIB, Profile
 from poolfit.scheduling.labels import SPOT
 
 
 class Aws(Provider):
-    node_group = NodeGroupLabel("eks.amazonaws.com/nodegroup", "eks")
-    profiles = IMAGES
+    node_group: NodeGroupLabel | None = NodeGroupLabel("eks.amazonaws.com/nodegroup", "eks")
+    other_group_labels = ("alpha.eksctl.io/nodegroup-name",)
+    virtual_nodes: VirtualNodes | None = VirtualNodes(
+        COMPUTE_TYPE, "fargate", "Fargate", largest_pod=ResourceList.of_units({CPU: 16, MEMORY: 120 * GIB})
+    )
+    profiles: tuple[Profile, ...] = IMAGES
     default_profile = "AL2023"
     labels = AWS_LABELS
     node_class = EC2_NODE_CLASS
     catalog = Ec2Catalog()
     accelerators = ("aws.amazon.com/neuron",)
     own_resources = (POD_ENI, EFA, "aws.amazon.com/neuron", "aws.amazon.com/neuroncore", "habana.ai/gaudi")
-    cni = VPC_CNI
+    cni: Cni | None = VPC_CNI
     kubelet_formats = MappingProxyType({"nodeadm": as_nodeadm, "bottlerocket": as_bottlerocket})
+
+    def has_region(self, name: str) -> bool:
+        return name in ec2.bundle().regions
 
     def region_of(self, zone: str) -> str | None:
         return ec2.region_of(zone)
