@@ -47,6 +47,7 @@ runs:
             if [ -n "$SARIF" ]; then
               # The next run gives the exit code.
               "$poolfit" check -f "$FOLDER" "${arguments[@]}" -o sarif > "$RUNNER_TEMP/poolfit.sarif" || true
+              mkdir -p -- "$(dirname -- "$SARIF")"
               mv -- "$RUNNER_TEMP/poolfit.sarif" "$SARIF"
             fi
             "$poolfit" check -f "$FOLDER" "${arguments[@]}" -o github

@@ -251,5 +251,7 @@ class Document:
     """Where each entry starts, if it is a list or has `items`."""
     root: str = ""
     """The folder that it was found or rendered in. A file that the user named has none."""
+    doubt: str | None = None
+    """What an Error in it may depend on."""
     is_tentative: bool = False
     """It was rendered with values that may not be the real ones, so its faults are no errors."""

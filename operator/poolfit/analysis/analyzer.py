@@ -95,6 +95,7 @@ class _PoolReporter:
             self.on_nodes = run_checks(NodesScope(model, nodes, cluster, all_nodes, self._blocked_nodes))
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
-        on_model = softened(self._on_model, next(of_class(cluster.view, model), None))
+        unknown = next(of_class(cluster.view, model), None)
+        on_model = ((order, softened(finding, unknown)) for order, finding in self._on_model)
         findings = most_severe_first([*on_model, *run_checks(scope), *self.on_nodes])
         return report_of(scope, findings, self._memo(usage_of, view), cost)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 INTERRUPTED, CLOSED_PIPE, CANNOT_WRITE = 130, 141, 2
 
@@ -28,5 +28,6 @@ def usual_exits() -> Iterator[None]:
         if isinstance(error, BrokenPipeError):
             os._exit(CLOSED_PIPE)
         where = error.filename or "cannot write the output"
-        os.write(2, f"error: {where}: {error.strerror or error}\n".encode(errors="replace"))
-        sys.exit(CANNOT_WRITE)
+        with suppress(OSError):
+            os.write(2, f"error: {where}: {error.strerror or error}\n".encode(errors="replace"))
+        os._exit(CANNOT_WRITE)

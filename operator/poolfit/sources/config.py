@@ -35,12 +35,12 @@ def find_config(stated: str | None, paths: Sequence[str]) -> ConfigFile:
     """The one stated, else that of a named folder or its repository, else the current folder's."""
     if stated:
         return _read(stated)
-    for path in filter(os.path.isdir, paths):
-        real = Path(os.path.realpath(path))
-        for top in tops_of(real, [real]):
-            if os.path.isfile(top / FILE_NAME):
-                return _read(os.path.normpath(Path(path, os.path.relpath(top, real), FILE_NAME)))
-    return _read(FILE_NAME) if os.path.isfile(FILE_NAME) else ConfigFile()
+    reals = {path: Path(os.path.realpath(path)) for path in paths if os.path.isdir(path)}
+    folders = [
+        Path(p, os.path.relpath(top, real)) for p, real in reals.items() for top in tops_of(real, [real])
+    ]
+    files = (folder / name for folder in (*folders, Path()) for name in (FILE_NAME, ".poolfit.yml"))
+    return next((_read(os.path.normpath(file)) for file in files if os.path.isfile(file)), ConfigFile())
 
 
 def karpenter_settings_of(settings: Settings) -> KarpenterSettings:

@@ -49,6 +49,8 @@ def _text(name: str) -> str:
     too_large = OSError(f"is larger than the limit of {MAX_BYTES // 2**30} GiB")
     if name != STDIN and os.path.getsize(name) > MAX_BYTES:  # noqa: PTH202 - a Path costs as much as the read
         raise too_large
+    if name == STDIN and not sys.stdin:
+        raise OSError("is closed")
     content = io.BytesIO()
     with sys.stdin.buffer if name == STDIN else io.FileIO(name) as stream:
         while chunk := stream.read(2**16):  # a pipe has no size to ask for

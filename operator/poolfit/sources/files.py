@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from poolfit.api import API_VERSION, GROUP
-from poolfit.api.output.errors import InputError, Skipped
+from poolfit.api.output.errors import InputError, Skipped, file_and_line
 from poolfit.api.v1alpha1.snapshot import SNAPSHOT, SnapshotHeader, unfilled_of
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import NAMESPACE, WATCHED
@@ -57,6 +57,8 @@ def _collect(collector: "_Collector", reading: Reading, document: Document, *, k
     collector.root = document.root
     for source, manifest in manifests_in(document):
         reading.tentative.update([source] * document.is_tentative)
+        if document.doubt:
+            reading.doubts[file_and_line(source)] = document.doubt
         collector.collect(source, manifest)
 
 

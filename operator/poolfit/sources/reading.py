@@ -44,6 +44,8 @@ class Reading:
         self.settings = Settings()
         self.tentative: set[str] = set()
         """The sources of objects that may lack values which the real ones have."""
+        self.doubts: dict[tuple[str | None, int | None], str] = {}
+        """By file and line, what an Error there may depend on."""
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         self.refuse(source, f"{kind.title}/{key}", faults_of(self._keep, kind, key, manifest))

@@ -1,8 +1,8 @@
 """The paths that a command is given → the input of each cluster in them."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from poolfit.api.config import Cluster, Settings
@@ -29,6 +29,8 @@ class ClusterFiles:
     settings: Settings
     places: frozenset[str] = frozenset()
     """Of its roots, from the top of the input. They tell the same cluster in another revision."""
+    unrendered: Mapping[str, Entry] = field(default_factory=dict)
+    """By such a place, why a root of the whole input gave nothing."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,8 +59,9 @@ class Repository:
             settings = self.config.content.under(cluster)
             scans[cluster.name] = settings, _Scan(self, [*map(self.config.path, cluster.paths)], settings)
         rest = [] if len(chosen) < len(stated) else self._in_no_cluster(paths, [s for _, s in scans.values()])
+        top = Path(os.path.commonpath(folders)) if folders else home
         return [
-            ClusterFiles(name, [*_entries([*scan.roots, *common]), *rest], settings)
+            ClusterFiles(name, [*_entries([*scan.roots, *common]), *rest], settings, _places(scan.roots, top))
             for name, (settings, scan) in scans.items()
         ]
 
@@ -74,11 +77,11 @@ class Repository:
         with_objects = [root for root in found if any(root.documents)]
         groups, left = clusters_of(with_objects, top, has_common_pool=any(map(has_pool, named)))
 
-        def places(roots: Sequence[Root]) -> frozenset[str]:
-            return frozenset(os.path.relpath(root.place, top) for root in roots)
-
+        failed = {os.path.relpath(root.place, top): root.entries[0] for root in found if root.has_failed}
         if not groups:
-            return [ClusterFiles(None, list(_entries(scan.roots)), settings, places(with_objects))]
+            return [
+                ClusterFiles(None, list(_entries(scan.roots)), settings, _places(with_objects, top), failed)
+            ]
         why = "it is not known which cluster this is for. State the clusters in .poolfit.yaml"
         rest = [
             *(Skipped(source=scan.show(root.folder), message=why, could_matter=True) for root in left),
@@ -87,7 +90,11 @@ class Repository:
         ]
         return [
             ClusterFiles(
-                group.name, [*_entries([*named, *group.roots]), *rest], settings, places(group.roots)
+                group.name,
+                [*_entries([*named, *group.roots]), *rest],
+                settings,
+                _places(group.roots, top),
+                failed,
             )
             for group in groups
         ]
@@ -183,6 +190,10 @@ def _entries(roots: Sequence[Root]) -> Iterator[Entry]:
     for root in roots:
         place = str(root.place) if root.place.parts else ""
         yield from (replace(e, root=place) if isinstance(e, Document) else e for e in root.entries)
+
+
+def _places(roots: Sequence[Root], top: Path) -> frozenset[str]:
+    return frozenset(os.path.relpath(root.place, top) for root in roots if root.place.parts)
 
 
 def _real(path: str) -> Path:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from poolfit.api.output.errors import InputError, Skipped
+from poolfit.schema import Document
 from poolfit.sources.repository import ClusterFiles
 
 Side = ClusterFiles | None
@@ -22,10 +24,23 @@ def paired(bases: Sequence[Side], changes: Sequence[Side], *, prune: bool) -> li
             after.remove(change)
     if not pairs or (after and not prune):
         return None
+    if len(before) == len(after) == 1:  # renamed
+        pairs.append((before.pop(), after.pop()))
     # The others are new clusters, and ones that are gone.
     pairs += ((replace(change, entries=()), change) for change in after)
     pairs += ((base, replace(base, entries=())) for base in before if prune)
     return sorted(pairs, key=lambda pair: next((side.name for side in pair[::-1] if side and side.name), ""))
+
+
+def newly_unrendered(bases: Sequence[Side], changes: Sequence[Side]) -> list[InputError]:
+    """Roots that the change breaks. To compare would take all that they held for removed."""
+    known = {place for base in bases if base for place in base.places}
+    failed = {place: entry for change in changes if change for place, entry in change.unrendered.items()}
+    return [
+        InputError(source=entry.source, message=entry.message) if isinstance(entry, Skipped) else entry
+        for place, entry in failed.items()
+        if place in known and not isinstance(entry, Document)
+    ]
 
 
 def _likeness(base: ClusterFiles, change: ClusterFiles) -> tuple[bool, int, int]:

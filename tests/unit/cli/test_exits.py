@@ -48,3 +48,16 @@ def test_ctrl_c_is_quiet(tmp_path):
     ):
         process.send_signal(signal.SIGINT)
         assert (process.wait(), process.stderr.read()) == (130, "")
+
+
+@pytest.mark.parametrize("redirection", ["-f - <&-", "-f nothing 2>/dev/full"])
+def test_a_closed_input_or_a_full_disk_for_errors_is_exit_2(redirection):
+    result = subprocess.run(
+        ["/bin/sh", "-c", f'"$@" check {redirection}', "sh", *POOLFIT], capture_output=True
+    )
+    assert (result.returncode, b"Traceback" in result.stderr) == (2, False)
+
+
+def test_nothing_slow_is_imported_before_ctrl_c_is_caught():
+    script = "import sys, poolfit.cli.entry; print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

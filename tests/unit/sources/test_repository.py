@@ -158,3 +158,20 @@ def test_sarif_has_each_finding_once_with_a_place(repository):
     assert shared["properties"]["clusters"] == ["clusters/prod", "clusters/staging"]
     assert all(entry["locations"] for entry in sarif["results"])
     assert len(sarif["invocations"][0]["toolExecutionNotifications"]) == 3
+
+
+def test_a_change_that_breaks_an_overlay_is_no_removal(repository):
+    shutil.copytree(".", "../before")
+    Path("clusters/prod/log-agent.yaml").unlink()
+    result = poolfit("diff", "-f", "../before", "--with", ".", "--prune")
+    assert (result.exit_code, result.stdout, "cannot be rendered" in result.stderr) == (2, "", True)
+
+
+@pytest.mark.parametrize("name", [".poolfit.yaml", ".poolfit.yml"])
+def test_a_change_may_name_the_clusters_anew(repository, run, name):
+    shutil.copytree(".", "../before")
+    clusters = [{"name": env[0], "paths": [f"clusters/{env}"]} for env in ("prod", "staging")]
+    Path(name).write_text(json.dumps({"clusters": clusters}))
+    grow_daemon_in_prod()
+    result = run("diff", "-f", "../before", "--with", ".", "--prune")
+    assert (result["exit"], {pool["cluster"] for pool in result["pools"]}) == (1, {"p"})

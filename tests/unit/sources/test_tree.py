@@ -79,6 +79,10 @@ def test_such_a_file_is_an_error_if_it_is_named(tree, run, name):
         ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\nmetadata: {name: !!bool x}\n"),
         ("a.yaml", b"apiVersion: apps/v1\nkind: DaemonSet\n# caf\xe9\n"),
         ("a.yaml", b"kind: DaemonSet\nmetadata: {name: a}\n"),
+        ("a.yaml", b"apiVersion: karpenter.sh/v1\n kind: NodePool\nmetadata:\n  name: a\n"),
+        ("a.yaml", b"apiVersion: apps/v1\nkind DaemonSet\nmetadata:\n  name: a\n"),
+        ("a.yaml", b"# a\n  apiVersion: apps/v1\n  kind: DaemonSet\n\tmetadata: {}\n"),
+        ("a.yaml", b"apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n---\na: b: c\n"),
         ("a.json", b'{"apiVersion": "apps/v1", "kind": "DaemonSet",}'),
     ],
 )
@@ -154,7 +158,8 @@ UNRENDERABLE = {
 
 @pytest.mark.parametrize(("files", "words"), UNRENDERABLE.values(), ids=UNRENDERABLE)
 def test_a_root_that_cannot_be_rendered_gets_one_line(tree, run, files, words):
-    files = files | {"p.yaml": BROKEN, "d.yaml": deployment(requests={"cpu": "99"})}
+    own = {"p.yaml": BROKEN, "d.yaml": deployment(requests={"cpu": "99"})}
+    files = files | (under("templates", own) if "Chart.yaml" in files else own)
     tree({"pool.yaml": POOL} | {f"root/{name}": content for name, content in files.items()})
     found, named = run("check"), run("check", "-f", "root")
     (line,), (error,) = found["skipped"], named["errors"]
@@ -319,7 +324,37 @@ LAYOUTS = {
         | {"extra/eu/d.yaml": daemon_set("extra", requests={"memory": "1Gi"})},
         {"pools/prod-eu": "2Gi", "pools/prod-us": "1Gi", "pools/test": "2Gi"},
     ),
-    "a mere copy of a pool": ({"a/p.yaml": POOL, "b/p.yaml": [*POOL, daemon_of("1Gi")]}, {None: "1Gi"}),
+    "environments above regions": (
+        {f"c/{env}/{region}/p.yaml": POOL for env in ("dev", "prod") for region in ("eu", "us")}
+        | {"c/prod/common/d.yaml": daemon_of("1Gi")}
+        | {"extra/development/d.yaml": daemon_set("extra", requests={"memory": "2Gi"})},
+        {"c/dev/eu": "2Gi", "c/dev/us": "2Gi", "c/prod/eu": "1Gi", "c/prod/us": "1Gi"},
+    ),
+    "examples side by side": (
+        {
+            "examples/a.yaml": [*POOL, daemon_of("1Gi")],
+            "examples/b.yaml": [karpenter_pool(), daemon_of("2Gi")],
+        },
+        {"examples/a.yaml": "1Gi", "examples/b.yaml": "2Gi"},
+    ),
+    "manifests beside a chart's templates": (
+        {
+            "Chart.yaml": CHART,
+            "values.yaml": "{}",
+            "templates/p.yaml": POOL,
+            "deploy/d.yaml": daemon_of("1Gi"),
+        },
+        {None: "1Gi"},
+    ),
+    "JSON lines": ({"p.jsonl": "\n".join(map(json.dumps, [*POOL, daemon_of("1Gi")]))}, {None: "1Gi"}),
+    "a mere copy of a pool": (
+        {"a/p.yaml": POOL, "b/p.yaml": POOL, "d.yaml": daemon_of("1Gi")},
+        {None: "1Gi"},
+    ),
+    "a DaemonSet beside one copy": (
+        {"a/p.yaml": POOL, "b/p.yaml": [*POOL, daemon_of("1Gi")]},
+        {"a": "0", "b": "1Gi"},
+    ),
 }
 
 
@@ -341,7 +376,7 @@ def test_two_versions_of_a_pool_in_one_folder_are_an_error(tree, run):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["old", "old/", "a/old", "./a/old/**", "**/old", "*/old/*.yaml", "b*.yaml"]
+    "pattern", ["old", "old/", "a/old", "./a/old/**", "**/old", "*/old/*.yaml", "b*.yaml", "/a/old"]
 )
 def test_what_is_excluded_is_not_read(tree, run, pattern):
     tree({"pool.yaml": POOL, "a/old/broken.yaml": BROKEN, ".terraform/example.yaml": BROKEN})
@@ -379,3 +414,81 @@ def test_flux_gives_each_cluster_its_paths_and_may_refer_to_itself(tree, run):
     assert [e["message"] for e in result["skipped"]] == [
         "Kustomization far installs the path ../x, which is not at hand"
     ] * 2
+
+
+def application(name, path, cluster):
+    spec = {"source": {"path": path}, "destination": {"name": cluster}}
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Application",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
+
+
+OWN_POOLS = {
+    "a/p.yaml": [karpenter_pool(name="one"), daemon_set("one", requests={"memory": "1Gi"})],
+    "b/p.yaml": [karpenter_pool(name="two"), daemon_set("two", requests={"memory": "2Gi"})],
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        ({f"{n}/flux-system/sync.yaml": flux("flux-system", f"./{n}") for n in "ab"}, ["a", "b"]),
+        (
+            {"argo/apps.yaml": [application("x", "a", "eu"), application("y", "b", "us")]},
+            ["argo/eu", "argo/us"],
+        ),
+    ],
+)
+def test_flux_and_argo_tell_clusters_that_share_no_name(tree, run, files, names):
+    tree(OWN_POOLS | files)
+    assert overheads(run("report")) == dict(zip(names, ("1Gi", "2Gi"), strict=True))
+
+
+def test_what_flux_or_argo_would_not_install_is_listed(tree, run):
+    files = {"pools/p.yaml": POOL, "pools/off/d.yaml": daemon_of("9Gi")} | under("heavy", overlay("8Gi"))
+    tree(files | {f"clusters/{name}/app.yaml": application("pools", "pools", "in-cluster") for name in "ab"})
+    tree(
+        {"clusters/a/d.yaml": daemon_set("own"), "clusters/b/d.yaml": daemon_set("own", requests={"cpu": 1})}
+    )
+    result = run("check")
+    assert (result["exit"], skipped(result)) == (0, {"heavy": True, "pools/off": True})
+
+
+def test_what_a_walk_passes_over_is_listed(tree, run):
+    patch = daemon_of("9Gi")
+    patch["spec"].pop("selector", None)
+    off = "{{ if .Values.on }}\n" + yaml.safe_dump(daemon_of("9Gi")) + "{{ end }}"
+    top = tree({"a/p.yaml": POOL, "patches/d.yaml": patch, "d.yaml.example": daemon_of("9Gi")})
+    tree({"c/Chart.yaml": CHART, "c/templates/d.yaml": off})
+    (top / "link").symlink_to("a")
+    result = run("check")
+    listed = ("c/templates/d.yaml", "d.yaml.example", "link", "patches/d.yaml:1")
+    assert (result["exit"], skipped(result)) == (0, dict.fromkeys(listed, True))
+
+
+def test_a_chart_finds_karpenters_kinds_and_its_unused_values_soften_its_errors(tree, run):
+    asks = '{{ if .Capabilities.APIVersions.Has "karpenter.sh/v1" }}\n' + yaml.safe_dump(BROKEN) + "{{ end }}"
+    tree({"c/Chart.yaml": CHART, "c/templates/p.yaml": asks})
+    assert run("check")["exit"] == 1
+    tree({"c/values/prod.yaml": "a: b"})
+    (warning,) = (f for f in run("check")["findings"] if f["code"] == "NoUsableInstanceTypes")
+    assert (warning["severity"], "c/values/prod.yaml" in warning["message"]) == ("Warning", True)
+
+
+def test_a_broken_manifest_in_a_kustomization_is_an_error(tree, run):
+    tree({"pool.yaml": POOL} | under("k", overlay("1Gi")))
+    tree({"k/a.yaml": "apiVersion: apps/v1\nkind: DaemonSet\nmetadata: a: b\n"})
+    assert [error["source"] for error in run("check")["errors"]] == ["k/a.yaml:3"]
+
+
+def test_an_inline_patch_is_blamed_on_its_kustomization(tree, run):
+    change = "- {op: add, path: /spec/template/spec/containers/0/resources, value: {requests: {cpu: 99}}}"
+    patch = {"target": {"kind": "Deployment", "name": "web"}, "patch": change}
+    tree({"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": [*POOL, deployment()]})
+    tree({"prod/kustomization.yaml": {"resources": ["../base"], "patches": [patch]}})
+    assert [f["file"] for f in run("check")["findings"] if f["severity"] == "Error"] == [
+        "prod/kustomization.yaml"
+    ]

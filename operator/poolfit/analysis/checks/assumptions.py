@@ -1,6 +1,7 @@
 """What a report had to assume. Nothing that could change a figure is defaulted in silence."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from poolfit.analysis.checks.base import ClusterScope, PoolScope, check
 from poolfit.analysis.model import PoolModel
@@ -14,6 +15,8 @@ from poolfit.providers.registry import LABELS, provider_of_class
 from poolfit.scheduling import labels
 
 ASSUMPTION_MADE = "AssumptionMade"
+
+F = TypeVar("F", bound=Finding)
 
 
 def assumed(
@@ -180,13 +183,12 @@ def unfilled_variables(scope: ClusterScope) -> Iterator[Finding]:
         yield assumed(name, message, "variables")
 
 
-def softened(findings: Iterable[tuple[int, Finding]], unknown: str | None) -> Iterator[tuple[int, Finding]]:
-    """With what is unknown of a pool's nodes, a fault in its figures is no longer certain."""
-    for order, finding in findings:
-        if unknown and finding.severity is Severity.ERROR:
-            message = f"{finding.message} That may depend on {unknown}."
-            finding = finding.model_copy(update={"severity": Severity.WARNING, "message": message})
-        yield order, finding
+def softened(finding: F, unknown: str | None) -> F:
+    """With something unknown of its subject, a fault is no longer certain."""
+    if not (unknown and finding.severity is Severity.ERROR):
+        return finding
+    message = f"{finding.message} That may depend on {unknown}."
+    return finding.model_copy(update={"severity": Severity.WARNING, "message": message})
 
 
 def no_daemons_in_input() -> Finding:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from poolfit.analysis.checks.assumptions import softened
 from poolfit.analysis.located import located_findings
 from poolfit.api.output.check import CheckResult, ClusterResult, LocatedFinding
 from poolfit.api.output.errors import InputError, file_and_line
@@ -71,7 +72,8 @@ def _result(
         view, analysis = analysis_of(reading)
         rules, has_failed = rules_of(flags, reading.settings), bool(reading.errors)
         is_used = dict.fromkeys(rules, False) | is_used
-        for finding in located_findings(analysis, view, reading.origins):
+        for found in located_findings(analysis, view, reading.origins):
+            finding = softened(found, reading.doubts.get((found.file, found.line)))
             if matching := [rule for rule in rules if rule.matches(finding)]:
                 is_used |= dict.fromkeys(matching, True)
                 ignored.append(

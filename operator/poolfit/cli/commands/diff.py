@@ -21,7 +21,7 @@ from poolfit.sources.documents import STDIN
 from poolfit.sources.files import read_entries
 from poolfit.sources.reading import PoolReading
 from poolfit.sources.repository import ClusterFiles
-from poolfit.sources.revisions import paired
+from poolfit.sources.revisions import newly_unrendered, paired
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.diff import compare, joined
 
@@ -66,7 +66,11 @@ def diff(
         fail("standard input can serve -f or --with, but not both")
     # Without -f the base is the live cluster, and --cluster chooses among those of --with.
     bases = clusters_in(source, source.files) if source.files else [None]
-    pairs = paired(bases, clusters_in(source, changed) if changed else [None], prune=prune)
+    changes = clusters_in(source, changed) if changed else [None]
+    if broken := newly_unrendered(bases, changes):
+        print_errors(broken)
+        stop(BAD_INPUT)
+    pairs = paired(bases, changes, prune=prune)
     if pairs is None:
         fail("--with holds several clusters, and the base others; choose one with --cluster")
     sides = [_read(source, *pair, namespace) for pair in pairs]

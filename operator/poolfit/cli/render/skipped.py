@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from poolfit.analysis.wording import counted
 from poolfit.api.output.errors import Skipped
+from poolfit.sources.tree.walk import EXCLUDED
 
 _MOST_LINES = 8
 
@@ -19,7 +20,6 @@ def skipped_tally(skipped: Sequence[Skipped]) -> str:
     """Empty if all was read."""
     count = sum(entry.could_matter for entry in skipped)
     parts = [f"{count} that could hold a pool, a DaemonSet or a workload"] * bool(count)
-    parts += [counted(len(skipped) - count, "other file" if count else "unrelated file")] * (
-        len(skipped) > count
-    )
+    others = "unrelated or excluded" if any(entry.message == EXCLUDED for entry in skipped) else "unrelated"
+    parts += [counted(len(skipped) - count, f"{'other' if count else others} file")] * (len(skipped) > count)
     return f"Not read: {', and '.join(parts)}" if parts else ""

@@ -3,10 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from poolfit.cluster.kinds import WATCHED
 from poolfit.schema import Document, text_at
 from poolfit.sources.documents import read_documents, text_of
 from poolfit.sources.manifests import entries_at
@@ -15,6 +16,7 @@ from poolfit.sources.tree.programs import Permissions, RenderError, output_of
 CHART_FILE = "Chart.yaml"
 
 _SOURCE = re.compile(r"^# Source: [^/\n]+/(.+)$", re.MULTILINE)
+_POOL_OR_DAEMON = re.compile(r"""^kind: *["']?(?:NodePool|DaemonSet)\b""", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,6 +54,8 @@ def read_chart(folder: Path) -> Chart:
 def template(helm: str, folder: Path, release: Release, version: str, permissions: Permissions) -> str:
     """Raises RenderError."""
     flags = [f"--kube-version={version}", "--skip-tests"]
+    # A chart may ask whether the cluster has these.
+    flags += (f"--api-versions={k.api_version}{end}" for k in WATCHED if k.crd for end in ("", f"/{k.kind}"))
     # Helm fetches what a values schema refers to.
     flags.append("--dependency-update" if permissions.remote else "--skip-schema-validation")
     flags += [f"--namespace={release.namespace}"] if release.namespace else []
@@ -68,6 +72,14 @@ def template(helm: str, folder: Path, release: Release, version: str, permission
             remedy = "Run `helm dependency build`, or pass --allow-remote"
             raise RenderError(f"it lacks the charts {str(error).rpartition(': ')[2]}. {remedy}") from None
         raise
+
+
+def idle_templates(folder: Path, rendered: str) -> Iterator[tuple[Path, str]]:
+    """Those of pools and DaemonSets that gave nothing, each with its text."""
+    used = {folder / name for name in _SOURCE.findall(rendered)}
+    for file in sorted(folder.glob("templates/**/[!_]*")):
+        if file not in used and isinstance(text := text_of(str(file)), str) and _POOL_OR_DAEMON.search(text):
+            yield file, text
 
 
 def origin(folder: Path, chunk: str, kind: str) -> tuple[Path, int]:

@@ -28,10 +28,13 @@ class Installer:
         self._finder, self._named = finder, named
         self.targets: set[Path] = set()
         """The folders that some object installs. Like bases, they are no roots of their own."""
+        self._unentered: dict[Path, Skipped] = {}
 
     def with_installed(self, roots: Sequence[Root], given: Given) -> list[Root]:
         groups = [(root, list(self._beneath(root, given, ()))) for root in roots if not self._is_target(root)]
-        return [entry for root, found in groups if not self._is_target(root) for entry in (root, *found)]
+        kept = [entry for root, found in groups if not self._is_target(root) for entry in (root, *found)]
+        read = {root.folder for root in kept}
+        return kept + [Root(f, [why], place=f) for f, why in self._unentered.items() if f not in read]
 
     def _is_target(self, root: Root) -> bool:
         is_named = root.folder in self._named or not root.place.parts
@@ -55,7 +58,14 @@ class Installer:
             self.targets.add(target)
             inner = _given(given, link, top, target)
             for installed in self._finder.roots([target], inner, are_named=False):
-                place = (root.place if root.place.parts else root.folder) / _as_step(link.name)
+                if not link.recurses and installed.folder != target and any(installed.documents):
+                    why = f"is left out by {link.title}, whose directory.recurse is off"
+                    shown = self._finder.show(installed.folder)
+                    self._unentered[installed.folder] = Skipped(source=shown, message=why, could_matter=True)
+                    continue
+                steps = map(_as_step, filter(None, (link.destination, link.name)))
+                place = (root.place if root.place.parts else root.folder).joinpath(*steps)
+                installed.destination, installed.is_installed = link.destination or root.destination, True
                 installed.place = place / installed.folder.relative_to(target)
                 installed.entries = [_as_installed(entry, link) for entry in installed.entries]
                 yield installed

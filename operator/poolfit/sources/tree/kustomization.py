@@ -31,6 +31,8 @@ class Kustomization:
     bases: list[Path] = field(default_factory=list)
     resources: list[Path] = field(default_factory=list)
     patches: list[Path] = field(default_factory=list)
+    targets: list[tuple[str, str, Path]] = field(default_factory=list)
+    """The kind and name that each inline or targeted patch changes, and the file that holds it."""
     others: list[Path] = field(default_factory=list)
     """Further files and folders that it reads."""
     missing: list[str] = field(default_factory=list)
@@ -85,8 +87,18 @@ def _add_fields(found: Kustomization, content: dict[str, Any]) -> None:
     ]
     for entry in patches:
         name = entry if isinstance(entry, str) else text_at(entry, "path")
-        if name and not _is_inline(name) and (path := _local(found, name)):
-            found.patches.append(path)
+        file = _local(found, name) if name and not _is_inline(name) else None
+        found.patches += [file] if file else []
+        inline = parse_documents("", "" if file else name or text_at(entry, "patch"))
+        named = [
+            (text_at(entry, "target", "kind"), text_at(entry, "target", "name")),
+            *(
+                (text_at(d.content, "kind"), text_at(d.content, "metadata", "name"))
+                for d in inline
+                if isinstance(d, Document)
+            ),
+        ]
+        found.targets += ((*pair, file or found.file) for pair in named if all(pair))
     for entry in (e for key in _PLUGIN_FIELDS for e in entries_at(content, key) if isinstance(e, str)):
         _add_plugins(found, entry)
     for chart in (*entries_at(content, "helmcharts"), *entries_at(content, "helmchartinflationgenerator")):

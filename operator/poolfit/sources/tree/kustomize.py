@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from poolfit.schema import Document, text_at
@@ -60,10 +60,16 @@ class Origins:
     def __init__(self, layers: Sequence[Kustomization], show: Show) -> None:
         self._fallback = f"{show(layers[0].file)}:1"
         self._written: dict[str, list[tuple[str, str, str]]] = {}
-        for file in (file for layer in layers for file in (*layer.patches, *layer.resources)):
-            for source, manifest in _manifests(show(file)):
-                name, namespace = (text_at(manifest, "metadata", key) for key in ("name", "namespace"))
-                self._written.setdefault(text_at(manifest, "kind"), []).append((name, namespace, source))
+        for layer in layers:
+            self._note(map(show, layer.patches))
+            for kind, name, file in layer.targets:
+                self._written.setdefault(kind, []).append((name, "", f"{show(file)}:1"))
+            self._note(map(show, layer.resources))
+
+    def _note(self, files: Iterable[str]) -> None:
+        for source, manifest in (entry for file in files for entry in _manifests(file)):
+            name, namespace = (text_at(manifest, "metadata", key) for key in ("name", "namespace"))
+            self._written.setdefault(text_at(manifest, "kind"), []).append((name, namespace, source))
 
     def of(self, manifest: object) -> str:
         name, namespace = (text_at(manifest, "metadata", key) for key in ("name", "namespace"))

@@ -25,6 +25,9 @@ class Link:
     """From the top of the repository."""
     values: object = None
     parameters: Sequence[tuple[str, str]] = ()
+    destination: str = ""
+    """The cluster, where the object names one."""
+    recurses: bool = True
     not_applied: Sequence[str] = ()
     """Its fields that change what is installed, and that are not followed."""
 
@@ -76,6 +79,8 @@ def _application(spec: object, name: str, _namespace: str) -> Iterator[dict[str,
             "wanted": f"the chart {chart}" if chart else f"the path {path or '.'}",
             "namespace": text_at(spec, "destination", "namespace"),
             "release": text_at(helm, "releaseName") or name,
+            "destination": _destination(field_at(spec, "destination")),
+            "recurses": bool(field_at(source, "directory", "recurse")),
             # `$values/` and a leading `/` both stand for the top of a repository.
             "value_files": [
                 f.partition("/")[2] if f.startswith(("$", "/")) else f"{path}/{f}" for f in files
@@ -84,6 +89,11 @@ def _application(spec: object, name: str, _namespace: str) -> Iterator[dict[str,
             "parameters": [*map(_parameter, entries_at(helm, "parameters"))],
             "not_applied": _present(source, "kustomize", "plugin"),
         }
+
+
+def _destination(given: object) -> str:
+    host = text_at(given, "server").partition("://")[2].rstrip("/")
+    return text_at(given, "name") or ("in-cluster" if host.startswith("kubernetes.default") else host)
 
 
 def _parameter(entry: object) -> tuple[str, str]:

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from poolfit.api.output.errors import InputError, Skipped
-from poolfit.schema import Document
+from poolfit.schema import Document, field_at
 from poolfit.sources.documents import MAX_BYTES, SUFFIXES, chunks_of, parse_chunk, text_of
 from poolfit.sources.manifests import manifests_in
-from poolfit.sources.tree.walk import PROGRAM_SUFFIXES
+from poolfit.sources.tree.walk import JSON_LINES, PROGRAM_SUFFIXES
 from poolfit.sources.unfilled import filled, with_any_values
 
 Entry = Document | InputError | Skipped
@@ -22,10 +22,9 @@ _KINDS = (
 _SPELLS_OUT = re.compile(rf"""\bkind\\?["']?\s*[:=]\s*\\?["']?{_KINDS}\b""")
 _INSTALLS = re.compile(r'"(?:helm_release|kubernetes_daemon_?set\w*|aws_eks_addon)"|^releases:', re.MULTILINE)
 _TEMPLATE = re.compile(r"\{\{|\{%|%\{|<%|\$\{[\w.]*\s*[(?]|#@ ")
-_OWN_FIELDS = [
-    re.compile(rf"""^(?:- )?["']?{name}["']?\s*:|[{{,]\s*"{name}"\s*:""", re.MULTILINE)
-    for name in ("apiVersion", "kind")
-]
+_JSON_KEY = re.compile(r'[{,]\s*"(apiVersion|kind)"\s*:')
+_FIRST_INDENT = re.compile(r"^(?!---)([ \t]*)[^\s#]", re.MULTILINE)
+_PATCH = re.compile(r"(?<![a-z])patch[^/]*(?:/[^/]*)?$", re.IGNORECASE)
 
 
 def read_found(name: str, variables: Mapping[str, str]) -> list[Entry]:
@@ -36,13 +35,13 @@ def read_found(name: str, variables: Mapping[str, str]) -> list[Entry]:
         is_plain = name.lower().endswith(SUFFIXES) and _may_be_manifest(Path(name))
         return [text if is_plain else Skipped(source=name, message=text.message)]
     if name.lower().endswith(PROGRAM_SUFFIXES):
-        return [Skipped(source=name, message="is a program", could_matter=True)] if could_matter(text) else []
-    if not name.lower().endswith(SUFFIXES):
-        return [Skipped(source=name, message="is a template", could_matter=could_matter(text))]
+        return [skipped(name, "is a program", text)] if could_matter(text) else []
+    if not name.lower().endswith((*SUFFIXES, *JSON_LINES)):
+        return [skipped(name, "is a template", text)]
     if "apiVersion" not in text and "metadata" not in text:
-        return [Skipped(source=name, message=_NO_MANIFEST, could_matter=could_matter(text))]
+        return [skipped(name, _NO_MANIFEST, text)]
     entries = list(_entries(name, filled(text, variables)))
-    return entries or [Skipped(source=name, message=_NO_MANIFEST, could_matter=could_matter(text))]
+    return entries or [skipped(name, _NO_MANIFEST, text)]
 
 
 def not_read(name: str, why: str) -> list[Entry]:
@@ -51,6 +50,10 @@ def not_read(name: str, why: str) -> list[Entry]:
     return [Skipped(source=name, message=why, could_matter=matters)] * (
         matters or not name.endswith(PROGRAM_SUFFIXES)
     )
+
+
+def skipped(source: str, why: str, text: str) -> Skipped:
+    return Skipped(source=source, message=why, could_matter=could_matter(text))
 
 
 def could_matter(text: str) -> bool:
@@ -69,18 +72,35 @@ def _may_be_manifest(file: Path) -> bool:
 
 
 def _entries(name: str, text: str) -> Iterator[Entry]:
-    templates = []
+    templates, broken, has_manifest = [], [], False
     for line, chunk in chunks_of(text):
         for entry in parse_chunk(name, line, chunk):
-            if isinstance(entry, Document):
-                is_manifest = any(_has_own_fields(manifest) for _, manifest in manifests_in(entry))
-                yield from [entry] * is_manifest
-            elif _is_template(chunk):
-                templates.append(chunk)
-            elif all(pattern.search(chunk) for pattern in _OWN_FIELDS):
-                yield entry
+            if isinstance(entry, InputError):
+                if _is_template(chunk):
+                    templates.append(chunk)
+                else:
+                    broken.append(entry)
+                    has_manifest |= _is_meant_as_manifest(chunk)
+            elif any(_has_own_fields(manifest) for _, manifest in manifests_in(entry)):
+                has_manifest = True
+                yield skipped(entry.source, "is a patch", chunk) if _is_patch(name, entry) else entry
+    yield from broken if has_manifest else ()
     if templates:
-        yield Skipped(source=name, message="is a template", could_matter=any(map(could_matter, templates)))
+        yield skipped(name, "is a template", "".join(templates))
+
+
+def _is_meant_as_manifest(chunk: str) -> bool:
+    """For one that does not parse: two of its own fields stand at its top level."""
+    indent = first[1] if (first := _FIRST_INDENT.search(chunk)) else ""
+    own = re.findall(rf"""^{indent}(?:- )?["']?(apiVersion|kind|metadata)["']?\s*:""", chunk, re.MULTILINE)
+    return len(set(_JSON_KEY.findall(chunk)) if chunk.lstrip().startswith(("{", "[")) else set(own)) > 1
+
+
+def _is_patch(name: str, document: Document) -> bool:
+    """One for `kubectl patch`, by its name or its folder's. A whole workload has a selector."""
+    content = document.content
+    is_workload = field_at(content, "apiVersion") == "apps/v1"
+    return is_workload and not field_at(content, "spec", "selector") and bool(_PATCH.search(name))
 
 
 def _is_template(chunk: str) -> bool:

@@ -2,18 +2,20 @@
 
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
-from poolfit.api.output.errors import InputError, Skipped
+from poolfit.api.output.errors import InputError, Skipped, file_and_line
 from poolfit.schema import Document, text_at
 from poolfit.sources.documents import SUFFIXES, chunks_of, parse_chunk
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree import helm, kustomize
 from poolfit.sources.tree.helm import CHART_FILE, Release
 from poolfit.sources.tree.kustomization import Kustomization, Kustomizations
-from poolfit.sources.tree.loose import Entry, not_read, read_found
+from poolfit.sources.tree.loose import Entry, not_read, read_found, skipped
 from poolfit.sources.tree.programs import Permissions, RenderError
 from poolfit.sources.tree.walk import Listing, walk
 from poolfit.sources.unfilled import filled
@@ -26,6 +28,9 @@ class Root:
     entries: list[Entry]
     is_rendered: bool = False
     has_failed: bool = False
+    destination: str = ""
+    """The cluster that the object which installs it names."""
+    is_installed: bool = False
     place: Path = field(default_factory=Path)
     """Where it counts as standing: its folder, or beneath the object that installs it."""
 
@@ -71,7 +76,8 @@ class RootFinder:
             left = [name for name in names if folder / name not in included] if included else names
             above = next((f for f in (folder, *folder.parents) if f in governed), None) if left else None
             if above not in failed:  # whose one line stands for its files too
-                roots.append(Root(folder, list(self._files(folder, left, given, is_governed=bool(above)))))
+                entries = list(self._files(folder, left, given, is_governed=bool(above)))
+                roots += [Root(folder, entries)] if folder in named else _apart(folder, entries)
         for path, why, matters in listing.left_out:
             roots.append(Root(path, [Skipped(source=self.show(path), message=why, could_matter=matters)]))
         return sorted((replace(r, place=r.folder) for r in roots if r.entries), key=lambda root: root.folder)
@@ -116,6 +122,10 @@ class RootFinder:
                 text = kustomize.build(command, layers, self.permissions, self.show)
                 self._built[folder] = text, kustomize.Origins(layers, self.show)
         except RenderError as error:
+            files = (file for layer in layers for file in (*layer.resources, *layer.patches))
+            found = (entry for file in files for entry in read_found(self.show(file), given.variables))
+            if broken := [entry for entry in found if isinstance(entry, InputError)]:
+                return Root(folder, [*broken], is_rendered=True, has_failed=True)
             return self._unrendered(layers[0].file, error, is_named=is_named)
         text, origins = self._built[folder]
         entries = _rendered(filled(text, given.variables), lambda _, manifest: origins.of(manifest))
@@ -148,10 +158,19 @@ class RootFinder:
 
         entries = list(_rendered(filled(text, given.variables), origin))
         if release is None:
-            entries = [tentative(entry) for entry in entries] if not is_named else entries
-            why = "is not used. Give it under helmValues in .poolfit.yaml"
-            others = sorted(file for file in folder.glob("values?*.y*ml") if file.stem != "values")
-            entries += (Skipped(source=self.show(file), message=why, could_matter=True) for file in others)
+            remedy = "under helmValues in .poolfit.yaml"
+            others = sorted(
+                {*folder.glob("values?*.y*ml"), *folder.glob("values/*.y*ml")} - {folder / "values.yaml"}
+            )
+            if not is_named:
+                doubt = f"the values of {self.show(others[0])}, which are not used" if others else None
+                entries = [tentative(entry, doubt) for entry in entries]
+            unused = f"is not used. Give it {remedy}"
+            entries += (Skipped(source=self.show(file), message=unused, could_matter=True) for file in others)
+            idle = f"gives nothing with the default values. Give others {remedy}"
+            entries += (
+                skipped(self.show(file), idle, own) for file, own in helm.idle_templates(folder, text)
+            )
         return Root(folder, entries, is_rendered=True)
 
     def _without_helm(self, folder: Path, given: Given) -> Iterator[Entry]:
@@ -173,8 +192,33 @@ class RootFinder:
         return Root(file.parent, [entry], is_rendered=True, has_failed=True)
 
 
-def tentative(entry: Entry) -> Entry:
-    return replace(entry, is_tentative=True) if isinstance(entry, Document) else entry
+def _apart(folder: Path, entries: list[Entry]) -> list[Root]:
+    """Files that define one pool differently, as a folder of examples does, are each a root."""
+    versions: dict[tuple[str, str], dict[str, object]] = defaultdict(dict)
+    for document in (entry for entry in entries if isinstance(entry, Document)):
+        for _, manifest in manifests_in(document):
+            if manifest.get("kind") == "NodePool":
+                key = text_at(manifest, "apiVersion"), text_at(manifest, "metadata", "name")
+                versions[key][_file_of(document)] = manifest
+    differing = (files for files in versions.values() if any(a != b for a, b in pairwise(files.values())))
+    if not (apart := {file for files in differing for file in files}):
+        return [Root(folder, entries)]
+    own = (
+        Root(folder / Path(file).name, [e for e in entries if _file_of(e) == file]) for file in sorted(apart)
+    )
+    return [Root(folder, [entry for entry in entries if _file_of(entry) not in apart]), *own]
+
+
+def _file_of(entry: Entry) -> str:
+    return file_and_line(entry.source)[0] or entry.source
+
+
+def tentative(entry: Entry, doubt: str | None = None) -> Entry:
+    return (
+        replace(entry, is_tentative=True, doubt=doubt or entry.doubt)
+        if isinstance(entry, Document)
+        else entry
+    )
 
 
 def _rendered(text: str, origin: Callable[[str, object], str]) -> Iterator[Entry]:

@@ -13,13 +13,19 @@ from poolfit.sources.tree.helm import CHART_FILE
 TEMPLATE_SUFFIXES = (
     *(".tf", ".hcl", ".tpl", ".tftpl", ".tmpl", ".template", ".gotmpl", ".j2", ".jinja", ".jinja2", ".erb"),
     *(".jsonnet", ".libsonnet", ".cue", ".dhall", ".nix", ".pkl", ".k", ".envsubst", ".in"),
+    *(".example", ".sample", ".dist"),
 )
 # These are listed only if they spell out a manifest.
 PROGRAM_SUFFIXES = (".sh", ".bash", ".py", ".ts", ".js", ".go")
 
+JSON_LINES = (".jsonl", ".ndjson")
+EXCLUDED = "is excluded"
+
+# Helm reads these as parts of a chart.
+_OF_CHART = ("templates", "charts", "crds", "files", "ci", "tests")
 _OF_TOOLS = (".git", ".hg", ".svn", "__pycache__")
 _DOWNLOADED = (".terraform", ".terragrunt-cache", "node_modules", ".venv")
-_OF_INTEREST = (*SUFFIXES, *TEMPLATE_SUFFIXES, *PROGRAM_SUFFIXES)
+_OF_INTEREST = (*SUFFIXES, *JSON_LINES, *TEMPLATE_SUFFIXES, *PROGRAM_SUFFIXES)
 
 
 @dataclass(slots=True)
@@ -37,6 +43,7 @@ def exclusion(patterns: Sequence[str], bases: Sequence[Path]) -> Callable[[Path,
     trimmed = [pattern.removesuffix("/**").rstrip("/") for pattern in patterns]
     for_names = [pattern for pattern in (p.removeprefix("**/") for p in trimmed) if "/" not in pattern]
     for_paths = [os.path.normpath(pattern) for pattern in trimmed if "/" in pattern]
+    for_paths += [pattern.lstrip("/") for pattern in for_paths if pattern.startswith("/")]
     for_paths += [pattern.removeprefix("**/") for pattern in for_paths if pattern.startswith("**/")]
 
     def is_excluded(folder: Path, name: str) -> bool:
@@ -60,13 +67,13 @@ def walk(top: Path, is_excluded: Callable[[Path, str], bool]) -> Listing:
         folder = Path(name)
         if CHART_FILE in files and set(kustomization.NAMES).isdisjoint(files):
             listing.charts.append(folder)
-            folders.clear()
-            continue
+            folders[:] = (entry for entry in folders if entry not in _OF_CHART)
+            files = [file for file in files if not file.startswith(("Chart.", "values"))]
         if not set(kustomization.NAMES).isdisjoint(files):
             listing.kustomizations.append(folder)
         files = sorted(f for f in files if f.lower().endswith(_OF_INTEREST) and f not in kustomization.NAMES)
         excluded = {entry for entry in (*folders, *files) if is_excluded(folder, entry)}
-        listing.left_out += ((folder / entry, "is excluded", False) for entry in sorted(excluded))
+        listing.left_out += ((folder / entry, EXCLUDED, False) for entry in sorted(excluded))
         listing.files[folder] = [file for file in files if file not in excluded]
         entered = []
         for entry in sorted(set(folders) - excluded - set(_OF_TOOLS)):
@@ -74,9 +81,9 @@ def walk(top: Path, is_excluded: Callable[[Path, str], bool]) -> Listing:
                 listing.left_out.append((folder / entry, "holds what a tool has downloaded", False))
             elif not (folder / entry).is_symlink():
                 entered.append(entry)
-            elif not Path(os.path.realpath(folder / entry)).is_relative_to(top):
+            else:
                 listing.left_out.append(
-                    (folder / entry, "is a link to a folder elsewhere. Name it with -f", True)
+                    (folder / entry, "is a link to a folder, which is not followed", True)
                 )
         folders[:] = entered
     return listing
