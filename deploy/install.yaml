@@ -67,6 +67,32 @@ spec:
                 items:
                   description: A kind of machine.
                   properties:
+                    azure:
+                      description: Marks an Azure size, whose memory is as advertised
+                        and which gets Karpenter's labels for it.
+                      properties:
+                        acceleratedNetworking:
+                          description: Whether it supports accelerated networking.
+                          type: boolean
+                        encryptionAtHost:
+                          description: Whether it supports encryption at host.
+                          type: boolean
+                        ephemeralOSDiskGB:
+                          description: The largest ephemeral OS disk, in decimal GB.
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        premiumIO:
+                          description: Whether it supports premium storage.
+                          type: boolean
+                        ultraSSDZones:
+                          description: The zones in which it can have ultra disks.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 16
+                          type: array
+                      type: object
                     capacity:
                       additionalProperties:
                         pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
@@ -115,6 +141,27 @@ spec:
                       - networkInterfaces
                       - addressesPerInterface
                       type: object
+                    gce:
+                      description: Marks a Compute Engine type, whose memory is as
+                        advertised and which gets Karpenter's labels for it.
+                      properties:
+                        accelerators:
+                          description: The kinds that are built in, such as nvidia-l4.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 64
+                          type: array
+                        localSSDGiB:
+                          description: The size of each local SSD that comes with
+                            it.
+                          items:
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                          maxItems: 255
+                          type: array
+                      type: object
                     labels:
                       additionalProperties:
                         type: string
@@ -157,6 +204,11 @@ spec:
               pricesAsOf:
                 description: The day on which the prices held, as YYYY-MM-DD.
                 pattern: ^2[0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$
+                type: string
+              region:
+                description: The one that it lists. Of several catalogs for Azure
+                  or GCP, a pool uses that of its own region.
+                maxLength: 63
                 type: string
             required:
             - instanceTypes
@@ -276,8 +328,8 @@ spec:
                     minLength: 1
                     type: string
                   source:
-                    description: EC2, the default, is bundled with poolfit. Nodes
-                      learns the types from the pool's Nodes.
+                    description: EC2 is bundled. Nodes learns from the pool's Nodes.
+                      Azure and GCP default to an imported catalog.
                     enum:
                     - EC2
                     - Nodes
@@ -293,7 +345,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               karpenterNodePoolRef:
-                description: The Karpenter NodePool to follow, with its EC2NodeClass.
+                description: The Karpenter NodePool to follow, with its node class.
                 properties:
                   name:
                     description: The name of the karpenter.sh NodePool.
@@ -415,8 +467,11 @@ spec:
                     - Bottlerocket
                     - Windows
                     - Custom
+                    - AutoMode
                     - GKE
+                    - GKEKarpenter
                     - AKS
+                    - AKSKarpenter
                     - None
                     type: string
                   reserveMemoryFor:
@@ -513,8 +568,8 @@ spec:
                         description: Ignored.
                         type: string
                       nodeClassRef:
-                        description: Karpenter's node class. An EC2NodeClass is read;
-                          spec.node overrides what it says.
+                        description: Karpenter's node class. That of EC2, EKS Auto
+                          Mode, Azure or GCP is read; spec.node overrides it.
                         properties:
                           group:
                             description: API group of the node class.
@@ -1014,6 +1069,60 @@ spec:
                       type: array
                   type: object
                 type: array
+              nodeTemplates:
+                description: For a node group that is learnt from its Nodes. They
+                  stand in for those while it has none.
+                items:
+                  description: What a node group's Nodes of one type have in common.
+                  properties:
+                    allocatable:
+                      additionalProperties:
+                        pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      description: The lowest that a Node reports.
+                      type: object
+                    capacity:
+                      additionalProperties:
+                        pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      description: The lowest that a Node reports.
+                      type: object
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Without the hostname and the zone.
+                      type: object
+                    taints:
+                      description: Those that last.
+                      items:
+                        description: A taint on every node of the pool.
+                        properties:
+                          effect:
+                            description: NoSchedule and NoExecute keep out the DaemonSets
+                              that do not tolerate the taint.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                          key:
+                            description: The taint's key.
+                            type: string
+                          timeAdded:
+                            description: Ignored.
+                            type: string
+                          value:
+                            description: The taint's value.
+                            type: string
+                        type: object
+                      type: array
+                    zones:
+                      description: Those in which the type has been seen.
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                type: array
               observedGeneration:
                 description: The generation of the spec that this status describes;
                   -1 until the operator has seen the pool.
@@ -1150,13 +1259,26 @@ metadata:
 rules:
   # Generated from operator/poolfit/cluster/kinds.py by `make manifests`. Do not edit.
   - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [list, watch]
+    resourceNames: [cluster-autoscaler-status]
+  - apiGroups: ['']
     resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [controllerrevisions, daemonsets]
     verbs: [list, watch]
+  - apiGroups: [eks.amazonaws.com]
+    resources: [nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.azure.com]
+    resources: [aksnodeclasses]
+    verbs: [list, watch]
   - apiGroups: [karpenter.k8s.aws]
     resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.gcp]
+    resources: [gcenodeclasses]
     verbs: [list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodeoverlays, nodepools]
@@ -1178,7 +1300,8 @@ rules:
     verbs: [list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [nodepools.karpenter.sh, nodeoverlays.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws]
+    resourceNames: [nodepools.karpenter.sh, nodeoverlays.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws, nodeclasses.eks.amazonaws.com,
+      gcenodeclasses.karpenter.k8s.gcp, aksnodeclasses.karpenter.azure.com]
     verbs: [get]
   - apiGroups: [poolfit.dev]
     resources: [nodepools]

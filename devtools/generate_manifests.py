@@ -22,10 +22,11 @@ def read_rules(kinds: Sequence[Kind[Any]]) -> list[dict[str, list[str]]]:
     """What the operator's ClusterRole needs to follow these kinds."""
     plurals = defaultdict(list)
     for kind in sorted(kinds, key=lambda kind: (kind.group, kind.plural)):
-        plurals[kind.group].append(kind.plural)
+        plurals[kind.group, kind.only_name].append(kind.plural)
     rules = [
         {"apiGroups": [group], "resources": names, "verbs": ["list", "watch"]}
-        for group, names in plurals.items()
+        | ({"resourceNames": [only_name]} if only_name else {})
+        for (group, only_name), names in plurals.items()
     ]
     # To tell a CRD that is gone from an API server that is starting.
     crds = {

@@ -212,7 +212,8 @@ spec:
                           type: object
                         type: array
                       nodeClassRef:
-                        description: Karpenter's node class. An EC2NodeClass is read; spec.node overrides what it says.
+                        description: Karpenter's node class. That of EC2, EKS Auto Mode, Azure or GCP is read; spec.node overrides
+                          it.
                         properties:
                           group:
                             description: API group of the node class.
@@ -235,7 +236,7 @@ spec:
                     type: object
                 type: object
               karpenterNodePoolRef:
-                description: The Karpenter NodePool to follow, with its EC2NodeClass.
+                description: The Karpenter NodePool to follow, with its node class.
                 properties:
                   name:
                     description: The name of the karpenter.sh NodePool.
@@ -307,7 +308,8 @@ spec:
                     - Nodes
                     - InstanceCatalog
                     type: string
-                    description: EC2, the default, is bundled with poolfit. Nodes learns the types from the pool's Nodes.
+                    description: EC2 is bundled. Nodes learns from the pool's Nodes. Azure and GCP default to an imported
+                      catalog.
                   name:
                     maxLength: 253
                     minLength: 1
@@ -332,8 +334,11 @@ spec:
                     - Bottlerocket
                     - Windows
                     - Custom
+                    - AutoMode
                     - GKE
+                    - GKEKarpenter
                     - AKS
+                    - AKSKarpenter
                     - None
                     type: string
                     description: The image whose rules give the reservations. By default the node class's, AL2023 on EC2,
@@ -835,6 +840,58 @@ spec:
                     type: string
                     description: The day of the oldest of those prices; absent if that is not known.
                 type: object
+              nodeTemplates:
+                items:
+                  description: What a node group's Nodes of one type have in common.
+                  properties:
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Without the hostname and the zone.
+                      type: object
+                    zones:
+                      description: Those in which the type has been seen.
+                      items:
+                        type: string
+                      type: array
+                    taints:
+                      description: Those that last.
+                      items:
+                        description: A taint on every node of the pool.
+                        properties:
+                          key:
+                            description: The taint's key.
+                            type: string
+                          value:
+                            description: The taint's value.
+                            type: string
+                          effect:
+                            description: NoSchedule and NoExecute keep out the DaemonSets that do not tolerate the taint.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                          timeAdded:
+                            type: string
+                            description: Ignored.
+                        type: object
+                      type: array
+                    capacity:
+                      additionalProperties:
+                        pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      description: The lowest that a Node reports.
+                      type: object
+                    allocatable:
+                      additionalProperties:
+                        pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      description: The lowest that a Node reports.
+                      type: object
+                  type: object
+                type: array
+                description: For a node group that is learnt from its Nodes. They stand in for those while it has none.
               findings:
                 description: The most severe first. A healthy pool has no Error and no Warning.
                 items:

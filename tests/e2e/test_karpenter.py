@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.builders import (
     TYPE,
     daemon_set,
@@ -15,6 +17,7 @@ from tests.builders import (
     req,
     rows,
 )
+from tests.clouds import AUTO, AZURE, GCP
 from tests.clusters import healthy_karpenter_cluster
 from tests.e2e.api import eventually, run_poolfit
 from tests.fields import columns
@@ -129,7 +132,11 @@ def test_a_node_group_is_discovered_beside_a_users_pool_of_its_name(api, operato
     api.create(ready_node(group=EKS, image="Amazon Linux 2023.6"))
     assert (memory(api, "web-eks"), api.status("web-eks")["resolved"]["profile"]) == ("7155392Ki", "AL2023")
     api.delete("Node", "node-1")
-    eventually(lambda: names(api), ["web"])
+    eventually(lambda: api.status("web-eks")["usage"]["nodes"], 0)
+    assert memory(api, "web-eks") == "7155392Ki"  # by what its status has kept of the Node
+    api.delete("NodePool", "web-eks")
+    api.create(pool(M5, name="later"))
+    assert (api.verdict("Ready", "later"), names(api)) == ("True", ["later", "web"])
     assert api.get("NodePool", "web")["spec"] == mine["spec"]
 
 
@@ -149,3 +156,33 @@ def test_a_pool_waits_for_its_instance_catalog_and_follows_it(api, operator):
     eventually(lambda: api.verdict("Ready"), "True")
     api.replace_spec(catalog("9Gi"))
     eventually(lambda: memory(api), "9Gi")
+
+
+@pytest.mark.parametrize("cloud", [AUTO, AZURE, GCP], ids=lambda cloud: cloud.kind)
+def test_another_providers_pool_gets_its_capacity_and_a_min_values_verdict(api, karpenter, operator, cloud):
+    requirements = req(TYPE, "In", *cloud.types), req(cloud.family_key, "Exists", minValues=3)
+    api.create(cloud.pool(*requirements), cloud.node_class())
+    eventually(lambda: names(api), ["general"])
+    assert api.verdict("MinValuesSatisfied") == ("Unknown" if cloud.listing else "True")
+    api.create(*cloud.catalogs())
+    eventually(lambda: (tuple(rows(api.status())), api.verdict("MinValuesSatisfied")), (cloud.types, "True"))
+    before = api.status()["capacity"][0]["capacity"]["ephemeral-storage"]
+    api.replace_spec(cloud.node_class(**cloud.disk_of_200))
+    eventually(lambda: api.status()["capacity"][0]["capacity"]["ephemeral-storage"] != before, True)
+    api.create(daemon_set(requests={"memory": "3500Mi"}))
+    eventually(lambda: api.verdict("MinValuesSatisfied"), "False")
+    assert operator.metric("poolfit_errors_total") == 0
+
+
+def test_cluster_autoscalers_status_makes_a_pending_pod_unknown(api, operator):
+    def errors():
+        return operator.metric("poolfit_cluster_findings", code="WorkloadFitsNowhere", severity="Error")
+
+    status = "nodeGroups:\n- {name: eks-big-1, health: {cloudProviderTarget: 0, maxSize: 4}}"
+    metadata = {"name": "cluster-autoscaler-status", "namespace": "default"}
+    api.create(pool(M5), pod(on="", requests={"cpu": "8"}))
+    eventually(errors, 1)
+    api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"status": status}})
+    eventually(lambda: not errors(), True)
+    api.delete("ConfigMap", "cluster-autoscaler-status")
+    eventually(errors, 1)

@@ -5,16 +5,16 @@ import re
 import pytest
 
 from devtools import ROOT
-from poolfit.providers.registry import NODE_CLASS_KINDS, PROVIDERS
+from poolfit.providers.registry import NODE_CLASS_KINDS, NODE_GROUP_LABELS, PROVIDERS
 
 PACKAGE = ROOT / "operator/poolfit"
 
 
 def words_of_clouds():
     """Their kinds, and the domain of each label key and resource that they bring."""
-    yield from (kind.kind for kind in NODE_CLASS_KINDS)
+    yield from (kind.kind for kind in NODE_CLASS_KINDS if kind.kind != "NodeClass")  # Karpenter's own word
     for provider in PROVIDERS:
-        keys = (*provider.labels.keys, *provider.labels.aliases, provider.node_group.key)
+        keys = (*provider.labels.keys, *provider.labels.aliases, *NODE_GROUP_LABELS)
         yield from (key.partition("/")[0] for key in (*keys, *provider.accelerators, *provider.own_resources))
 
 

@@ -15,7 +15,8 @@ from poolfit.analysis.pool.cost import cost_of, price_nodes
 from poolfit.analysis.report import invalid_report, report_of, usage_of
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.verdict.unfilled import of_class
-from poolfit.api.v1alpha1.status import Finding, PoolReport
+from poolfit.api.v1alpha1.status import Finding, NodeTemplate, PoolReport
+from poolfit.cluster.node_templates import node_templates, with_earlier
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 
 
@@ -95,7 +96,12 @@ class _PoolReporter:
             self.on_nodes = run_checks(NodesScope(model, nodes, cluster, all_nodes, self._blocked_nodes))
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
-        unknown = next(of_class(cluster.view, model), None)
+        unknown = next(
+            of_class(cluster.view, model), model.pool.types.catalog_doubt and "the catalog's region"
+        )
         on_model = ((order, softened(finding, unknown)) for order, finding in self._on_model)
         findings = most_severe_first([*on_model, *run_checks(scope), *self.on_nodes])
-        return report_of(scope, findings, self._memo(usage_of, view), cost)
+        templates: tuple[NodeTemplate, ...] = ()
+        if view.is_learnt_group:
+            templates = with_earlier(self._memo(node_templates, view.nodes), view.pool.node_templates)
+        return report_of(scope, findings, self._memo(usage_of, view), cost, templates)

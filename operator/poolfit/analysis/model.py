@@ -74,9 +74,9 @@ class PoolAnalyzer:
         self._by_type: dict[str, Memo] = {}
 
     def model(self, view: PoolView) -> PoolModel:
-        memo, inputs = self._memo, view.inputs
-        pool = memo(resolve_pool, inputs, view.nodes, view.regions, view.zones, view.kubernetes_version)
-        observed = memo(observe_nodes, inputs, view.nodes, view.daemons)
+        memo, inputs, nodes = self._memo, view.inputs, view.telling_nodes
+        pool = memo(resolve_pool, inputs, nodes, view.regions, view.zones, view.kubernetes_version)
+        observed = memo(observe_nodes, inputs, nodes, view.daemons)
         fitter = memo(TypeFitter, memo(match_types, pool), observed.daemons, observed.statics)
         self._by_type = {name: self._by_type.get(name) or Memo() for name in observed.types}
         running = (self._by_type[name](fit_observed, fitter, seen) for name, seen in observed.types.items())
@@ -103,7 +103,7 @@ def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeF
     counted = counted_daemons(fits)
     # The types that happen to run say nothing of those that the pool could launch.
     required = {} if pool.types.are_learnt else required_values(pool.requirements)
-    index, prices = TypeIndex(fits), matching.prices
+    index, prices = TypeIndex(fits, pool.types.well_known.offering_keys), matching.prices
     fitter = PodFitter(pool, type_fitter.placer, index, required)
     gaps = KarpenterGaps(fitter)
     return PoolModel(

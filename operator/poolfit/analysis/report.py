@@ -4,12 +4,26 @@ from poolfit.analysis.checks.base import PoolScope
 from poolfit.analysis.conditions import conditions_of, invalid_conditions, summarize
 from poolfit.analysis.pool.capacity import ESSENTIALS
 from poolfit.analysis.pool.cost import stranded
-from poolfit.api.v1alpha1.status import Cost, Finding, InstanceTypeCounts, PoolReport, Resolved, Usage
+from poolfit.api.v1alpha1.status import (
+    Cost,
+    Finding,
+    InstanceTypeCounts,
+    NodeTemplate,
+    PoolReport,
+    Resolved,
+    Usage,
+)
 from poolfit.cluster.view import InvalidView, PoolView
 from poolfit.quantities import ResourceList
 
 
-def report_of(scope: PoolScope, findings: tuple[Finding, ...], usage: Usage, cost: Cost | None) -> PoolReport:
+def report_of(
+    scope: PoolScope,
+    findings: tuple[Finding, ...],
+    usage: Usage,
+    cost: Cost | None,
+    templates: tuple[NodeTemplate, ...],
+) -> PoolReport:
     view, model, pool = scope.view, scope.model, scope.model.pool
     counts = InstanceTypeCounts(matching=len(model.rows), usable=model.index.usable.bit_count())
     return PoolReport(
@@ -31,6 +45,7 @@ def report_of(scope: PoolScope, findings: tuple[Finding, ...], usage: Usage, cos
         limits=scope.headroom.status,
         usage=usage,
         cost=cost,
+        node_templates=templates or None,
         findings=findings,
     )
 

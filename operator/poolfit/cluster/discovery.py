@@ -23,11 +23,11 @@ class DiscoveryPlan:
     missing: list[dict[str, Any]]
     """Manifests of the pools to create."""
     obsolete: list[Pool]
-    """Generated pools whose source is gone, or that a user's pool now covers."""
+    """Generated pools whose Karpenter pool is gone, or that a user's pool now covers."""
 
 
 def group_of(node: Node) -> Group | None:
-    if labels.NODEPOOL in node.labels:
+    if labels.NODEPOOL in node.labels or node.virtual:
         return None
     return next(((key, node.labels[key]) for key in NODE_GROUP_LABELS if node.labels.get(key)), None)
 
@@ -36,6 +36,8 @@ def plan_discovery(
     pools: Mapping[str, Pool], karpenter_pools: Collection[str], groups: Collection[Group]
 ) -> DiscoveryPlan:
     sources = {(labels.NODEPOOL, name) for name in karpenter_pools} | set(groups)
+    # No Node shows whether a node group is gone or only at zero.
+    sources |= {s for pool in pools.values() if pool.generated and not pool.follows for s in _covers(pool)}
     uncovered = sources - {
         source for pool in pools.values() if not pool.generated for source in _covers(pool)
     }
@@ -43,7 +45,7 @@ def plan_discovery(
     for _, pool in sorted(pools.items()):
         if pool.generated:
             covered = set(_covers(pool))
-            # An edited pool goes only with its Karpenter pool. A node group may just be scaled to zero.
+            # An edited pool goes only with its Karpenter pool.
             is_orphan = pool.follows and not covered & sources
             if is_orphan or (not covered & uncovered and any(_is_unedited(pool, s) for s in covered)):
                 obsolete.append(pool)

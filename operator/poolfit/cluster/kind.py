@@ -52,13 +52,18 @@ class Kind(Generic[Record]):
     """From a manifest's record and the stored one that it replaces, what the cluster would then hold."""
     alias: str | None = None
     short_name: str | None = None
+    older_versions: tuple[str, ...] = ()
+    """Of its group. Files may have these too."""
+    only_name: str | None = None
+    """Objects by any other name are not read, and the role need not allow them."""
     field_selector: str | None = None
     label_selector: str | None = None
 
     @property
     def selectors(self) -> dict[str, object]:
         """For the query of each list and watch."""
-        given = {"fieldSelector": self.field_selector, "labelSelector": self.label_selector}
+        by_name = self.only_name and f"metadata.name={self.only_name}"
+        given = {"fieldSelector": by_name or self.field_selector, "labelSelector": self.label_selector}
         return {name: selector for name, selector in given.items() if selector}
 
     @property
@@ -94,6 +99,9 @@ class Kind(Generic[Record]):
     def can_do_without(self, status: int | None) -> bool:
         """Whether a read that failed with this status is no reason to stop."""
         return self.dispensable and status == HTTPStatus.FORBIDDEN
+
+    def is_read_from(self, api_version: object) -> bool:
+        return api_version in (self.api_version, *(f"{self.group}/{older}" for older in self.older_versions))
 
     def key(self, namespace: object, name: str) -> str:
         return f"{namespace or 'default'}/{name}" if self.namespaced else name

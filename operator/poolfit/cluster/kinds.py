@@ -9,6 +9,7 @@ from poolfit.api.v1alpha1.crd import CATALOG_PLURAL, PLURAL
 from poolfit.api.v1alpha1.snapshot import keep
 from poolfit.cluster.kind import Kind, ReadContext, Record
 from poolfit.cluster.owner_kinds import owner_kind, well_known_owner
+from poolfit.cluster.records import autoscaler
 from poolfit.cluster.records import snapshot_fields as fields
 from poolfit.cluster.records.budgets import BUDGET_FIELDS, read_budget
 from poolfit.cluster.records.catalogs import read_catalog
@@ -45,7 +46,9 @@ def _node_class(described: NodeClassKind) -> Kind[NodeClass]:
         described.plural,
         read=_alone(described.read),
         snapshot_fields=described.snapshot_fields,
+        older_versions=described.older_versions,
         optional=True,
+        dispensable=not described.is_required,
         fault_is_reported=True,
         applied_over=NodeClass.applied_over,
     )
@@ -211,6 +214,17 @@ BUDGET = Kind(
     namespaced=True,
     dispensable=True,
 )
+AUTOSCALER_STATUS = Kind(
+    "v1",
+    "ConfigMap",
+    "configmaps",
+    only_name=autoscaler.STATUS_NAME,
+    read=_alone(autoscaler.read_groups_at_zero),
+    snapshot_fields=autoscaler.STATUS_FIELDS,
+    namespaced=True,
+    prunable=False,
+    dispensable=True,
+)
 POD = Kind(
     "v1",
     "Pod",
@@ -259,6 +273,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     NODE,
     VOLUME,
     *ON_PLACEMENT,
+    AUTOSCALER_STATUS,
     POD,
 )
 

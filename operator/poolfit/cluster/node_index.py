@@ -45,6 +45,10 @@ class WaitingDaemon:
     free: ResourceList
 
 
+def _belongs(node: Node, selector: Clause) -> bool:
+    return not node.virtual and satisfies(node.labels, selector)
+
+
 class NodeIndex:
     """The Nodes by pool. Pods are counted by node name, as one can arrive before its Node or outlive it."""
 
@@ -86,7 +90,7 @@ class NodeIndex:
         if previous := swap(self._nodes, name, node):
             self._count_node(name, previous, self._pools_of_node.pop(name), -1)
         if node:
-            pools = {pool for pool, selector in self._selectors.items() if satisfies(node.labels, selector)}
+            pools = {pool for pool, selector in self._selectors.items() if _belongs(node, selector)}
             self._pools_of_node[name] = pools
             self._count_node(name, node, pools, 1)
 
@@ -98,7 +102,7 @@ class NodeIndex:
         swap(self._totals, pool, None if selector is None else PoolTotals())
         for name, node in self._nodes.items():
             self._pools_of_node[name].discard(pool)
-            if selector is not None and satisfies(node.labels, selector):
+            if selector is not None and _belongs(node, selector):
                 self._pools_of_node[name].add(pool)
                 self._totals[pool].count_node(node, self._loads.get(name), 1)
 

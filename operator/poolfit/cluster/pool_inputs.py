@@ -15,6 +15,7 @@ from poolfit.instances.prices import PriceList
 from poolfit.instances.types import Catalog
 from poolfit.pods.policies import Policies
 from poolfit.providers.node_class import NodeClass
+from poolfit.providers.registry import provider_of_class
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.requirements import Requirements
@@ -36,6 +37,8 @@ class PoolInputs:
     node_class_fault: str | None
     """Why the class that it names cannot be read, if it exists."""
     catalog: Catalog | None
+    catalogs: Mapping[str, Catalog] = field(default_factory=dict)
+    """All that there are, for a pool that states no source."""
     networks: Mapping[str, PodNetwork]
     live_prices: PriceList | str | None
     is_complete: bool
@@ -128,12 +131,14 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
         node_class=node_class,
         node_class_fault=fault,
         catalog=_referred(cluster, "spec.catalog.name", INSTANCE_CATALOG, catalog) if catalog else None,
+        catalogs={} if spec.catalog.source else dict(cluster.records(INSTANCE_CATALOG)),
         networks=cluster.networks(),
         live_prices=cluster.live_prices,
         is_complete=not cluster.policies.partial,
         unready=unready,
     )
-    if not inputs.is_karpenters:
+    provider = provider_of_class(reference)
+    if not inputs.is_karpenters or (provider and provider.is_managed):
         return inputs
     settings = cluster.karpenter_settings()
     if node_class and settings.is_off(RESERVED_CAPACITY):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from poolfit.api.v1alpha1.node_pool import Template
 from poolfit.cluster.records.pools import KarpenterPool, Pool
 from poolfit.providers.node_class import NodeClass
-from poolfit.providers.registry import CATALOGS, LABELS
+from poolfit.providers.registry import CATALOGS, LABELS, PROVIDERS
 from poolfit.scheduling import labels
 from poolfit.schema import suggestion
 
@@ -23,9 +23,9 @@ class RegionHints:
 
 
 def checked_region(name: str) -> str:
-    """Raises ValueError unless a bundled catalog has the region."""
+    """Raises ValueError unless some provider has such a region."""
     known = sorted(region for catalog in CATALOGS.values() for region in catalog.regions())
-    if name not in known:
+    if not any(provider.has_region(name) for provider in PROVIDERS):
         hint = suggestion(name, known) or f"; there are {', '.join(known)}"
         raise ValueError(f"the catalog has no region {name!r}{hint}")
     return name

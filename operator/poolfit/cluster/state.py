@@ -13,6 +13,7 @@ from poolfit.cluster.discovery import DiscoveryPlan, plan_discovery
 from poolfit.cluster.drift import Drift
 from poolfit.cluster.kind import Kind, ReadContext, Record
 from poolfit.cluster.kinds import (
+    AUTOSCALER_STATUS,
     BUDGET,
     DAEMON_SET,
     DEPLOYMENT,
@@ -230,6 +231,7 @@ class ClusterState:
             namespaces=dict(self.records(NAMESPACE)) if with_usage else {},
             priority_classes=dict(self.records(PRIORITY_CLASS)),
             budgets=dict(self.records(BUDGET)) if with_usage else {},
+            groups_at_zero=tuple(sorted(set[str]().union(*self.records(AUTOSCALER_STATUS).values()))),
             is_complete=not self.policies.partial,
             unseen=tuple(kind.title for kind in ON_PLACEMENT if kind in self.refused),
             has_old_snapshot=self.has_old_snapshot,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from poolfit.cluster.claims import FreeAttachments
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
+from poolfit.cluster.node_templates import as_nodes
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.budgets import Budget
 from poolfit.cluster.records.pod_requirements import WorkloadShape
@@ -16,6 +17,7 @@ from poolfit.cluster.regions import RegionHints
 from poolfit.cluster.totals import PoolTotals
 from poolfit.pods.versions import Rules
 from poolfit.quantities import ResourceList
+from poolfit.scheduling.affinity import satisfies
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import FieldError
 
@@ -47,6 +49,18 @@ class PoolView:
     kubernetes_version: str
 
     @property
+    def is_learnt_group(self) -> bool:
+        return self.inputs.spec.catalog.source == "Nodes" and not self.inputs.is_karpenters
+
+    @property
+    def telling_nodes(self) -> tuple[NodeState, ...]:
+        """Its Nodes, or those that a node group had before it went to zero."""
+        if self.nodes or not self.is_learnt_group:
+            return self.nodes
+        every, selector = as_nodes(self.pool.node_templates), self.inputs.selector
+        return tuple(state for state in every if satisfies(state.node.labels, selector))
+
+    @property
     def remaining_limits(self) -> ResourceList:
         limits = self.inputs.launch.limits
         return ResourceList(
@@ -70,6 +84,8 @@ class ClusterView:
     namespaces: Mapping[str, ObjectLabels]
     priority_classes: Mapping[str, PriorityClass]
     budgets: Mapping[str, Budget]
+    groups_at_zero: tuple[str, ...]
+    """By the names that cluster-autoscaler has for them."""
     is_complete: bool
     """Whether it is a whole cluster, and not only what some files held."""
     unseen: tuple[str, ...]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec
 from poolfit.api.v1alpha1.snapshot import FieldRule
@@ -15,9 +15,9 @@ from poolfit.instances.types import InstanceType, OfferedType
 from poolfit.providers.node_class import HashAnnotations, NodeClass, Objection
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import Clause
-from poolfit.scheduling.taints import Taint
 from poolfit.scheduling.labels import CAPACITY_TYPE, ON_DEMAND, WellKnownLabels
 from poolfit.scheduling.requirements import Requirements
+from poolfit.scheduling.taints import Taint
 from poolfit.schema import Manifest
 from poolfit.variables import Parsers, Variables
 
@@ -49,6 +49,7 @@ class NodeClassKind:
     hash: HashAnnotations
     disk_field: str
     """The one that sizes a node's storage."""
+    has_instance_store_policy: bool = False
     older_versions: tuple[str, ...] = ()
     """Files may have these too."""
     has_subnets: bool = False

@@ -1,7 +1,7 @@
 """The providers, and what all of them together know. Other packages reach a cloud only through this."""
 
 from collections.abc import Collection, Mapping
-from functools import cache, reduce
+from functools import reduce
 from itertools import chain
 from operator import or_
 
@@ -9,14 +9,15 @@ from poolfit.api.v1alpha1.node_pool import NodeClassRef
 from poolfit.instances.kubelet_formats import FORMATS
 from poolfit.instances.profiles import NO_PROFILE, Profile
 from poolfit.instances.types import OfferedType
+from poolfit.providers.aws.auto.provider import AutoMode
 from poolfit.providers.aws.provider import Aws
 from poolfit.providers.azure.provider import Azure
 from poolfit.providers.gcp.provider import Gcp
 from poolfit.providers.protocol import Provider, VirtualNodes
-from poolfit.providers.aws.auto.provider import AutoMode
-from poolfit.scheduling.labels import WellKnownLabels
 from poolfit.quantities import CORE_RESOURCES
 from poolfit.scheduling import labels
+from poolfit.scheduling.labels import WellKnownLabels
+
 
 class _Unknown(Provider):
     """That of a node class which no provider reads. Only Nodes and a user's catalog say anything of it."""
@@ -76,7 +77,6 @@ def _is_told_by(provider: Provider, keys: Collection[str]) -> bool:
     return provider.node_group is not None and provider.node_group.key in keys
 
 
-@cache
 def labels_of(provider: Provider) -> WellKnownLabels:
     """Those of a pool of the provider's own types."""
     return LABELS | provider.labels

@@ -32,7 +32,9 @@ class Term(Model):
         keyed += [(NODE_NAME, expression) for expression in self.match_fields]
         if not keyed or not all(expression.is_well_formed for _, expression in keyed):
             return None
-        return tuple(Requirement.of(key, e.operator, known.normalized_values(e.key, e.values)) for key, e in keyed)
+        return tuple(
+            Requirement.of(key, e.operator, known.normalized_values(e.key, e.values)) for key, e in keyed
+        )
 
 
 class NodeSelector(Model):
@@ -101,7 +103,10 @@ def karpenter_terms(
 
 
 def label_requirements(wanted: Mapping[str, str], known: WellKnownLabels) -> Clause:
-    return tuple(Requirement.of(known.normalized(key), "In", known.normalized_values(key, [value])) for key, value in wanted.items())
+    return tuple(
+        Requirement.of(known.normalized(key), "In", known.normalized_values(key, [value]))
+        for key, value in wanted.items()
+    )
 
 
 def satisfies(node_labels: Mapping[str, str], clause: Clause) -> bool:

@@ -76,7 +76,9 @@ class WellKnownLabels:
     @property
     def spellings(self) -> "WellKnownLabels":
         """The part that holds for any pool, whoever launches it."""
-        return WellKnownLabels(naming_keys=self.naming_keys, aliases=self.aliases, value_aliases=self.value_aliases)
+        return WellKnownLabels(
+            naming_keys=self.naming_keys, aliases=self.aliases, value_aliases=self.value_aliases
+        )
 
     def is_restricted(self, key: str) -> bool:
         """Whether Karpenter forbids a pool to set or require this key."""

@@ -11,7 +11,7 @@ from poolfit.api.v1alpha1.snapshot import SNAPSHOT, SnapshotHeader, unfilled_of
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import NAMESPACE, WATCHED
 from poolfit.pods.versions import rules_for
-from poolfit.schema import Document, parse, suggestion
+from poolfit.schema import Document, field_at, parse, suggestion
 from poolfit.sources.label_keys import mark, metadata_of
 from poolfit.sources.manifests import is_snapshot, manifests_in
 from poolfit.sources.owners import as_owner
@@ -106,6 +106,8 @@ class _Collector:
         kind, api_version = manifest.get("kind"), manifest.get("apiVersion")
         candidates, group = self._by_kind.get(_folded(kind), []), str(api_version).rpartition("/")[0]
         descriptor = min(candidates, key=lambda candidate: candidate.group != group, default=None)
+        if descriptor and descriptor.only_name not in (None, field_at(manifest, "metadata", "name")):
+            return
         if descriptor is None:
             if kind is None and {"apiVersion", "metadata", "spec"} <= manifest.keys():
                 self._refuse(source, None, "kind", "is required")
@@ -113,9 +115,9 @@ class _Collector:
                 self._refuse(
                     source, str(kind), "kind", f"poolfit has no such kind{suggestion(str(kind), _OWN_KINDS)}"
                 )
-        elif api_version == descriptor.api_version and kind != descriptor.kind:
+        elif descriptor.is_read_from(api_version) and kind != descriptor.kind:
             self._refuse(source, str(kind), "kind", f"must be spelt {descriptor.kind}")
-        elif api_version == descriptor.api_version:
+        elif descriptor.is_read_from(api_version):
             self._add(source, descriptor, manifest)
         elif isinstance(api_version, str) and _is_foreign(api_version, descriptor):
             self.foreign[api_version, descriptor.kind] += 1

@@ -107,7 +107,10 @@ def _with_running_pods(state: ClusterState) -> ClusterView:
     """Pods that run must be able to start again, so each counts as a template."""
     view = state.view(with_usage=True)
     running = {
-        s.workload for usage in view.usage or () for s in usage.shapes if s.workload and not s.is_outdated
+        s.workload
+        for usage in view.usage or ()
+        for s in usage.shapes
+        if s.workload and not (s.is_outdated or usage.state.node.virtual)
     }
     return replace(view, templates=(*view.templates, *map(WorkloadTemplate, running)))
 

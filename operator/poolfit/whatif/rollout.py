@@ -65,7 +65,7 @@ def _size_and_placement(daemon: Daemon | None) -> object:
 
 
 def _lands(daemon: Daemon | None, name: str, node: Node) -> bool:
-    if daemon is None or not tolerated(filter(is_lasting, node.taints), daemon.tolerations):
+    if daemon is None or node.virtual or not tolerated(filter(is_lasting, node.taints), daemon.tolerations):
         return False
     return any(satisfies({**node.labels, NODE_NAME: name}, clause) for clause in daemon.clauses)
 

@@ -53,7 +53,7 @@ def test_each_source_gets_one_pool_and_then_nothing_is_left_to_do():
     assert pools["web"]["spec"] == {"karpenterNodePoolRef": {"name": "web"}}
     assert pools["web-eks"]["spec"] == {"nodeSelector": {"matchLabels": EKS}, "catalog": {"source": "Nodes"}}
     assert (missing(*sources, *pools.values()), obsolete(*sources, *pools.values())) == ({}, [])
-    assert obsolete(*pools.values()) == sorted(pools)
+    assert obsolete(*pools.values()) == ["web"]  # a group may only be at zero
 
 
 def test_a_users_pool_is_never_touched_and_can_stand_in_for_a_generated_one():
@@ -67,10 +67,10 @@ def test_a_users_pool_is_never_touched_and_can_stand_in_for_a_generated_one():
 
 def test_what_a_user_has_made_of_a_generated_pool():
     following, group = missing(karpenter_pool())["general"], missing(ready_node(group=GKE))["web"]
-    assert obsolete(group) == ["web"]
+    assert obsolete(group, pool(name="mine", nodeSelector={"matchLabels": GKE})) == ["web"]
     for manifest in (following, group):
         manifest["spec"]["limits"] = {"cpu": "10"}
-    assert obsolete(following, group) == ["general"]  # the group may only be scaled to zero
+    assert obsolete(following, group) == ["general"]
     assert obsolete(following, karpenter_pool(), follower() | {"metadata": {"name": "mine"}}) == []
     assert obsolete(following | {"spec": {"template": {}}}) == []
 

@@ -174,7 +174,7 @@ def on_other_cloud(profile, capacity, *, name="machine", version="1.34", **kubel
     [
         ("GKE", 4, "16Gi", {}, {"cpu": "3920m", "memory": f"{16384 - 2663 - 100}Mi", "pods": "110"}),
         ("GKE", 1, "900Mi", {}, {"cpu": "940m", "memory": "545Mi"}),
-        ("GKE", 2, "4Gi", {"name": "e2-medium"}, {"cpu": "940m", "ephemeral-storage": str(49 * 2**30 - 160)}),
+        ("GKE", 2, "4Gi", {"name": "e2-medium"}, {"cpu": "940m", "ephemeral-storage": "47060071478"}),
         ("AKS", 8, "32Gi", {"maxPods": 30}, {"cpu": "7820m", "memory": f"{32768 - 650 - 100}Mi"}),
         ("AKS", 2, "4Gi", {}, {"cpu": "1900m", "memory": f"{4096 - 1024 - 100}Mi"}),
         ("AKS", 64, "8Gi", {"version": "1.28"}, {"cpu": "63260m", "memory": f"{8192 - 1843 - 750}Mi"}),
@@ -261,9 +261,7 @@ def test_real_nodes_given_their_capacity(reference_data):
                 Quantity(amount).milli_value,
                 abs((Quantity(ours[resource]) - Quantity(amount)).milli_value),
             )
-            if profile != "GKE":
+            if profile != "GKE" or resource != "memory":
                 assert error == 0, (name, resource)
-            elif (
-                resource != "ephemeral-storage"
-            ):  # that follows the boot disk's size, which a Node does not show
+            else:
                 assert error <= real / 1000, (name, resource)

@@ -40,21 +40,21 @@ def group(labels):
     ("manifests", "expected"),
     [
         ([follower(catalog={"source": "Nodes"}), karpenter_pool(), ready_node(labels=GKE)], "Aws"),
-        ([pool(), ready_node(labels=GKE)], "Aws"),
+        ([pool(catalog={"source": "EC2"}), ready_node(labels=GKE)], "Aws"),
         (
             [pool(catalog={"source": "InstanceCatalog", "name": "metal"}), EC2_TYPES, ready_node(labels=GKE)],
             "Aws",
         ),
-        ([group(GKE), ready_node(group=GKE)], "Gcp"),
-        ([group(AKS), ready_node(group=AKS)], "Azure"),
-        ([group(AKS)], "Aws"),
+        ([pool(), ready_node(labels=GKE)], "Gcp"),
+        ([group(AKS)], "Azure"),
+        ([pool()], "Aws"),
     ],
     ids=[
         "by its class",
         "by its bundled catalog",
         "by its own catalog",
         "by GKE's Nodes",
-        "by AKS's Nodes",
+        "by AKS's label",
         "by default",
     ],
 )

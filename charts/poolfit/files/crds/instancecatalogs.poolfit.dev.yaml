@@ -117,6 +117,52 @@ spec:
                       - networkInterfaces
                       - addressesPerInterface
                       type: object
+                    azure:
+                      description: Marks an Azure size, whose memory is as advertised and which gets Karpenter's labels for
+                        it.
+                      properties:
+                        premiumIO:
+                          description: Whether it supports premium storage.
+                          type: boolean
+                        acceleratedNetworking:
+                          description: Whether it supports accelerated networking.
+                          type: boolean
+                        encryptionAtHost:
+                          description: Whether it supports encryption at host.
+                          type: boolean
+                        ephemeralOSDiskGB:
+                          description: The largest ephemeral OS disk, in decimal GB.
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        ultraSSDZones:
+                          description: The zones in which it can have ultra disks.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 16
+                          type: array
+                      type: object
+                    gce:
+                      description: Marks a Compute Engine type, whose memory is as advertised and which gets Karpenter's labels
+                        for it.
+                      properties:
+                        accelerators:
+                          description: The kinds that are built in, such as nvidia-l4.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 64
+                          type: array
+                        localSSDGiB:
+                          description: The size of each local SSD that comes with it.
+                          items:
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                          maxItems: 255
+                          type: array
+                      type: object
                   required:
                   - name
                   - capacity
@@ -127,6 +173,10 @@ spec:
                 pattern: ^2[0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$
                 type: string
                 description: The day on which the prices held, as YYYY-MM-DD.
+              region:
+                maxLength: 63
+                type: string
+                description: The one that it lists. Of several catalogs for Azure or GCP, a pool uses that of its own region.
             required:
             - instanceTypes
             type: object

@@ -5,13 +5,15 @@ from typing import TypeVar
 
 from poolfit.analysis.checks.base import ClusterScope, PoolScope, check
 from poolfit.analysis.model import PoolModel
+from poolfit.analysis.pool.imported import import_command
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import listed
 from poolfit.api.config import FILE_NAME
+from poolfit.api.v1alpha1.node_pool import NodeClassRef
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
-from poolfit.providers.registry import LABELS, provider_of_class
+from poolfit.providers.registry import provider_of_class
 from poolfit.scheduling import labels
 
 ASSUMPTION_MADE = "AssumptionMade"
@@ -27,21 +29,29 @@ def assumed(
 
 @check(PoolModel, ASSUMPTION_MADE, order=100)
 def assumptions(model: PoolModel) -> Iterator[Finding]:
-    yield from _on_catalog(model.subject, model.pool)
+    yield from _on_catalog(model.subject, model.inputs, model.pool)
+    yield from _on_provider(model)
     yield from on_nodes(model.subject, model.inputs, model.pool)
     yield from _on_daemons(model.daemons)
 
 
-def _on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
+def _on_catalog(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[Finding]:
     types = pool.types
     if types.are_learnt:
-        if any(requirement.min_values for requirement in pool.requirements.values()):
+        has_min_values = any(requirement.min_values for requirement in pool.requirements.values())
+        if not inputs.spec.catalog.source and (command := import_command(pool.provider, types.region)):
+            effect = "only the types that run are known" + ", and minValues is not judged" * has_min_values
+            message = f"There is no catalog for this cloud, so {effect}. Import one: {command}."
+            yield assumed(subject, message, "catalog", Severity.WARNING if has_min_values else Severity.INFO)
+        elif has_min_values:
             yield assumed(
                 subject,
                 "minValues is not judged, because only the types that run are known. Set "
                 "spec.catalog.source to a catalog.",
             )
         return
+    if types.catalog_doubt:
+        yield assumed(subject, types.catalog_doubt, labels.REGION)
     if types.guessed_region:
         message = (
             f"No Node, subnet or requirement settles the region, so {types.region} is used. "
@@ -67,11 +77,37 @@ def _on_catalog(subject: str, pool: ResolvedPool) -> Iterator[Finding]:
         )
         yield assumed(subject, message, labels.INSTANCE_TYPE)
     for key in sorted(pool.requirements.keys() - types.keys - types.reservation_keys):
-        if key in LABELS.unmodelled_keys or LABELS.is_restricted(key):
+        if key in types.well_known.unmodelled_keys or types.well_known.is_restricted(key):
             message = (
                 f"The catalog holds nothing on {key}, so every type is taken to meet the requirement on it."
             )
             yield assumed(subject, message, key)
+
+
+def _on_provider(model: PoolModel) -> Iterator[Finding]:
+    pool, doubted = model.pool, model.pool.types.doubted
+    if names := [fit.row.instance_type for fit in model.fits if fit.row.instance_type in doubted]:
+        message = (
+            f"{listed(names, most=3)} may be newer than poolfit's data, and are taken to be launched, "
+            f"though {doubted[names[0]]}. Rule them out in the requirements if they are not."
+        )
+        yield assumed(model.subject, message, "types")
+    is_open = model.inputs.is_karpenters and not pool.types.are_learnt and pool.node_settings.max_pods is None
+    if (
+        is_open
+        and pool.provider.assumed_max_pods
+        and any(pool.provider.is_own_type(fit.offered.instance_type) for fit in model.fits)
+    ):
+        yield assumed(model.subject, pool.provider.assumed_max_pods, "maxPods")
+
+
+@check(PoolScope, ASSUMPTION_MADE, order=102)
+def group_at_zero(scope: PoolScope) -> Iterator[Finding]:
+    view = scope.view
+    if view.is_learnt_group and view.pool.generated and not view.nodes:
+        effect = "those that it had stand in" if scope.model.fits else "nothing is known of its nodes"
+        message = f"The node group has no Node, so it is taken to be at zero, and {effect}."
+        yield assumed(scope.model.subject, f"{message} Delete this NodePool if the group is gone.", "nodes")
 
 
 def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[Finding]:
@@ -82,7 +118,7 @@ def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[F
         return
     title = reference.title
     if node_class is None:
-        yield _unresolved_class(title, inputs, pool, is_known_kind=bool(provider_of_class(reference)))
+        yield _unresolved_class(inputs, pool, reference)
         return
     if node_class.unread:
         unread = "; ".join(f"{error.field} {error.message}" for error in node_class.unread)
@@ -103,7 +139,7 @@ def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[F
             f"{title}, so that has no effect. Set it under spec.kubelet, or remove it."
         )
         yield assumed(title, message, "spec.kubelet")
-    if not node_class.zones:
+    if not node_class.zones and pool.provider.node_class and pool.provider.node_class.has_subnets:
         message = (
             f"{title} has no status.subnets, so every zone is taken to have a subnet. "
             "Read it from the cluster, or name the zones in the requirements."
@@ -111,7 +147,10 @@ def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[F
         yield assumed(title, message, labels.ZONE)
 
 
-def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_known_kind: bool) -> Finding:
+def _unresolved_class(inputs: PoolInputs, pool: ResolvedPool, reference: NodeClassRef) -> Finding:
+    title, provider = reference.title, provider_of_class(reference)
+    is_known_kind = provider is not None
+    is_built_in = bool(provider and provider.node_class and reference.name in provider.node_class.built_in)
     if not is_known_kind:
         cause = "belongs to another provider"
     elif inputs.node_class_fault:
@@ -125,7 +164,8 @@ def _unresolved_class(title: str, inputs: PoolInputs, pool: ResolvedPool, *, is_
     )
     # No alarm once the user has described the nodes.
     spec = inputs.spec
-    is_described = spec.template or spec.node.profile or spec.catalog.source
+    is_usual = is_built_in and not inputs.node_class_fault
+    is_described = spec.template or spec.node.profile or spec.catalog.source or is_usual
     remedy = (
         ""
         if is_described

@@ -19,10 +19,10 @@ TYPES_UNUSABLE = "InstanceTypesUnusable"
 
 @check(PoolModel, NO_USABLE_TYPES, condition=DAEMON_SETS_FIT, order=10)
 def nothing_matches(model: PoolModel) -> Iterator[Finding]:
-    types = model.pool.types
+    types, spec = model.pool.types, model.inputs.spec
     # Learnt types can miss the requirements only if there are both.
     if not model.fits and (
-        not types.are_learnt or (model.inputs.spec.template and (types.all or types.excluded))
+        not types.are_learnt or (spec.template and spec.catalog.source and (types.all or types.excluded))
     ):
         message = f"No instance type in {types.title} meets the requirements: {dead_end(model.pool)}."
         yield _none_usable(model, message)

@@ -9,6 +9,7 @@ from poolfit.analysis.verdict.engine import Urgency
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause
+from poolfit.quantities import STORAGE
 
 LAUNCH_LOOP_RISK = "LaunchLoopRisk"
 
@@ -37,6 +38,9 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
     elif wide:
         gap, lead, severity = wide[0], "", Severity.WARNING
         names, believed = list(gap.wrong_in), gap.believed
+        # A provider that overlooks the filesystem does so in every pool, and no setting mends that.
+        if scope.model.pool.node_settings.profile.filesystem and all(w.wrong_in == (STORAGE,) for w in wide):
+            return
     else:
         return
     spans = " or ".join(

@@ -14,7 +14,6 @@ from poolfit.analysis.regions import guess_note, regions_where
 from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Finding, MinValuesRow, Severity
 from poolfit.instances.types import values_of
-from poolfit.providers.registry import LABELS
 
 MIN_VALUES_UNSATISFIED = "MinValuesUnsatisfied"
 MIN_VALUES_LOST_TO_TRUNCATION = "MinValuesLostToTruncation"
@@ -65,7 +64,9 @@ def _causes_of_loss(row: MinValuesRow, pool: ResolvedPool, fits: Sequence[TypeFi
     known = values_of(row.key, offered_types)
     on_type = pool.requirements.restricted_to(pool.types.type_keys)
     allowed = [offered for offered in offered_types if on_type.allow(offered.instance_type.labels)]
-    unoffered = unmatched & (known if row.key in LABELS.offering_keys else values_of(row.key, allowed))
+    unoffered = unmatched & (
+        known if row.key in pool.types.well_known.offering_keys else values_of(row.key, allowed)
+    )
     if unmatched - known:
         yield f"There is no {listed(sorted(unmatched - known))} in {pool.types.title}"
     if unmatched & known - unoffered:

@@ -8,9 +8,9 @@ from poolfit.analysis.fit.launch import Launch
 from poolfit.analysis.fit.min_values_causes import why_broken
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Need, Urgency
+from poolfit.analysis.verdict.missing_pools import wants_node_group
 from poolfit.analysis.verdict.outcome import Outcome
 from poolfit.analysis.verdict.refusal import Refusal, refusal_of
-from poolfit.analysis.verdict.unknowns import wants_node_group
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause, Verdict
 from poolfit.cluster.records.pod_requirements import PodRequirements

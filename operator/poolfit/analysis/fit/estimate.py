@@ -8,6 +8,7 @@ from fractions import Fraction
 from poolfit.analysis.fit.new_node import PodFit, PodFitter
 from poolfit.analysis.pool.bits import members
 from poolfit.analysis.pool.capacity import TypeFit
+from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import listed, readable
 from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
 from poolfit.cluster.records.pod_requirements import PodRequirements
@@ -37,7 +38,7 @@ def underestimate(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit) -> s
             f"{_lead(best[1], size)} Set its {MEMORY_OVERHEAD} to {Decimal(best[0]) / _STEPS}. That holds "
             "for all types, so check the smallest for a LaunchLoopRisk with --karpenter-setting first"
         )
-    return f"{_lead(holding[0], size)} {_remedy(holding[0], size)}" if holding else None
+    return f"{_lead(holding[0], size)} {_remedy(holding[0], size, fitter.pool)}" if holding else None
 
 
 def _surplus(fit: TypeFit) -> ResourceList:
@@ -82,7 +83,7 @@ def _lead(fit: TypeFit, size: ResourceList) -> str:
     return f"A real {fit.row.instance_type} would hold it, but Karpenter believes that it leaves {room}."
 
 
-def _remedy(fit: TypeFit, size: ResourceList) -> str:
+def _remedy(fit: TypeFit, size: ResourceList, pool: ResolvedPool) -> str:
     assert fit.karpenter_room is not None
     assert fit.karpenter_overhead is not None
     lacking = _lacking(fit.karpenter_room, size)
@@ -97,5 +98,8 @@ def _remedy(fit: TypeFit, size: ResourceList) -> str:
         return (
             f"It counts {names}, which would not land on this pod's node; split the pool by what they select"
         )
+    if (kind := pool.provider.node_class) and not kind.has_instance_store_policy:
+        larger = f"raise {kind.disk_field}" if STORAGE in lacking else "allow larger types"
+        return f"No setting corrects that; request less, or {larger}"
     fields = "instanceStorePolicy or blockDeviceMappings" if STORAGE in lacking else "kubelet"
     return f"It reads only the node class, so state what the node really has in its {fields}"

@@ -72,6 +72,8 @@ def _remedies(name: str, gap: KarpenterGap, pool: ResolvedPool, *, is_estimate: 
         yield f"Set {cni.trunking_variable} on {cni.name}."
     if overlay := next((overlay for overlay in pool.overlaid.applied if name in overlay.capacity), None):
         yield f"NodeOverlay/{overlay.name} promises that; lower it, or give the nodes what it says."
+    if name == STORAGE and pool.node_settings.profile.filesystem and (kind := pool.provider.node_class):
+        yield f"It takes the whole disk for the node's; request less, or raise {kind.disk_field}."
     if is_estimate:
         yield "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
     believed, expected = fit.match.believed, None if fit.row.source == "Observed" else fit.match.expected

@@ -24,7 +24,6 @@ from poolfit.api.verdict import Cause
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.karpenter import PREFERENCE_POLICY
 from poolfit.cluster.records.pod_requirements import PodRequirements
-from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause
 
@@ -234,9 +233,15 @@ class Launcher:
         if about := self.fitter.doubt(pod):
             return Doubt(Cause.SIZE, f"whether {about}, which the input does not show")
         pool = self.fitter.pool
-        unmodelled = LABELS.unmodelled_keys - pool.types.keys - pool.types.reservation_keys
+        unmodelled = pool.types.well_known.unmodelled_keys - pool.types.keys - pool.types.reservation_keys
         if key := next((r.key for r in launch.clause if r.key in unmodelled and not r.is_negative), None):
             return Doubt(Cause.SELECTOR, f"the label {key}, of which the catalog holds nothing")
+        doubted = pool.types.doubted
+        if doubted and all(map(doubted.__contains__, self.fitter.index.names(launch.fit.types))):
+            names = list(self.fitter.index.names(launch.fit.types))
+            return Doubt(
+                Cause.SELECTOR, f"whether {listed(names, most=3)} can be launched: {doubted[names[0]]}"
+            )
         if volume := next((volume for volume in pod.volumes if not volume.can_be_made), None):
             return Doubt(Cause.VOLUME, f"whether a new node gets a free volume of {volume.source}")
         return None

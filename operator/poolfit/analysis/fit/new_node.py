@@ -14,7 +14,6 @@ from poolfit.analysis.pool.bits import union
 from poolfit.analysis.pool.placement import Placer
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.cluster.records.pod_requirements import PodRequirements
-from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
@@ -75,7 +74,7 @@ class PodFitter:
         of_daemons = {r.key for daemon in placer.daemons for clause in daemon.clauses for r in clause}
         self.has_repelling_daemons = any(d.new_pod and d.new_pod.constraints for d in placer.daemons)
         self._custom_keys = (of_daemons & pool.requirements.keys()) - pool.types.keys
-        self._offering_keys = sorted(of_daemons & LABELS.offering_keys)
+        self._offering_keys = sorted(of_daemons & pool.types.well_known.offering_keys)
         self._selections: dict[Clause, Selection] = {}
         self._free: dict[frozenset[Requirement], FreeSpace] = {}
         self._by_shape: dict[object, WeakKeyDictionary[PodRequirements, Any]] = defaultdict(WeakKeyDictionary)
@@ -93,9 +92,11 @@ class PodFitter:
 
     def may_have_other_types(self, pod: PodRequirements) -> bool:
         """Whether a type that we do not know of could be launched for it."""
-        if not (self.pool.has_unknown_types and self.admits(pod)):
-            return False
-        return any(
+        return self.pool.has_unknown_types and self.may_suit(pod)
+
+    def may_suit(self, pod: PodRequirements) -> bool:
+        """By the pool's own taints and labels, whatever its types."""
+        return self.admits(pod) and any(
             all(known.overlaps(r) for r in c for known in self.label_requirements(r.key)) for c in pod.clauses
         )
 
@@ -175,7 +176,9 @@ class PodFitter:
 
     def refuses(self, clause: Clause) -> bool:
         """Whether it asks for a label, other than the catalog's, that no node of the pool would have."""
-        for key in {r.key for r in clause} - self.pool.types.keys - LABELS.unmodelled_keys:
+        for key in (
+            {r.key for r in clause} - self.pool.types.keys - self.pool.types.well_known.unmodelled_keys
+        ):
             asked = [r for r in clause if r.key == key]
             known = self._known.get(key, Requirement.of(key, "DoesNotExist"))
             left = reduce(and_, asked, known)

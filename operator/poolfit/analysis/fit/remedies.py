@@ -79,6 +79,8 @@ def resource_remedy(fitter: PodFitter, name: str, amount: int, applied: Clause) 
     cni, settings = fitter.pool.provider.cni, fitter.pool.node_settings
     among = [fits[position] for position in members(selected)]
     if name == STORAGE and not settings.raid0 and all(f.offered.instance_type.is_advertised for f in among):
+        if (kind := fitter.pool.provider.node_class) and not kind.has_instance_store_policy:
+            return f"Request less {name}, or raise {kind.disk_field} in the {kind.kind}"
         return _volume_remedy(among, replace(settings, raid0=True), amount)
     if cni and name == cni.trunk_resource and not some_have(name, 1):
         if fitter.pool.network.trunking is False:

@@ -12,7 +12,6 @@ from poolfit.analysis.pool.capacity import TypeFit, exhausted
 from poolfit.analysis.pool.placement import Placement
 from poolfit.cluster.daemons import Daemon
 from poolfit.instances.types import Offering
-from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.ports import HostPort, first_clash
 from poolfit.scheduling.requirements import Requirement
@@ -114,8 +113,9 @@ class FreeSpace:
 class TypeIndex:
     """A pool's matching types. Bit `n` of a set stands for `fits[n]`."""
 
-    def __init__(self, fits: Sequence[TypeFit]) -> None:
+    def __init__(self, fits: Sequence[TypeFit], offering_keys: frozenset[str]) -> None:
         self.fits = fits
+        self._offering_keys = offering_keys
         self.all = (1 << len(fits)) - 1
         self._by_label: dict[str, dict[str, int]] = {}
         self._as_sold: dict[str, dict[str, int]] = {}
@@ -168,7 +168,7 @@ class TypeIndex:
         return unlabelled | union(types for value, types in carriers.items() if requirement.allows(value))
 
     def by_value(self, key: str, offerings: Iterable[IndexedOffering]) -> Mapping[str, int]:
-        if key not in LABELS.offering_keys:
+        if key not in self._offering_keys:
             return self._labelled(key)
         values: dict[str, int] = defaultdict(int)
         for offering, types in offerings:
@@ -178,7 +178,7 @@ class TypeIndex:
 
     def as_sold(self, key: str) -> Mapping[str, int]:
         """As `by_value`, but also with the offerings that the pool rules out."""
-        if key not in LABELS.offering_keys:
+        if key not in self._offering_keys:
             return self._labelled(key)
         if key not in self._as_sold:
             alike: dict[int, int] = defaultdict(int)

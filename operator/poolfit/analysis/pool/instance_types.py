@@ -16,14 +16,15 @@ from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.regions import RegionHints
 from poolfit.instances.profiles import Profile
 from poolfit.instances.types import InstanceType, OfferedType, Offering, price_key
-from poolfit.providers.node_class import NodeClass
+from poolfit.providers.node_class import NodeClass, Objection
 from poolfit.providers.protocol import Provider, RegionalTypes
-from poolfit.providers.registry import CATALOGS, DEFAULT_CATALOG, LABELS, provider_of_class
+from poolfit.providers.registry import CATALOGS, LABELS, PROVIDERS, labels_of
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
+from poolfit.scheduling.labels import WellKnownLabels
 from poolfit.scheduling.requirements import Requirements
 
-FROM_NODES = "Nodes"
+FROM_NODES, _FROM_OBJECT = "Nodes", "InstanceCatalog"
 
 _DEFAULT_WINDOWS_BUILD = "10.0.20348"  # Windows Server 2022
 _NOT_ON_WINDOWS = "Windows needs amd64"
@@ -34,6 +35,7 @@ class InstanceTypes(RegionalTypes):
     """A pool's types, and where they came from."""
 
     source: str
+    well_known: WellKnownLabels
     type_keys: frozenset[str]
     """The labels that the type fixes: where it has no value for one, its nodes lack the label."""
     reservation_keys: frozenset[str] = frozenset()
@@ -44,15 +46,19 @@ class InstanceTypes(RegionalTypes):
     """Those types."""
     unjudged: Mapping[str, str] = field(default_factory=dict)
     """By name, a need of the node class that a type is only taken to meet."""
+    doubted: Mapping[str, str] = field(default_factory=dict)
+    """By name, why the provider may not launch a type, though that is not certain."""
+    catalog_doubt: str | None = None
+    """Why the catalog may be another region's, as a sentence."""
     label_notes: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def offering_keys(self) -> frozenset[str]:
-        return LABELS.offering_keys | self.reservation_keys
+        return self.well_known.offering_keys | self.reservation_keys
 
     @property
     def keys(self) -> frozenset[str]:
-        return self.type_keys | LABELS.offering_keys
+        return self.type_keys | self.well_known.offering_keys
 
     @property
     def are_learnt(self) -> bool:
@@ -92,12 +98,17 @@ class InstanceTypes(RegionalTypes):
         return f"rules out {'; and '.join(phrases)}" if phrases else None
 
 
-def source_of(inputs: PoolInputs) -> str:
+def source_of(inputs: PoolInputs, provider: Provider) -> str:
     if stated := inputs.spec.catalog.source:
         return stated
-    if provider := provider_of_class(inputs.class_ref):
-        return provider.catalog.source if provider.catalog else FROM_NODES
-    return FROM_NODES if inputs.follows and inputs.class_ref else DEFAULT_CATALOG
+    return _FROM_OBJECT if inputs.catalog else provider.catalog.source if provider.catalog else FROM_NODES
+
+
+def has_own_types(inputs: PoolInputs, provider: Provider) -> bool:
+    """Whether the provider knows more of them than a user's list says."""
+    listed = inputs.catalog.types if inputs.catalog else ()
+    is_listed = bool(listed) and all(provider.is_own_type(offered.instance_type) for offered in listed)
+    return is_listed or source_of(inputs, provider) in CATALOGS
 
 
 def region_of_pool(
@@ -106,26 +117,39 @@ def region_of_pool(
     requirements: Requirements,
     nodes: Iterable[NodeState],
     hints: RegionHints,
+    zones: frozenset[str],
 ) -> tuple[str | None, bool]:
     """As stated, else that of its subnets, its Nodes, the cluster's, its zones, or other pools' zones.
 
     Also whether that is a guess, as it is where the other pools name several regions.
     """
-    if stated := inputs.spec.catalog.region or hints.stated:
+    # One repository may hold several clouds' pools.
+    is_anothers = any(p.has_region(hints.stated or "") for p in PROVIDERS if p is not provider)
+    flagged = None if is_anothers and not provider.has_region(hints.stated or "") else hints.stated
+    if stated := inputs.spec.catalog.region or flagged:
         return stated, False
 
     def regions_of(zones: Iterable[str]) -> Counter[str]:
         return Counter(filter(None, map(provider.region_of, zones)))
 
+    is_bundled = source_of(inputs, provider) in CATALOGS
+    is_imported = bool(provider.listing_command(None))
     of_subnets = regions_of(name for name, _ in (inputs.node_class.zones if inputs.node_class else ()))
     of_nodes = Counter(filter(None, (state.node.labels.get(labels.REGION) for state in nodes)))
     # The zones of a user's own catalog may be named in any way.
-    keys = LABELS.zone_keys if source_of(inputs) in CATALOGS else LABELS.zone_keys - {labels.ZONE}
+    keys = LABELS.zone_keys if is_bundled or is_imported else LABELS.zone_keys - {labels.ZONE}
     required = Counter(requirements.named_values(labels.REGION))
     required += regions_of({zone for key in keys for zone in requirements.named_values(key)})
-    own = of_subnets or of_nodes or hints.of_nodes or required
-    counts = own or regions_of(hints.named.elements() if source_of(inputs) in CATALOGS else ())
-    return min(counts, key=lambda name: (-counts[name], name), default=None), not own and len(counts) > 1
+    own = (
+        of_subnets
+        or of_nodes
+        or hints.of_nodes
+        or regions_of(zones if is_bundled or is_imported else ())
+        or required
+    )
+    counts = own or regions_of(hints.named.elements() if is_bundled or is_imported else ())
+    is_guess = is_bundled and not own and len(counts) > 1
+    return min(counts, key=lambda name: (-counts[name], name), default=None), is_guess
 
 
 def catalog_types(
@@ -136,10 +160,13 @@ def catalog_types(
     zones: frozenset[str],
 ) -> InstanceTypes:
     """No type at all where they are to be learnt from Nodes. `zones` are those that have a Node."""
-    source, type_keys = source_of(inputs), LABELS.type_keys
+    source, node_class = source_of(inputs, provider), inputs.node_class
+    well_known = labels_of(provider) if has_own_types(inputs, provider) else LABELS
+    type_keys = well_known.type_keys
     if source in CATALOGS:
         offered = CATALOGS[source].offered(region, inputs.node_class, requirements, zones)
     else:
+        region = region or (inputs.catalog.region if inputs.catalog else None)
         named = zones | requirements.named_values(labels.ZONE)
         placed = (
             _in_region(inputs.catalog.types, provider, inputs.node_class, region, named)
@@ -147,13 +174,23 @@ def catalog_types(
             else ()
         )
         offered = RegionalTypes(region=region, all=tuple(placed))
-        type_keys = _keys_of(offered.all)
+        type_keys |= _keys_of(offered.all)
     found = {part.name: getattr(offered, part.name) for part in fields(offered)}
-    if node_class := inputs.node_class:
+    found["all"] = tuple(map(provider.as_launched, offered.all))
+    if node_class and node_class.labels and source != FROM_NODES:
+        found["all"] = tuple(_with_labels(offered_type, node_class.labels) for offered_type in found["all"])
+        type_keys = type_keys.union(node_class.labels)
+    if node_class:
         found["label_notes"] = dict(node_class.label_notes)
         # Types that are learnt have only the offerings that run.
         found["reservation_keys"] = frozenset() if source == FROM_NODES else node_class.reservation_keys
-    return InstanceTypes(source=source, type_keys=type_keys, **found)
+    return InstanceTypes(source=source, well_known=well_known, type_keys=type_keys, **found)
+
+
+def _with_labels(offered: OfferedType, fixed: Mapping[str, str | None]) -> OfferedType:
+    merged = {**offered.instance_type.labels, **fixed}
+    present = {key: value for key, value in merged.items() if value is not None}
+    return replace(offered, instance_type=replace(offered.instance_type, labels=present))
 
 
 def with_image_and_nodes(
@@ -174,21 +211,39 @@ def with_image_and_nodes(
         for offered in (known if profile.is_windows else ())
         if offered.instance_type.labels[labels.ARCH] != "amd64"
     }
-    # A type that runs exists, whatever the catalog says.
+    # A type that runs exists, whatever the catalog or a provider's list says.
     names = {UNLABELLED, *(offered.instance_type.name for offered in known)}
     unlisted = (_learnt(provider, name, same, types) for name, same in running.items() if name not in names)
     every = (*_sold_where_they_run(known, running), *unlisted)
-    return _launchable(replace(types, all=every), inputs.node_class, ruled_out)
+    types = replace(types, all=every)
+    launched = (
+        o.instance_type for o in known if inputs.is_karpenters and o.instance_type.name not in running
+    )
+    objections = {t.name: objection for t in launched if (objection := provider.left_out(t))}
+    doubted = {name: objection.reason for name, objection in objections.items() if not objection.is_certain}
+    wanted = _wanted(types, requirements, objections) if doubted else ()
+    ruled_out |= {name: objection.reason for name, objection in objections.items() if name not in wanted}
+    return _launchable(replace(types, doubted=doubted), inputs.node_class, ruled_out)
+
+
+def _wanted(
+    types: InstanceTypes, requirements: Requirements, objections: Mapping[str, Objection]
+) -> set[str]:
+    """The doubted types count only in a pool that names them, or has no others."""
+    matching = {offered.instance_type.name for offered in types.matching(requirements)}
+    if any(map(requirements.named_values, LABELS.naming_keys)) or matching <= objections.keys():
+        return {name for name in matching & objections.keys() if not objections[name].is_certain}
+    return set()
 
 
 def _launchable(
-    types: InstanceTypes, node_class: NodeClass | None, by_os: Mapping[str, str]
+    types: InstanceTypes, node_class: NodeClass | None, settled: Mapping[str, str]
 ) -> InstanceTypes:
-    ruled_out, unjudged = dict(by_os), {}
+    ruled_out, unjudged = dict(settled), {}
     if node_class:
         class_filter = ClassFilter(node_class)
         for instance_type in (offered.instance_type for offered in types.all):
-            if instance_type.name not in by_os and (objection := class_filter.objection(instance_type)):
+            if instance_type.name not in settled and (objection := class_filter.objection(instance_type)):
                 if objection.is_certain:
                     ruled_out[instance_type.name] = objection.reason
                 else:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.cluster.daemons import Daemon
 from poolfit.instances.types import OfferedType, values_of
-from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.scheduling.taints import tolerated
@@ -26,15 +25,15 @@ class KarpenterCounter:
     """It counts a daemon that could land at all, so daemons that exclude each other are added together."""
 
     def __init__(self, pool: ResolvedPool, pool_labels: Requirements, daemons: Iterable[Daemon]) -> None:
-        well_known = pool.types.keys | LABELS.unmodelled_keys
+        well_known = pool.types.keys | pool.types.well_known.unmodelled_keys
         self._candidates = [
             (daemon.key, seen, [t for t in seen.terms if pool_labels.compatible(t, well_known)])
             for daemon in daemons
             if (seen := daemon.karpenter) and tolerated(pool.taints, seen.tolerations)
         ]
         asked = well_known & {key for *_, terms in self._candidates for term in terms for key in term}
-        self._type_keys = sorted(asked - LABELS.offering_keys)
-        self._offering_keys = sorted(asked & LABELS.offering_keys)
+        self._type_keys = sorted(asked - pool.types.well_known.offering_keys)
+        self._offering_keys = sorted(asked & pool.types.well_known.offering_keys)
         self._offered: dict[int, tuple[object, tuple[frozenset[str], ...]]] = {}
         self._overheads: dict[object, KarpenterOverhead] = {}
 

@@ -76,7 +76,7 @@ class Placer:
 
         self._mentioned = mentioned = {requirement.key for clause in self._clauses for requirement in clause}
         self._type_keys = sorted(mentioned & pool.types.type_keys)
-        self._offering_keys = sorted(mentioned & LABELS.offering_keys)
+        self._offering_keys = sorted(mentioned & pool.types.well_known.offering_keys)
         known = {**pool.requirements, **pool.other_labels}
         known |= {key: Requirement.of(key, "In", [value]) for key, value in _UNIQUE_PER_NODE.items()}
         custom_keys = mentioned - pool.types.keys

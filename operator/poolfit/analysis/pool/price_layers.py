@@ -10,7 +10,7 @@ from functools import partial
 from poolfit.analysis.pool.instance_types import InstanceTypes
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.instances.prices import PriceKey, PriceList, PriceSource, TypePrices
-from poolfit.instances.types import OfferedType, Offering, PriceKeys, price_key, values_of
+from poolfit.instances.types import InstanceType, OfferedType, Offering, PriceKeys, price_key, values_of
 from poolfit.providers.protocol import Provider
 from poolfit.scheduling import labels
 
@@ -81,11 +81,11 @@ def _withdrawing(current: PriceList) -> Callable[[OfferedType], OfferedType]:
     keys = PriceKeys()
     left: dict[tuple[int, frozenset[PriceKey]], tuple[Offering, ...]] = {}
 
-    def is_gone(name: str, key: PriceKey) -> bool:
-        zone, kind = key
+    def is_gone(instance_type: InstanceType, key: PriceKey) -> bool:
+        name, (zone, kind) = instance_type.name, key
         if (name, zone, kind) in current.unavailable:
             return True
-        if kind != labels.SPOT or not spot_zones:
+        if kind != labels.SPOT or not (spot_zones and instance_type.needs_spot_price):
             return False
         prices = current.types.get(name)
         if prices and zone not in spot_zones:  # nothing was asked about that zone
@@ -94,7 +94,7 @@ def _withdrawing(current: PriceList) -> Callable[[OfferedType], OfferedType]:
 
     def withdraw(offered: OfferedType) -> OfferedType:
         sold = offered.offerings
-        if not (gone := frozenset(filter(partial(is_gone, offered.instance_type.name), keys.of(offered)))):
+        if not (gone := frozenset(filter(partial(is_gone, offered.instance_type), keys.of(offered)))):
             return offered
         if (id(sold), gone) not in left:
             left[id(sold), gone] = tuple(offering for offering in sold if price_key(offering) not in gone)

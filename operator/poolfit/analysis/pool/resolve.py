@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from poolfit.analysis.pool.imported import with_imported
 from poolfit.analysis.pool.instance_types import (
     InstanceTypes,
     catalog_types,
     region_of_pool,
-    source_of,
     with_image_and_nodes,
 )
 from poolfit.analysis.pool.nodes import most_settled
@@ -65,20 +65,26 @@ def resolve_pool(
 ) -> ResolvedPool:
     """The Nodes are the pool's. The zones are those of all Nodes in the cluster."""
     template = inputs.launch.template
-    node_labels = [state.node.labels for state in nodes]
-    listed = inputs.catalog.types if inputs.catalog else ()
-    provider = choose_provider(inputs.class_ref, source_of(inputs), listed, node_labels)
     requirements = pool_requirements(template)
+    provider = choose_provider(
+        inputs.class_ref,
+        inputs.spec.catalog.source,
+        inputs.catalog.types if inputs.catalog else (),
+        {*requirements, *(r.key for r in inputs.selector)},
+        [state.node.labels for state in nodes],
+    )
+    region, is_guess = region_of_pool(inputs, provider, requirements, nodes, regions, zones)
+    inputs, doubt = with_imported(inputs, provider, region)
     network = network_of(inputs, provider, nodes)
     layered = real_settings(inputs, provider, network, nodes, kubernetes_version)
     settings = layered.values
-    region, is_guess = region_of_pool(inputs, provider, requirements, nodes, regions)
     types = catalog_types(inputs, provider, requirements, region, zones)
-    types = replace(types, guessed_region=types.guessed_region or is_guess)
+    types = replace(types, guessed_region=types.guessed_region or is_guess, catalog_doubt=doubt)
     types = with_image_and_nodes(types, inputs, provider, requirements, settings.profile, nodes)
     types, price_basis = with_prices(types, inputs, provider)
     types, overlaid = _overlaid(types, inputs)
     fixed = _set_by_karpenter(inputs)
+    fixed += tuple(r for r in provider.open_labels if fixed and r.key not in {*requirements, *types.keys})
     after_boot = label_requirements(inputs.spec.node.labels, LABELS)
     other_labels = {**Requirements(inputs.selector), **Requirements(fixed), **Requirements(after_boot)}
     is_learnt = types.are_learnt
@@ -95,7 +101,7 @@ def resolve_pool(
         setting_sources=layered.sources,
         karpenter_settings=None
         if is_learnt
-        else karpenter_settings(inputs, provider, settings, kubernetes_version),
+        else karpenter_settings(inputs, provider, layered, kubernetes_version),
         karpenter_labels=Requirements([*requirements.values(), *fixed]) if fixed and not is_learnt else None,
         is_belief_known=bool(inputs.node_class and inputs.node_class.shows_size),
         is_static=inputs.launch.replicas is not None,
@@ -122,7 +128,7 @@ def _overlaid(types: InstanceTypes, inputs: PoolInputs) -> tuple[InstanceTypes, 
 
 
 def resolve_view(view: PoolView) -> ResolvedPool:
-    return resolve_pool(view.inputs, view.nodes, view.regions, view.zones, view.kubernetes_version)
+    return resolve_pool(view.inputs, view.telling_nodes, view.regions, view.zones, view.kubernetes_version)
 
 
 def pool_requirements(template: Template) -> Requirements:

@@ -1,17 +1,10 @@
 """Why a pool's node class cannot launch a type: no image suits it, or it lacks some hardware."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from poolfit.instances.types import InstanceType
-from poolfit.providers.node_class import IMAGES_FIELD, NodeClass
+from poolfit.providers.node_class import IMAGES_FIELD, NodeClass, Objection
 from poolfit.scheduling import labels
-
-
-class Objection(NamedTuple):
-    reason: str
-    is_certain: bool
-    """Otherwise the catalog does not say, and the type is taken to do."""
 
 
 class ClassFilter:
@@ -30,7 +23,7 @@ class ClassFilter:
             if reason := self._by_labels[key]:
                 return Objection(reason, is_certain=True)
         doubt = None
-        for need, is_met in self._needs.met_by(instance_type):
+        for need, is_met in self._needs.met_by(instance_type) if self._needs else ():
             if is_met is None:
                 doubt = doubt or Objection(need, is_certain=False)
             elif not is_met:

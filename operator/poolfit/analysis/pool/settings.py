@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from poolfit.analysis.pool.instance_types import source_of
-from poolfit.api.v1alpha1.node_pool import KubeletSpec, NodeSpec
+from poolfit.analysis.pool.instance_types import has_own_types
+from poolfit.api.v1alpha1.node_pool import NodeSpec
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD, RESERVED_ENIS
@@ -17,12 +17,12 @@ from poolfit.instances.eviction import parse_percentage
 from poolfit.instances.network import PodNetwork
 from poolfit.instances.profiles import NO_PROFILE, Profile
 from poolfit.instances.settings import NodeSettings
-from poolfit.providers.node_class import NodeClass
+from poolfit.providers.node_class import NodeClass, kubelet_settings
 from poolfit.providers.protocol import Provider
-from poolfit.providers.registry import CATALOGS, profile_for
-from poolfit.quantities import CORE_RESOURCES, STORAGE
+from poolfit.providers.registry import profile_for
+from poolfit.quantities import CORE_RESOURCES, MILLI, PODS, STORAGE
 
-NODE_CLASS, USER_DATA, SPEC = "node class", "user data", "spec.node"
+NODE_CLASS, USER_DATA, SPEC, NODES = "node class", "user data", "spec.node", "Nodes"
 
 # A source, and what it sets, by the fields of NodeSettings. None sets nothing.
 _Layer = tuple[str, Mapping[str, Any]]
@@ -69,7 +69,8 @@ def real_settings(
     layers: list[_Layer] = [
         (controller.sources.get(MEMORY_OVERHEAD, ""), {"assumed_overhead": controller.memory_overhead}),
         (controller.sources.get(RESERVED_ENIS, ""), {"reserved_interfaces": reserved}),
-        (network.daemon or "Nodes", {"has_trunk": network.trunking}),
+        (network.daemon or NODES, {"has_trunk": network.trunking}),
+        (NODES, {"max_pods": _pods_of_nodes(inputs, provider, nodes)}),
     ]
     if node_class:
         layers += [
@@ -82,7 +83,9 @@ def real_settings(
         "raid0": bool(node.instance_store_policy) or None,
         "reserves_for_interfaces": node.reserve_memory_for and node.reserve_memory_for != "MaxPods",
     }
-    layered = _merged(profile, *layers, (SPEC, stated | _controller_flags(node) | _kubelet(node.kubelet)))
+    layered = _merged(
+        profile, *layers, (SPEC, stated | _controller_flags(node) | kubelet_settings(node.kubelet))
+    )
     if not stated_profile(inputs):
         return layered
     origin = SPEC if node.profile else USER_DATA if node_class and node_class.boot.profile else NODE_CLASS
@@ -90,10 +93,11 @@ def real_settings(
 
 
 def karpenter_settings(
-    inputs: PoolInputs, provider: Provider, real: NodeSettings, kubernetes_version: str
+    inputs: PoolInputs, provider: Provider, layered: LayeredSettings, kubernetes_version: str
 ) -> NodeSettings | None:
     """Karpenter reads the node class and its own settings. `spec.node` only stands in for those."""
     node, node_class, controller = inputs.spec.node, inputs.node_class, inputs.karpenter
+    real = layered.values
     overlaid = node.capacity.only(lambda name: node.karpenter_overlay and name not in CORE_RESOURCES)
     known = {
         "vm_memory_overhead": controller.memory_overhead,
@@ -105,10 +109,11 @@ def karpenter_settings(
     if node_class:
         profile = profile_for(node_class.profile, kubernetes_version)
         # What an expression in the class comes to can only be given under spec.node.
-        evaluated = _kubelet(node.kubelet) if node_class.has_expressions else {}
-        of_class = _hardware(node_class, profile, profile) | _kubelet(node_class.kubelet)
+        evaluated = kubelet_settings(node.kubelet) if node_class.has_expressions else {}
+        of_class = _hardware(node_class, profile, profile) | kubelet_settings(node_class.kubelet)
         of_spec = {"capacity": overlaid} | _controller_flags(node) | evaluated
-        return _merged(profile, (NODE_CLASS, of_class), (SPEC, of_spec), ("", own)).values
+        of_nodes = {"max_pods": real.max_pods if layered.sources.get("max_pods") == NODES else None}
+        return _merged(profile, (NODES, of_nodes), (NODE_CLASS, of_class), (SPEC, of_spec), ("", own)).values
     if real.profile not in provider.profiles:
         return None
     disk = node.capacity.only(lambda name: name == STORAGE)
@@ -117,12 +122,9 @@ def karpenter_settings(
 
 
 def _default_profile(inputs: PoolInputs, provider: Provider, nodes: Iterable[NodeState]) -> str:
-    listed = inputs.catalog.types if inputs.catalog else ()
-    has_own_types = source_of(inputs) in CATALOGS or (
-        listed and all(provider.is_own_type(offered.instance_type) for offered in listed)
-    )
-    if has_own_types and provider.default_profile:
-        return provider.default_profile
+    if has_own_types(inputs, provider) and provider.default_profile:
+        of_groups = None if inputs.is_karpenters or not provider.node_group else provider.node_group.profile
+        return of_groups or provider.default_profile
     images = {state.node.image for state in nodes}
     is_discovered = inputs.generated and not inputs.follows
     return (images.pop() if is_discovered and len(images) == 1 else None) or NO_PROFILE.name
@@ -133,6 +135,7 @@ def _hardware(node_class: NodeClass, profile: Profile, as_named: Profile) -> dic
     return {
         "disk": node_class.disk(profile) or node_class.disk(as_named),
         "raid0": node_class.raid0 or None,
+        "local_disks": node_class.local_disks,
         "fabric_interfaces": node_class.efa_interfaces,
         "interfaces_without_pods": node_class.interfaces_without_pods or None,
     }
@@ -144,9 +147,11 @@ def _controller_flags(node: NodeSpec) -> dict[str, Any]:
     return {"vm_memory_overhead": overhead, "reserved_interfaces": node.reserved_enis}
 
 
-def _kubelet(kubelet: KubeletSpec) -> dict[str, Any]:
-    names = ("max_pods", "pods_per_core", "kube_reserved", "system_reserved", "eviction_hard")
-    return {name: getattr(kubelet, name) for name in names}
+def _pods_of_nodes(inputs: PoolInputs, provider: Provider, nodes: Iterable[NodeState]) -> int | None:
+    """Where the cluster's network decides the count, and not the type."""
+    if not (provider.assumed_max_pods and has_own_types(inputs, provider)):
+        return None
+    return min(filter(None, (state.node.capacity.amount(PODS) // MILLI for state in nodes)), default=None)
 
 
 def _merged(profile: Profile, *layers: _Layer) -> LayeredSettings:

@@ -11,6 +11,7 @@ from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.outcome import Outcome, outcome_of
 from poolfit.analysis.verdict.pools import Pools
 from poolfit.analysis.verdict.prospects import Prospects
+from poolfit.analysis.verdict.virtual import virtual_service
 from poolfit.api.verdict import Verdict
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import PodShape
@@ -88,7 +89,8 @@ class Engine:
             # A workload that has all its pods needs no room for one more, only for their successors.
             if need.outcome and need.outcome.verdict is not Verdict.FITS_NOW and self._has_its_pods(template):
                 need = self._need(workload, urgency, self.prospects(workload, replacing=True))
-            yield need
+            if not (need.outcome and virtual_service(need.prospects)):
+                yield need
 
     def _need(self, workload: WorkloadShape, urgency: Urgency, prospects: Prospects) -> Need:
         return Need(workload.owner, urgency, prospects, None if prospects.served else self.outcome(prospects))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from poolfit.analysis.fit.existing_nodes import Obstacle
 from poolfit.analysis.fit.topology import Doubt
 from poolfit.analysis.regions import guess_note
+from poolfit.analysis.verdict.missing_pools import missing_pool
 from poolfit.analysis.verdict.other_regions import other_region
 from poolfit.analysis.verdict.prospects import Prospects
-from poolfit.analysis.verdict.unknowns import may_lack_its_pool, unknowns
+from poolfit.analysis.verdict.unknowns import unknowns
 from poolfit.analysis.wording import counted
 from poolfit.api.verdict import Cause, Verdict
 
@@ -57,9 +58,8 @@ def outcome_of(prospects: Prospects) -> Outcome:
         note = guess_note(model, f"in {other.region} the pool {other.pool} would launch a node for it")
         why = f"{note} Otherwise: {blocked.why}"
         return Outcome(Verdict.UNKNOWN, blocked.cause, other.pool, why, other_region=other.region)
-    if may_lack_its_pool(prospects):
-        lack = "be a node group at zero" if prospects.cluster.is_complete else "be missing from the input"
-        why = f"It matches no pool, but its own may {lack}. {blocked.why}"
+    if missing := missing_pool(prospects):
+        why = f"{missing} {blocked.why}"
         return replace(blocked, verdict=Verdict.UNKNOWN, why=why, is_meant_for_pool=False, may_lack_pool=True)
     return blocked
 

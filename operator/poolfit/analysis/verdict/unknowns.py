@@ -4,29 +4,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from poolfit.analysis.fit.topology import Topology
+from poolfit.analysis.pool.imported import import_command
+from poolfit.analysis.verdict.missing_pools import is_meant_for_karpenter
 from poolfit.analysis.verdict.pools import UsablePool
 from poolfit.analysis.verdict.prospects import Prospects
 from poolfit.analysis.verdict.unfilled import of_class, of_labels_and_taints, unfilled_in
+from poolfit.analysis.verdict.virtual import virtual_service
 from poolfit.analysis.wording import listed
 from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import PodRequirements, Priority
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.records.priority_classes import priority_class
 from poolfit.cluster.view import ClusterView
-from poolfit.providers.registry import LABELS, NODE_GROUP_LABELS
+from poolfit.providers.registry import LABELS
+from poolfit.quantities import PODS, STORAGE
 from poolfit.scheduling import labels
-from poolfit.scheduling.affinity import NODE_NAME
-from poolfit.scheduling.requirements import Requirement
-
-_NOT_KARPENTERS = Requirement.of(labels.NODEPOOL, "DoesNotExist")
-# With these the pod is plainly meant for Karpenter's pool, and a group that may never grow is no comfort.
-_PAST_THE_FIT = (
-    Cause.KARPENTER_ESTIMATE,
-    Cause.POOL_NOT_READY,
-    Cause.LIMITS,
-    Cause.MIN_VALUES,
-    Cause.LAUNCH_LOOP,
-)
+from poolfit.scheduling.requirements import Requirements
 
 
 class Unknown(NamedTuple):
@@ -37,10 +30,22 @@ class Unknown(NamedTuple):
 
 def unknowns(prospects: Prospects) -> Iterator[Unknown]:
     pod, pools, nearest = prospects.pod, prospects.pools, prospects.nearest
+    if service := virtual_service(prospects):
+        yield Unknown(f"whether {service} takes it, which needs no pool")
     if not pod.ignored:
         for pool in pools.provisioning:
             if pool.model.fitter.may_have_other_types(pod) and not prospects.launch_in(pool):
-                yield Unknown(f"the types of {pool.name}, of which only those that run are known", pool.name)
+                command = import_command(pool.model.pool.provider, pool.model.pool.types.region)
+                remedy = f". Import the others: {command}" if command else ""
+                yield Unknown(
+                    f"the types of {pool.name}, of which only those that run are known{remedy}", pool.name
+                )
+            elif pool.model.pool.types.catalog_doubt and pool.model.fitter.may_suit(pod):
+                yield Unknown(f"the types of {pool.name}, whose catalog may be another region's", pool.name)
+            elif names := _doubted_types(pod, pool):
+                yield Unknown(
+                    f"whether {pool.name} can launch {listed(names, most=3)}, which may be new", pool.name
+                )
         # Karpenter may well use such a pool. An invalid one that follows none describes nothing.
         if invalid := [view.pool.name for view in pools.unanalysed if view.pool.follows]:
             yield Unknown(f"the pools that cannot be analysed ({listed(invalid)})")
@@ -48,11 +53,13 @@ def unknowns(prospects: Prospects) -> Iterator[Unknown]:
         for pool in pools.provisioning:
             if pool is not nearest.pool and _has_assumed_zones(pool) and _spreads_over_zones(pod):
                 yield Unknown(f"the zones of {pool.name}, whose subnets the input lacks")
-    if not (nearest and nearest.pool.model.launcher.provisions and nearest.refusal.cause in _PAST_THE_FIT):
+    if not is_meant_for_karpenter(prospects):
         if group := prospects.growing_group:
             yield Unknown(f"whether an autoscaler or a person grows {group.pool.name}", group.pool.name)
         for usage in prospects.nodes:
-            if not usage.pools and prospects.node_filter.fits_another_like(usage.state):
+            if not (usage.pools or usage.state.node.virtual) and prospects.node_filter.fits_another_like(
+                usage.state
+            ):
                 yield Unknown(f"whether there can be more nodes like {usage.state.name}, which is in no pool")
     if (awaited := prospects.topology.awaited) and not pools.provisioning:
         yield Unknown(awaited.about)
@@ -61,42 +68,15 @@ def unknowns(prospects: Prospects) -> Iterator[Unknown]:
     yield from _preemption(prospects)
 
 
-def wants_node_group(pod: PodRequirements) -> bool:
-    """As Karpenter's own controller does."""
-    return bool(pod.clauses) and all(_NOT_KARPENTERS in clause for clause in pod.clauses)
-
-
-def may_lack_its_pool(prospects: Prospects) -> bool:
-    """Whether it matches no pool, and its own could be missing from the input or be a group at zero."""
-    pod, nearest = prospects.pod, prospects.nearest
-    if nearest and not wants_node_group(pod):
-        refusal = nearest.refusal
-        if refusal.cause is not Cause.TAINT and refusal.is_selected and not _needs_unseen_label(prospects):
-            return False
-    pools = prospects.pools.by_name.values()
-    seen = {
-        (r.key, v) for pool in pools for r in pool.model.inputs.selector if not r.complement for v in r.values
-    }
-    for clause in pod.clauses:
-        named = [r for r in clause if r.key in (labels.NODEPOOL, *NODE_GROUP_LABELS) and not r.is_negative]
-        if any(not r.complement and {(r.key, value) for value in r.values} <= seen for r in named):
-            continue  # it names its pools, and they are here
-        if not prospects.cluster.is_complete or any(r.key != labels.NODEPOOL for r in named):
-            return True
-    return False
-
-
-def _needs_unseen_label(prospects: Prospects) -> bool:
-    """Whether it needs a Node by name, or domains of a label, that the input does not show."""
-    pod, nodes = prospects.pod, prospects.peers.nodes
-    names = {name for state in nodes for name in (state.name, state.node.labels.get(labels.HOSTNAME))}
-    asked = (r for own, of_volumes in pod.alternatives() for r in (*own, *of_volumes) if not r.complement)
-    keys = {LABELS.normalized(c.key) for c in pod.constraints if c.is_required} - {labels.HOSTNAME}
-    keys -= {key for state in nodes for key in state.node.labels}
-    fitters = [pool.model.fitter for pool in prospects.pools.by_name.values()]
-    return any(r.key in (labels.HOSTNAME, NODE_NAME) and r.values - names for r in asked) or any(
-        not any(fitter.domains(key) for fitter in fitters) for key in keys
-    )
+def _doubted_types(pod: PodRequirements, pool: UsablePool) -> list[str]:
+    """Those that the pool does not count, and that could hold the pod."""
+    types, size = pool.model.pool.types, pod.footprint.only(lambda name: name not in (PODS, STORAGE))
+    left_out = [offered for offered in types.excluded if offered.instance_type.name in types.doubted]
+    own = pool.model.pool.requirements.values()
+    clauses = [c for c in pod.clauses if not pool.model.fitter.refuses(c)] if left_out else []
+    matching = (o.instance_type for c in clauses for o in types.matching(Requirements([*own, *c]), left_out))
+    names = sorted({t.name for t in matching if t.capacity.holds(size)})
+    return names if names and pool.model.fitter.admits(pod) and not pool.model.fitter.fit(pod) else []
 
 
 def _has_assumed_zones(pool: UsablePool) -> bool:

@@ -20,7 +20,19 @@ Count = Annotated[StrictInt, Field(ge=0, le=2**31 - 1), _WHOLE]
 LabelKey = Annotated[str, Field(max_length=317)]
 LabelValue = Annotated[str, Field(max_length=63)]
 ObjectName = Annotated[str, Field(min_length=1, max_length=253)]
-ProfileName = Literal["AL2", "AL2023", "Bottlerocket", "Windows", "Custom", "AutoMode", "GKE", "GKEKarpenter", "AKS", "AKSKarpenter", "None"]
+ProfileName = Literal[
+    "AL2",
+    "AL2023",
+    "Bottlerocket",
+    "Windows",
+    "Custom",
+    "AutoMode",
+    "GKE",
+    "GKEKarpenter",
+    "AKS",
+    "AKSKarpenter",
+    "None",
+]
 Weight = Annotated[StrictInt, Field(ge=1, le=100), _WHOLE]
 Threshold = Annotated[
     str,
@@ -176,7 +188,7 @@ class CatalogSpec(ClosedModel):
     )
 
     source: Literal["EC2", "Nodes", "InstanceCatalog"] | None = None
-    """EC2 is bundled, and Nodes learns from the pool's Nodes. On Azure and GCP the default is an imported one."""
+    """EC2 is bundled. Nodes learns from the pool's Nodes. Azure and GCP default to an imported catalog."""
     name: ObjectName | None = None
     """The InstanceCatalog's name."""
     region: Annotated[str, Field(min_length=1, max_length=63)] | None = None

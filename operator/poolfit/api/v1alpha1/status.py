@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from poolfit.schema import Model, Resources
+from poolfit.scheduling.taints import Taint
+from poolfit.schema import Labels, Model, Resources
 
 
 class Output(Model):
@@ -270,6 +271,21 @@ class Omitted(Output):
     """Entries of settings."""
 
 
+class NodeTemplate(Output):
+    """What a node group's Nodes of one type have in common."""
+
+    labels: Labels
+    """Without the hostname and the zone."""
+    zones: tuple[str, ...] = ()
+    """Those in which the type has been seen."""
+    taints: tuple[Taint, ...] = ()
+    """Those that last."""
+    capacity: Resources
+    """The lowest that a Node reports."""
+    allocatable: Resources
+    """The lowest that a Node reports."""
+
+
 class PoolStatus(Output):
     """What fits on the pool's nodes. A pool whose spec is invalid has only its summary and conditions."""
 
@@ -293,6 +309,8 @@ class PoolStatus(Output):
     limits: LimitsStatus | None = None
     usage: Usage | None = None
     cost: Cost | None = None
+    node_templates: tuple[NodeTemplate, ...] | None = None
+    """For a node group that is learnt from its Nodes. They stand in for those while it has none."""
     findings: tuple[Finding, ...] = ()
     """The most severe first. A healthy pool has no Error and no Warning."""
     omitted: Omitted = Omitted()

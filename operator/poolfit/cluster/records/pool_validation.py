@@ -12,7 +12,7 @@ from poolfit.api.v1alpha1.node_pool import (
     TemplateSpec,
 )
 from poolfit.instances.eviction import parse_percentage
-from poolfit.providers.registry import CATALOGS, DEFAULT_CATALOG, LABELS
+from poolfit.providers.registry import CATALOGS, DEFAULT_CATALOG, LABELS, PROVIDERS
 from poolfit.scheduling import labels
 from poolfit.schema import FieldError, suggestion
 
@@ -38,7 +38,8 @@ def spec_errors(spec: NodePoolSpec) -> Errors:
         for index, entry in enumerate(spec.node_selector.match_expressions):
             yield from _label(f"spec.nodeSelector.matchExpressions[{index}]", entry.key, entry.values)
     region, catalog = spec.catalog.region, CATALOGS.get(spec.catalog.source or DEFAULT_CATALOG)
-    if region and catalog and region not in catalog.regions():
+    is_elsewhere = region and not spec.catalog.source and any(p.has_region(region) for p in PROVIDERS)
+    if region and catalog and region not in catalog.regions() and not is_elsewhere:
         hint = suggestion(region, catalog.regions())
         yield FieldError(
             "spec.catalog.region", f"the {catalog.source} catalog has no region {region!r}{hint}"

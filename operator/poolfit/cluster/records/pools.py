@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodePoolSpec
+from poolfit.api.v1alpha1.status import NodeTemplate
 from poolfit.cluster.records.pool_validation import spec_errors, template_errors
 from poolfit.providers.readiness import why_unready
 from poolfit.providers.registry import LABELS
@@ -26,6 +27,10 @@ class _Metadata(ObjectMeta):
 class _Envelope(Model):
     metadata: _Metadata
     status: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Status(Model):
+    node_templates: tuple[NodeTemplate, ...] = ()
 
 
 class _PoolManifest(OwnKind):
@@ -50,6 +55,8 @@ class Pool:
     """None where it does not even fit the schema."""
     errors: tuple[FieldError, ...]
     generated: bool
+    node_templates: tuple[NodeTemplate, ...] = ()
+    """From its status."""
 
     @property
     def follows(self) -> str | None:
@@ -87,7 +94,15 @@ def read_pool(manifest: Manifest) -> Pool:
         errors=errors,
         # Whoever gives a generated pool a template has made it their own.
         generated=GENERATED_LABELS.items() <= meta.labels.items() and spec is not None and not spec.template,
+        node_templates=_stored_templates(envelope.status),
     )
+
+
+def _stored_templates(status: Mapping[str, Any]) -> tuple[NodeTemplate, ...]:
+    try:
+        return parse(_Status, status).node_templates
+    except InvalidObject:  # the next status replaces them
+        return ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,7 @@ _POOL_TEMPLATE = keep("spec", metadata=keep("labels"))
 NODE_POOL_FIELDS = keep(
     spec=keep(*(str(field.alias) for field in NodePoolSpec.model_fields.values()), template=_POOL_TEMPLATE),
     metadata=keep(*IDENTITY, labels=keep(*GENERATED_LABELS)),
+    status=lambda status: kept_fields(status, keep("nodeTemplates")) or None,
 )
 KARPENTER_POOL_FIELDS = keep(
     spec=keep("limits", "weight", "replicas", "disruption", template=_POOL_TEMPLATE), status=CONDITION_FIELDS
@@ -75,9 +76,7 @@ NODE_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
         "labels",
-        annotations=keep(
-            DO_NOT_DISRUPT, *(name for kind in NODE_CLASS_KINDS for name in kind.hash.names)
-        ),
+        annotations=keep(DO_NOT_DISRUPT, *(name for kind in NODE_CLASS_KINDS for name in kind.hash.names)),
     ),
     spec=keep("taints", "unschedulable"),
     status=keep("capacity", "allocatable", conditions=keep("type", "status"), nodeInfo=keep("osImage")),

@@ -3,17 +3,15 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from fnmatch import fnmatchcase
 from typing import Any
 
-from poolfit.api import API_VERSION
-from poolfit.api.output.errors import InputError
 from poolfit.api.v1alpha1.instance_catalog import DAY_PATTERN, InstanceTypeSpec, OfferingSpec
 from poolfit.providers.aws import ec2
 from poolfit.providers.aws.ec2_records import Record, capacity_types, from_record
 from poolfit.providers.aws.instance_type import Ec2InstanceType
+from poolfit.providers.listing import Entry, Listing
 from poolfit.scheduling import labels
 from poolfit.schema import Document, parse
 
@@ -26,36 +24,24 @@ _PLAIN_LINUX = {
 }
 
 
-class AwsOutput:
-    """Each file is known by its top-level key, so their order and names do not matter."""
+class AwsOutput(Listing):
+    name = "ec2"
 
-    def __init__(self, documents: Iterable[Document | InputError]) -> None:
-        self.errors: list[InputError] = []
-        self.notes: list[str] = []
+    def __init__(self) -> None:
+        super().__init__()
         self._types: dict[str, tuple[Ec2InstanceType, tuple[str, ...]]] = {}
         self._zones: dict[str, set[str]] = defaultdict(set)
         self._on_demand: dict[str, dict[str | None, str]] = defaultdict(dict)  # by type and region
         self._spot: dict[tuple[str, str], tuple[str, str]] = {}  # by type and zone: the time and the price
         self._days: dict[str, str] = {}  # by capacity type, the day of its newest price
-        for document in documents:
-            if isinstance(document, InputError):
-                self.errors.append(document)
-            elif document.content is not None:
-                self._read(document)
 
-    def catalog(self, name: str, patterns: Sequence[str]) -> dict[str, Any]:
+    def specs(self) -> Iterator[Entry]:
         if not self._zones:
             self.notes.append("the input holds no offerings, so every type is taken to be sold in every zone")
-        wanted = (name for name in sorted(self._types) if any(fnmatchcase(name, p) for p in patterns))
-        return {
-            "apiVersion": API_VERSION,
-            "kind": "InstanceCatalog",
-            "metadata": {"name": name},
-            "spec": ({"pricesAsOf": min(self._days.values())} if self._days else {})
-            | {"instanceTypes": [self._entry(*self._types[type_name]) for type_name in wanted]},
-        }
+        dated = {"pricesAsOf": min(self._days.values())} if self._days else {}
+        yield dated | {"instanceTypes": [self._entry(*self._types[name]) for name in sorted(self._types)]}
 
-    def _read(self, document: Document) -> None:
+    def read(self, document: Document) -> bool:
         readers: dict[str, Callable[[Any], None]] = {
             "InstanceTypes": self._read_type,
             "InstanceTypeOfferings": self._read_offering,
@@ -64,26 +50,14 @@ class AwsOutput:
         }
         content = document.content if isinstance(document.content, dict) else {}
         keys = [key for key in readers if isinstance(content.get(key), list)]
-        if not keys:
-            message = f"is no AWS CLI output: it lists none of {', '.join(readers)}"
-            self.errors.append(InputError(source=document.source, message=message))
         if content.get("NextToken"):
             self.notes.append(
                 f"{document.source} is one page of several; leave out --no-paginate and --max-items"
             )
         for key in keys:
             for index, record in enumerate(content[key]):
-                self._read_record(readers[key], record, document.source, f"{key}[{index}]")
-
-    def _read_record(self, reader: Callable[[Any], None], record: object, source: str, place: str) -> None:
-        try:
-            reader(record)
-        except KeyError as error:
-            self.errors.append(
-                InputError(source=source, object=place, field=str(error.args[0]), message="is required")
-            )
-        except (ValueError, TypeError, AttributeError, IndexError, ArithmeticError) as error:
-            self.errors.append(InputError(source=source, object=place, message=f"cannot be read: {error}"))
+                self.read_record(readers[key], record, document.source, f"{key}[{index}]")
+        return bool(keys)
 
     def _read_type(self, record: Record) -> None:
         if instance_type := from_record(record):

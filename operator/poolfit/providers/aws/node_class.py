@@ -1,14 +1,12 @@
 """What is kept of a Karpenter EC2NodeClass."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from poolfit.api.v1alpha1.kubelet import kubelet_errors
-from poolfit.api.v1alpha1.node_pool import KubeletSpec
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, keep, kept_fields
 from poolfit.providers.aws.class_status import STATUS_FIELDS, Status
 from poolfit.providers.aws.compatibility import Ec2Needs, NetworkInterface
@@ -241,6 +239,7 @@ EC2_NODE_CLASS = NodeClassKind(
     ),
     hash=_HASH,
     disk_field="blockDeviceMappings",
+    has_instance_store_policy=True,
     has_subnets=True,
     is_required=True,
 )

@@ -9,6 +9,7 @@ from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec
 from poolfit.instances.eviction import parse_percentage, withheld_bytes
 from poolfit.instances.node_size import NodeSize, capacity_of, complete_kubelet, left_of
 from poolfit.instances.prices import PriceList
+from poolfit.instances.profiles import GIB, Profile
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import InstanceType, OfferedType
 from poolfit.providers.aws import ec2, prices
@@ -23,7 +24,6 @@ from poolfit.providers.aws.traits import Ec2Traits
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import Cni, NodeGroupLabel, Provider, VirtualNodes
 from poolfit.quantities import CPU, MEMORY, ResourceList
-from poolfit.instances.profiles import GIB, Profile
 from poolfit.scheduling.labels import SPOT
 
 

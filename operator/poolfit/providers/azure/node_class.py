@@ -85,7 +85,11 @@ class _Needs(HardwareNeeds):
             if self.installs_drivers:
                 yield "spec.gpu.mode Driver needs an NVIDIA GPU", size.gpu_manufacturer == "nvidia"
         if self.encryption_at_host:
-            can = instance_type.azure.encryption_at_host if isinstance(instance_type, AzureInstanceType) else None
+            can = (
+                instance_type.azure.encryption_at_host
+                if isinstance(instance_type, AzureInstanceType)
+                else None
+            )
             yield "spec.security needs encryption at host", can
         if self.local_dns:
             yield "spec.localDNS needs 4 vCPUs", instance_type.capacity.amount(CPU) >= 4 * MILLI

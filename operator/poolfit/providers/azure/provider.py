@@ -37,11 +37,14 @@ class Azure(Provider):
     profiles = (OLD_AKS, AKS_PROFILE, OF_KARPENTER)
     default_profile = OF_KARPENTER.name
     labels = AZURE_LABELS
-    open_labels = (Requirement.of(AKS + "cluster", "Exists"), Requirement.of(AKS + "mode", "In", ["system", "user"]))
+    open_labels = (
+        Requirement.of(AKS + "cluster", "Exists"),
+        Requirement.of(AKS + "mode", "In", ["system", "user"]),
+    )
     node_class = AKS_NODE_CLASS
     assumed_max_pods = (
-        f"The pod count follows the cluster's network plugin, which the input does not show, so it is taken to "
-        f"be {OVERLAY_MAX_PODS}, as with an overlay; on the node subnet it is 30. Set maxPods in the AKSNodeClass."
+        "The pod count follows the cluster's network plugin, which the input does not show. It is taken "
+        f"to be {OVERLAY_MAX_PODS}, as with an overlay; on the node subnet it is 30. Set the class's maxPods."
     )
 
     def listing_command(self, region: str | None) -> str:
@@ -73,7 +76,10 @@ class Azure(Provider):
         settings = replace(settings, profile=OF_KARPENTER)
         memory = instance_type.capacity[MEMORY] // MILLI // GIB * GIB
         overhead = VM_MEMORY_OVERHEAD if settings.vm_memory_overhead is None else settings.vm_memory_overhead
-        own = {MEMORY: memory - math.ceil(memory * overhead), STORAGE: (settings.disk or DEFAULT_DISK) // GIB * 10**9}
+        own = {
+            MEMORY: memory - math.ceil(memory * overhead),
+            STORAGE: (settings.disk or DEFAULT_DISK) // GIB * 10**9,
+        }
         capacity = capacity_of(instance_type, settings) | ResourceList.of_units(own) | settings.capacity
         kubelet = complete_kubelet(instance_type, settings, capacity)
         kubelet = replace(kubelet, eviction_hard={**kubelet.eviction_hard, "nodefs.available": "0"})

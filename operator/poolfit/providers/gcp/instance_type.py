@@ -14,6 +14,7 @@ from poolfit.scheduling import labels
 from poolfit.scheduling.labels import WellKnownLabels
 
 GPU = "nvidia.com/gpu"
+LOCAL_SSD_GIB = 375
 VM_MEMORY_OVERHEAD = Fraction(65, 1000)  # as the provider's chart sets it
 
 _PREFIX = "karpenter.k8s.gcp/instance-"
@@ -23,12 +24,17 @@ _OF_TYPE = ("family", "shape", "size", "generation", "cpu", "memory", "gpu-name"
 _EMPTY = ("gpu-manufacturer", "gpu-memory")
 _DISK_TYPES = (
     *("pd-standard", "pd-balanced", "pd-ssd", "pd-extreme"),
-    *(f"hyperdisk-{name}" for name in ("balanced", "balanced-high-availability", "extreme", "ml", "throughput")),
+    *(
+        f"hyperdisk-{name}"
+        for name in ("balanced", "balanced-high-availability", "extreme", "ml", "throughput")
+    ),
 )
 
 GCP_LABELS = WellKnownLabels(
     type_keys=frozenset({_ACCELERATOR, _FAMILY, *(_PREFIX + name for name in (*_OF_TYPE, *_EMPTY))}),
-    unmodelled_keys=frozenset({"topology.k8s.gcp/zone-id", *(f"disk-type.gke.io/{name}" for name in _DISK_TYPES)}),
+    unmodelled_keys=frozenset(
+        {"topology.k8s.gcp/zone-id", *(f"disk-type.gke.io/{name}" for name in _DISK_TYPES)}
+    ),
     naming_keys=frozenset({_PREFIX + "family"}),
     restricted_domains=frozenset({"karpenter.k8s.gcp"}),
     aliases={"topology.gke.io/zone": labels.ZONE},

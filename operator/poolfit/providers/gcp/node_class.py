@@ -8,8 +8,15 @@ from pydantic import Field, NonNegativeInt
 from poolfit.api.v1alpha1.snapshot import IDENTITY, keep
 from poolfit.instances.profiles import GIB
 from poolfit.providers.class_reading import KnownFields, read_kubelet
+from poolfit.providers.gcp.instance_type import LOCAL_SSD_GIB
 from poolfit.providers.gcp.profiles import OF_KARPENTER
-from poolfit.providers.node_class import BlockDevice, BootSettings, HashAnnotations, NodeClass, kubelet_settings
+from poolfit.providers.node_class import (
+    BlockDevice,
+    BootSettings,
+    HashAnnotations,
+    NodeClass,
+    kubelet_settings,
+)
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.providers.readiness import CONDITION_FIELDS, why_unready
 from poolfit.schema import FieldError, Manifest, Model, parse
@@ -19,7 +26,6 @@ _IRRELEVANT = (
     *("imageFamily", "imageSelectorTerms", "gpuDriverVersion", "shieldedInstanceConfig", "networkConfig"),
     *("networkTags", "subnetRangeName", "serviceAccount", "labels", "metadata"),
 )
-_LOCAL_SSD_GIB = 375
 
 
 class _Disk(Model):
@@ -50,8 +56,10 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
         profile=OF_KARPENTER.name,
         kubelet=kubelet,
         boot=BootSettings(from_class=kubelet_settings(kubelet)),
-        devices=tuple(BlockDevice("boot", True, disk.size_gib * GIB or None) for disk in spec.disks if disk.boot),
-        local_disks=tuple((disk.size_gib or _LOCAL_SSD_GIB) * GIB for disk in local) if spec.disks else None,
+        devices=tuple(
+            BlockDevice("boot", True, disk.size_gib * GIB or None) for disk in spec.disks if disk.boot
+        ),
+        local_disks=tuple((disk.size_gib or LOCAL_SSD_GIB) * GIB for disk in local) if spec.disks else None,
         settings_hash=_HASH.of_object(manifest),
         unread=(*unread, *_unread(spec), *_FIELDS.unknown(manifest.get("spec"))),
         unready=why_unready(manifest),

@@ -68,7 +68,10 @@ class StorageClass:
 def read_storage_class(manifest: Manifest) -> StorageClass:
     given = parse(_ClassManifest, manifest)
     reach = tuple(
-        tuple(Requirement.of(LABELS.normalized(p.key), "In", LABELS.normalized_values(p.key, p.values)) for p in term.match_label_expressions)
+        tuple(
+            Requirement.of(LABELS.normalized(p.key), "In", LABELS.normalized_values(p.key, p.values))
+            for p in term.match_label_expressions
+        )
         for term in given.allowed_topologies
         if term.match_label_expressions
     )

@@ -17,7 +17,13 @@ PREFIX = "eks.amazonaws.com/instance-"
 _DEFAULT_DISK = 80 * GIB
 # By category and generation, the endings of the families' names. A dot stands for none.
 _ENDINGS = {
-    "c": {4: ".", 5: ". a ad d n", 6: "a g gd gn i id in", 7: "a g gd gn i i-flex", 8: "a g gb gd gn i i-flex id"},
+    "c": {
+        4: ".",
+        5: ". a ad d n",
+        6: "a g gd gn i id in",
+        7: "a g gd gn i i-flex",
+        8: "a g gb gd gn i i-flex id",
+    },
     "m": {
         4: ".",
         5: ". a ad d dn n zn",
@@ -25,7 +31,13 @@ _ENDINGS = {
         7: "a g gd i i-flex",
         8: "a azn g gb gd gn i i-flex id",
     },
-    "r": {4: ".", 5: ". a ad b d dn n", 6: "a g gd i id idn in", 7: "a g gd i iz", 8: "a g gb gd gn i i-flex id"},
+    "r": {
+        4: ".",
+        5: ". a ad b d dn n",
+        6: "a g gd i id idn in",
+        7: "a g gd i iz",
+        8: "a g gb gd gn i i-flex id",
+    },
     "t": {2: ".", 3: ". a", 4: "g"},
     "x": {2: "gd idn iedn iezn", 8: "aedz g i"},
     "z": {1: "d"},
@@ -80,7 +92,9 @@ class AutoInstanceType(Ec2InstanceType):
 
 def as_launched(instance_type: Ec2InstanceType) -> AutoInstanceType:
     renamed = {key.replace(INSTANCE_PREFIX, PREFIX): value for key, value in instance_type.labels.items()}
-    return AutoInstanceType.of(replace(instance_type, labels=renamed | {COMPUTE_TYPE: "auto"}), instance_type.ec2)
+    return AutoInstanceType.of(
+        replace(instance_type, labels=renamed | {COMPUTE_TYPE: "auto"}), instance_type.ec2
+    )
 
 
 def left_out(instance_type: InstanceType) -> Objection | None:

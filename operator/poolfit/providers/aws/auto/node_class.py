@@ -65,7 +65,9 @@ AUTO_NODE_CLASS = NodeClassKind(
     snapshot_fields=keep(
         metadata=keep(*IDENTITY, annotations=keep(*_HASH.names)),
         spec=_FIELDS.kept(
-            keep(ephemeralStorage=keep("size"), podSubnetSelectorTerms={}, capacityReservationSelectorTerms={})
+            keep(
+                ephemeralStorage=keep("size"), podSubnetSelectorTerms={}, capacityReservationSelectorTerms={}
+            )
         ),
         status=STATUS_FIELDS | CONDITION_FIELDS,
     ),

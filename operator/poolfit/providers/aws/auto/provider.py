@@ -17,6 +17,7 @@ from poolfit.scheduling.labels import WellKnownLabels
 from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.taints import Taint
 
+_AMD64 = Requirement.of(labels.ARCH, "In", ["amd64"])
 _OF_BUILT_IN_POOLS = (
     Requirement.of(labels.CAPACITY_TYPE, "In", [labels.ON_DEMAND]),
     Requirement.of(PREFIX + "category", "In", ["c", "m", "r"]),
@@ -30,7 +31,9 @@ class AutoMode(Aws):
     profiles = (AUTO_MODE,)
     default_profile = AUTO_MODE.name
     labels = WellKnownLabels(
-        type_keys=frozenset({COMPUTE_TYPE, *(k.replace(INSTANCE_PREFIX, PREFIX) for k in AWS_LABELS.type_keys)}),
+        type_keys=frozenset(
+            {COMPUTE_TYPE, *(k.replace(INSTANCE_PREFIX, PREFIX) for k in AWS_LABELS.type_keys)}
+        ),
         unmodelled_keys=frozenset(
             {PREFIX + "tenancy", *(f"eks.amazonaws.com/capacity-reservation-{n}" for n in ("id", "type"))}
         ),
@@ -41,13 +44,17 @@ class AutoMode(Aws):
     cni = None
     is_managed = True
     built_in_pools = (
-        BuiltInPool("general-purpose", (*_OF_BUILT_IN_POOLS, Requirement.of(labels.ARCH, "In", ["amd64"]))),
+        BuiltInPool("general-purpose", (*_OF_BUILT_IN_POOLS, _AMD64)),
         BuiltInPool("system", _OF_BUILT_IN_POOLS, (Taint(key="CriticalAddonsOnly", effect="NoSchedule"),)),
     )
 
     def as_launched(self, offered: OfferedType) -> OfferedType:
         plain = offered.instance_type
-        return replace(offered, instance_type=as_launched(plain)) if isinstance(plain, Ec2InstanceType) else offered
+        return (
+            replace(offered, instance_type=as_launched(plain))
+            if isinstance(plain, Ec2InstanceType)
+            else offered
+        )
 
     def left_out(self, instance_type: InstanceType) -> Objection | None:
         return left_out(instance_type) if self.is_own_type(instance_type) else None
