@@ -28,7 +28,8 @@ async def latest_versions(api: KubeApi, kind: Kind[Any], key: str | None) -> tup
     """As above, and that of the object with this key, if there is one."""
     # In one namespace even with no key, because etcd counts all that a list leaves out.
     namespace, _, name = (key or "default/").rpartition("/")
-    query = {"limit": 1} | ({"fieldSelector": f"metadata.name={name}"} | kind.selectors if key else {})
+    name = kind.only_name or name  # the role may allow no other
+    query = {"limit": 1} | ({"fieldSelector": f"metadata.name={name}"} | kind.selectors if name else {})
     page = await api.request("GET", kind.path_in(namespace), query=query, accept=_METADATA.format("List"))
     found = page["items"][0]["metadata"]["resourceVersion"] if key and page["items"] else None
     return int(page["metadata"]["resourceVersion"]), found and int(found)
