@@ -327,10 +327,11 @@ def claiming(claim="data"):
 
 
 def zonal_volume(zone, claim="data", key="topology.ebs.csi.aws.com/zone"):
+    driver = key.removeprefix("topology.").partition("/")[0] if ".csi." in key else "ebs.csi.aws.com"
     spec = {
         "capacity": {"storage": "1Gi"},
         "accessModes": ["ReadWriteOnce"],
-        "csi": {"driver": "ebs.csi.aws.com", "volumeHandle": "vol-1"},
+        "csi": {"driver": driver, "volumeHandle": "vol-1"},
         "claimRef": {"namespace": "default", "name": claim},
         "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [req(key, "In", zone)]}]}},
     }

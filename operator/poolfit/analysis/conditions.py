@@ -7,7 +7,7 @@ from poolfit.analysis.checks.min_values import MIN_VALUES_UNSATISFIED
 from poolfit.analysis.checks.registry import CODES
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.wording import counted, listed
-from poolfit.api.v1alpha1.status import Condition, Finding, InstanceTypeCounts, MinValuesRow, Severity
+from poolfit.api.v1alpha1.status import Condition, Finding, InstanceTypeCounts, Severity
 from poolfit.schema import FieldError
 
 READY = "Ready"
@@ -80,17 +80,15 @@ def _prediction_accurate(model: PoolModel, findings: Sequence[Finding]) -> Condi
     return Condition(type=PREDICTION_ACCURATE, status="True", reason="Confirmed", message=message)
 
 
-def summarize(
-    counts: InstanceTypeCounts, min_values: Sequence[MinValuesRow], findings: Sequence[Finding]
-) -> str:
+def summarize(counts: InstanceTypeCounts, model: PoolModel, findings: Sequence[Finding]) -> str:
     alarms = [finding for finding in findings if finding.severity is not Severity.INFO]
     if not alarms:
         return "OK"
-    if not counts.usable:
+    if not counts.usable and (counts.matching or not model.pool.has_unknown_types):
         return "DaemonSets fit no type" if counts.matching else "No type matches"
     first = alarms[0]
     if first.code == MIN_VALUES_UNSATISFIED:
-        row = next(row for row in min_values if row.key == first.key)
+        row = next(row for row in model.min_values if row.key == first.key)
         headline = f"{row.key.rpartition('/')[2]}: {row.available} of {row.required}"
     else:
         headline = first.code

@@ -29,7 +29,7 @@ def report_of(
     return PoolReport(
         name=view.pool.name,
         observed_generation=view.pool.generation,
-        summary=summarize(counts, model.min_values, findings),
+        summary=summarize(counts, model, findings),
         conditions=conditions_of(model, counts, findings),
         resolved=Resolved(
             profile=pool.node_settings.profile.name,

@@ -56,6 +56,24 @@ def expected_node(instance_type: InstanceType, settings: NodeSettings) -> NodeSi
     return model_node(instance_type, settings, capacity_of(instance_type, settings) | {MEMORY: memory})
 
 
+def with_other_settings(
+    instance_type: InstanceType, settings: NodeSettings, reported: NodeSize, is_current: bool
+) -> NodeSize | None:
+    """The next node of a type that only Nodes show. None if these bear out the settings."""
+    capacity, filesystem, disk = reported.capacity, settings.profile.filesystem, settings.disk
+    stated = {PODS: settings.max_pods, STORAGE: filesystem.size_on(disk) if filesystem and disk else disk}
+    units = ResourceList.of_units({name: amount for name, amount in stated.items() if amount})
+    # A filesystem's size is an estimate.
+    changed = units.only(
+        lambda n: abs(units[n] - capacity.amount(n)) > (units[n] // 10 if n == STORAGE else 0)
+    )
+    reserved = settings.kube_reserved + settings.system_reserved
+    withheld = capacity - reported.allocatable
+    if is_current and not changed and withheld.holds(reserved.only(withheld.__contains__)):
+        return None
+    return model_node(instance_type, settings, capacity | changed | settings.capacity)
+
+
 def complete_kubelet(instance_type: InstanceType, settings: NodeSettings, capacity: ResourceList) -> Kubelet:
     """The user's settings, with the profile's default for every key that they leave out."""
     machine = Machine(

@@ -8,6 +8,7 @@ from poolfit.api.v1alpha1.node_pool import KubeletSpec
 from poolfit.instances.profiles import Profile
 from poolfit.instances.types import InstanceType
 from poolfit.scheduling.requirements import Requirement
+from poolfit.scheduling.taints import Taint
 from poolfit.schema import FieldError, InvalidObject, Manifest, field_at
 
 # The hash's version, and the hash. Karpenter puts it on a class, and on each node as it was at launch.
@@ -128,6 +129,8 @@ class NodeClass:
     """Those of them on the card that pods use."""
     label_notes: tuple[tuple[str, str], ...] = ()
     """By label, a sentence on why nodes may lack a value that one would expect."""
+    device_taint: Taint | None = None
+    """Put on the nodes that have the resource which is its key."""
     settings_hash: SettingsHash | None
     user_data_digest: int = 0
     """Only of user data that is not wholly followed."""

@@ -11,16 +11,16 @@ from typing import Any
 from poolfit.api.output.errors import InputError
 from poolfit.scheduling import labels
 
-# By what they hold, the names that columns may have, in lower case and with only their letters.
+# By what they hold, the names that columns may have, in lower case and with only letters. The first wins.
 _COLUMNS = {
-    "type": ("instancetype", "type", "name", "sku", "size", "vmsize", "machinetype", "armskuname"),
-    "region": ("region", "location", "armregionname"),
+    "type": ("instancetype", "armskuname", "machinetype", "vmsize", "type", "name", "sku", "size"),
+    "region": ("region", "armregionname", "location"),
     "zone": ("zone",),
     "capacityType": ("capacitytype",),
     "price": ("price", "hourlyprice", "ondemand", "ondemandprice", "retailprice"),
     "spot": ("spot", "spotprice"),
 }
-_AMOUNT = re.compile(r"\$?\s*([0-9]{1,12}(?:[.,][0-9]{1,12})?|[.,][0-9]{1,12})")
+_AMOUNT = re.compile(r"\$?\s*((?:[0-9]{1,12}(?:[.,][0-9]{1,12})?|[.,][0-9]{1,12})(?:[eE][-+]?0?[0-9])?)")
 
 # A type in lower case, a capacity type, and a region and a zone, which are empty where it holds for any.
 _Key = tuple[str, str, str, str]
@@ -38,6 +38,7 @@ class PriceTable:
         return sorted({name for name, *_ in self._prices} - self._used)
 
     def read(self, source: str, text: str) -> None:
+        text = re.sub(r"\Asep=.", "", text)  # Excel's hint
         header = text.lstrip().partition("\n")[0]
         rows = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=header.count))
         try:
@@ -69,7 +70,12 @@ class PriceTable:
         for field, sold_as in (("price", kind), ("spot", labels.SPOT)):
             if match := _AMOUNT.fullmatch(text := cells.get(field, "")):
                 key = name.lower(), sold_as, cells.get("region", "").lower(), cells.get("zone", "").lower()
-                self._prices[key] = f"{Decimal(match[1].replace(',', '.')).normalize():f}"
+                price = f"{Decimal(match[1].replace(',', '.')).normalize():f}"
+                if (earlier := self._prices.setdefault(key, price)) != price:
+                    message = (
+                        f"is {price}, but an earlier row gives {earlier} for the same offering, which is kept"
+                    )
+                    yield InputError(source=source, object=name, field=field, message=message)
             elif text:
                 message = f"{text!r} is no amount of dollars an hour"
                 yield InputError(source=source, object=name, field=field, message=message)

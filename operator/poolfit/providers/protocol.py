@@ -34,6 +34,10 @@ class NodeGroupLabel:
     """A short lower-case name, for pools whose own name is taken."""
     profile: str | None = None
     """The profile of all the service's nodes, if they have the same one."""
+    machine_group: str = "{}"
+    """A pattern of cluster-autoscaler's name for a group. The braces stand for the label's value."""
+    made_prefix: str = ""
+    """How the groups begin that the service makes by itself, for pods that fit no other."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -147,6 +151,8 @@ class Provider(Protocol):
     open_labels: Clause = ()
     """Its Karpenter puts these on every node, with whichever of the values is asked for."""
     node_class: NodeClassKind | None = None
+    lacking_drivers: tuple[str, ...] = ()
+    """CSI drivers of the same cloud that do not run on its nodes."""
     is_managed: bool = False
     """No settings or overlays in the cluster reach its Karpenter."""
     built_in_pools: tuple[BuiltInPool, ...] = ()

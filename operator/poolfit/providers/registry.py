@@ -1,5 +1,6 @@
 """The providers, and what all of them together know. Other packages reach a cloud only through this."""
 
+import re
 from collections.abc import Collection, Mapping
 from functools import reduce
 from itertools import chain
@@ -75,6 +76,12 @@ def choose_provider(
 
 def _is_told_by(provider: Provider, keys: Collection[str]) -> bool:
     return provider.node_group is not None and provider.node_group.key in keys
+
+
+def is_group_named(machine_group: str, value: str) -> bool:
+    """Whether cluster-autoscaler's name is that of the group whose Nodes have this value as their label."""
+    patterns = ("{}", *(group.machine_group for group in NODE_GROUP_LABELS.values()))
+    return any(re.fullmatch(pattern.replace("{}", re.escape(value)), machine_group) for pattern in patterns)
 
 
 def labels_of(provider: Provider) -> WellKnownLabels:

@@ -49,6 +49,10 @@ TABLES = {
         b"\xef\xbb\xbfInstance Type;On-Demand;Spot\r\n"
         b"standard_d2s_v5;$0,1150; 0,02\r\n;;\r\nStandard_E2s_v5;0,15"
     ),
+    "with Excel's hint and exponents": (
+        b"sep=;\r\narmSkuName;type;retailPrice;spot\r\nStandard_D2s_v5;Consumption;1.15E-01;2e-2\r\n"
+        b"Standard_E2s_v5;Consumption;0.15\r\nStandard_E2s_v5;Consumption;0.150\r\n"
+    ),
     "a row for each price": (
         b"type,region,capacityType,price\nStandard_D2s_v5,,on-demand,9\nStandard_D2s_v5,westeurope,,.115\n"
         b"Standard_D2s_v5,,spot,0.02\nStandard_E2s_v5,,,0.15\nStandard_E2s_v5,eastus,,9\n"
@@ -79,6 +83,10 @@ def test_prices_come_from_a_csv_and_a_size_without_one_is_still_sold(tmp_path, c
         ("a,b\n1,2\n", "p.csv: its first line must name"),
         ("", "p.csv: its first line must name"),
         ("type,price\nStandard_D2s_v5,-1\n", "p.csv:2: Standard_D2s_v5: price: '-1' is no amount"),
+        (
+            "type,price\nStandard_D2s_v5,2\nStandard_D2s_v5,1\n",
+            "p.csv:3: Standard_D2s_v5: price: is 1, but an",
+        ),
         ("type,price\n,1\n", "p.csv:2: instanceType: is required"),
     ],
 )

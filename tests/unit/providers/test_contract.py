@@ -19,8 +19,9 @@ from tests.builders import (
     rows,
     zonal_volume,
 )
-from tests.clouds import CLOUDS, EC2, GCP
+from tests.clouds import AUTO, AZURE, CLOUDS, EC2, GCP, imported, machine_types
 from tests.commands import output_of, pool_status, poolfit, saved
+from tests.placement import bound
 from tests.verdicts import item_of, unready, verdict_of, web
 
 every_cloud = pytest.mark.parametrize("cloud", CLOUDS.values(), ids=CLOUDS)
@@ -145,3 +146,50 @@ def test_an_unknown_providers_class_is_not_modelled_as_anothers(api_version):
         False,
         "Unknown",
     )
+
+
+@pytest.mark.parametrize(
+    ("cloud", "spec", "name", "most"),
+    [
+        (AZURE, {"maxPods": 10}, "pods", "10"),
+        (AZURE, {"osDiskSizeGB": 30}, "ephemeral-storage", "30Gi"),
+        (GCP, {"kubeletConfiguration": {"systemReserved": {"memory": "4Gi"}}}, "memory", "4Gi"),
+    ],
+)
+def test_with_no_catalog_an_edited_class_still_sizes_the_next_node(tmp_path, cloud, spec, name, most):
+    disk = {"ephemeral-storage": "120Gi"}
+    given = [cloud.pool(), ready_node(instance_type=cloud.types[1], capacity=disk, allocatable=disk)]
+    before, after = (rows(pool_status([*given, cloud.node_class(**s)]))[cloud.types[1]] for s in ({}, spec))
+    assert (before["source"], after["source"]) == ("Observed", "Modelled")
+    assert Quantity(after["allocatable"][name]) <= Quantity(most) < Quantity(before["allocatable"][name])
+    change = saved(tmp_path, cloud.node_class(**spec))
+    assert output_of("diff", [*given, cloud.node_class()], "--with", change)["pools"]
+
+
+def test_types_that_are_unknown_are_not_said_to_match_nothing():
+    pool = AZURE.pool()
+    pool["spec"]["template"]["spec"]["nodeClassRef"] |= {"group": "example.com", "kind": "OtherNodeClass"}
+    assert pool_status([pool])["summary"] == "AssumptionMade"
+
+
+@pytest.mark.parametrize(
+    ("cloud", "driver", "expected"),
+    [
+        (AUTO, "ebs.csi.aws.com", "Unknown"),
+        (AUTO, "ebs.csi.eks.amazonaws.com", "NeedsNode"),
+        (EC2, "ebs.csi.aws.com", "NeedsNode"),
+    ],
+)
+def test_auto_modes_nodes_lack_the_older_ebs_driver(cloud, driver, expected):
+    assert verdict(cloud, deployment(**claiming()), *bound("data", driver=driver)).split()[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("is_on", "tolerations", "expected"),
+    [(True, [], "Unknown"), (True, [{"operator": "Exists"}], "NeedsNode"), (False, [], "NeedsNode")],
+)
+def test_a_taint_that_the_class_puts_on_gpu_nodes_is_never_a_yes(is_on, tolerations, expected):
+    gpus = [{"guestAcceleratorType": "nvidia-l4", "guestAcceleratorCount": 1}]
+    catalog = imported(machine_types("g2-standard-4", 4, 16384, accelerators=gpus))
+    given = [GCP.pool(), GCP.node_class(autoGPUTaint=is_on), catalog, web(tolerations=tolerations)]
+    assert item_of(given)["verdict"] == expected

@@ -26,6 +26,7 @@ from poolfit.cluster.records.karpenter import PREFERENCE_POLICY
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause
+from poolfit.scheduling.taints import tolerated
 
 _MOST_DOMAIN_SETS = 32
 
@@ -67,6 +68,7 @@ class Launcher:
         """Whether Karpenter launches its nodes for pods."""
         self.respects_preferences = inputs.karpenter.variables.get(PREFERENCE_POLICY) != "Ignore"
         self.soft_taints = [taint for taint in fitter.pool.taints if taint.effect == "PreferNoSchedule"]
+        self._device_taint = inputs.node_class and inputs.node_class.device_taint
         self._alone: WeakKeyDictionary[PodRequirements, Launch | None] = WeakKeyDictionary()
 
     def alone(self, pod: PodRequirements) -> Launch | None:
@@ -236,6 +238,12 @@ class Launcher:
         unmodelled = pool.types.well_known.unmodelled_keys - pool.types.keys - pool.types.reservation_keys
         if key := next((r.key for r in launch.clause if r.key in unmodelled and not r.is_negative), None):
             return Doubt(Cause.SELECTOR, f"the label {key}, of which the catalog holds nothing")
+        if (taint := self._device_taint) and not tolerated([taint], pod.tolerations):
+            first = self.fitter.index.fits[next(members(self.cheapest(launch.fit.types, 1)))]
+            if first.row.capacity.amount(taint.key):
+                return Doubt(
+                    Cause.TAINT, f"whether its node gets the taint {taint}, which it does not tolerate"
+                )
         doubted = pool.types.doubted
         if doubted and all(map(doubted.__contains__, self.fitter.index.names(launch.fit.types))):
             names = list(self.fitter.index.names(launch.fit.types))

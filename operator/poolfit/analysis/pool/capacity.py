@@ -11,9 +11,9 @@ from poolfit.analysis.pool.placement import Placement, Placer
 from poolfit.analysis.pool.sizes import Match, MatchingTypes
 from poolfit.api.v1alpha1.status import CapacityRow, DaemonSetRow, Overhead
 from poolfit.cluster.daemons import Daemon
-from poolfit.instances.node_size import NodeSize
+from poolfit.instances.node_size import NodeSize, with_other_settings
 from poolfit.instances.profiles import NO_PROFILE
-from poolfit.instances.types import OfferedType
+from poolfit.instances.types import InstanceType, OfferedType
 from poolfit.quantities import CORE_RESOURCES, CPU, MEMORY, PODS, STORAGE, ResourceList
 
 # Every workload needs some of these, so they are always reported, even at zero.
@@ -86,6 +86,12 @@ class TypeFitter:
             room = believed.allocatable.only(lambda name: name == cni.trunk_resource) | room
         return room
 
+    def _relaunched(self, instance_type: InstanceType, seen: ObservedType) -> NodeSize | None:
+        """With no catalog, a type that runs, under a class that its Nodes were not launched with."""
+        if not (self.pool.has_unknown_types and self.pool.is_belief_known):
+            return None
+        return with_other_settings(instance_type, self.pool.node_settings, seen.lowest, seen.is_current)
+
     def _row(
         self,
         match: Match,
@@ -96,7 +102,9 @@ class TypeFitter:
     ) -> CapacityRow:
         instance_type, size, drift = match.offered.instance_type, match.modelled, None
         is_observed = False
-        if seen and (seen.is_current or instance_type.measured):
+        if seen and instance_type.measured and (relaunched := self._relaunched(instance_type, seen)):
+            size = relaunched
+        elif seen and (seen.is_current or instance_type.measured):
             is_observed, reported = True, seen.lowest
             if not instance_type.measured or self.pool.node_settings.profile is not NO_PROFILE:
                 both = size.allocatable.keys() & reported.allocatable.keys()

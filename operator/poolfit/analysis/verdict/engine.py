@@ -59,7 +59,7 @@ class Engine:
 
     def prospects(self, workload: WorkloadShape, count: int = 1, *, replacing: bool = False) -> Prospects:
         """For that many more such pods. `replacing` first takes the workload's own pods away."""
-        is_apart = replacing or workload.owner in self.cluster.unfilled
+        is_apart = replacing or self._has_virtual_nodes or workload.owner in self.cluster.unfilled
         key = self.identity(workload), count, replacing, is_apart and workload.owner
         if key not in self._prospects:
             leaving = partial(_is_of, workload.owner) if replacing else nobody
@@ -97,6 +97,11 @@ class Engine:
 
     def _has_its_pods(self, template: WorkloadTemplate) -> bool:
         return self._running[template.workload.owner] >= (template.replicas or 1)
+
+    @cached_property
+    def _has_virtual_nodes(self) -> bool:
+        """Whether one takes a pod depends on what became of the others of its workload."""
+        return any(usage.state.node.virtual for usage in self.cluster.usage or ())
 
     @cached_property
     def _running(self) -> Counter[str]:

@@ -7,7 +7,13 @@ from poolfit.analysis.verdict.prospects import Prospects
 from poolfit.analysis.wording import listed
 from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import PodRequirements
-from poolfit.providers.registry import GROUP_MAKING_LABELS, GROUP_NAMING_LABELS, LABELS
+from poolfit.providers.registry import (
+    GROUP_MAKING_LABELS,
+    GROUP_NAMING_LABELS,
+    LABELS,
+    NODE_GROUP_LABELS,
+    is_group_named,
+)
 from poolfit.quantities import PODS, STORAGE
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME, Clause
@@ -53,15 +59,33 @@ def _unseen(prospects: Prospects) -> Iterator[str]:
     for pool in pools.others:
         if pool.may_not_grow and not pool.model.pool.types.all and _may_suit(pod, pool):
             yield f"the nodes of {pool.name}, which has none to learn from. Declare its types"
-    known = {value for _, value in _named(prospects)}
-    at_zero = [
-        name for name in prospects.cluster.groups_at_zero if not any(f"-{v}-" in f"-{name}-" for v in known)
-    ]
-    if at_zero and any(_is_open_to_groups(prospects, clause) for clause in pod.clauses):
-        remedy = "Declare them as NodePools"
-        yield f"the node groups that cluster-autoscaler has at zero ({listed(at_zero)}). {remedy}"
+    if any(_is_open_to_groups(prospects, clause) for clause in pod.clauses):
+        yield from _groups(prospects)
     if not prospects.cluster.is_complete:
         yield from _built_in(prospects)
+        yield from _of_nodes(prospects)
+
+
+def _groups(prospects: Prospects) -> Iterator[str]:
+    known = {value for key, value in _named(prospects) if key != labels.NODEPOOL}
+    at_zero = [n for n in prospects.cluster.groups_at_zero if not any(is_group_named(n, v) for v in known)]
+    if at_zero:
+        remedy = "Declare them as NodePools"
+        yield f"the node groups that cluster-autoscaler has at zero ({listed(at_zero)}). {remedy}"
+    for key, group in NODE_GROUP_LABELS.items():
+        names = (state.node.labels.get(key, "") for state in prospects.cluster.nodes if group.made_prefix)
+        if made := min((name for name in names if name.startswith(group.made_prefix)), default=None):
+            yield f"the node groups that may be made for it, as {made} was"
+
+
+def _of_nodes(prospects: Prospects) -> Iterator[str]:
+    """A Node shows that its NodePool exists."""
+    present = {pool.model.inputs.follows for pool in prospects.pools.by_name.values()}
+    present |= {view.pool.follows for view in prospects.pools.unanalysed}
+    in_no_pool = (usage.state.node for usage in prospects.nodes if not usage.pools)
+    for name in sorted({node.labels.get(labels.NODEPOOL, "") for node in in_no_pool} - present - {""}):
+        if any(all(r.allows(name) for r in c if r.key == labels.NODEPOOL) for c in prospects.pod.clauses):
+            yield f"the pool {name}, which has Nodes and is missing from the input"
 
 
 def _may_suit(pod: PodRequirements, pool: UsablePool) -> bool:

@@ -88,9 +88,20 @@ class Prospects:
         return [
             *(Doubt(Cause.UNSUPPORTED, about) for about in self.pod.doubts),
             *(Doubt(Cause.VOLUME, volume.doubt) for volume in self.pod.volumes if volume.doubt),
+            *self._lacking_drivers(),
             *self.topology.doubts,
             *(Doubt(Cause.SIZE, about) for about in unfilled_in(self.cluster, self.workload.owner)),
         ]
+
+    def _lacking_drivers(self) -> Iterator[Doubt]:
+        drivers = {volume.driver for volume in self.pod.volumes}
+        for pool in self.pools.by_name.values() if drivers else ():
+            for driver in sorted(drivers.intersection(pool.model.pool.provider.lacking_drivers)):
+                if pool.model.fitter.may_suit(self.pod):
+                    about = (
+                        f"whether it gets a node with {driver}, which does not run on those of {pool.name}"
+                    )
+                    yield Doubt(Cause.VOLUME, about)
 
     def doubt_of(self, pool: UsablePool, launch: Launch) -> Doubt | None:
         if self.pod.undecidable:

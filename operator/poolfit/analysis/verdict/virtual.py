@@ -9,8 +9,8 @@ from poolfit.scheduling.affinity import satisfies
 
 def virtual_service(prospects: Prospects) -> str | None:
     """The one that may take the pod. It would already have taken one that is Pending."""
-    pod, namespace = prospects.pod, prospects.workload.labels.namespace
-    if any(w.requirements is pod and w.labels.namespace == namespace for w in prospects.cluster.pending):
+    pod, owner = prospects.pod, prospects.workload.owner
+    if any(w.requirements is pod and w.owner == owner for w in prospects.cluster.pending):
         return None
     for kind in VIRTUAL_NODES:
         if any(

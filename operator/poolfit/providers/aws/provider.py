@@ -28,7 +28,11 @@ from poolfit.scheduling.labels import SPOT
 
 
 class Aws(Provider):
-    node_group: NodeGroupLabel | None = NodeGroupLabel("eks.amazonaws.com/nodegroup", "eks")
+    node_group: NodeGroupLabel | None = NodeGroupLabel(
+        "eks.amazonaws.com/nodegroup",
+        "eks",
+        machine_group="eks-{}-[0-9a-f]+((-[0-9a-f]{4}){3}-[0-9a-f]{12})?",
+    )
     other_group_labels = ("alpha.eksctl.io/nodegroup-name",)
     virtual_nodes: VirtualNodes | None = VirtualNodes(
         COMPUTE_TYPE, "fargate", "Fargate", largest_pod=ResourceList.of_units({CPU: 16, MEMORY: 120 * GIB})

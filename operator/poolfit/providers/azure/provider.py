@@ -32,7 +32,9 @@ _REGION = re.compile(r"[a-z]*(?:east|west|north|south|central|usgov)[a-z]*[0-9]?
 
 
 class Azure(Provider):
-    node_group = NodeGroupLabel(AKS + "agentpool", "aks", profile=AKS_PROFILE.name)
+    node_group = NodeGroupLabel(
+        AKS + "agentpool", "aks", profile=AKS_PROFILE.name, machine_group="aks-{}-[0-9]+-vmss"
+    )
     other_group_labels = ("agentpool",)
     profiles = (OLD_AKS, AKS_PROFILE, OF_KARPENTER)
     default_profile = OF_KARPENTER.name

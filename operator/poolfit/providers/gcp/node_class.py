@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt
 from poolfit.api.v1alpha1.snapshot import IDENTITY, keep
 from poolfit.instances.profiles import GIB
 from poolfit.providers.class_reading import KnownFields, read_kubelet
-from poolfit.providers.gcp.instance_type import LOCAL_SSD_GIB
+from poolfit.providers.gcp.instance_type import GPU, LOCAL_SSD_GIB
 from poolfit.providers.gcp.profiles import OF_KARPENTER
 from poolfit.providers.node_class import (
     BlockDevice,
@@ -19,6 +19,7 @@ from poolfit.providers.node_class import (
 )
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.providers.readiness import CONDITION_FIELDS, why_unready
+from poolfit.scheduling.taints import Taint
 from poolfit.schema import FieldError, Manifest, Model, parse
 
 _HASH = HashAnnotations("karpenter.k8s.gcp/gcenodeclass-hash")
@@ -60,6 +61,7 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
             BlockDevice("boot", True, disk.size_gib * GIB or None) for disk in spec.disks if disk.boot
         ),
         local_disks=tuple((disk.size_gib or LOCAL_SSD_GIB) * GIB for disk in local) if spec.disks else None,
+        device_taint=Taint(key=GPU, value="present", effect="NoSchedule") if spec.auto_gpu_taint else None,
         settings_hash=_HASH.of_object(manifest),
         unread=(*unread, *_unread(spec), *_FIELDS.unknown(manifest.get("spec"))),
         unready=why_unready(manifest),

@@ -25,7 +25,13 @@ _KUBE_PROXY = ResourceList({CPU: 100})
 
 
 class Gcp(Provider):
-    node_group = NodeGroupLabel("cloud.google.com/gke-nodepool", "gke", profile=GKE.name)
+    node_group = NodeGroupLabel(
+        "cloud.google.com/gke-nodepool",
+        "gke",
+        profile=GKE.name,
+        machine_group="gke-.+-{}-[0-9a-f]{8}-grp",
+        made_prefix="nap-",
+    )
     group_making_labels = ("cloud.google.com/compute-class",)
     profiles = (GKE, OF_KARPENTER)
     default_profile = OF_KARPENTER.name

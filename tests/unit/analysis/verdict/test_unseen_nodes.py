@@ -54,12 +54,24 @@ UNKNOWN, BLOCKED = ("Unknown", ["Warning"]), ("Blocked", ["Error"])
         ([as_yaml(target=1)], {}, BLOCKED),
         ([as_yaml(most=0)], {}, BLOCKED),
         ([as_yaml("eks-system-12")], {}, BLOCKED),
+        ([as_yaml("eks-system-1ac2b3d4-0a1b-2c3d-4e5f-0123456789ab")], {}, BLOCKED),
+        ([as_yaml("eks-system-large-12")], {}, UNKNOWN),
+        ([as_yaml("eks-system-db-12")], {}, UNKNOWN),
+        ([as_yaml("eks-big-system-12")], {}, UNKNOWN),
+        ([as_yaml("gke-system-highmem-0123abcd-grp")], {}, UNKNOWN),
+        ([ready_node("made", group={"cloud.google.com/gke-nodepool": "nap-e2-1"})], {}, UNKNOWN),
+        ([ready_node("made", group={"cloud.google.com/gke-nodepool": "main"})], {}, BLOCKED),
         ([autoscaler("a: b: c")], {}, BLOCKED),
         ([autoscaler(as_yaml()["data"]["status"], name="other")], {}, BLOCKED),
     ],
 )
 def test_a_group_that_cannot_be_seen(status, selector, expected):
     assert outcome(*status, web(cpu="4", nodeSelector=selector)) == expected
+
+
+def test_a_node_shows_that_files_lack_its_pool():
+    given = [SYSTEM, ready_node("launched"), deployment(requests={"cpu": "8"})]
+    assert [entry.split()[0] for entry in workload_findings(given)] == ["Warning"]
 
 
 def test_a_snapshot_keeps_only_the_names_of_groups_at_zero():
@@ -137,6 +149,16 @@ def elsewhere(manifest):
 )
 def test_what_a_virtual_node_may_run_raises_nothing(manifests, is_quiet):
     assert (workload_findings([general(), *manifests]) == []) == is_quiet
+
+
+def test_a_pending_pod_says_nothing_of_another_workload_that_is_like_it():
+    given = [
+        general(),
+        FARGATE,
+        deployment(requests={"cpu": "8"}),
+        pod("other", on="", requests={"cpu": "8"}),
+    ]
+    assert len(workload_findings(given)) == 1
 
 
 @pytest.mark.parametrize("node", [FARGATE, VIRTUAL])

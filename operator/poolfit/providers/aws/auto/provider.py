@@ -43,6 +43,7 @@ class AutoMode(Aws):
     node_class = AUTO_NODE_CLASS
     cni = None
     is_managed = True
+    lacking_drivers = ("ebs.csi.aws.com",)
     built_in_pools = (
         BuiltInPool("general-purpose", (*_OF_BUILT_IN_POOLS, _AMD64)),
         BuiltInPool("system", _OF_BUILT_IN_POOLS, (Taint(key="CriticalAddonsOnly", effect="NoSchedule"),)),
