@@ -5,7 +5,7 @@ import gc
 
 import pytest
 
-from poolfit.cluster.kinds import POD
+from poolfit.cluster.kinds import NODE_OVERLAY, POD
 from poolfit.controller.informer import handlers
 from poolfit.controller.informer.handlers import KopfWatch
 from poolfit.kube.errors import ApiError
@@ -69,6 +69,15 @@ async def test_a_run_that_fails_as_it_starts_leaves_no_task_behind(connect, prox
         with pytest.raises(ApiError, match="503"):
             await KopfWatch(kube, POD, 1, lambda: None, print).run(lambda: None)
         await until(lambda: asyncio.all_tasks() == tasks, 5)
+
+
+@in_a_loop
+async def test_a_run_ends_soon_if_discovery_does_not_list_its_kind(connect):
+    async with connect() as kube:
+        with pytest.raises(ApiError, match="did not start"):
+            await asyncio.wait_for(
+                KopfWatch(kube, NODE_OVERLAY, 1, lambda: None, print).run(lambda: None), 30
+            )
 
 
 @in_a_loop

@@ -26,7 +26,8 @@ from poolfit.kube.watches import open_watch
 # The server sends a bookmark each minute, so a watch that is silent for longer is dead.
 SILENCE_SECONDS = 70
 EVENTS_PER_RUN = 10_000
-_START_SECONDS = 60
+# How long kopf may go without a request before its watch is open. Nothing is published meanwhile.
+_IDLE_SECONDS = 5
 
 
 class KopfWatch:
@@ -46,6 +47,8 @@ class KopfWatch:
         self._on_open = on_open
         self._on_event = on_event
         self._events = 0
+        self._open_requests = 0
+        self._alarm: asyncio.TimerHandle | None = None
         self._callers: set[asyncio.Task[Any]] = set()
         self._stream: aiohttp.ClientResponse | None = None
         self._ended: asyncio.Future[None] = asyncio.Future()
@@ -65,13 +68,14 @@ class KopfWatch:
                 registry=self._registry(session), settings=tuned_settings(), standalone=True, clusterwide=True
             )
             restore_signal_handlers()
-            alarm = asyncio.get_running_loop().call_later(_START_SECONDS, self._end_unless_open)
+            self._count_request(0)
             try:
                 await asyncio.wait([self._ended, *tasks], return_when=asyncio.FIRST_COMPLETED)
             finally:
-                alarm.cancel()
                 outcomes = await stopped(tasks)
                 await stopped(self._callers)  # kopf leaves some of these waiting, or holding its records
+                if self._alarm:
+                    self._alarm.cancel()
                 if self._stream:
                     self._stream.close()
         if not self._ended.done():  # as on an ERROR event
@@ -102,6 +106,7 @@ class KopfWatch:
         """Answers kopf's request, or else ends the run and leaves the request waiting to be cancelled."""
         url, is_for_objects = request.url, request.url.path == self._kind.path
         self._callers.update(filter(None, [asyncio.current_task()]))
+        self._count_request(1)
         try:
             if request.method != "GET" or is_for_objects != ("watch" in url.query):
                 raise RuntimeError(f"kopf must only discover and watch, and tried {request.method} {url}")
@@ -117,11 +122,18 @@ class KopfWatch:
             self._end(None)
         except Exception as error:
             self._end(error)
+        finally:
+            self._count_request(-1)
         return await asyncio.Future[aiohttp.ClientResponse]()
 
-    def _end_unless_open(self) -> None:
-        if self._stream is None:  # kopf would wait for ever for a kind that discovery did not list
-            self._end(ApiError(None, f"kopf did not start to watch {self._kind.name}"))
+    def _count_request(self, step: int) -> None:
+        """kopf would wait for ever for a kind that discovery did not list, as while a server starts."""
+        self._open_requests += step
+        if self._alarm:
+            self._alarm.cancel()
+        if not self._open_requests and self._stream is None:
+            error = ApiError(None, f"kopf did not start to watch {self._kind.name}")
+            self._alarm = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._end, error)
 
     def _end(self, error: Exception | None) -> None:
         if self._ended.done():
