@@ -79,7 +79,9 @@ def test_the_operator_may_write_only_its_own_kinds_events_and_its_lease():
         ("", "events"),
         ("coordination.k8s.io", "leases"),
     }
-    assert not {word for entry in granted for word in entry} & {"*", "secrets", "configmaps"}
+    assert not {word for entry in granted for word in entry} & {"*", "secrets"}
+    of_config_maps = [rule.get("resourceNames") for rule in rules if "configmaps" in rule["resources"]]
+    assert of_config_maps == [["cluster-autoscaler-status"]]
 
 
 def test_install_upgrade_and_uninstall(tmp_path):

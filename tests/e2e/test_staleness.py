@@ -192,7 +192,10 @@ def test_karpenters_kinds_come_through_the_same_watches_and_are_not_listed_again
         ],
         ["watch"],
     )
-    assert not any("fieldSelector" in query for verb, _, query in proxy.requests if verb != "lag check")
+    selected = {
+        path for verb, path, query in proxy.requests if verb != "lag check" and "fieldSelector" in query
+    }
+    assert selected <= {collection("ConfigMap", None)}
 
 
 def test_a_list_that_is_told_to_wait_goes_on_from_the_same_page(api, small_cluster, proxy, start):
