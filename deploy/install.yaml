@@ -552,7 +552,8 @@ spec:
                       annotations:
                         additionalProperties:
                           type: string
-                        description: Ignored.
+                        description: 'Only a change to it matters: Karpenter then
+                          replaces the nodes.'
                         type: object
                       labels:
                         additionalProperties:
@@ -565,7 +566,8 @@ spec:
                     description: Which nodes the pool may launch.
                     properties:
                       expireAfter:
-                        description: Ignored.
+                        description: 'Only a change to it matters: Karpenter then
+                          replaces the nodes.'
                         type: string
                       nodeClassRef:
                         description: Karpenter's node class. That of EC2, EKS Auto
@@ -697,7 +699,8 @@ spec:
                           type: object
                         type: array
                       terminationGracePeriod:
-                        description: Ignored.
+                        description: With it, no pod keeps a drifted node. A change
+                          to it replaces the nodes.
                         type: string
                     type: object
                 type: object

@@ -104,7 +104,7 @@ spec:
                       annotations:
                         additionalProperties:
                           type: string
-                        description: Ignored.
+                        description: 'Only a change to it matters: Karpenter then replaces the nodes.'
                         type: object
                     type: object
                   spec:
@@ -229,10 +229,10 @@ spec:
                         type: object
                       expireAfter:
                         type: string
-                        description: Ignored.
+                        description: 'Only a change to it matters: Karpenter then replaces the nodes.'
                       terminationGracePeriod:
                         type: string
-                        description: Ignored.
+                        description: With it, no pod keeps a drifted node. A change to it replaces the nodes.
                     type: object
                 type: object
               karpenterNodePoolRef:

@@ -70,6 +70,17 @@ def test_the_example_commands_run(command, monkeypatch):
     assert result.stdout
 
 
+def test_the_readmes_plan_and_comment_are_what_the_commands_print(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    shown = [
+        re.search(r"\$ poolfit (plan .*?)\n(.*?)```", readme, re.DOTALL),
+        re.search(r"poolfit (diff .* markdown)\n```\n\n((?:>.*\n)+)", readme),
+    ]
+    for command, text in (match.groups() for match in shown):
+        assert CliRunner().invoke(app, command.split()).stdout.startswith(re.sub(r"(?m)^> ?", "", text))
+
+
 def test_the_library_examples_run_and_name_everything_that_is_public():
     result = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False, encoding="utf-8")
     assert (result.failed, result.attempted > 0) == (0, True)

@@ -12,7 +12,7 @@ from poolfit.analysis.wording import listed
 from poolfit.api.output.errors import InputError
 from poolfit.cli.options import AnalysisSource, Source
 from poolfit.cli.render.skipped import skipped_lines
-from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, reading_progress, stop
+from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, progress_bar, stop
 from poolfit.cluster.kinds import DAEMON_SET, NODE_POOL
 from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.cluster.state import ClusterState
@@ -148,7 +148,7 @@ def _read_live(new_reading: Callable[[ClusterState], R], source: Source, namespa
     # The client logs the errors that it also raises.
     logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)
     try:
-        with reading_progress() as on_page:
+        with progress_bar("Reading") as on_page:
             target, version = Target(source.kubeconfig, source.context), source.kubernetes_version
             return asyncio.run(live.read_cluster(new_reading, target, namespace, version, on_page))
     except AccessError as error:

@@ -12,6 +12,7 @@ from poolfit.cli.commands.check import check
 from poolfit.cli.commands.diff import diff
 from poolfit.cli.commands.explain import explain
 from poolfit.cli.commands.kubelet_config import kubelet_config
+from poolfit.cli.commands.plan import plan, size
 from poolfit.cli.commands.pods import pods
 from poolfit.cli.commands.report import report
 from poolfit.cli.commands.run import run
@@ -22,6 +23,8 @@ app.command()(report)
 app.command()(check)
 app.command()(diff)
 app.command()(explain)
+app.command()(plan)
+app.command()(size)
 app.command()(pods)
 app.command()(snapshot)
 app.command()(kubelet_config)

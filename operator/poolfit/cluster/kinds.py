@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from poolfit.api import API_VERSION
@@ -22,6 +23,7 @@ from poolfit.cluster.records.pods import REVISION_LABEL
 from poolfit.cluster.records.pools import KarpenterPool, read_karpenter_pool, read_pool
 from poolfit.cluster.records.priority_classes import PRIORITY_CLASS_FIELDS, read_priority_class
 from poolfit.cluster.records.revisions import read_revision
+from poolfit.cluster.records.scaling import SCALING_FIELDS, read_bounds
 from poolfit.cluster.records.storage import claims, classes, volumes
 from poolfit.cluster.records.stored_pods import read_any_pod
 from poolfit.cluster.records.workloads import StoredWorkload, read_stored_workload
@@ -31,6 +33,7 @@ from poolfit.pods.workloads import TEMPLATE_PATHS
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.providers.registry import NODE_CLASS_KINDS
+from poolfit.providers.spec_digests import digests_of, keep_digests
 from poolfit.schema import Manifest
 
 
@@ -44,8 +47,11 @@ def _node_class(described: NodeClassKind) -> Kind[NodeClass]:
         f"{described.group}/{described.version}",
         described.kind,
         described.plural,
-        read=_alone(described.read),
+        read=lambda manifest, _: replace(
+            described.read(manifest), digests=digests_of(manifest, described.defaulted)
+        ),
         snapshot_fields=described.snapshot_fields,
+        more_in_snapshot=lambda _, record, item: keep_digests(record.digests, item),
         older_versions=described.older_versions,
         optional=True,
         dispensable=not described.is_required,
@@ -289,10 +295,34 @@ TEMPLATES = (
     _template("v1", "PodTemplate"),
 )
 
+# Only plans read these.
+AUTOSCALERS = tuple(
+    Kind(
+        api_version,
+        kind,
+        f"{kind.lower()}s",
+        read=lambda manifest, context: read_bounds(context.namespace, manifest),
+        snapshot_fields=SCALING_FIELDS,
+        older_versions=older,
+        namespaced=True,
+        optional=kind == "ScaledObject",
+        dispensable=True,
+    )
+    for api_version, kind, older in (
+        ("autoscaling/v2", "HorizontalPodAutoscaler", ("v1", "v2beta1", "v2beta2")),
+        ("keda.sh/v1alpha1", "ScaledObject", ()),
+    )
+)
+
+# What says how many pods there should be. A snapshot keeps a cluster's apart, for the commands that ask.
+ON_REQUEST: tuple[Kind[Any], ...] = (*TEMPLATES, *AUTOSCALERS)
+
 WORKLOADS: tuple[Kind[Any], ...] = (POD, DAEMON_SET, *TEMPLATES)
 
 # By title.
-KINDS: dict[str, Kind[Any]] = {kind.title: kind for kind in (*WATCHED, *TEMPLATES, FAILED_SCHEDULING)}
+KINDS: dict[str, Kind[Any]] = {
+    kind.title: kind for kind in (*WATCHED, *TEMPLATES, *AUTOSCALERS, FAILED_SCHEDULING)
+}
 
 
 def kind_titled(title: str) -> Kind[Any]:

@@ -51,17 +51,7 @@ def _template(nodes: Sequence[Node]) -> NodeTemplate:
 def as_nodes(templates: Sequence[NodeTemplate]) -> Iterator[NodeState]:
     for template in templates:
         for place in [{labels.ZONE: zone} for zone in template.zones] or [{}]:
-            node = Node(
-                labels=template.labels | place,
-                taints=template.taints,
-                capacity=template.capacity,
-                allocatable=template.allocatable,
-                deleting=False,
-                cordoned=False,
-                do_not_disrupt=False,
-                readiness="True",
-                settled=True,
-                image=None,
-                settings_hash=None,
+            node = Node.ready(
+                template.labels | place, template.taints, template.capacity, template.allocatable
             )
             yield NodeState("", node, (), template.allocatable)

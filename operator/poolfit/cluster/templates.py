@@ -1,5 +1,6 @@
 """The pods that workloads would make, after admission and with their claims."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -32,8 +33,10 @@ def templates_of(
         is_own = partial(_is_of, workload.owner if (replicas or 1) == 1 else None)
         of_new_pod = (*claims, *(name for name, _ in stored.claim_templates))
         every = [(*claims, *kept) for kept in _kept_claims(key, stored, cluster)] + [of_new_pod]
-        shapes = (resolver.resolve(workload, names, stored.claim_templates, is_own) for names in every)
-        yield from (replace(template, workload=shape, replicas=replicas) for shape in dict.fromkeys(shapes))
+        *kept, new = (resolver.resolve(workload, names, stored.claim_templates, is_own) for names in every)
+        counts = Counter(kept)
+        for shape in (*(shape for shape in counts if shape is not new), new):
+            yield replace(template, workload=shape, replicas=replicas, kept_claims=counts[shape])
 
 
 def _kept_claims(key: str, stored: StoredWorkload, cluster: Records) -> Iterator[list[str]]:

@@ -132,6 +132,8 @@ class NodeClass:
     device_taint: Taint | None = None
     """Put on the nodes that have the resource which is its key."""
     settings_hash: SettingsHash | None
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """By the fields of its spec, all of them."""
     user_data_digest: int = 0
     """Only of user data that is not wholly followed."""
     unread: tuple[FieldError, ...]

@@ -62,6 +62,10 @@ class NodeClassKind:
     """The classes that a managed service makes by itself, so that no repository holds them."""
     is_required: bool = False
     """Every release's role may list it, so a refusal is a failure."""
+    defaulted: tuple[str, ...] = ()
+    """The fields of its spec that the server fills in, wholly or in part."""
+    fields_that_may_drift: tuple[str, ...] = ()
+    """A change to these replaces Nodes only if it comes to mean something else in the cloud."""
 
 
 @dataclass(frozen=True, slots=True)

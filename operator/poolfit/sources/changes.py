@@ -6,10 +6,25 @@ from typing import Any
 from poolfit.api.output.diff import Objects
 from poolfit.api.v1alpha1.snapshot import SnapshotHeader
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import kind_titled
-from poolfit.schema import Manifest
+from poolfit.cluster.kinds import ON_REQUEST, POD, kind_titled
+from poolfit.cluster.state import ClusterState
+from poolfit.schema import Manifest, field_at
 from poolfit.sources.reading import PoolReading, Reading
 from poolfit.whatif.change import Change, ObjectKey, Outcome, apply_change
+
+
+class BaseReading(PoolReading):
+    """With a cluster's templates too, so that a changed one has an earlier self."""
+
+    def __init__(self, cluster: ClusterState) -> None:
+        super().__init__(cluster, also=ON_REQUEST)
+        self.started: dict[str, str] = {}
+        """When each pod did. Only preemption asks, so the operator's records do not hold it."""
+
+    def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
+        super().add(source, kind, key, manifest)
+        if kind is POD:
+            self.started[key] = str(field_at(manifest, "status", "startTime") or "")
 
 
 class ChangeReading(Reading):
@@ -17,11 +32,11 @@ class ChangeReading(Reading):
 
     def __init__(self, base: PoolReading) -> None:
         super().__init__(base.cluster)
-        self.kinds = base.kinds
+        self.kinds, self.asked = base.kinds, base.asked
         self.origins: dict[str, str] = {}
         self._base = base
         self._applied: dict[ObjectKey, Manifest] = {}
-        self._is_complete = False
+        self._is_complete = self._has_old_snapshot = False
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         self._applied[kind, key] = manifest
@@ -29,6 +44,7 @@ class ChangeReading(Reading):
 
     def use_snapshot(self, header: SnapshotHeader, *, kubernetes_version: str | None) -> None:
         self._is_complete |= header.complete
+        self._has_old_snapshot |= header.label_keys is None
 
     def apply(self, removals: Sequence[str], *, prune: bool) -> tuple[Outcome, Objects]:
         """Removals are names as in `origins`."""
@@ -40,6 +56,7 @@ class ChangeReading(Reading):
             applied=self._applied,
             pruned=[*map(_object_key, pruned)],
             is_complete=self._is_complete,
+            has_old_snapshot=self._has_old_snapshot,
         )
         outcome = apply_change(self.cluster, change)
         for (kind, key), faults in outcome.refused:

@@ -7,13 +7,13 @@ from typing import Any
 
 from poolfit.api import API_VERSION, GROUP
 from poolfit.api.output.errors import InputError, Skipped, file_and_line
-from poolfit.api.v1alpha1.snapshot import SNAPSHOT, SnapshotHeader, unfilled_of
+from poolfit.api.v1alpha1.snapshot import SNAPSHOT, WORKLOADS, SnapshotHeader, unfilled_of
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import NAMESPACE, WATCHED
 from poolfit.pods.versions import rules_for
-from poolfit.schema import Document, field_at, parse, suggestion
+from poolfit.schema import Document, field_at, parse, suggestion, text_at
 from poolfit.sources.label_keys import mark, metadata_of
-from poolfit.sources.manifests import is_snapshot, manifests_in
+from poolfit.sources.manifests import entries_at, is_snapshot, manifests_in
 from poolfit.sources.owners import as_owner
 from poolfit.sources.reading import Reading
 from poolfit.sources.unfilled import without_unfilled
@@ -38,6 +38,7 @@ def read_entries(
             reading.errors.append(entry)
         else:
             _collect(collector, reading, entry, keep_version=keep_version)
+    collector.collect_spare()
     for descriptor, objects in collector.found.items():
         for key, (source, manifest, _) in objects.items():
             readable = without_unfilled(descriptor, manifest, reading.cluster)
@@ -60,6 +61,11 @@ def _collect(collector: "_Collector", reading: Reading, document: Document, *, k
         if document.doubt:
             reading.doubts[file_and_line(source)] = document.doubt
         collector.collect(source, manifest)
+    if collector.label_keys is not None and reading.asked:
+        for index, manifest in enumerate(entries_at(document.content, WORKLOADS)):
+            collector.spare.append(
+                (f"{document.source} {WORKLOADS}[{index}]", manifest, collector.label_keys)
+            )
 
 
 def _use_header(reading: Reading, document: Document, *, keep_version: bool) -> frozenset[str] | None:
@@ -83,6 +89,8 @@ class _Collector:
             r: {} for r in reading.kinds
         }
         """Each after its source, and before its root."""
+        self.spare: list[tuple[str, Any, frozenset[str]]] = []
+        """The workloads of snapshots, each between its source and its label keys."""
         self.root = ""
         self._skipped = reading.skipped
         self.foreign: Counter[tuple[str, str]] = Counter()
@@ -123,6 +131,16 @@ class _Collector:
             self.foreign[api_version, descriptor.kind] += 1
         elif "metadata" in manifest:  # without it, this is a setting in some chart's values
             self._refuse(source, descriptor.kind, "apiVersion", f"must be {descriptor.api_version}")
+
+    def collect_spare(self) -> None:
+        """Those that no file has given."""
+        asked = {kind.kind: kind for kind in self._reading.asked}
+        for source, manifest, label_keys in self.spare:
+            kind, given = asked.get(text_at(manifest, "kind")), field_at(manifest, "metadata")
+            if kind and kind.key(text_at(given, "namespace"), text_at(given, "name")) not in self.found[kind]:
+                self.label_keys = label_keys
+                self._reading.of_cluster.add(source)
+                self._add(source, kind, manifest)
 
     def _add(self, source: str, descriptor: Kind[Any], manifest: dict[str, Any]) -> None:
         metadata = manifest["metadata"] if isinstance(manifest.get("metadata"), dict) else {}

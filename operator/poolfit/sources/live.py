@@ -1,6 +1,7 @@
 """One reading of a running cluster."""
 
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any, TypeVar
 
 from poolfit.cluster.kind import Kind
@@ -47,7 +48,8 @@ async def read_cluster(
                 if not kind.crd or await api.serves(kind):
                     await read_kind(reading, kind)
             except ApiError as error:
-                if not kind.can_do_without(error.status):
+                is_spared = kind in reading.spared and error.status == HTTPStatus.FORBIDDEN
+                if not (is_spared or kind.can_do_without(error.status)):
                     raise
                 reading.cluster.set_refused(kind, is_refused=True)
                 reading.notes.append(f"going on without {kind.name}: {error}")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from poolfit.api import GROUP
 from poolfit.cluster.kind import Kind, ReadContext
-from poolfit.cluster.kinds import KINDS
+from poolfit.cluster.kinds import KINDS, TEMPLATES, WATCHED
 from poolfit.cluster.owner_kinds import WELL_KNOWN, owner_kind
 from poolfit.cluster.records.workloads import has_containers
 from poolfit.pods.workloads import ROLLOUT
@@ -15,7 +15,7 @@ from poolfit.sources.unfilled import without_unfilled
 
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _GROUP = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+")
-_READ_GROUPS = {GROUP, *(kind.group for kind in KINDS.values())}
+_READ_GROUPS = {GROUP, *(kind.group for kind in (*WATCHED, *TEMPLATES))}
 _TAKEN = {kind.title.lower() for kind in KINDS.values()} | {title.lower() for title in WELL_KNOWN}
 # These put a pod on each node, so no node is launched for them.
 _ON_EVERY_NODE = ("DaemonSet", "BroadcastJob")

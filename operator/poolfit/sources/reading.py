@@ -42,6 +42,12 @@ class Reading:
         self.name: str | None = None
         """Of its cluster, where files hold several or the config names it."""
         self.settings = Settings()
+        self.asked: tuple[Kind[Any], ...] = ()
+        """The kinds that it takes from a snapshot's workloads."""
+        self.spared: tuple[Kind[Any], ...] = ()
+        """Those that it does without if the cluster refuses them."""
+        self.of_cluster: set[str] = {CLUSTER}
+        """The sources that are a cluster, or a snapshot's workloads."""
         self.tentative: set[str] = set()
         """The sources of objects that may lack values which the real ones have."""
         self.doubts: dict[tuple[str | None, int | None], str] = {}
@@ -87,6 +93,7 @@ class PoolReading(Reading):
 
     def __init__(self, cluster: ClusterState, also: Iterable[Kind[Any]] = ()) -> None:
         super().__init__(cluster)
+        self.asked = also = tuple(also)
         # A cluster shows its workloads by their pods; files may hold only their templates.
         self.kinds = tuple(dict.fromkeys((*WATCHED, *(TEMPLATES if cluster.policies.partial else ()), *also)))
         self.origins: dict[str, str] = {}

@@ -3,9 +3,17 @@
 from typing import Any
 
 from poolfit.api import API_VERSION
-from poolfit.api.v1alpha1.snapshot import IDENTITY, SNAPSHOT, UNFILLED, SnapshotHeader, keep, kept_fields
+from poolfit.api.v1alpha1.snapshot import (
+    IDENTITY,
+    SNAPSHOT,
+    UNFILLED,
+    WORKLOADS,
+    SnapshotHeader,
+    keep,
+    kept_fields,
+)
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import POD, REVISION
+from poolfit.cluster.kinds import ON_REQUEST, POD, REVISION
 from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.state import ClusterState
 from poolfit.scheduling.selectors import ObjectLabels
@@ -18,14 +26,17 @@ class SnapshotReading(PoolReading):
     """It also builds the state, so that what a report would refuse is named now."""
 
     def __init__(self, cluster: ClusterState) -> None:
-        super().__init__(cluster)
+        super().__init__(cluster, also=ON_REQUEST)
+        self.spared = ON_REQUEST
         self._items: list[dict[str, Any]] = []
+        self._workloads: list[dict[str, Any]] = []
         # Which of an item's labels to keep is known only when all selectors have been seen.
         self._labelled: list[tuple[dict[str, Any], ObjectLabels]] = []
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         super().add(source, kind, key, manifest)
-        if kind in (POD, REVISION) and key not in self.cluster.records(kind):
+        is_apart = kind in ON_REQUEST and source in self.of_cluster
+        if (is_apart or kind in (POD, REVISION)) and key not in self.cluster.records(kind):
             return
         rule = {"metadata": keep(*IDENTITY), **kind.snapshot_fields}
         item = {"apiVersion": kind.api_version, "kind": kind.kind, **kept_fields(manifest, rule)}
@@ -40,10 +51,10 @@ class SnapshotReading(PoolReading):
             labels = given["labels"] if isinstance(given.get("labels"), dict) else {}
             marks = {} if shown_keys(given) is None else given["annotations"]
             self._labelled.append((kept, object_labels("", labels, marks)))
-        self._items.append(item)
+        (self._workloads if is_apart else self._items).append(item)
 
     def document(self) -> dict[str, Any]:
-        cluster, keys = self.cluster, keys_in_use(self._items)
+        cluster, keys = self.cluster, keys_in_use([*self._items, *self._workloads])
         for metadata, labels in self._labelled:
             if not metadata.get("annotations"):
                 metadata.pop("annotations", None)
@@ -62,4 +73,5 @@ class SnapshotReading(PoolReading):
             "kind": SNAPSHOT,
             **header.model_dump(mode="json", by_alias=True, exclude_none=True),
             "items": self._items,
+            **({WORKLOADS: self._workloads} if self._workloads else {}),
         }

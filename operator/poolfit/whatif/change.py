@@ -23,6 +23,7 @@ class Change:
     pruned: Sequence[ObjectKey] = ()
     is_complete: bool = False
     """The objects are a whole cluster's, so what they change is admitted with no benefit of the doubt."""
+    has_old_snapshot: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +35,8 @@ class Outcome:
     daemon_changes: Sequence[DaemonChange]
     pools_with_new_settings: Collection[str]
     """Those whose Nodes no longer show what a new node would have."""
+    has_old_snapshot: bool
+    """On either side."""
 
 
 def apply_change(before: ClusterState, change: Change) -> Outcome:
@@ -60,6 +63,7 @@ def apply_change(before: ClusterState, change: Change) -> Outcome:
         refused=[entry for entry in faults if entry[1]],
         daemon_changes=daemon_changes,
         pools_with_new_settings={pool for pool, drift in drifts.items() if drift.settings},
+        has_old_snapshot=before.has_old_snapshot or change.has_old_snapshot,
     )
 
 

@@ -1,39 +1,52 @@
 """A cluster before and after a change → what the change does."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
 from poolfit.analysis.located import located_findings
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.diff import (
     Amounts,
-    Counts,
     CrowdedNodes,
     Diff,
     FleetChange,
-    MinValuesChange,
     Objects,
-    PoolChange,
-    Summaries,
-    TypeChange,
 )
-from poolfit.api.v1alpha1.status import Finding, PoolReport, Severity
+from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.drift import Drift
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.state import ClusterState
-from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.cluster.view import ClusterView
+from poolfit.instances.prices import as_dollars, price_of
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.whatif.change import Outcome
+from poolfit.whatif.impact import Impact, Side
 from poolfit.whatif.lost_pools import lost_pools
+from poolfit.whatif.plan.demand import Scenario, demand_of
+from poolfit.whatif.plan.loop import Progress
+from poolfit.whatif.pool_changes import pool_change
+from poolfit.whatif.replacement import Causes
 from poolfit.whatif.rollout import DaemonChange
 
 _CORES_AND_MEMORY = ResourceList({CPU: 0, MEMORY: 0})
+_BY_CLUSTER = (
+    *("pools", "new_findings", "cleared_findings", "workloads", "nodes_without_room", "new_nodes"),
+    *("blocked_by_budgets", "preempted", "replicas", "unplaced"),
+)
 
 
-def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Mapping[str, str]) -> Diff:
+def compare(
+    base: ClusterState,
+    outcome: Outcome,
+    objects: Objects,
+    origins: Mapping[str, str],
+    started: Mapping[str, str],
+    progress: Progress,
+) -> Diff:
+    """`started` has the time at which each pod of the base did. Raises PlanError."""
+    demand_of(outcome.state, outcome.state.view(with_usage=True), Scenario())  # refuses too many at once
     modelled = outcome.pools_with_new_settings
     if modelled:  # on both sides, so that like is compared with like
         base = base.copy()
@@ -41,13 +54,21 @@ def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Map
             base.set_drift(name, Drift(settings=True))
     before, after = _with_running_pods(base), _with_running_pods(outcome.state)
     old, new = Analyzer().analyze(before), Analyzer().analyze(after)
+    impact = Impact(Side(base, old.models), Side(outcome.state, new.models), outcome, started, progress)
     per_pool = (
-        _pool_change(name, old.reports.get(name), new.reports.get(name), after, name in modelled)
+        pool_change(
+            name,
+            (old.reports.get(name), new.reports.get(name)),
+            (before.pools.get(name), after.pools.get(name)),
+            impact.causes.get(name, Causes()),
+            is_discarded=name in modelled,
+        )
         for name in sorted(old.reports.keys() | new.reports.keys())
     )
     pools = tuple(filter(None, per_pool))
     lost = list(lost_pools(before, after, old, new))
-    new = _with_findings(new, [finding for _, finding in lost if finding])
+    new = _with_findings(new, [*impact.findings(), *(finding for _, finding in lost if finding)])
+    new = _with_pool_findings(new, impact.pool_findings)
     old_findings, new_findings = located_findings(old, before, origins), located_findings(new, after, origins)
     per_node = [
         _difference(row.allocatable) for pool in pools for row in pool.capacity for _ in range(row.nodes)
@@ -64,6 +85,16 @@ def compare(base: ClusterState, outcome: Outcome, objects: Objects, origins: Map
             daemon_requests=_fleet_total([change.after - change.before for change in outcome.daemon_changes]),
             allocatable=_fleet_total(per_node),
         ),
+        cost=impact.cost,
+        nodes=impact.nodes,
+        new_nodes=impact.new_nodes,
+        removed_nodes=impact.removed_nodes,
+        drifted_nodes=impact.drifted_nodes,
+        blocked_by_budgets=tuple(impact.blocked_by_budgets),
+        preempted=tuple(impact.preempted),
+        replicas=tuple(impact.replicas),
+        unplaced=impact.unplaced,
+        not_checked=tuple(impact.not_checked()),
     )
 
 
@@ -73,8 +104,15 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
         name: tuple(
             e.model_copy(update={"cluster": cluster}) for cluster, d in parts for e in getattr(d, name)
         )
-        for name in ("pools", "new_findings", "cleared_findings", "workloads", "nodes_without_room")
+        for name in _BY_CLUSTER
     }
+    texts = {
+        name: tuple(dict.fromkeys(text for _, diff in parts for text in getattr(diff, name)))
+        for name in ("removed_nodes", "drifted_nodes", "not_checked")
+    }
+    sides = ("before", "after")
+    cost = {side: as_dollars(sum(price_of(getattr(d.cost, side)) for _, d in parts)) for side in sides}
+    nodes = {side: sum(getattr(diff.nodes, side) for _, diff in parts) for side in sides}
     objects = {
         name: tuple(dict.fromkeys(key for _, diff in parts for key in getattr(diff.objects, name)))
         for name in Objects.model_fields
@@ -85,7 +123,16 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
         daemon_requests=_fleet_total([part.daemon_requests for part in fleets]),
         allocatable=_fleet_total([part.allocatable for part in fleets]),
     )
-    return Diff.model_validate({"objects": objects, "fleet": fleet, **lists})
+    totals = {"objects": objects, "fleet": fleet, "cost": cost, "nodes": nodes}
+    return Diff.model_validate({**totals, **lists, **texts})
+
+
+def _with_pool_findings(analysis: Analysis, added: Mapping[str, Finding]) -> Analysis:
+    reports = {
+        name: r.model_copy(update={"findings": (*r.findings, added[name])}) if name in added else r
+        for name, r in analysis.reports.items()
+    }
+    return replace(analysis, reports=reports)
 
 
 def _with_findings(analysis: Analysis, added: Sequence[Finding]) -> Analysis:
@@ -134,70 +181,6 @@ def _beyond(findings: Sequence[LocatedFinding], others: Sequence[LocatedFinding]
         identity, rank = (finding.code, finding.subject, finding.key), finding.severity.rank
         if pools := [pool for pool in finding.pools or [""] if ranks.get((pool, *identity), rank + 1) > rank]:
             yield finding.model_copy(update={"pools": tuple(filter(None, pools))})
-
-
-def _pair(old: object, new: object, *path: str) -> dict[str, Any]:
-    """The same field of both sides, where a side has it."""
-    sides = {"before": old, "after": new}
-    for name in path:
-        sides = {side: getattr(value, name, None) for side, value in sides.items()}
-    return sides
-
-
-def _pool_change(
-    name: str, old: PoolReport | None, new: PoolReport | None, after: ClusterView, is_discarded: bool
-) -> PoolChange | None:
-    old_rows, new_rows = (
-        {row.instance_type: row for row in side.capacity} if side else {} for side in (old, new)
-    )
-    view = after.pools.get(name)
-    running = view.totals.instance_types if isinstance(view, PoolView) else {}
-    figures = ("allocatable", "daemon_set_overhead", "available")
-    capacity = [
-        TypeChange.model_validate(
-            {"instance_type": type_name, "nodes": running.get(type_name, 0)}
-            | {field: _pair(old_rows[type_name], row, field) for field in figures}
-        )
-        for type_name, row in new_rows.items()
-        if type_name in old_rows and any(getattr(old_rows[type_name], f) != getattr(row, f) for f in figures)
-    ]
-    was, now = ([type_name for type_name, row in rows.items() if row.usable] for rows in (old_rows, new_rows))
-    kind: Literal["Added", "Removed", "Changed"] = (
-        "Added" if old is None else "Removed" if new is None else "Changed"
-    )
-    change = PoolChange(
-        name=name,
-        change=kind,
-        summary=Summaries(**_pair(old, new, "summary")),
-        usable=Counts(**_pair(old, new, "instance_types", "usable")),
-        daemon_set_overhead=Amounts(**_pair(old, new, "daemon_set_overhead", "max")),
-        types_lost=_without(was, now),
-        types_gained=_without(now, was),
-        min_values=tuple(_min_values_changes(old, new)),
-        capacity=tuple(capacity),
-        observations_discarded=is_discarded,
-    )
-    differs = capacity or change.types_lost or change.types_gained or change.min_values
-    return change if differs or change.summary.before != change.summary.after else None
-
-
-def _without(names: Sequence[str], others: Collection[str]) -> tuple[str, ...]:
-    excluded = set(others)
-    return tuple(name for name in names if name not in excluded)
-
-
-def _min_values_changes(old: PoolReport | None, new: PoolReport | None) -> Iterator[MinValuesChange]:
-    old_rows, new_rows = ({row.key: row for row in side.min_values} if side else {} for side in (old, new))
-    for key in sorted(old_rows.keys() | new_rows.keys()):
-        was, now = old_rows.get(key), new_rows.get(key)
-        if not (was and now) or (was.required, was.values) != (now.required, now.values):
-            yield MinValuesChange(
-                key=key,
-                required=Counts(**_pair(was, now, "required")),
-                available=Counts(**_pair(was, now, "available")),
-                lost=_without(was.values, now.values) if was and now else (),
-                gained=_without(now.values, was.values) if was and now else (),
-            )
 
 
 def _crowded(changes: Sequence[DaemonChange]) -> Iterator[CrowdedNodes]:

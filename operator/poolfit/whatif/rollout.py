@@ -25,6 +25,10 @@ class DaemonChange:
     after: ResourceList
     short_by: ResourceList
 
+    @property
+    def pod_key(self) -> str:
+        return _pod_key(self.daemon, self.node)
+
 
 def roll_out_daemons(old_state: ClusterState, new_state: ClusterState) -> list[DaemonChange]:
     """Replaces the pods of each daemon that differs between the two, in the new state."""
@@ -96,7 +100,11 @@ def _start(new_state: ClusterState, daemon: Daemon, node: str, size: ResourceLis
         shape=pod_shape(size, daemon_pod),
         is_pending=False,
     )
-    new_state.store(POD, f"{daemon.key} on {node}", pod)
+    new_state.store(POD, _pod_key(daemon.key, node), pod)
+
+
+def _pod_key(daemon: str, node: str) -> str:
+    return f"{daemon} on {node}"
 
 
 def _shortfall(new_state: ClusterState, node: str, before: ResourceList, after: ResourceList) -> ResourceList:

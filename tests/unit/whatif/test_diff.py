@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.builders import (
@@ -22,29 +20,9 @@ from tests.builders import (
     spread_over,
     three_families,
 )
-from tests.commands import poolfit, saved
 from tests.verdicts import whole
 
 M5 = req(TYPE, "In", "m5.large")
-
-
-@pytest.fixture
-def run(tmp_path):
-    def run_diff(base, change, *arguments):
-        given = ["--with", saved(tmp_path, *change, name="change.yaml")] if change else []
-        return poolfit("diff", "-f", saved(tmp_path, *base), *given, *arguments)
-
-    return run_diff
-
-
-@pytest.fixture
-def diff(run):
-    def as_json(base, change, *arguments):
-        result = run(base, change, *arguments, "-o", "json")
-        assert result.stderr == ""
-        return json.loads(result.stdout) | {"exit": result.exit_code}
-
-    return as_json
 
 
 def codes(findings):
@@ -168,7 +146,8 @@ def test_workloads_that_stop_fitting(diff):
         {"subject": "Deployment/default/stuck", "lostPools": ["general", "large"], "remainingPools": []},
     ]
     assert [(f["code"], f["subject"]) for f in result["newFindings"]] == [
-        ("WorkloadFitsNowhere", "Deployment/default/stuck")
+        ("WorkloadFitsNowhere", "Deployment/default/stuck"),
+        ("DaemonSetPodPending", "DaemonSet/default/agent"),
     ]
 
 

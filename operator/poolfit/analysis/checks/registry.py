@@ -7,6 +7,7 @@ from typing import Any
 
 from poolfit.analysis import checks
 from poolfit.analysis.checks.base import Check, ClusterScope, NodesScope, PoolScope
+from poolfit.analysis.checks.changes import OF_CHANGES
 from poolfit.analysis.model import PoolModel
 from poolfit.api.v1alpha1.status import Finding
 
@@ -21,7 +22,7 @@ def _found() -> Iterator[Check[Any]]:
 CHECKS = tuple(sorted(dict.fromkeys(_found()), key=lambda check: check.order))
 
 # Each finding's code, with the condition that it bears on.
-CODES = {code: check.condition for check in CHECKS for code in check.codes}
+CODES = {code: check.condition for check in CHECKS for code in check.codes} | dict.fromkeys(OF_CHANGES)
 
 # A finding, after the order of its check.
 RankedFinding = tuple[int, Finding]

@@ -81,7 +81,7 @@ def blockers(simulator: Simulator, model: PoolModel, usage: NodeUsage) -> list[B
     """None where the Node is empty, or Karpenter consolidates it, or nothing would be saved."""
     if not (pods := pods_to_move(usage)):
         return []
-    forbidding = [*filter(None, [pool_budget(model.inputs.launch.disruption)])]
+    forbidding = [*filter(None, [pool_budget(model.inputs.launch.disruption, "Underutilized")])]
     forbidding += simulator.evictions.blockers(usage)
     terms = (term for _, workload in pods for term in workload.requirements.constraints)
     is_spot = usage.state.node.labels.get(labels.CAPACITY_TYPE) == labels.SPOT
@@ -109,14 +109,15 @@ def _gain(simulation: Simulation, model: PoolModel, usage: NodeUsage) -> _Gain |
     node, claim = usage.state.node, simulation.claim
     if not (simulation.has_placed_all and claim):
         return _Gain() if simulation.has_placed_all else None
+    claim_model = simulation.model_of(claim)
     price, are_real = model.replacer.price_of(node), model.prices.are_real
-    if not price or are_real != claim.model.prices.are_real:
+    if not price or are_real != claim_model.prices.are_real:
         raise UndecidedError
     required = claim.required or {}
-    cheaper, shortfall = claim.model.replacer.cheaper(node, price, claim.types, claim.offerings, required)
+    cheaper, shortfall = claim_model.replacer.cheaper(node, price, claim.types, claim.offerings, required)
     if not shortfall:
         return _Gain(None, not are_real) if cheaper else None
-    where = "" if claim.model is model else f" of {claim.model.subject}"
+    where = "" if claim_model is model else f" of {claim_model.subject}"
     why = f"{counted(cheaper.bit_count(), 'cheaper type')}{where} would hold its pods, {shortfall.why}"
     return _Gain(Blocker(f"{shortfall.of}{where}", why), not are_real)
 

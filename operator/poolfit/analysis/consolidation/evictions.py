@@ -1,8 +1,9 @@
 """What forbids Karpenter to drain a node: budgets of pods and of pools, and its own annotation."""
 
 import re
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ from poolfit.scheduling.taints import Taint, tolerated
 from poolfit.scheduling.topology import PodSelector
 
 _DISRUPTED = (Taint(key="karpenter.sh/disrupted", effect="NoSchedule"),)
+_DEFAULT_BUDGET = "10%"
 # The schedules that recur at a fixed period, with that period in minutes.
 _PERIODS = {
     r"\*( \*){4}": 1,
@@ -38,18 +40,33 @@ class Blocker:
     """It rests on types being cheaper that have no prices."""
 
 
-def pool_budget(disruption: Mapping[str, Any]) -> Blocker | None:
-    """One that never lets a node go for being underused."""
-    budgets = disruption.get("budgets")
-    for index, budget in enumerate(budgets if isinstance(budgets, list) else ()):
-        if isinstance(budget, dict) and re.fullmatch("0+%?", str(budget.get("nodes"))):
-            reasons = budget.get("reasons")
-            applies = reasons is None or (isinstance(reasons, list) and "Underutilized" in reasons)
-            if applies and _is_always_active(budget):
-                field = f"spec.disruption.budgets[{index}]"
-                why = f"the pool's {field} allows 0 nodes at all times"
-                return Blocker(field, f"{why}. Raise it, or limit its schedule or reasons")
+def pool_budget(disruption: Mapping[str, Any], reason: str) -> Blocker | None:
+    """One that never lets a node go for this reason."""
+    for index, amount, _ in _lasting_budgets(disruption, reason):
+        if not amount:
+            field = f"spec.disruption.budgets[{index}]"
+            why = f"the pool's {field} allows 0 nodes at all times"
+            return Blocker(field, f"{why}. Raise it, or limit its schedule or reasons")
     return None
+
+
+def nodes_at_once(disruption: Mapping[str, Any], reason: str, nodes: int) -> int | None:
+    """How many of so many nodes may be disrupted together. None where no budget always holds."""
+    budgets = _lasting_budgets(disruption, reason)
+    return min((-(-nodes * n // 100) if is_share else n for _, n, is_share in budgets), default=None)
+
+
+def _lasting_budgets(disruption: Mapping[str, Any], reason: str) -> Iterator[tuple[int, int, bool]]:
+    """Each one's position and amount, and whether that is a percentage."""
+    budgets = disruption.get("budgets", [{}])
+    for index, budget in enumerate(budgets if isinstance(budgets, list) else ()):
+        given = str(budget.get("nodes", _DEFAULT_BUDGET)) if isinstance(budget, dict) else ""
+        if amount := re.fullmatch("([0-9]{1,12})(%?)", given):
+            reasons = budget.get("reasons")
+            if (reasons is None or (isinstance(reasons, list) and reason in reasons)) and _is_always_active(
+                budget
+            ):
+                yield index, int(amount[1]), bool(amount[2])
 
 
 def _is_always_active(budget: Mapping[str, Any]) -> bool:
@@ -68,10 +85,10 @@ class Evictions:
         self._engine, self._budgets = engine, engine.cluster.budgets
         self._by_labels: dict[ObjectLabels, Blocker | None] = {}
 
-    def blockers(self, usage: NodeUsage) -> Iterator[Blocker]:
+    def blockers(self, usage: NodeUsage, *, by_pods: bool = True) -> Iterator[Blocker]:
         if usage.state.node.do_not_disrupt:
             yield Blocker(DO_NOT_DISRUPT, f"the Node has the annotation {DO_NOT_DISRUPT}. Remove it")
-        for shape in usage.shapes:
+        for shape in usage.shapes if by_pods else ():
             if shape.is_terminating:
                 continue
             if shape.do_not_disrupt:
@@ -79,6 +96,27 @@ class Evictions:
                 yield Blocker(shape.owner, f"{why}. Remove it, or give such pods a pool of their own")
             elif (workload := shape.workload) and (blocker := self._of_workload(workload)):
                 yield blocker
+
+    def past_budgets(self, pods: Sequence[ObjectLabels]) -> list[bool]:
+        """For each of these pods, whether it breaks a budget to evict it after those before it."""
+        left: dict[str, int] = {}
+        found = []
+        for given in pods:
+            keys = self._keys_of(given) if given.keys else []  # the scheduler gives a bare pod no budget
+            left |= {key: left.get(key, self._allowed(key)) - 1 for key in keys}
+            found.append(any(left[key] < 0 for key in keys))
+        return found
+
+    def _keys_of(self, given: ObjectLabels) -> list[str]:
+        keys = self._by_namespace.get(given.namespace, ())
+        return [key for key in keys if given.match(self._budgets[key].selector)]
+
+    def _allowed(self, key: str) -> int:
+        budget = self._budgets[key]
+        if budget.allowed is not None:
+            return budget.allowed
+        healthy = self._healthy(key.partition("/")[0], budget)
+        return sys.maxsize if healthy is None else budget.allows_of(healthy)
 
     def _of_workload(self, workload: WorkloadShape) -> Blocker | None:
         given = workload.labels
@@ -89,25 +127,24 @@ class Evictions:
         return None if not blocker or tolerated(_DISRUPTED, workload.requirements.tolerations) else blocker
 
     def _of_labels(self, given: ObjectLabels) -> Blocker | None:
-        keys = [
-            k for k in self._by_namespace.get(given.namespace, ()) if given.match(self._budgets[k].selector)
-        ]
+        keys = self._keys_of(given)
         if len(keys) > 1:
             names = f"PodDisruptionBudgets {listed(keys, most=3)}"
             return Blocker(names, f"{names} select the same pod, which cannot then be evicted. Keep only one")
-        if keys and self._is_exhausted(given.namespace, self._budgets[keys[0]]):
+        if keys and self._is_exhausted(keys[0]):
             name = f"PodDisruptionBudget/{keys[0]}"
             return Blocker(name, f"{name} allows no disruption. Loosen it, or run more healthy replicas")
         return None
 
-    def _is_exhausted(self, namespace: str, budget: Budget) -> bool:
-        if budget.is_exhausted is not None:
-            return budget.is_exhausted and not budget.lets_some_go
+    def _is_exhausted(self, key: str) -> bool:
+        return self._allowed(key) <= 0 and not self._budgets[key].lets_some_go
+
+    def _healthy(self, namespace: str, budget: Budget) -> int | None:
         placed, is_doubtful = self._engine.peers.selected(
             PodSelector(namespaces=frozenset({namespace}), namespace_labels=None, labels=budget.selector)
         )
         healthy = sum(pods for _, shape, pods in placed if not shape.is_terminating)
-        return not is_doubtful and budget.allows_none_of(healthy)
+        return None if is_doubtful else healthy
 
     @cached_property
     def _by_namespace(self) -> dict[str, list[str]]:

@@ -5,8 +5,9 @@ Unlike kube-scheduler, Karpenter holds a pod to its preferences too, and always 
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from poolfit.analysis.fit.claim import NEW_NODE, Limit, emptiest_of
 from poolfit.analysis.fit.peers import Selected
 from poolfit.analysis.fit.preferences import Attempt
 from poolfit.analysis.fit.topology import is_counted, selector_of
@@ -21,32 +22,9 @@ from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.scheduling.taints import tolerated
 from poolfit.scheduling.topology import Constraint, PodSelector, Relation
 
-NEW_NODE = "a new node"
-
 
 class UndecidedError(Exception):
     """The input lacks something that decides where a pod goes."""
-
-
-@dataclass(frozen=True, slots=True)
-class Limit:
-    """How many of certain pods a domain may hold for one more pod to go there."""
-
-    constraint: Constraint
-    key: str
-    counts: Counter[str]
-    least: int = 0
-    most: int | None = None
-
-    def allows(self, domain: str | None) -> bool:
-        if domain is None:
-            return self.constraint.relation is Relation.ANTI_AFFINITY
-        count = self.counts.get(domain, 0)
-        return self.least <= count and (self.most is None or count <= self.most)
-
-    def on_another_host(self) -> "Limit":
-        """For a new node other than the one that is planned."""
-        return replace(self, counts=Counter()) if self.key == labels.HOSTNAME else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +34,7 @@ class Moves:
     drained: str
     placed: list[tuple[PodShape, str]]
     """Each with its Node's name, or NEW_NODE."""
-    new_domains: dict[str, str]
+    new_domains: dict[str, str | None]
     """Those that the new node is held to."""
 
 
@@ -126,15 +104,9 @@ class Groups:
             self._selected[selector] = _Group(self._engine.peers.selected(selector))
         group = self._selected[selector]
         key, counts, is_self = domains.key, group.counts(domains, moves), shape in group.shapes
-        if constraint.relation is Relation.ANTI_AFFINITY:
-            return Limit(constraint, key, counts, most=0)
-        if constraint.relation is Relation.AFFINITY:
-            # The first of a group that wants to be together may go anywhere.
-            return Limit(constraint, key, counts, least=int(bool(counts) or not is_self))
         on_key = [requirement for requirement in attempt.terms[0] if requirement.key == key]
-        wanted = [counts[domain] for domain in domains.every if all(r.allows(domain) for r in on_key)]
-        emptiest = min(wanted, default=0) if len(wanted) >= constraint.min_domains else 0
-        return Limit(constraint, key, counts, most=emptiest + constraint.max_skew - is_self)
+        wanted = (domain for domain in domains.every if all(r.allows(domain) for r in on_key))
+        return Limit.of(constraint, key, counts, emptiest_of(constraint, counts, wanted), is_self=is_self)
 
     def _repelled_by(self, given: ObjectLabels) -> list[Constraint]:
         if given not in self._repelling:

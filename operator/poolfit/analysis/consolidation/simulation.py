@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from weakref import ref
 
-from poolfit.analysis.consolidation.destinations import Claim, NodesByRoom, OtherNodes
+from poolfit.analysis.consolidation.destinations import NodesByRoom, OtherNodes
 from poolfit.analysis.consolidation.evictions import Evictions
-from poolfit.analysis.consolidation.groups import NEW_NODE, Groups, Limit, Moves, UndecidedError
+from poolfit.analysis.consolidation.groups import Groups, Moves, UndecidedError
+from poolfit.analysis.fit.claim import NEW_NODE, Claim, Limit
 from poolfit.analysis.fit.limits import under_limits
 from poolfit.analysis.fit.preferences import Attempt, attempts
+from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.verdict.pools import UsablePool
 from poolfit.cluster.node_index import NodeUsage
@@ -110,8 +112,11 @@ class Simulation:
         )
         return True
 
+    def model_of(self, claim: Claim) -> PoolModel:
+        return next(pool.model for pool in self._pools.provisioning if pool.model.launcher is claim.launcher)
+
     def _joined(self, pod: PodRequirements, attempt: Attempt, limits: Sequence[Limit]) -> Claim | None:
-        return self.claim and self.claim.with_pod(pod, attempt, limits, self._drained.state.node)
+        return self.claim and self.claim.with_pod(pod, attempt, limits, self._drained.state.node.labels)
 
     def _launched(self, pod: PodRequirements, attempt: Attempt, limits: Sequence[Limit]) -> Claim | None:
         """In the first pool that takes the pod, whatever it costs."""
@@ -121,8 +126,8 @@ class Simulation:
         for pool in self._pools.provisioning:
             if pool.model.fitter.may_have_other_types(pod) or pool.model.fitter.doubt(pod):
                 raise UndecidedError
-            empty = Claim(pool.model, self._launchable(pool))
-            if claim := empty.with_pod(pod, attempt, fresh, self._drained.state.node):
+            empty = Claim(pool.model.launcher, self._launchable(pool))
+            if claim := empty.with_pod(pod, attempt, fresh, self._drained.state.node.labels):
                 return claim
         return None
 

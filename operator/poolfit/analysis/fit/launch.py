@@ -1,6 +1,5 @@
 """What comes of a pod in one pool: Karpenter's NodeClaim, its launch, and the node that then boots."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -87,10 +86,7 @@ class Launcher:
         self, pod: PodRequirements, attempt: Attempt, around: Surroundings, among: int
     ) -> Launch | None:
         """None where Karpenter goes on to the next pool."""
-        if not self.fitter.admits(pod) or (self.provisions and pod.ignored):
-            return None
-        soft = () if attempt.tolerates_soft_taints else self.soft_taints
-        if not all(any(toleration.tolerates(taint) for toleration in pod.tolerations) for taint in soft):
+        if not self.admits(pod, attempt):
             return None
         own = attempt.terms[0] + attempt.preferred
         for of_volumes in pod.volume_alternatives():
@@ -107,6 +103,12 @@ class Launcher:
             if failed:
                 return failed
         return None
+
+    def admits(self, pod: PodRequirements, attempt: Attempt) -> bool:
+        if not self.fitter.admits(pod) or (self.provisions and pod.ignored):
+            return False
+        soft = () if attempt.tolerates_soft_taints else self.soft_taints
+        return all(any(toleration.tolerates(taint) for toleration in pod.tolerations) for taint in soft)
 
     def choices(self, attempt: Attempt, around: Surroundings, clause: Clause, types: int) -> list[Choice]:
         if self.provisions:
@@ -136,8 +138,7 @@ class Launcher:
         if types.bit_count() <= most:
             return types
         ranks = self._price_ranks
-        last = bisect_left(ranks.amounts, most, key=lambda n: (ranks.below(n + 1) & types).bit_count())
-        return types & ranks.below(last + 1)
+        return types & ranks.below(ranks.nth(types, most) + 1)
 
     @cached_property
     def _price_ranks(self) -> AmountIndex:
@@ -172,7 +173,7 @@ class Launcher:
         )
         launched = reserved or fit.types
         failure, gap, doubt = self._refused_claim(pod, launch, is_reserved=bool(reserved)), None, None
-        lost = self._lost_at_launch(fit.types, reserved) if self.is_strict and self.provisions else None
+        lost = self.lost_at_launch(fit.types, reserved) if self.is_strict and self.provisions else None
         if lost and not (reserved or self._prices.are_real):
             about = f"which {LAUNCH_CUT} types are the cheapest, and the catalog has no prices"
             lost, doubt = None, Doubt(Cause.MIN_VALUES, about)
@@ -203,7 +204,7 @@ class Launcher:
                 return Failure(Cause.MIN_VALUES, why, key)
         return None
 
-    def _lost_at_launch(self, types: int, reserved: int) -> Failure | None:
+    def lost_at_launch(self, types: int, reserved: int) -> Failure | None:
         required = self.fitter.required
         kept = self.cheapest(reserved or types, LAUNCH_CUT) if required else types
         if kept == types or not (key := next(self._lacking(required, kept), None)):

@@ -75,6 +75,8 @@ class PodFitter:
         self.has_repelling_daemons = any(d.new_pod and d.new_pod.constraints for d in placer.daemons)
         self._custom_keys = (of_daemons & pool.requirements.keys()) - pool.types.keys
         self._offering_keys = sorted(of_daemons & pool.types.well_known.offering_keys)
+        self.has_daemons_by_offering = bool(self._offering_keys)
+        self._domains: dict[str, frozenset[str]] = {}
         self._selections: dict[Clause, Selection] = {}
         self._free: dict[frozenset[Requirement], FreeSpace] = {}
         self._by_shape: dict[object, WeakKeyDictionary[PodRequirements, Any]] = defaultdict(WeakKeyDictionary)
@@ -104,12 +106,15 @@ class PodFitter:
         """What the pool itself says of a label."""
         return (self._known[key],) if key in self._known else ()
 
-    def domains(self, key: str) -> set[str]:
+    def domains(self, key: str) -> frozenset[str]:
         """The values of a label that Karpenter counts as topology domains, launchable or not."""
-        named = (
-            r.values for r in self.label_requirements(key) if not r.complement and key != labels.HOSTNAME
-        )
-        return set(self.index.by_value(key, self.index.offerings)).union(*named)
+        if key not in self._domains:
+            stated = (r for r in self.label_requirements(key) if not r.complement and key != labels.HOSTNAME)
+            _make_room(self._domains, _MOST_NARROWINGS)
+            self._domains[key] = frozenset(self.index.by_value(key, self.index.offerings)).union(
+                *(r.values for r in stated)
+            )
+        return self._domains[key]
 
     def believed_to_hold(self, size: ResourceList) -> int:
         """The types that Karpenter would consider. All, where the input does not show what it goes by."""

@@ -85,6 +85,14 @@ class Peers:
             if constraint.selector and (answer := self.selects(constraint.selector, labels)) is not False:
                 yield constraint, Selected(owners if answer else (), is_doubtful=answer is None)
 
+    def owners_of(self, term: Constraint) -> Sequence[Placed]:
+        """Of a required anti-affinity term."""
+        return self._repulsions.get(term, ())
+
+    def of_workload(self, owner: str) -> Iterator[Placed]:
+        by_labels = self._by_namespace.get(owner.split("/")[1], {})
+        return (entry for placed in by_labels.values() for entry in placed if entry.shape.owner == owner)
+
     def may_come(self, selector: PodSelector | None, besides: str) -> bool:
         """Whether the input may lack such a pod, or holds one of another workload that has no node yet."""
         unplaced = (*self._view.pending, *(template.workload for template in self._view.templates))

@@ -39,6 +39,12 @@ class AmountIndex:
     def below(self, amount: int) -> int:
         return self._from_here[0] & ~self.at_least(amount)
 
+    def nth(self, types: int, number: int) -> int:
+        """The amount of that one of the types, counted from 1 and from the least."""
+        return self.amounts[
+            bisect_left(self.amounts, number, key=lambda n: (self.below(n + 1) & types).bit_count())
+        ]
+
 
 class ResourceIndex:
     """Types by the room that each has, for finding those that hold a size."""
@@ -156,10 +162,16 @@ class TypeIndex:
         return tuple((dict(offering), types) for offering, types in by_offering.items())
 
     def with_capacity_up_to(self, name: str, most: int) -> int:
+        return self._capacities(name).below(most + 1)
+
+    def most_capacity(self, name: str, types: int) -> int:
+        return self._capacities(name).nth(types, types.bit_count())
+
+    def _capacities(self, name: str) -> AmountIndex:
         if name not in self._by_capacity:
             amounts = (fit.row.capacity.amount(name) for fit in self.fits)
             self._by_capacity[name] = AmountIndex(enumerate(amounts))
-        return self._by_capacity[name].below(most + 1)
+        return self._by_capacity[name]
 
     def allowed_by(self, requirement: Requirement) -> int:
         """For a label that the type fixes."""

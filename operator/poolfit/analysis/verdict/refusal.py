@@ -60,7 +60,12 @@ def standing_refusal(model: PoolModel, pod: PodRequirements) -> Refusal | None:
 
 
 def refusal_of(
-    view: PoolView, model: PoolModel, pod: PodRequirements, around: Surroundings, among: int
+    view: PoolView,
+    model: PoolModel,
+    pod: PodRequirements,
+    around: Surroundings,
+    among: int,
+    remaining: ResourceList | None = None,
 ) -> Refusal:
     """For a pool that gets no NodeClaim. `among` are the types that it may still launch."""
     if standing := standing_refusal(model, pod):
@@ -91,7 +96,7 @@ def refusal_of(
     if model.pool.is_static and not limited.types:
         return _by_replicas(view, model, among)
     if not limited.types or (limited.broken and model.is_strict):
-        return Refusal(Cause.LIMITS, _by_limits(model, free, limited, view.remaining_limits))
+        return Refusal(Cause.LIMITS, _by_limits(model, free, limited, remaining or view.remaining_limits))
     why = "only an earlier term of its node affinity suits, and Karpenter drops that before any preference"
     return Refusal(Cause.SELECTOR, f"{why}. Put that term last, or remove the preference.")
 

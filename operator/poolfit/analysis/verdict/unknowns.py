@@ -14,7 +14,7 @@ from poolfit.analysis.wording import listed
 from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import PodRequirements, Priority
 from poolfit.cluster.records.pods import PodShape
-from poolfit.cluster.records.priority_classes import priority_class
+from poolfit.cluster.records.priority_classes import resolved
 from poolfit.cluster.view import ClusterView
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import PODS, STORAGE
@@ -127,9 +127,7 @@ def _starting_nodes(prospects: Prospects) -> Iterator[Unknown]:
 
 def _preemption(prospects: Prospects) -> Iterator[Unknown]:
     cluster, priority = prospects.cluster, prospects.pod.priority
-    of_class = (
-        priority_class(cluster.priority_classes, priority.class_name) if priority.value is None else None
-    )
+    of_class = resolved(cluster.priority_classes, priority)
     if priority.never_preempts or (of_class and of_class.preemption_policy == "Never"):
         return
     own = _value(cluster, priority)
@@ -151,7 +149,5 @@ def _preemption(prospects: Prospects) -> Iterator[Unknown]:
 
 
 def _value(cluster: ClusterView, priority: Priority) -> int | None:
-    if priority.value is not None:
-        return priority.value
-    found = priority_class(cluster.priority_classes, priority.class_name)
+    found = resolved(cluster.priority_classes, priority)
     return found.value if found else None

@@ -5,6 +5,7 @@ from typing import Literal
 from poolfit.api import API_VERSION
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.errors import InputError, Skipped
+from poolfit.api.output.plan import PlannedNode, Unplaced
 from poolfit.api.v1alpha1.status import Output
 from poolfit.schema import Resources
 
@@ -28,6 +29,37 @@ class Summaries(Output):
 
     before: str | None = None
     after: str | None = None
+
+
+class Costs(Output):
+    """US dollars an hour for the Nodes, and for those that `plan` would launch."""
+
+    before: str = "0"
+    after: str = "0"
+
+
+class ReplicaChange(Output):
+    """How many pods a workload asks for, or nodes a static pool."""
+
+    subject: str
+    before: int
+    after: int
+    cluster: str | None = None
+
+
+class Preempted(Output):
+    pod: str
+    node: str
+    cluster: str | None = None
+
+
+class BlockedNode(Output):
+    """A drifted Node, and one thing that forbids Karpenter to drain it."""
+
+    node: str
+    subject: str
+    message: str
+    cluster: str | None = None
 
 
 class TypeChange(Output):
@@ -60,6 +92,12 @@ class PoolChange(Output):
     capacity: tuple[TypeChange, ...]
     """The types that it has on both sides, and whose figures differ."""
     observations_discarded: bool
+    limits: Amounts | None = None
+    """Only where they change."""
+    limits_used: Resources | None = None
+    drifts_by: tuple[str, ...] = ()
+    """The changed fields for which Karpenter replaces all its Nodes."""
+    may_drift_by: tuple[str, ...] = ()
     cluster: str | None = None
 
 
@@ -109,5 +147,18 @@ class Diff(Output):
     workloads: tuple[LostWorkload, ...]
     nodes_without_room: tuple[CrowdedNodes, ...]
     fleet: FleetChange
+    cost: Costs = Costs()
+    nodes: Counts = Counts()
+    """Those of the cost."""
+    new_nodes: tuple[PlannedNode, ...] = ()
+    """Beyond those that would be launched anyway."""
+    removed_nodes: tuple[str, ...] = ()
+    """They go with their pool."""
+    drifted_nodes: tuple[str, ...] = ()
+    blocked_by_budgets: tuple[BlockedNode, ...] = ()
+    preempted: tuple[Preempted, ...] = ()
+    replicas: tuple[ReplicaChange, ...] = ()
+    unplaced: tuple[Unplaced, ...] = ()
+    not_checked: tuple[str, ...] = ()
     errors: tuple[InputError, ...] = ()
     skipped: tuple[Skipped, ...] = ()

@@ -111,7 +111,7 @@ class TemplateMetadata(ClosedModel):
     labels: Labels = Field(default_factory=dict, max_length=100)
     """Labels on every node of the pool."""
     annotations: Labels = Field(default_factory=dict)
-    """Ignored."""
+    """Only a change to it matters: Karpenter then replaces the nodes."""
 
 
 class TemplateSpec(ClosedModel):
@@ -125,9 +125,9 @@ class TemplateSpec(ClosedModel):
     """Taints that go away once the node is up, and so keep no DaemonSet out."""
     node_class_ref: NodeClassRef | None = None
     expire_after: str | None = None
-    """Ignored."""
+    """Only a change to it matters: Karpenter then replaces the nodes."""
     termination_grace_period: str | None = None
-    """Ignored."""
+    """With it, no pod keeps a drifted node. A change to it replaces the nodes."""
 
 
 class Template(ClosedModel):

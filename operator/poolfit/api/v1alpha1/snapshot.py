@@ -7,6 +7,8 @@ from typing import Any
 from poolfit.schema import Manifest, Model, text_at
 
 SNAPSHOT = "Snapshot"
+# Beside `items`. A cluster shows its workloads by their pods, so only some commands read these.
+WORKLOADS = "workloads"
 
 # On an item that shows the labels of only these keys, with commas between them.
 LABEL_KEYS = "poolfit.dev/label-keys"

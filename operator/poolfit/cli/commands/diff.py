@@ -13,10 +13,10 @@ from poolfit.cli.ignores import Ignore, rules_of
 from poolfit.cli.inputs import clusters_in, once, print_errors, print_notes, read_cluster
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.diff import print_markdown, print_text
-from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, stop
-from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL, TEMPLATES, workload_kind
+from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar, stop
+from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL, workload_kind
 from poolfit.schema import suggestion
-from poolfit.sources.changes import ChangeReading
+from poolfit.sources.changes import BaseReading, ChangeReading
 from poolfit.sources.documents import STDIN
 from poolfit.sources.files import read_entries
 from poolfit.sources.reading import PoolReading
@@ -24,6 +24,7 @@ from poolfit.sources.repository import ClusterFiles
 from poolfit.sources.revisions import newly_unrendered, paired
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.diff import compare, joined
+from poolfit.whatif.plan.demand import PlanError
 
 
 @with_source
@@ -101,9 +102,8 @@ def diff(
 
 def _read(
     source: AnalysisSource, before: ClusterFiles | None, after: ClusterFiles | None, namespace: str | None
-) -> tuple[PoolReading, ChangeReading]:
-    # With a cluster's templates too, so that a changed one has an earlier self.
-    base = read_cluster(partial(PoolReading, also=TEMPLATES), source, before, default_namespace=namespace)
+) -> tuple[BaseReading, ChangeReading]:
+    base = read_cluster(BaseReading, source, before, default_namespace=namespace)
     change = ChangeReading(base)
     change.name, change.settings = (after and after.name) or base.name, (after or base).settings
     read_entries(change, after.entries if after else (), default_namespace=namespace)
@@ -111,9 +111,14 @@ def _read(
 
 
 def _compared(
-    base: PoolReading, change: ChangeReading, outcome: Outcome, objects: Objects, flags: list[str] | None
+    base: BaseReading, change: ChangeReading, outcome: Outcome, objects: Objects, flags: list[str] | None
 ) -> tuple[str | None, Diff]:
-    result = compare(base.cluster, outcome, objects, base.origins | change.origins)
+    origins = base.origins | change.origins
+    try:
+        with progress_bar("Placing") as on_step:
+            result = compare(base.cluster, outcome, objects, origins, base.started, partial(on_step, "pods"))
+    except PlanError as error:
+        fail(error)
     rules = rules_of(flags, change.settings)
     new = tuple(
         finding for finding in result.new_findings if not any(rule.matches(finding) for rule in rules)

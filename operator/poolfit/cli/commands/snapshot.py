@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from poolfit.api.v1alpha1.snapshot import WORKLOADS
 from poolfit.cli.inputs import print_errors, read_input
 from poolfit.cli.options import DefaultNamespace, Source, with_source
 from poolfit.cli.render.terminal import BAD_INPUT
@@ -27,6 +28,11 @@ def snapshot(
         print_yaml(document)
     else:
         # An object a line, so that two snapshots can be compared and searched.
-        items = (json.dumps(item, separators=(",", ":"), default=str) for item in document.pop("items"))
-        print(json.dumps(document).removesuffix("}") + ', "items": [\n' + ",\n".join(items) + "\n]}")
+        lists = [_by_line(name, document.pop(name)) for name in ("items", WORKLOADS) if name in document]
+        print(", ".join([json.dumps(document).removesuffix("}"), *lists]) + "}")
     raise typer.Exit(BAD_INPUT if reading.errors else 0)
+
+
+def _by_line(name: str, objects: list[object]) -> str:
+    lines = (json.dumps(entry, separators=(",", ":"), default=str) for entry in objects)
+    return f'"{name}": [\n' + ",\n".join(lines) + "\n]"

@@ -1,14 +1,16 @@
 """A diff for people: in a terminal, or as Markdown."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from poolfit.analysis.wording import counted, listed, readable
+from poolfit.analysis.wording import counted, listed, readable, sentence
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.diff import Amounts, Counts, Diff, PoolChange, Summaries
 from poolfit.api.v1alpha1.status import Severity
+from poolfit.cli.render.impact import blocked_lines, cost_lines, effect_phrases
+from poolfit.cli.render.plan import NODE_HEADERS, node_rows, unplaced_line
 from poolfit.cli.render.skipped import skipped_lines, skipped_tally
 from poolfit.cli.render.terminal import compact, plain, print_line, print_table
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
@@ -26,6 +28,7 @@ class _Section:
     title: str
     lines: Sequence[str]
     rows: Sequence[Sequence[str]] = field(default_factory=tuple)
+    headers: Sequence[str] = _TYPE_HEADERS
 
 
 def print_text(diff: Diff) -> None:
@@ -36,7 +39,9 @@ def print_text(diff: Diff) -> None:
         for line in section.lines:
             print_line(f"  {line}")
         if section.rows:
-            table = [(f"  {first}", *rest) for first, *rest in (map(str.upper, _TYPE_HEADERS), *section.rows)]
+            table = [
+                (f"  {first}", *rest) for first, *rest in (map(str.upper, section.headers), *section.rows)
+            ]
             print_table(table[0], table[1:])
 
 
@@ -46,8 +51,8 @@ def print_markdown(diff: Diff) -> None:
         lines = ["", f"**{_escaped(section.title)}**", "", *(f"- {_escaped(line)}" for line in section.lines)]
         if section.rows:
             table = [
-                _TYPE_HEADERS,
-                ["---"] * len(_TYPE_HEADERS),
+                section.headers,
+                ["---"] * len(section.headers),
                 *([*map(_escaped, row)] for row in section.rows),
             ]
             lines += ["", *(f"| {' | '.join(cells)} |" for cells in table)]
@@ -72,13 +77,17 @@ def _headline(diff: Diff) -> str:
     ]
     if diff.errors:
         return "Some input could not be read, so this is incomplete."
+    effects = f" {sentence(', '.join(phrases))}." if (phrases := list(effect_phrases(diff))) else ""
     if alarms:
-        return f"This change brings {' and '.join(alarms)}."
-    matters = (
+        return f"This change brings {' and '.join(alarms)}.{effects}"
+    matters: object = (
         diff.pools or diff.new_findings or diff.cleared_findings or diff.workloads or diff.nodes_without_room
     )
+    matters = bool(matters or effects or diff.replicas)
     reach = ", in what could be read" * any(entry.could_matter for entry in diff.skipped)
-    return f"This change {'brings no new Error or Warning' if matters else 'affects no pool'}{reach}."
+    return (
+        f"This change {'brings no new Error or Warning' if matters else 'affects no pool'}{reach}.{effects}"
+    )
 
 
 def _sections(diff: Diff) -> Iterator[_Section]:
@@ -107,9 +116,20 @@ def _sections(diff: Diff) -> Iterator[_Section]:
         "Cleared findings", [_finding(finding, finding.subject) for finding in diff.cleared_findings]
     )
     yield from _listing("Workloads that stop fitting", workloads)
+    yield from _listing(
+        "Replicas", [f"{_of(r.cluster)}{r.subject}: {r.before} -> {r.after}" for r in diff.replicas]
+    )
+    if lines := list(cost_lines(diff)):
+        yield _Section("Nodes and cost", lines, node_rows(diff.new_nodes)[:_MOST_LINES], NODE_HEADERS)
+    told = {finding.subject for finding in diff.new_findings}
+    left = [_of(entry.cluster) + unplaced_line(entry) for entry in diff.unplaced if entry.subject not in told]
+    yield from _listing("Pods with no node", left)
+    yield from _listing("Preempted pods", [f"{_of(p.cluster)}{p.pod} on {p.node}" for p in diff.preempted])
+    yield from _listing("Drifted Nodes that cannot be drained", list(blocked_lines(diff)))
     yield from _listing("Existing nodes with no room", crowded)
     yield from _listing(f"Across the fleet of {counted(diff.fleet.nodes, 'node')}", fleet)
     yield from map(_pool_section, diff.pools)
+    yield from _listing("Not checked", list(diff.not_checked))
 
 
 def _listing(title: str, lines: list[str]) -> Iterator[_Section]:
@@ -142,6 +162,15 @@ def _amount(pair: Amounts, name: str) -> str:
     return _arrow(pair, lambda amounts: readable(name, amounts.amount(name)))
 
 
+def _limits(pair: Amounts, used: Mapping[str, int]) -> Iterator[str]:
+    sides = [side or ResourceList() for side in (pair.before, pair.after)]
+    for name in sorted({*sides[0], *sides[1]}):
+        was, now = (compact(name, side[name]) if name in side else "none" for side in sides)
+        if sides[0].get(name) != sides[1].get(name):
+            share = f" ({compact(name, used.get(name, 0))} of {now} are used)" * (name in sides[1])
+            yield f"{name} {was} -> {now}{share}"
+
+
 def _pool_section(pool: PoolChange) -> _Section:
     def moved(lost: Sequence[str], gained: Sequence[str]) -> str:
         return f"; loses {listed(lost)}" * bool(lost) + f"; gains {listed(gained)}" * bool(gained)
@@ -156,6 +185,10 @@ def _pool_section(pool: PoolChange) -> _Section:
         f"{_arrow(row.available)}{moved(row.lost, row.gained)}"
         for row in pool.min_values
     )
+    if pool.limits:
+        lines.append(f"Limits: {', '.join(_limits(pool.limits, pool.limits_used or {}))}")
+    lines += [f"Its Nodes drift by {listed(pool.drifts_by)}"] * bool(pool.drifts_by)
+    lines += [f"Its Nodes may drift by {listed(pool.may_drift_by)}"] * bool(pool.may_drift_by)
     if pool.observations_discarded:
         lines.append(
             "Its node settings change, so both sides are modelled and its Nodes' own figures are not used"

@@ -31,7 +31,7 @@ def price_notes(pools: Iterable[PoolReport]) -> list[str]:
     for cost in (pool.cost for pool in pools if pool.cost):
         by_day.setdefault(cost.prices_as_of or "", set()).update(cost.price_sources)
     return [
-        f"Prices ({', '.join(sorted(sources))}) are {_age(day)}. A month has {HOURS_A_MONTH} hours."
+        f"Prices ({', '.join(sorted(sources))}) are {age(day)}. A month has {HOURS_A_MONTH} hours."
         for day, sources in sorted(by_day.items())
     ] or ["No prices are known."]
 
@@ -40,10 +40,10 @@ def unpriced(cost: Cost) -> str:
     return f" + {cost.unpriced_nodes} unpriced" if cost.unpriced_nodes else ""
 
 
-def _age(day: str) -> str:
+def age(day: str) -> str:
     try:
         days = (datetime.now(UTC).date() - date.fromisoformat(day)).days
     except ValueError:
         return "of unknown age"
-    age = counted(days * 12 // 365, "month") if days > 60 else counted(days, "day")
-    return f"of {day}" + (f", {age} old" if days > 0 else "")
+    old = counted(days * 12 // 365, "month") if days > 60 else counted(days, "day")
+    return f"of {day}" + (f", {old} old" if days > 0 else "")

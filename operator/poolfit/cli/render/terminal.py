@@ -66,9 +66,9 @@ def print_finding(finding: Finding, pools: Sequence[str], place: str = "") -> No
 
 
 @contextmanager
-def reading_progress() -> Iterator[Callable[[str, int, int | None], None]]:
-    """A bar on standard error, if that is a terminal and the read takes a while."""
-    columns = ("Reading {task.description}", BarColumn(), MofNCompleteColumn())
+def progress_bar(doing: str) -> Iterator[Callable[[str, int, int | None], None]]:
+    """A bar on standard error, if that is a terminal and the work takes a while."""
+    columns = (f"{doing} {{task.description}}", BarColumn(), MofNCompleteColumn())
     progress = Progress(
         *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     )

@@ -1,6 +1,7 @@
 """What is kept of a PodDisruptionBudget."""
 
 import re
+import sys
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -50,20 +51,19 @@ class Budget:
     """Within its own namespace."""
     min_available: int | str | None
     max_unavailable: int | str | None
-    is_exhausted: bool | None
+    allowed: int | None
     """By its status, which a manifest lacks."""
     lets_some_go: bool
     """Some of its pods are unhealthy, and it lets those be evicted whatever it has left."""
 
-    def allows_none_of(self, pods: int) -> bool:
+    def allows_of(self, pods: int) -> int:
         """By its spec, if it selects that many and all are healthy."""
         if self.max_unavailable is not None:
-            return _of(pods, self.max_unavailable) == 0
-        needed = _of(pods, self.min_available)
-        return needed is not None and needed >= pods
+            return _of(pods, self.max_unavailable)
+        return sys.maxsize if self.min_available is None else pods - _of(pods, self.min_available)
 
 
-def _of(pods: int, amount: int | str | None) -> int | None:
+def _of(pods: int, amount: int | str) -> int:
     """Kubernetes rounds a percentage up."""
     if not isinstance(amount, str):
         return amount
@@ -83,6 +83,6 @@ def read_budget(manifest: Manifest) -> Budget | None:
         selector=spec.selector.clause(),
         min_available=spec.min_available,
         max_unavailable=spec.max_unavailable,
-        is_exhausted=None if allowed is None else allowed <= 0,
+        allowed=allowed,
         lets_some_go=spec.unhealthy_pod_eviction_policy == "AlwaysAllow" and (healthy or 0) < (expected or 0),
     )

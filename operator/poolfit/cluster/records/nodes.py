@@ -68,6 +68,33 @@ class Node:
     settings_hash: SettingsHash | None
     virtual: VirtualNodes | None = None
 
+    @classmethod
+    def ready(
+        cls,
+        given: Mapping[str, str],
+        taints: tuple[Taint, ...],
+        capacity: ResourceList,
+        allocatable: ResourceList,
+    ) -> "Node":
+        """One that does not exist, as it would be in service."""
+        return cls(
+            labels=given,
+            taints=taints,
+            capacity=capacity,
+            allocatable=allocatable,
+            deleting=False,
+            cordoned=False,
+            do_not_disrupt=False,
+            readiness="True",
+            settled=True,
+            image=None,
+            settings_hash=None,
+        )
+
+
+def is_starting(node: Node) -> bool:
+    return labels.NODEPOOL in node.labels and node.labels.get(labels.INITIALIZED) != "true"
+
 
 def read_node(manifest: Manifest) -> Node:
     node = parse(_NodeManifest, manifest, lenient=True)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from poolfit.api.v1alpha1.snapshot import keep
+from poolfit.cluster.records.pod_requirements import Priority
 from poolfit.schema import Manifest, Model, parse
 
 PRIORITY_CLASS_FIELDS = keep("value", "globalDefault", "preemptionPolicy")
@@ -23,6 +24,17 @@ _NONE = PriorityClass(value=0)
 
 def read_priority_class(manifest: Manifest) -> PriorityClass:
     return parse(PriorityClass, manifest)
+
+
+def resolved(classes: Mapping[str, PriorityClass], priority: Priority) -> PriorityClass | None:
+    """What the scheduler sees of a pod. None if its class is not known."""
+    found = PriorityClass(value=priority.value) if priority.value is not None else None
+    found = found or priority_class(classes, priority.class_name)
+    return (
+        PriorityClass(value=found.value, preemption_policy="Never")
+        if found and priority.never_preempts
+        else found
+    )
 
 
 def priority_class(classes: Mapping[str, PriorityClass], name: str) -> PriorityClass | None:

@@ -14,6 +14,7 @@ from poolfit.pods.spec import inline_disk, unknown_fields
 from poolfit.pods.workloads import template_path
 from poolfit.providers.readiness import CONDITION_FIELDS
 from poolfit.providers.registry import CNIS, NODE_CLASS_KINDS
+from poolfit.providers.spec_digests import masked
 from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.schema import Manifest
 from poolfit.variables import as_env, main_container, read_variables
@@ -62,7 +63,7 @@ def _kept_spec(spec: Any) -> Any:
 
 
 _OWNERS = keep("kind", "name", "uid", "controller")
-_POOL_TEMPLATE = keep("spec", metadata=keep("labels"))
+_POOL_TEMPLATE = keep("spec", metadata=keep("labels", annotations=masked))
 
 NODE_POOL_FIELDS = keep(
     spec=keep(*(str(field.alias) for field in NodePoolSpec.model_fields.values()), template=_POOL_TEMPLATE),
@@ -91,7 +92,7 @@ POD_FIELDS = keep(
     ),
     spec=_kept_spec,
     status=keep(
-        *("phase", "nominatedNodeName", "resources", "allocatedResources"),
+        *("phase", "nominatedNodeName", "startTime", "resources", "allocatedResources"),
         containerStatuses=_CONTAINER_STATUS,
         initContainerStatuses=_CONTAINER_STATUS,
         conditions=entries_with("reason", rule=keep("type", "reason")),

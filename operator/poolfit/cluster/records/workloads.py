@@ -81,6 +81,8 @@ class WorkloadTemplate:
     replicas: int | None = None
     """How many pods it asks for at once, where it says."""
     refusals: tuple[FieldError, ...] = ()
+    kept_claims: int = 0
+    """For how many absent pods of a StatefulSet such claims wait."""
 
     @property
     def is_idle(self) -> bool:

@@ -242,4 +242,10 @@ EC2_NODE_CLASS = NodeClassKind(
     has_instance_store_policy=True,
     has_subnets=True,
     is_required=True,
+    defaulted=("metadataOptions",),
+    fields_that_may_drift=(
+        "subnetSelectorTerms",
+        "securityGroupSelectorTerms",
+        "capacityReservationSelectorTerms",
+    ),
 )

@@ -43,7 +43,7 @@ def test_one_new_module_gives_a_finding_its_condition_and_a_code_to_ignore(with_
 
 
 def test_checks_that_share_a_code_agree_on_its_condition():
-    assert {(code, check.condition) for check in CHECKS for code in check.codes} == set(CODES.items())
+    assert {(code, check.condition) for check in CHECKS for code in check.codes} <= set(CODES.items())
 
 
 def test_a_condition_that_no_finding_can_turn_false_is_refused():

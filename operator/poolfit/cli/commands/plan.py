@@ -1,0 +1,152 @@
+"""`poolfit plan` and `poolfit size`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from poolfit.analysis.model import models_of
+from poolfit.analysis.verdict.engine import Engine
+from poolfit.analysis.wording import listed
+from poolfit.api.output.plan import SizeList
+from poolfit.api.verdict import Verdict
+from poolfit.cli.inputs import print_errors, read_input, select_pools
+from poolfit.cli.options import AnalysisSource, Format, with_source
+from poolfit.cli.render.plan import print_plan, print_sizes
+from poolfit.cli.render.terminal import BAD_INPUT, FOUND, fail, print_json, progress_bar
+from poolfit.cli.subjects import Target, named_subjects, pending_subjects, target_of
+from poolfit.cluster.kinds import ON_REQUEST, TEMPLATES
+from poolfit.scheduling import labels
+from poolfit.schema import suggestion
+from poolfit.sources.reading import PoolReading
+from poolfit.whatif.plan.demand import MAX_PODS, PlanError, Scale, Scenario
+from poolfit.whatif.plan.result import make_plan
+from poolfit.whatif.size import sizes
+
+Namespace = Annotated[
+    str | None,
+    typer.Option("--namespace", "-n", help="Of the workloads named, and of objects that name none."),
+]
+
+
+@with_source
+def plan(
+    scale: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND/NAME=N", help="N replicas, +N more, or max: its autoscaler's. May be repeated."
+        ),
+    ] = None,
+    without_zone: Annotated[
+        list[str] | None, typer.Option(metavar="ZONE", help="Its Nodes are lost, and none is launched there.")
+    ] = None,
+    repack: Annotated[
+        bool, typer.Option("--repack", help="Pack the pods of all pools afresh, and look for a cheaper way.")
+    ] = False,
+    reserved: Annotated[
+        list[str] | None, typer.Option(metavar="ID=N", help="The units that a capacity reservation has left.")
+    ] = None,
+    fail_on_blocked: Annotated[
+        bool, typer.Option("--fail-on-blocked", help="Exit 1 if a pod is Blocked.")
+    ] = False,
+    namespace: Namespace = None,
+    output: Format = "table",
+    *,
+    source: AnalysisSource,
+) -> None:
+    """Show the nodes that Karpenter would launch for Pending pods and missing replicas, and their cost."""
+    scales, units = list(_scales(scale or (), namespace)), dict(_units(reserved or ()))
+    factory = partial(PoolReading, also=ON_REQUEST)
+    reading = read_input(factory, source, default_namespace=namespace)
+    select_pools([reading], None, required=not reading.cluster.nodes.states())
+    state = reading.cluster
+    view = state.view(with_usage=True)
+    models = models_of(view)
+    zones = set(state.nodes.zones).union(*(model.fitter.domains(labels.ZONE) for model in models.values()))
+    for zone in set(without_zone or ()) - zones:
+        hint = suggestion(zone, zones) or f"; there are {listed(sorted(zones), most=12)}"
+        fail(f"there is no zone {zone!r}{hint}")
+    waiting = pending_subjects(state, Engine(view, models), None) if scales else []
+    scenario = Scenario(
+        scales={
+            named_subjects(state, waiting, target)[0].workload.owner: wanted for target, wanted in scales
+        },
+        lost_zones=frozenset(without_zone or ()),
+    )
+    try:
+        with progress_bar("Placing") as on_step:
+            result = make_plan(
+                state, view, models, scenario, repack=repack, units=units, progress=partial(on_step, "pods")
+            )
+    except PlanError as error:
+        fail(error)
+    result = result.model_copy(update={"errors": tuple(reading.errors), "skipped": tuple(reading.skipped)})
+    (print_json if output == "json" else print_plan)(result)
+    is_blocked = fail_on_blocked and any(entry.verdict is Verdict.BLOCKED for entry in result.unplaced)
+    raise typer.Exit(BAD_INPUT if reading.errors else FOUND if is_blocked else 0)
+
+
+@with_source
+def size(
+    target: Annotated[
+        str, typer.Argument(metavar="KIND/NAME", help="A Pod or a workload, such as deploy/web.")
+    ],
+    per_node: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Also show the largest requests that give N pods a node."),
+    ] = None,
+    patterns: Annotated[
+        list[str] | None,
+        typer.Option("--type", metavar="PATTERN", help="Only these types, such as 'm7*'. May be repeated."),
+    ] = None,
+    namespace: Namespace = None,
+    output: Format = "table",
+    *,
+    source: AnalysisSource,
+) -> None:
+    """Show how many of a workload's pods each type holds, what limits them, and the cost per pod."""
+    wanted = target_of(target, namespace)
+    factory = partial(PoolReading, also=[kind for kind in TEMPLATES if kind.kind == wanted.kind])
+    reading = read_input(factory, source, default_namespace=namespace)
+    print_errors(reading.errors)
+    view = reading.cluster.view(with_usage=True)
+    engine = Engine(view, models_of(view))
+    waiting = pending_subjects(reading.cluster, engine, None)
+    workload = named_subjects(reading.cluster, waiting, wanted)[0].workload
+    found = sizes(engine, workload, per_node)
+    items = tuple(
+        item for item in found if any(fnmatchcase(item.instance_type, p) for p in patterns or ["*"])
+    )
+    if found and not items:
+        fail(f"no type that {workload.owner} selects matches --type")
+    result = SizeList(
+        subject=workload.owner,
+        requests=workload.requirements.footprint,
+        items=items,
+        errors=tuple(reading.errors),
+        skipped=tuple(reading.skipped),
+    )
+    if output == "json":
+        print_json(result)
+    else:
+        print_sizes(result, per_node, is_whole=bool(patterns))
+    raise typer.Exit(BAD_INPUT if reading.errors else 0)
+
+
+def _scales(given: Sequence[str], namespace: str | None) -> Iterator[tuple[Target, Scale]]:
+    for text in given:
+        if not (match := re.fullmatch(r"(.+)=(?:max|(\+?)([0-9]+))", text)):
+            fail(f"--scale {text!r} is not KIND/NAME=N, =+N or =max, such as deploy/web=+10")
+        if match[3] and (len(match[3]) > 18 or int(match[3]) > MAX_PODS):
+            fail(f"--scale {match[1]}: that is more than the limit of {MAX_PODS:,} pods")
+        yield target_of(match[1], namespace), Scale(int(match[3]) if match[3] else None, bool(match[2]))
+
+
+def _units(given: Sequence[str]) -> Iterator[tuple[str, int]]:
+    for text in given:
+        if not (match := re.fullmatch(r"(.+)=([0-9]{1,9})", text)):
+            fail(f"--reserved {text!r} is not ID=N")
+        yield match[1], int(match[2])

@@ -1,0 +1,145 @@
+"""A plan and a list of sizes, for people."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from poolfit.analysis.wording import counted, readable
+from poolfit.api.output.plan import Plan, PlannedNode, Repack, SizeList, Unplaced
+from poolfit.cli.render.money import HOURS_A_MONTH, age, monthly
+from poolfit.cli.render.terminal import diagnose, plain, print_line, print_table
+from poolfit.instances.prices import as_dollars, price_of
+from poolfit.quantities import CPU, MEMORY
+
+NODE_HEADERS = ("Pool", "Type", "Zone", "Capacity", "Nodes", "Pods", "Cpu", "Memory", "Monthly")
+
+_MOST_ROWS = 25
+
+
+def print_plan(plan: Plan) -> None:
+    print_line(plain(_headline(plan), "bold"))
+    if plan.nodes:
+        print()
+        _print_nodes(plan.nodes)
+    if plan.repack:
+        _print_repack(plan, plan.repack)
+    _print_list("Unplaced", map(unplaced_line, plan.unplaced))
+    _print_list("Not checked", plan.not_checked)
+    if any(node.hourly_price for node in plan.nodes):
+        print()
+        print_line(f"Prices are {age(plan.prices_as_of or '')}. A month has {HOURS_A_MONTH} hours.")
+
+
+def unplaced_line(entry: Unplaced) -> str:
+    return (
+        f"{counted(entry.count, 'pod')} of {entry.subject}: {entry.verdict} ({entry.cause}). {entry.message}"
+    )
+
+
+def node_rows(nodes: Sequence[PlannedNode]) -> list[list[str]]:
+    """Nodes that are alike share a row. The dearest come first."""
+    alike = defaultdict(list)
+    for node in nodes:
+        pool = f"{node.cluster}: {node.pool}" if node.cluster else node.pool
+        alike[pool, node.instance_type, node.zone or "-", node.capacity_type].append(node)
+    ordered = sorted(alike.items(), key=lambda entry: (-_total(entry[1]), entry[0]))
+    return [
+        [*key, str(len(same)), str(sum(sum(n.pods.values()) for n in same)), *_fullness(same), _cost(same)]
+        for key, same in ordered
+    ]
+
+
+def print_sizes(result: SizeList, per_node: int | None, *, is_whole: bool) -> None:
+    requests = ", ".join(
+        f"{name} {readable(name, n)}" for name, n in result.requests.items() if name != "pods"
+    )
+    print_line(plain(result.subject, "bold"), f" requests {requests or 'nothing'}.")
+    if not result.items:
+        print_line("It selects no type of any pool that it tolerates; `poolfit explain` says why.")
+        return
+    rows = [
+        [
+            item.pool,
+            item.instance_type,
+            str(item.pods_per_node),
+            item.limited_by,
+            monthly(item.hourly_cost_per_pod),
+        ]
+        + [
+            readable(n, item.largest_requests[n]) if item.largest_requests else "-"
+            for n in (CPU, MEMORY)
+            if per_node
+        ]
+        for item in (result.items if is_whole else result.items[:_MOST_ROWS])
+    ]
+    largest = [f"{name.upper()} FOR {per_node}" for name in (CPU, MEMORY) if per_node]
+    print_table(["POOL", "TYPE", "PODS", "LIMITED BY", "MONTHLY PER POD", *largest], rows)
+    if len(rows) < len(result.items):
+        diagnose("note", f"these are the cheapest of {len(result.items)}; --type or -o json shows others")
+
+
+def _headline(plan: Plan) -> str:
+    if not plan.pods:
+        return "No pod needs a node."
+    on_new, left = sum(sum(n.pods.values()) for n in plan.nodes), sum(entry.count for entry in plan.unplaced)
+    cost = f" for {_cost(plan.nodes)} a month" * any(node.hourly_price for node in plan.nodes)
+    parts = [f"{plan.placed_on_existing} on existing Nodes"] * bool(plan.placed_on_existing)
+    parts += [f"{on_new} on {counted(len(plan.nodes), 'new node')}{cost}"] * bool(plan.nodes)
+    parts += [f"{left} unplaced"] * bool(left)
+    return f"{counted(plan.pods, 'pod')}: {', '.join(parts)}."
+
+
+def _total(nodes: Iterable[PlannedNode], *, highest: bool = False) -> int:
+    return sum(
+        price_of((highest and node.highest_hourly_price) or node.hourly_price or "0") for node in nodes
+    )
+
+
+def _cost(nodes: Sequence[PlannedNode]) -> str:
+    if not any(node.hourly_price for node in nodes):
+        return "-"
+    ends = (monthly(as_dollars(_total(nodes, highest=highest))) for highest in (False, True))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def _fullness(nodes: Sequence[PlannedNode]) -> list[str]:
+    def share(name: str) -> int:
+        whole = sum(node.allocatable.amount(name) for node in nodes)
+        return 100 * sum(node.requested.amount(name) for node in nodes) // (whole or 1)
+
+    return [f"{share(name)}%" for name in (CPU, MEMORY)]
+
+
+def _print_nodes(nodes: Sequence[PlannedNode]) -> None:
+    rows = node_rows(nodes)
+    print_table([*map(str.upper, NODE_HEADERS)], rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        print_line(f"and {len(rows) - _MOST_ROWS} more rows; -o json has them all")
+
+
+def _print_repack(plan: Plan, repack: Repack) -> None:
+    cheapest = repack.cheapest
+    print()
+    rows = [
+        ["today", str(repack.current_nodes), monthly(repack.current_hourly_cost)],
+        ["as Karpenter packs", str(len(plan.nodes)), monthly(plan.hourly_cost)],
+        ["the cheapest found", str(len(cheapest.nodes)), monthly(cheapest.hourly_cost)],
+        ["a lower bound", "-", monthly(repack.lower_bound)],
+    ]
+    print_table(["PACKING", "NODES", "MONTHLY"], rows)
+    lines = (
+        f"{r.pool}: {{key: {r.key}, operator: {r.operator}, values: {json.dumps(r.values)}}}"
+        for r in cheapest.requirements
+    )
+    _print_list(
+        "These requirements steer Karpenter to the cheapest, and leave it fewer types to fall back on", lines
+    )
+
+
+def _print_list(title: str, lines: Iterable[str]) -> None:
+    if every := list(lines):
+        print()
+        print_line(plain(title, "bold"))
+        rest = [f"and {len(every) - _MOST_ROWS} more; -o json has them all"] * (len(every) > _MOST_ROWS)
+        for line in every[:_MOST_ROWS] + rest:
+            print_line(f"  {line}")

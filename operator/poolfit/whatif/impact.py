@@ -1,0 +1,197 @@
+"""What a change does in nodes, dollars and disrupted pods."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from poolfit.analysis.checks.workloads import FITS_NOWHERE, WORKLOAD_BLOCKED, WORKLOAD_FITS_NOWHERE
+from poolfit.analysis.consolidation.evictions import Evictions
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.verdict.engine import Engine
+from poolfit.analysis.wording import counted, listed
+from poolfit.api.output.diff import BlockedNode, Costs, Counts, Preempted, ReplicaChange
+from poolfit.api.output.plan import PlannedNode, Unplaced
+from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.api.verdict import Cause, Verdict
+from poolfit.cluster.kinds import BUDGET, KARPENTER_POOL, TEMPLATES
+from poolfit.cluster.records.pods import PodShape
+from poolfit.cluster.state import ClusterState
+from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.instances.prices import as_dollars, price_of
+from poolfit.scheduling import labels
+from poolfit.whatif.change import Outcome
+from poolfit.whatif.plan.demand import Scenario, replica_counts
+from poolfit.whatif.plan.loop import Progress
+from poolfit.whatif.plan.result import make_plan, node_prices
+from poolfit.whatif.preemption import Fate, arrivals, findings_of, settled
+from poolfit.whatif.replacement import Causes, causes_of, replacement_of
+
+
+@dataclass(frozen=True)
+class Side:
+    state: ClusterState
+    models: Mapping[str, PoolModel]
+
+    @cached_property
+    def view(self) -> ClusterView:
+        return self.state.view(with_usage=True)
+
+
+class Impact:
+    """Raises PlanError."""
+
+    def __init__(
+        self, old: Side, new: Side, outcome: Outcome, started: Mapping[str, str], progress: Progress
+    ) -> None:
+        self._old, self._new, self._has_old_snapshot = old, new, outcome.has_old_snapshot
+        evictions = Evictions(Engine(new.view, new.models))
+        self.causes: dict[str, Causes] = {}
+        self._replacements = {}
+        for name, now in new.view.pools.items():
+            if isinstance(now, PoolView) and isinstance(was := old.view.pools.get(name), PoolView):
+                causes = causes_of(was.inputs, now.inputs, has_old_snapshot=outcome.has_old_snapshot)
+                nodes = [usage for usage in new.view.usage or () if name in usage.pools]
+                self.causes[name] = causes
+                if found := replacement_of(was.inputs, now.inputs, causes, nodes, evictions):
+                    self._replacements[name] = found
+        self._arrivals = arrivals(new.state, outcome.daemon_changes, evictions, started)
+        self.removed_nodes = tuple(self._of_removed_pools())
+        end = Side(settled(new.state, self._arrivals), new.models)
+        scenario = Scenario(lost_nodes=frozenset(self.removed_nodes), is_rolled_out=self._is_rolled_out)
+        self._after = make_plan(end.state, end.view, end.models, scenario, progress=progress)
+        self._before = make_plan(old.state, old.view, old.models, Scenario(), progress=progress)
+
+    @property
+    def cost(self) -> Costs:
+        was = node_prices(self._old.view, self._old.models)
+        now = was | node_prices(self._new.view, self._new.models)  # a Node keeps its price until it goes
+        kept = sum(now.get(name, 0) for name in self._kept_nodes)
+        before = price_of(self._before.kept_hourly_cost) + price_of(self._before.hourly_cost)
+        return Costs(before=as_dollars(before), after=as_dollars(kept + price_of(self._after.hourly_cost)))
+
+    @property
+    def nodes(self) -> Counts:
+        had = sum(not state.node.deleting for state in self._old.view.nodes)
+        return Counts(
+            before=had + len(self._before.nodes), after=len(self._kept_nodes) + len(self._after.nodes)
+        )
+
+    @property
+    def new_nodes(self) -> tuple[PlannedNode, ...]:
+        """Beyond those that would be launched without the change."""
+        anyway, found = Counter(map(_kind_of, self._before.nodes)), []
+        for node in self._after.nodes:
+            anyway[_kind_of(node)] -= 1
+            found += [node] * (anyway[_kind_of(node)] < 0)
+        return tuple(found)
+
+    @cached_property
+    def unplaced(self) -> tuple[Unplaced, ...]:
+        """Of the workloads of which more pods are left than before."""
+        was, now = (_left(plan.unplaced) for plan in (self._before, self._after))
+        return tuple(entry for entry in self._after.unplaced if now[entry.subject] > was[entry.subject])
+
+    @property
+    def replicas(self) -> Iterator[ReplicaChange]:
+        was, now = (_replicas(side) for side in (self._old, self._new))
+        for subject in sorted(was.keys() | now.keys()):
+            if was.get(subject, 0) != now.get(subject, 0):
+                yield ReplicaChange(subject=subject, before=was.get(subject, 0), after=now.get(subject, 0))
+
+    @property
+    def drifted_nodes(self) -> tuple[str, ...]:
+        return tuple(sorted({name for entry in self._replacements.values() for name in entry.nodes}))
+
+    @property
+    def blocked_by_budgets(self) -> Iterator[BlockedNode]:
+        blocked = {pair: None for entry in self._replacements.values() for pair in entry.blocked}
+        return (BlockedNode(node=node, subject=b.subject, message=b.why) for node, b in blocked)
+
+    @property
+    def preempted(self) -> Iterator[Preempted]:
+        for arrival in self._arrivals:
+            yield from (Preempted(pod=f"Pod/{key}", node=arrival.change.node) for key in arrival.victims)
+
+    @property
+    def pool_findings(self) -> dict[str, Finding]:
+        return {name: entry.finding for name, entry in self._replacements.items()}
+
+    def findings(self) -> Iterator[Finding]:
+        yield from findings_of(self._new.state, self._arrivals)
+        by_subject = {}
+        # Where one pod alone gets no node, the checks have judged it.
+        for entry in reversed(self.unplaced):
+            if entry.verdict is Verdict.BLOCKED and (entry.fits_alone or entry.cause is Cause.LIMITS):
+                by_subject[entry.subject] = Finding(
+                    code=WORKLOAD_FITS_NOWHERE if entry.cause in FITS_NOWHERE else WORKLOAD_BLOCKED,
+                    severity=Severity.ERROR,
+                    subject=entry.subject,
+                    cause=entry.cause,
+                    message=f"{counted(entry.count, 'pod')} of {entry.subject} would stay Pending "
+                    f"({entry.cause}). {entry.message}",
+                )
+        yield from reversed(by_subject.values())
+
+    def not_checked(self) -> Iterator[str]:
+        state = self._new.state
+        doubted = defaultdict(list)
+        for name, causes in self.causes.items():
+            if causes.possible and not causes.certain:
+                doubted[listed(causes.possible)].append(name)
+        for fields, names in doubted.items():
+            why = "an older snapshot leaves it out" if self._has_old_snapshot else "the cloud decides that"
+            yield f"Whether the Nodes of {listed(names)} drift by {fields}: {why}."
+        if self._replacements:
+            yield "What replaces a drifted Node. It is taken to cost the same."
+            if BUDGET in state.refused:
+                yield "Whether PodDisruptionBudgets hold the drifted Nodes, as the input does not show them."
+        if any(arrival.fate is not Fate.PENDING and not arrival.victims for arrival in self._arrivals):
+            yield "The nodes that preempted pods would need."
+        if unread := sorted(kind.plural for kind in TEMPLATES if kind in state.refused):
+            yield f"The cluster's {listed(unread)}, which could not be read."
+        if self.new_nodes or self.unplaced:
+            yield from self._after.not_checked
+
+    @cached_property
+    def _kept_nodes(self) -> set[str]:
+        return {s.name for s in self._new.view.nodes if not s.node.deleting}.difference(self.removed_nodes)
+
+    def _of_removed_pools(self) -> Iterator[str]:
+        """Deleting one of Karpenter's pools deletes its NodeClaims."""
+        was, now = (side.state for side in (self._old, self._new))
+        gone = was.records(KARPENTER_POOL).keys() - {
+            *now.records(KARPENTER_POOL),
+            *now.unreadable[KARPENTER_POOL],
+        }
+        nodes = (state for state in self._new.view.nodes if not state.node.deleting)
+        yield from sorted(state.name for state in nodes if state.node.labels.get(labels.NODEPOOL) in gone)
+
+    def _is_rolled_out(self, shape: PodShape) -> bool:
+        """With no earlier template to compare, one that asks for more than its pods have is a change too."""
+        wanted = self._first_templates.get(shape.owner)
+        return shape.is_outdated or bool(wanted and not shape.footprint.holds(wanted))
+
+    @cached_property
+    def _first_templates(self) -> dict[str, Mapping[str, int]]:
+        known = {template.workload.owner for template in self._old.view.templates}
+        added = (t.workload for t in self._new.view.templates if t.workload.owner not in known)
+        return {workload.owner: workload.requirements.footprint for workload in added}
+
+
+def _kind_of(node: PlannedNode) -> object:
+    return node.pool, node.instance_type, node.zone, node.capacity_type
+
+
+def _left(unplaced: Sequence[Unplaced]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for entry in unplaced:
+        counts[entry.subject] += entry.count
+    return counts
+
+
+def _replicas(side: Side) -> dict[str, int]:
+    """Of workloads, and of static pools."""
+    pools: Iterable[PoolView] = (pool for pool in side.view.pools.values() if isinstance(pool, PoolView))
+    static = {f"NodePool/{pool.pool.name}": pool.inputs.launch.replicas or 0 for pool in pools}
+    return replica_counts(side.state, side.view) | static

@@ -1,0 +1,135 @@
+"""Karpenter packs without a look at prices. Narrower pools can make it pack more cheaply."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from poolfit.analysis.fit.new_node import has_enough
+from poolfit.analysis.pool.bits import members, union
+from poolfit.analysis.verdict.pools import UsablePool
+from poolfit.api.output.plan import PoolRequirement
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.quantities import CPU, MILLI, ResourceList
+from poolfit.scheduling import labels
+from poolfit.whatif.plan.loop import Planner, Progress, Run
+
+# How many of its best types a pool keeps, or all, and the most vCPUs that they may have.
+_RECIPES = (
+    *((None, cpus) for cpus in (32, 16, 8, 4)),
+    *((count, None) for count in (1, 4)),
+    *((count, cpus) for cpus in (32, 16, 8, 4) for count in (1, 4)),
+)
+
+Pods = Counter[WorkloadShape]
+
+
+def cost_of(run: Run, pool: str | None = None) -> int:
+    return sum(planned.node.price or 0 for planned in run.planned if pool in (None, planned.pool.name))
+
+
+def cheapest_run(planner: Planner, usual: Run, progress: Progress) -> Run:
+    """Each try is Karpenter's own loop, so what it finds is what that requirement would give."""
+    by_pool = _pods_by_pool(usual)
+    rankings = {pool: _Ranking(pool, pods) for pool, pods in by_pool.items()}
+    best = {pool: (cost_of(usual, pool.name), pool.model.index.all) for pool in by_pool}
+    cheapest, tried = usual, set()
+
+    def run_with(allowed: Mapping[UsablePool, int]) -> None:
+        nonlocal cheapest
+        if (key := tuple(allowed.values())) not in tried:
+            tried.add(key)
+            run = Run(planner, {pool.name: types for pool, types in allowed.items()}, progress)
+            if _is_as_good(run, usual) and cost_of(run) < cost_of(cheapest):
+                cheapest = run
+            for pool, pods in _pods_by_pool(run).items():
+                if pool in best and pods >= by_pool[pool] and cost_of(run, pool.name) < best[pool][0]:
+                    best[pool] = cost_of(run, pool.name), allowed[pool]
+
+    for recipe in _RECIPES:
+        run_with({pool: ranking.best(*recipe) for pool, ranking in rankings.items()})
+    run_with({pool: types for pool, (_, types) in best.items()})
+    return cheapest
+
+
+def requirement_for(pool: UsablePool, types: int) -> PoolRequirement | None:
+    """The shortest that leaves just these of its usable types. None if that is all of them."""
+    index = pool.model.index
+    if (wanted := types & index.usable) == index.usable:
+        return None
+    found = [(labels.INSTANCE_TYPE, sorted(index.names(wanted)))]
+    for key in sorted(pool.model.pool.types.keys):
+        carriers = {value: sold for value, sold in index.as_sold(key).items() if sold & wanted}
+        if union(carriers.values()) & index.usable == wanted:
+            found.append((key, sorted(carriers, key=lambda value: (len(value), value))))
+    key, values = min(found, key=lambda entry: len(entry[1]))
+    return PoolRequirement(pool=pool.name, key=key, operator="In", values=tuple(values))
+
+
+def holding(pool: UsablePool, workload: WorkloadShape) -> int:
+    pod, fitter = workload.requirements, pool.model.fitter
+    alternatives = pod.alternatives() if fitter.admits(pod) else ()
+    selections = (fitter.selection(own + of_volumes) for own, of_volumes in alternatives)
+    return union(selection.types & selection.free.holding(pod.footprint) for selection in selections)
+
+
+def priced(pool: UsablePool) -> Iterator[tuple[int, int, ResourceList]]:
+    """Each usable type's position, lowest price, and the most room that a node of it has."""
+    model = pool.model
+    for position in members(model.index.usable if model.prices.are_real else 0):
+        if (price := model.prices.cheapest[model.fits[position].row.instance_type]) is not None:
+            yield position, price, ResourceList.largest(model.index.free.of(position))
+
+
+def _is_as_good(run: Run, usual: Run) -> bool:
+    unpriced = [sum(planned.node.price is None for planned in each.planned) for each in (run, usual)]
+    return (
+        unpriced[0] <= unpriced[1] and run.left <= usual.left and run.failures.keys() <= usual.failures.keys()
+    )
+
+
+def _pods_by_pool(run: Run) -> dict[UsablePool, Pods]:
+    found: dict[UsablePool, Pods] = defaultdict(Counter)
+    for planned in run.planned:
+        if planned.pool.launcher.provisions and planned.node.price is not None:
+            found[planned.pool.pool].update(planned.host.pods)
+    return found
+
+
+class _Ranking:
+    """A pool's types by what all its pods together would cost on each."""
+
+    def __init__(self, pool: UsablePool, pods: Pods) -> None:
+        self._model = pool.model
+        self._masks: Counter[int] = Counter()
+        total: Counter[str] = Counter()
+        for workload, count in pods.items():
+            self._masks[holding(pool, workload)] += count
+            total.update({name: amount * count for name, amount in workload.requirements.footprint.items()})
+        costs = []
+        for position, price, room in priced(pool):
+            if suited := sum(n for mask, n in self._masks.items() if mask >> position & 1):
+                nodes = max(-(-need // room[name]) for name, need in total.items() if room.amount(name) > 0)
+                costs.append((price * nodes * pods.total() // suited, price, position))
+        self._ranked = [position for *_, position in sorted(costs)]
+        self._by_price = [position for _, position in sorted(entry[1:] for entry in costs)]
+
+    def best(self, count: int | None, most_cpus: int | None) -> int:
+        """With as many more as it takes for each pod to have one, and the values that minValues asks for."""
+        small = [n for n in self._ranked if most_cpus is None or self._cpus(n) <= most_cpus]
+        chosen = union(1 << position for position in small[:count])
+        for mask in self._masks:
+            chosen |= self._filled(chosen & mask, [n for n in (*small, *self._by_price) if mask >> n & 1])
+        return chosen
+
+    def _cpus(self, position: int) -> int:
+        return self._model.fits[position].row.capacity.amount(CPU) // MILLI
+
+    def _filled(self, types: int, spare: Sequence[int]) -> int:
+        types = types or union(1 << position for position in spare[:1])
+        for key, least in self._model.fitter.required.items():
+            values = self._model.index.as_sold(key).values()
+            for position in spare:
+                if has_enough(values, types, least):
+                    break
+                if any(carriers >> position & 1 and not carriers & types for carriers in values):
+                    types |= 1 << position
+        return types
