@@ -7,7 +7,7 @@ MOTO_VERSION := 5.2.7
 OLDER_MOTO_VERSION := 5.1.22
 PRICES_VERSION := 0.2.6
 
-.PHONY: setup test test-browser screenshot differential bench bench-min-values bench-tree lint format demo manifests catalog image test-long
+.PHONY: setup test test-browser screenshot differential bench bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
 
 setup: .venv/installed
 
@@ -39,7 +39,7 @@ screenshot: .venv/browser
 differential: setup
 	set -e; for version in 1.34.3 1.33.4; do \
 	  $(BIN)/pytest tests/e2e/test_differential.py --kubernetes $$version --random-pods 10000 --timeout 0 -s; \
-	  $(BIN)/pytest tests/e2e/test_scheduler.py --kubernetes $$version --random-pods 2000 --timeout 0 -s; \
+	  $(BIN)/pytest tests/e2e/test_scheduler.py tests/e2e/test_plan.py --kubernetes $$version --random-pods 2000 --timeout 0 -s; \
 	done
 
 # About 30 minutes and 20 GB. ARGS="--skip large --skip soak" takes ten.
@@ -48,6 +48,9 @@ bench: setup
 
 bench-min-values: setup
 	$(BIN)/python -m tests.benchmarks.min_values
+
+bench-plan: setup
+	$(BIN)/python -m tests.benchmarks.plan
 
 bench-tree: setup
 	$(BIN)/python -m tests.benchmarks.tree

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from devtools.operator_process import POOLFIT
 from poolfit.cluster.kinds import KINDS
-from tests.builders import OPTIONAL_KINDS, kind_of
+from tests.builders import kind_of
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/poolfit/leases/poolfit"
 EVENTS = "/api/v1/namespaces/default/events"
@@ -107,7 +107,7 @@ class Api:
                 continue
             only = {"fieldSelector": NOT_BUILT_IN} if kind == "PriorityClass" else {}
             response = self.http.delete(collection(kind), params=options | only)
-            assert response.is_success or (response.status_code == 404 and KINDS[kind] in OPTIONAL_KINDS)
+            assert response.is_success or (response.status_code == 404 and KINDS[kind].optional)
         self.release_storage()
         checked(self.http.delete(EVENTS))
 

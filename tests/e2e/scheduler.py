@@ -19,6 +19,8 @@ class Extender(ThreadingHTTPServer):
         super().__init__((LOOPBACK, 0), _Filter)
         self.feasible = {}
         self.let_through = set()
+        self.chosen = {}
+        """By pod, the only node to let it go to."""
 
     def handle_error(self, *request):
         if not isinstance(sys.exception(), ConnectionError):  # the scheduler is killed in mid-request
@@ -30,7 +32,8 @@ class _Filter(BaseHTTPRequestHandler):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         name, nodes = asked["Pod"]["metadata"]["name"], asked["NodeNames"]
         self.server.feasible.setdefault(name, sorted(nodes))
-        body = json.dumps({"NodeNames": nodes if name in self.server.let_through else []}).encode()
+        is_free, chosen = name in self.server.let_through, self.server.chosen.get(name)
+        body = json.dumps({"NodeNames": [node for node in nodes if is_free or node == chosen]}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
