@@ -31,7 +31,9 @@ def test_a_snapshot_is_small_and_gives_the_clusters_report(api, karpenter, tmp_p
     assert live.stderr == ""
     assert SECRET not in snapshot.stdout
     assert json.loads(live.stdout) == json.loads(run_poolfit("report", "-f", tmp_path, "-o", "json").stdout)
-    assert 4 * len(snapshot.stdout) < len(api.plane.kubectl("get", "ds,deploy,nodes,pods", "-o", "json"))
+    assert 4 * len(snapshot.stdout) < len(
+        api.plane.kubectl("get", "ds,deploy,nodes,pods", "-A", "-o", "json")
+    )
 
 
 def test_diff_against_a_cluster_whose_daemons_run(api, controllers, scheduler, tmp_path):
