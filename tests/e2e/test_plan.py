@@ -5,9 +5,10 @@ import random
 from collections import Counter
 
 from poolfit.analysis.model import models_of
-from poolfit.whatif.plan.demand import Scenario, demand_of
+from poolfit.whatif.plan.demand import demand_of
 from poolfit.whatif.plan.loop import Run
 from poolfit.whatif.plan.result import planner_for
+from poolfit.whatif.plan.scenario import Scenario
 from tests.builders import cluster_of, daemon_pod, daemon_set, node_class, pool, ready_node
 from tests.commands import poolfit, saved
 from tests.e2e.api import checked, collection, eventually

@@ -75,7 +75,8 @@ def _subjects(
         yield from ((subject.workload.owner, subject) for subject in waiting)
         for template in cluster.templates():
             refusals = tuple(map(str, template.refusals))
-            yield template.workload.owner, Subject(template.workload, refusals=refusals)
+            for owner in filter(None, (template.workload.owner, template.run_by)):
+                yield owner, Subject(template.workload, refusals=refusals)
     for key, pod in sorted(cluster.pods.items()):
         if workload := cluster.workload_of(key):
             subject = Subject(workload, (key,) * (is_pod and not pod.node), pod.node or None)

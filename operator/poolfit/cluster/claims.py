@@ -90,7 +90,9 @@ class ClaimResolver:
             found = self._missing(VOLUME, claim.volume, f"Restore it, or make {title} anew")
         else:
             found = self._unbound(title, claim)
-        return replace(found, attached_to=frozenset(pod.node for pod in users.values() if pod.node))
+        is_exclusive = bool(claim and key not in made and "ReadWriteOncePod" in claim.wish.access_modes)
+        nodes = frozenset(pod.node for pod in users.values() if pod.node)
+        return replace(found, attached_to=nodes, is_exclusive=is_exclusive)
 
     def _missing(self, kind: Kind[Any], key: str, remedy: str) -> PodVolume:
         """Files that hold any class are taken to hold all."""

@@ -13,13 +13,14 @@ from poolfit.cluster.records.pods import Pod
 from poolfit.cluster.records.priority_classes import priority_class
 from poolfit.cluster.records.workloads import StoredWorkload, WorkloadRef, WorkloadTemplate
 from poolfit.pods.versions import Rules
+from poolfit.pods.workloads import ROLLOUT
 
 
 def templates_of(
     records: Sequence[tuple[str, object]], cluster: Records, resolver: ClaimResolver, rules: Rules
 ) -> Iterator[WorkloadTemplate]:
     lent = {
-        f"{reference.kind}/{key.partition('/')[0]}/{reference.name}": reference.replicas
+        f"{reference.kind}/{key.partition('/')[0]}/{reference.name}": (f"{ROLLOUT}/{key}", reference.replicas)
         for key, reference in records
         if isinstance(reference, WorkloadRef)
     }
@@ -28,7 +29,9 @@ def templates_of(
             continue
         template, claims = stored.admitted(key, cluster.policies, rules)
         workload = _with_doubts(template, cluster)
-        replicas = lent.get(workload.owner, 0) if template.is_idle else template.replicas
+        run_by, replicas = (
+            lent.get(workload.owner, (None, 0)) if template.is_idle else (None, template.replicas)
+        )
         # A lone replica hands its volumes to its successor. Several need them at once.
         is_own = partial(_is_of, workload.owner if (replicas or 1) == 1 else None)
         of_new_pod = (*claims, *(name for name, _ in stored.claim_templates))
@@ -36,7 +39,9 @@ def templates_of(
         *kept, new = (resolver.resolve(workload, names, stored.claim_templates, is_own) for names in every)
         counts = Counter(kept)
         for shape in (*(shape for shape in counts if shape is not new), new):
-            yield replace(template, workload=shape, replicas=replicas, kept_claims=counts[shape])
+            yield replace(
+                template, workload=shape, replicas=replicas, kept_claims=counts[shape], run_by=run_by
+            )
 
 
 def _kept_claims(key: str, stored: StoredWorkload, cluster: Records) -> Iterator[list[str]]:

@@ -1,8 +1,8 @@
 """What poolfit needs to know of a cloud."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from poolfit.api.v1alpha1.instance_catalog import InstanceTypeSpec
 from poolfit.api.v1alpha1.snapshot import FieldRule
@@ -62,8 +62,8 @@ class NodeClassKind:
     """The classes that a managed service makes by itself, so that no repository holds them."""
     is_required: bool = False
     """Every release's role may list it, so a refusal is a failure."""
-    defaulted: tuple[str, ...] = ()
-    """The fields of its spec that the server fills in, wholly or in part."""
+    defaulted: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of its spec that the server fills in, with its values. None where those are not known."""
     fields_that_may_drift: tuple[str, ...] = ()
     """A change to these replaces Nodes only if it comes to mean something else in the cloud."""
 

@@ -1,7 +1,7 @@
 """A digest of each field of a node class, by which two versions are compared without keeping their text."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -14,12 +14,12 @@ _MASK = "digest:"
 _EMPTY: tuple[object, ...] = (None, "", [], {})
 
 
-def digests_of(manifest: Manifest, defaulted: Collection[str]) -> dict[str, str]:
+def digests_of(manifest: Manifest, defaulted: Mapping[str, Any]) -> dict[str, str]:
     """A mapping that the server fills with defaults has one for each of its own fields."""
     if kept := text_at(manifest, "metadata", "annotations", ANNOTATION):
         return dict(entry.rpartition("=")[::2] for entry in kept.split(","))
     spec, values = manifest.get("spec"), dict[str, Any]()
-    for name, value in spec.items() if isinstance(spec, dict) else ():
+    for name, value in (*defaulted.items(), *(spec.items() if isinstance(spec, dict) else ())):
         is_split = name in defaulted and isinstance(value, dict)
         values |= {f"{name}.{inner}": v for inner, v in value.items()} if is_split else {str(name): value}
     return {name: _digest(value) for name, value in values.items() if value not in _EMPTY}

@@ -24,8 +24,9 @@ from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.impact import Impact, Side
 from poolfit.whatif.lost_pools import lost_pools
-from poolfit.whatif.plan.demand import Scenario, demand_of
+from poolfit.whatif.plan.demand import demand_of
 from poolfit.whatif.plan.loop import Progress
+from poolfit.whatif.plan.scenario import Scenario
 from poolfit.whatif.pool_changes import pool_change
 from poolfit.whatif.replacement import Causes
 from poolfit.whatif.rollout import DaemonChange
@@ -33,7 +34,7 @@ from poolfit.whatif.rollout import DaemonChange
 _CORES_AND_MEMORY = ResourceList({CPU: 0, MEMORY: 0})
 _BY_CLUSTER = (
     *("pools", "new_findings", "cleared_findings", "workloads", "nodes_without_room", "new_nodes"),
-    *("blocked_by_budgets", "preempted", "replicas", "unplaced"),
+    *("blocked_by_budgets", "stuck_nodes", "preempted", "replicas", "unplaced"),
 )
 
 
@@ -91,6 +92,7 @@ def compare(
         removed_nodes=impact.removed_nodes,
         drifted_nodes=impact.drifted_nodes,
         blocked_by_budgets=tuple(impact.blocked_by_budgets),
+        stuck_nodes=tuple(impact.stuck_nodes),
         preempted=tuple(impact.preempted),
         replicas=tuple(impact.replicas),
         unplaced=impact.unplaced,
@@ -112,6 +114,8 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
     }
     sides = ("before", "after")
     cost = {side: as_dollars(sum(price_of(getattr(d.cost, side)) for _, d in parts)) for side in sides}
+    if any(diff.cost.after_drift for _, diff in parts):
+        cost["after_drift"] = as_dollars(sum(price_of(d.cost.after_drift or d.cost.after) for _, d in parts))
     nodes = {side: sum(getattr(diff.nodes, side) for _, diff in parts) for side in sides}
     objects = {
         name: tuple(dict.fromkeys(key for _, diff in parts for key in getattr(diff.objects, name)))

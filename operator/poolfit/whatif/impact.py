@@ -2,28 +2,31 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 from poolfit.analysis.checks.workloads import FITS_NOWHERE, WORKLOAD_BLOCKED, WORKLOAD_FITS_NOWHERE
 from poolfit.analysis.consolidation.evictions import Evictions
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Engine
+from poolfit.analysis.verdict.unknowns import unknowns
 from poolfit.analysis.wording import counted, listed
 from poolfit.api.output.diff import BlockedNode, Costs, Counts, Preempted, ReplicaChange
-from poolfit.api.output.plan import PlannedNode, Unplaced
+from poolfit.api.output.plan import Plan, PlannedNode, Unplaced
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause, Verdict
-from poolfit.cluster.kinds import BUDGET, KARPENTER_POOL, TEMPLATES
+from poolfit.cluster.kinds import AUTOSCALERS, BUDGET, KARPENTER_POOL, TEMPLATES
+from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.scheduling import labels
 from poolfit.whatif.change import Outcome
-from poolfit.whatif.plan.demand import Scenario, replica_counts
+from poolfit.whatif.plan.demand import injected_sizes, replica_counts, run_templates
 from poolfit.whatif.plan.loop import Progress
 from poolfit.whatif.plan.result import make_plan, node_prices
+from poolfit.whatif.plan.scenario import Scenario
 from poolfit.whatif.preemption import Fate, arrivals, findings_of, settled
 from poolfit.whatif.replacement import Causes, causes_of, replacement_of
 
@@ -45,7 +48,8 @@ class Impact:
         self, old: Side, new: Side, outcome: Outcome, started: Mapping[str, str], progress: Progress
     ) -> None:
         self._old, self._new, self._has_old_snapshot = old, new, outcome.has_old_snapshot
-        evictions = Evictions(Engine(new.view, new.models))
+        self._engine = Engine(new.view, new.models)
+        self._evictions = evictions = Evictions(self._engine)
         self.causes: dict[str, Causes] = {}
         self._replacements = {}
         for name, now in new.view.pools.items():
@@ -56,19 +60,38 @@ class Impact:
                 if found := replacement_of(was.inputs, now.inputs, causes, nodes, evictions):
                     self._replacements[name] = found
         self._arrivals = arrivals(new.state, outcome.daemon_changes, evictions, started)
-        self.removed_nodes = tuple(self._of_removed_pools())
+        self.removed_nodes = tuple(sorted({*self._of_removed_pools(), *self._beyond_replicas()}))
         end = Side(settled(new.state, self._arrivals), new.models)
-        scenario = Scenario(lost_nodes=frozenset(self.removed_nodes), is_rolled_out=self._is_rolled_out)
+        scenario = Scenario(
+            lost_nodes=frozenset(self.removed_nodes),
+            is_rolled_out=self._is_rolled_out,
+            injected=injected_sizes(old.view),
+        )
         self._after = make_plan(end.state, end.view, end.models, scenario, progress=progress)
+        self._ruled_out = {name for entry in self._replacements.values() for name in entry.ruled_out}
+        self._after_drift = None
+        if self._ruled_out:
+            drifted = replace(scenario, lost_nodes=scenario.lost_nodes | self._ruled_out)
+            self._after_drift = make_plan(end.state, end.view, end.models, drifted, progress=progress)
         self._before = make_plan(old.state, old.view, old.models, Scenario(), progress=progress)
 
     @property
     def cost(self) -> Costs:
         was = node_prices(self._old.view, self._old.models)
         now = was | node_prices(self._new.view, self._new.models)  # a Node keeps its price until it goes
-        kept = sum(now.get(name, 0) for name in self._kept_nodes)
+
+        def total(kept: Iterable[str], plan: Plan) -> str:
+            return as_dollars(sum(now.get(name, 0) for name in kept) + price_of(plan.hourly_cost))
+
+        drifted = self._after_drift
+        # With pods left over, the bill would look lower than it is.
+        is_whole = drifted and _left(drifted.unplaced) <= _left(self._after.unplaced)
         before = price_of(self._before.kept_hourly_cost) + price_of(self._before.hourly_cost)
-        return Costs(before=as_dollars(before), after=as_dollars(kept + price_of(self._after.hourly_cost)))
+        return Costs(
+            before=as_dollars(before),
+            after=total(self._kept_nodes, self._after),
+            after_drift=total(self._kept_nodes - self._ruled_out, drifted) if drifted and is_whole else None,
+        )
 
     @property
     def nodes(self) -> Counts:
@@ -109,6 +132,27 @@ class Impact:
         return (BlockedNode(node=node, subject=b.subject, message=b.why) for node, b in blocked)
 
     @property
+    def stuck_nodes(self) -> Iterator[BlockedNode]:
+        """Karpenter launches a replacement before it drains a Node, and leaves the Node if it cannot."""
+        drifted = set(self.drifted_nodes)
+        usages = sorted(self._new.view.usage or (), key=lambda usage: usage.state.name)
+        others = [u for u in usages if u.state.name not in drifted and not u.state.node.deleting]
+
+        @cache
+        def has_no_place(workload: WorkloadShape) -> bool:
+            prospects = self._engine.prospects(workload, replacing=bool(workload.requirements.constraints))
+            may_go = prospects.served or workload.requirements.undecidable or next(unknowns(prospects), None)
+            return not (may_go or any(map(prospects.node_filter.fits, others)))
+
+        for usage in (usage for usage in usages if usage.state.name in drifted):
+            shapes = (
+                s.workload for s in usage.shapes if s.workload and not (s.is_terminating or s.is_outdated)
+            )
+            if owner := min((workload.owner for workload in shapes if has_no_place(workload)), default=None):
+                message = f"no Node has room for the pods of {owner}, and none can be launched for them"
+                yield BlockedNode(node=usage.state.name, subject=owner, message=message)
+
+    @property
     def preempted(self) -> Iterator[Preempted]:
         for arrival in self._arrivals:
             yield from (Preempted(pod=f"Pod/{key}", node=arrival.change.node) for key in arrival.victims)
@@ -120,9 +164,10 @@ class Impact:
     def findings(self) -> Iterator[Finding]:
         yield from findings_of(self._new.state, self._arrivals)
         by_subject = {}
-        # Where one pod alone gets no node, the checks have judged it.
+        # Where one pod alone fails for these, the checks have judged how certain that is.
+        judged = (*FITS_NOWHERE, Cause.MIN_VALUES, Cause.LAUNCH_LOOP)
         for entry in reversed(self.unplaced):
-            if entry.verdict is Verdict.BLOCKED and (entry.fits_alone or entry.cause is Cause.LIMITS):
+            if entry.verdict is Verdict.BLOCKED and (entry.fits_alone or entry.cause not in judged):
                 by_subject[entry.subject] = Finding(
                     code=WORKLOAD_FITS_NOWHERE if entry.cause in FITS_NOWHERE else WORKLOAD_BLOCKED,
                     severity=Severity.ERROR,
@@ -143,9 +188,9 @@ class Impact:
             why = "an older snapshot leaves it out" if self._has_old_snapshot else "the cloud decides that"
             yield f"Whether the Nodes of {listed(names)} drift by {fields}: {why}."
         if self._replacements:
-            yield "What replaces a drifted Node. It is taken to cost the same."
-            if BUDGET in state.refused:
-                yield "Whether PodDisruptionBudgets hold the drifted Nodes, as the input does not show them."
+            yield "What replaces a drifted Node: one like it, or else a plan for all such at once."
+            if BUDGET in state.refused or self._evictions.has_doubts:
+                yield "Whether PodDisruptionBudgets hold drifted Nodes: the input lacks them or their labels."
         if any(arrival.fate is not Fate.PENDING and not arrival.victims for arrival in self._arrivals):
             yield "The nodes that preempted pods would need."
         if unread := sorted(kind.plural for kind in TEMPLATES if kind in state.refused):
@@ -167,6 +212,17 @@ class Impact:
         nodes = (state for state in self._new.view.nodes if not state.node.deleting)
         yield from sorted(state.name for state in nodes if state.node.labels.get(labels.NODEPOOL) in gone)
 
+    def _beyond_replicas(self) -> Iterator[str]:
+        """A static pool that shrinks loses its emptiest Nodes."""
+        for name, pool in self._new.view.pools.items():
+            was = self._old.view.pools.get(name)
+            if not (isinstance(pool, PoolView) and isinstance(was, PoolView)):
+                continue
+            if (kept := pool.inputs.launch.replicas) is not None and kept < (was.inputs.launch.replicas or 0):
+                own = (u for u in self._new.view.usage or () if name in u.pools and not u.state.node.deleting)
+                fullest_first = sorted(own, key=lambda usage: (-sum(usage.shapes.values()), usage.state.name))
+                yield from (usage.state.name for usage in fullest_first[kept:])
+
     def _is_rolled_out(self, shape: PodShape) -> bool:
         """With no earlier template to compare, one that asks for more than its pods have is a change too."""
         wanted = self._first_templates.get(shape.owner)
@@ -174,8 +230,8 @@ class Impact:
 
     @cached_property
     def _first_templates(self) -> dict[str, Mapping[str, int]]:
-        known = {template.workload.owner for template in self._old.view.templates}
-        added = (t.workload for t in self._new.view.templates if t.workload.owner not in known)
+        known = {template.workload.owner for template in run_templates(self._old.view)}
+        added = (t.workload for t in run_templates(self._new.view) if t.workload.owner not in known)
         return {workload.owner: workload.requirements.footprint for workload in added}
 
 
@@ -191,7 +247,8 @@ def _left(unplaced: Sequence[Unplaced]) -> Counter[str]:
 
 
 def _replicas(side: Side) -> dict[str, int]:
-    """Of workloads, and of static pools."""
+    """Of workloads, autoscalers and static pools."""
     pools: Iterable[PoolView] = (pool for pool in side.view.pools.values() if isinstance(pool, PoolView))
     static = {f"NodePool/{pool.pool.name}": pool.inputs.launch.replicas or 0 for pool in pools}
-    return replica_counts(side.state, side.view) | static
+    bounds = {f"{k.title}/{key}": b.most for k in AUTOSCALERS for key, b in side.state.records(k).items()}
+    return replica_counts(side.state, side.view) | bounds | static

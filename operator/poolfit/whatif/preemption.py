@@ -39,7 +39,7 @@ def arrivals(
     state: ClusterState, changes: Sequence[DaemonChange], evictions: Evictions, started: Mapping[str, str]
 ) -> list[Arrival]:
     """`state` has the new pods on their Nodes, and `started` the time at which each older pod began."""
-    crowded = {change.node for change in changes if change.short_by}
+    crowded = {change.node for change in changes if change.short_by or _has_ports(state, change)}
     pods: dict[str, dict[str, Pod]] = defaultdict(dict)
     for key, pod in state.pods.items():
         if pod.node in crowded and not pod.shape.is_terminating:
@@ -50,6 +50,10 @@ def arrivals(
             by_node[change.node].append(change)
     nodes = (_Node(state, name, pods[name], evictions, started) for name in sorted(crowded))
     return [arrival for node in nodes for arrival in node.receive(by_node[node.name])]
+
+
+def _has_ports(state: ClusterState, change: DaemonChange) -> bool:
+    return bool(change.after and state.pods[change.pod_key].shape.host_ports)
 
 
 def settled(state: ClusterState, found: Sequence[Arrival]) -> ClusterState:
@@ -87,7 +91,7 @@ def findings_of(state: ClusterState, found: Sequence[Arrival]) -> Iterator[Findi
             )
         else:
             message = (
-                f"{daemon} would stay Pending on {nodes}, where it has no room and can preempt too little. "
+                f"{daemon} would stay Pending on {nodes}, which lack room or a port even with preemption. "
                 "Karpenter launches nothing for it. Give it a higher priority class, or lower its requests."
             )
         code = PODS_PREEMPTED if preempts else DAEMON_POD_PENDING

@@ -16,6 +16,7 @@ from poolfit.providers.registry import LABELS, NODE_CLASS_KINDS
 from poolfit.providers.spec_digests import masked
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement
+from poolfit.schema import text_at
 
 _DRIFTED = "Drifted"
 _USER_DATA = "userData"
@@ -35,6 +36,8 @@ class Causes:
 @dataclass(frozen=True, slots=True)
 class Replacement:
     nodes: Sequence[str]
+    ruled_out: Sequence[str]
+    """Those of them whose like the pool can no longer launch."""
     blocked: Sequence[tuple[str, Blocker]]
     finding: Finding
 
@@ -93,13 +96,15 @@ def replacement_of(
         f"Karpenter would replace {len(names)} of the pool's {counted(len(nodes), 'Node')} "
         f"({listed(names, most=3)}) for {why}, and evict {counted(pods, 'pod')}."
     )
+    budgets = new.launch.disruption.get("budgets")
+    has_schedule = isinstance(budgets, list) and any(text_at(budget, "schedule") for budget in budgets)
     if not of_pool and (most := nodes_at_once(new.launch.disruption, _DRIFTED, len(nodes))) is not None:
-        message += f" Its budgets allow at most {most} at a time."
+        message += f" Its budgets allow at most {most} at a time{', and fewer on a schedule' * has_schedule}."
     message += f" {held} of them cannot be drained." * bool(held)
     finding = Finding(
         code=NODES_DRIFTED, severity=Severity.INFO, subject=f"NodePool/{new.name}", message=message
     )
-    return Replacement(names, blocked, finding)
+    return Replacement(names, [usage.state.name for usage in unmet], blocked, finding)
 
 
 def _hashed(template: Template) -> dict[str, object]:

@@ -13,6 +13,7 @@ from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.instances.prices import PER_DOLLAR, as_dollars
 from poolfit.instances.profiles import MIB
 from poolfit.quantities import CPU, MEMORY, MILLI, ResourceList
+from poolfit.scheduling import labels
 from poolfit.scheduling.topology import Relation
 
 _MILLIONTH = PER_DOLLAR // 10**6
@@ -21,10 +22,11 @@ _MILLIONTH = PER_DOLLAR // 10**6
 def sizes(engine: Engine, workload: WorkloadShape, per_node: int | None) -> list[Size]:
     """Of the types that it selects, in the pools that it tolerates. The cheapest by the pod comes first."""
     alone = why_alone(engine, workload)
+    most = (1, alone) if alone else _by_host_spread(engine, workload)
     pools = (
         pool for pool in engine.pools.by_name.values() if pool.model.fitter.admits(workload.requirements)
     )
-    found = [entry for pool in pools for entry in _of_pool(pool, workload, alone, per_node)]
+    found = [entry for pool in pools for entry in _of_pool(pool, workload, most, per_node)]
     return [size for _, size in sorted(found, key=lambda e: (e[0] is None, e[0], -e[1].pods_per_node))]
 
 
@@ -37,8 +39,22 @@ def why_alone(engine: Engine, workload: WorkloadShape) -> str | None:
     return "hostPort" if pod.host_ports else None
 
 
+def _by_host_spread(engine: Engine, workload: WorkloadShape) -> tuple[int, str] | None:
+    """To Karpenter there is always an empty host, so it plans no more than the skew on one."""
+    own = workload.labels
+    spreads = (
+        c for c in workload.requirements.constraints if c.relation is Relation.SPREAD and c.is_required
+    )
+    skews = [
+        c.max_skew
+        for c in spreads
+        if c.key == labels.HOSTNAME and engine.peers.selects(selector_of(c, own), own) is not False
+    ]
+    return (min(skews), "topologySpread") if skews else None
+
+
 def _of_pool(
-    pool: UsablePool, workload: WorkloadShape, alone: str | None, per_node: int | None
+    pool: UsablePool, workload: WorkloadShape, most: tuple[int, str] | None, per_node: int | None
 ) -> Iterator[tuple[int | None, Size]]:
     model, pod, seen = pool.model, workload.requirements, 0
     size = pod.footprint.without_zeros()
@@ -51,8 +67,8 @@ def _of_pool(
             limit = min(size, key=lambda name: (room.amount(name) // size[name], name))
             if not without_clash >> position & 1:
                 count, limit = 0, "hostPort"
-            elif alone and count > 1:
-                count, limit = 1, alone
+            elif most and count > most[0]:
+                count, limit = most
             keys = launched_first(
                 offering for offering, types in selection.offerings if types >> position & 1
             )
@@ -67,7 +83,7 @@ def _of_pool(
                     limited_by=limit,
                     hourly_cost_per_pod=None if each is None else as_dollars(each - each % _MILLIONTH),
                     largest_requests=_largest(size, room, per_node)
-                    if per_node and not (alone and per_node > 1)
+                    if per_node and not (most and per_node > most[0])
                     else None,
                 ),
             )

@@ -2,6 +2,7 @@
 
 import json
 from copy import deepcopy
+from fractions import Fraction
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.builders import (
     TYPE,
     ZONE,
     claiming,
+    container,
     daemon_set,
     deployment,
     node_class,
@@ -20,7 +22,7 @@ from tests.builders import (
     zonal_volume,
 )
 from tests.commands import output_of
-from tests.verdicts import A, B, general, labelled, whole
+from tests.verdicts import M5, A, B, apart, general, labelled, whole
 
 ON_DEMAND = req(CAPACITY_TYPE, "In", "on-demand")
 TYPES = req(TYPE, "In", "m5.large", "c5.large")
@@ -126,6 +128,50 @@ def test_a_removed_pool_takes_its_nodes_and_its_pods_move(diff):
     assert (result["cost"], result["exit"]) == ({"before": "0.096", "after": "0.085"}, 0)
 
 
+def test_what_webhooks_add_outlasts_a_change_of_the_template(diff):
+    running = [replica(index=n, requests={"cpu": "800m"}) for n in range(2)]
+    base = [POOL, ready_node(), deployment(replicas=2, requests={"cpu": "300m"}), *running]
+    (node,) = diff(base, [deployment(replicas=2, requests={"cpu": "700m"})])["newNodes"]
+    assert node["requested"]["cpu"] == "1200m"
+
+
+@pytest.mark.parametrize(("replicas", "nodes", "removed"), [(5, 5, []), (1, 1, ["idle"])])
+def test_a_static_pools_replicas_have_a_cost(diff, replicas, nodes, removed):
+    was, now = (general(M5, ON_DEMAND, replicas=count) for count in (2, replicas))
+    result = diff([was, ready_node("idle"), *RUNNING[1:]], [now])
+    assert (result["nodes"]["after"], result["removedNodes"]) == (nodes, removed)
+    assert Fraction(result["cost"]["after"]) == nodes * Fraction("0.096")
+
+
+def test_nodes_that_are_ruled_out_are_priced_as_what_replaces_them(diff, run):
+    change = [general(req(TYPE, "In", "m5.2xlarge"), ON_DEMAND)]
+    assert diff(RUNNING, change)["cost"] == {"before": "0.096", "after": "0.096", "afterDrift": "0.384"}
+    assert run(RUNNING, change).stdout.splitlines()[0].endswith("$210.24 a month more, 1 Node replaced.")
+
+
+@pytest.mark.parametrize(("limit", "stuck"), [("2", ["node-1"]), ("4", [])])
+def test_a_drifted_node_of_a_pool_at_its_limit_is_stuck(diff, limit, stuck):
+    base = whole(general(M5, limits={"cpu": limit}), *RUNNING[1:])
+    assert [entry["node"] for entry in diff(base, [node_class(tags={"a": "b"})])["stuckNodes"]] == stuck
+
+
+def test_replicas_that_their_own_anti_affinity_stops_are_an_error(diff):
+    running = [labelled(replica(index=z, on=z, **apart(ZONE)), app="web") for z in (A, B)]
+    base = whole(
+        POOL,
+        *(ready_node(z, labels={ZONE: z}) for z in (A, B)),
+        *running,
+        deployment(replicas=2, **apart(ZONE)),
+    )
+    assert found(diff(base, [deployment(replicas=5, **apart(ZONE))])) == ["Error WorkloadBlocked"]
+
+
+def test_removing_a_value_that_is_not_the_default_drifts(diff):
+    base = [POOL, ready_node(), node_class(metadataOptions={"httpPutResponseHopLimit": 2})]
+    (pool,) = diff(base, [node_class()])["pools"]
+    assert pool["driftsBy"] == ["metadataOptions.httpPutResponseHopLimit of EC2NodeClass/default"]
+
+
 BROAD = general(TYPES)
 FLEET = [ready_node("m", "m5.large"), ready_node("c", "c5.large"), ready_node("gone", "r5.large")]
 ALL = ["c", "gone", "m"]
@@ -150,6 +196,7 @@ ALL = ["c", "gone", "m"]
         (node_class(userData=SCRIPT, metadataOptions={"httpTokens": "required"}), []),
         (node_class(userData=SCRIPT, metadataOptions={"httpTokens": "optional"}), ALL),
         (node_class(userData=SCRIPT, subnetSelectorTerms=[{"id": "subnet-9"}]), []),
+        (node_class(userData=SCRIPT, metadataOptions={"httpPutResponseHopLimit": 1}), []),
         (node_class(userData=SCRIPT, tags={"a": "b"}), ALL),
         (node_class(userData=f"{SCRIPT}echo more\n"), ALL),
         (node_class("al2023@v20260101", userData=SCRIPT), ALL),
@@ -247,6 +294,12 @@ def test_a_daemon_preempts_by_priority_and_then_by_age(diff, spec, victims, find
         True
     ] * bool(finding)
     assert sum(sum(node["pods"].values()) for node in result["newNodes"]) == len(victims)
+
+
+def test_a_daemon_preempts_the_pod_that_has_its_port(diff):
+    spec = {"containers": [container(ports=[{"containerPort": 80, "hostPort": 80}])]}
+    result = diff([POOL, ready_node(), replica(**spec), replica(index=1)], [daemon_set(**spec, **CRITICAL)])
+    assert result["preempted"] == [{"pod": "Pod/default/web-5d4f-0", "node": "node-1"}]
 
 
 def test_an_older_snapshot_names_the_nodes_and_not_the_victims(diff):

@@ -20,7 +20,7 @@ from tests.builders import (
     zonal_volume,
 )
 from tests.commands import output_of, poolfit, saved
-from tests.placement import leaving
+from tests.placement import bound, leaving
 from tests.verdicts import HOSTNAME, M5, A, B, apart, general, near, preferring, spread, web, whole
 
 ON_DEMAND = req(CAPACITY_TYPE, "In", "on-demand")
@@ -44,9 +44,9 @@ def left(result):
     return [(entry["count"], entry["verdict"], entry["cause"]) for entry in result["unplaced"]]
 
 
-def autoscaler(least, most):
+def autoscaler(least, most, kind="Deployment"):
     spec = {
-        "scaleTargetRef": {"kind": "Deployment", "name": "web"},
+        "scaleTargetRef": {"kind": kind, "name": "web"},
         "minReplicas": least,
         "maxReplicas": most,
     }
@@ -56,6 +56,45 @@ def autoscaler(least, most):
         "metadata": {"name": "web"},
         "spec": spec,
     }
+
+
+def job(**spec):
+    template = daemon_set(restartPolicy="Never")["spec"]["template"]
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": "once"},
+        "spec": {"template": template, **spec},
+    }
+
+
+def lent_to_a_rollout():
+    """It wants two pods, and has one."""
+    spec = {"replicas": 2, "workloadRef": {"kind": "Deployment", "name": "web"}}
+    rollout = {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Rollout",
+        "metadata": {"name": "web"},
+        "spec": spec,
+    }
+    running = replica()
+    running["metadata"]["labels"] = {"rollouts-pod-template-hash": "5d4f"}
+    return [replicas(0), rollout, running, autoscaler(1, 9, "Rollout")]
+
+
+def test_a_static_pool_gets_its_replicas_whatever_the_pods_need():
+    result = plan(general(SIZES, ON_DEMAND, replicas=3), replicas(1))
+    assert (nodes(result), [node["pods"] for node in result["nodes"]]) == (
+        ["m5.large"] * 3,
+        [{WEB: 1}, {}, {}],
+    )
+
+
+@pytest.mark.parametrize(("running", "placed"), [([], 1), ([replica(**claiming())], 0)])
+def test_only_one_pod_gets_a_read_write_once_pod_claim(running, placed):
+    given = general(), ready_node(), replicas(1, **claiming()), *bound("data", access="ReadWriteOncePod")
+    result = plan(*given, *running, flags=["--scale", "deploy/web=4"])
+    assert (result["pods"], left(result)) == (3 + placed, [(3, "Blocked", "Volume")])
 
 
 def test_nodes_that_exist_come_first_and_a_claim_grows_to_the_largest_type():
@@ -86,6 +125,11 @@ def test_daemons_take_their_room_on_each_node():
         ([replica()], ["deploy/web=+4"], 4),
         ([replicas(3), autoscaler(5, 20)], [], 5),
         ([replicas(3), autoscaler(1, 20)], ["deploy/web=max"], 20),
+        ([replicas(1), autoscaler(1, 20), replica(), replica(index=1)], ["deploy/web=+2"], 2),
+        ([job(parallelism=10, completions=2)], [], 2),
+        (lent_to_a_rollout(), [], 1),
+        (lent_to_a_rollout(), ["rollout/web=max"], 8),
+        (lent_to_a_rollout(), ["deploy/web=5"], 4),
     ],
 )
 def test_which_pods_it_is_for(given, scale, pods):
@@ -192,6 +236,14 @@ def test_the_pods_of_a_node_that_is_being_deleted_need_another():
     result = plan(general(), leaving(ready_node()), replica(), web("bare", on="node-1"))
     assert [node["pods"] for node in result["nodes"]] == [{WEB: 1}]
     assert "Pod/default/bare" in result["notChecked"][0]
+
+
+@pytest.mark.parametrize(("others", "unplaced"), [(0, [(1, "Blocked", "LaunchLoop")]), (1, [])])
+def test_a_pod_whose_own_claim_would_loop_may_join_anothers(others, unplaced):
+    spec = "spec: {kubelet: {flags: [--kube-reserved=cpu=1]}}"
+    user_data = f"apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\n{spec}"
+    given = general(SIZES, ON_DEMAND), node_class(userData=user_data), replicas(others, "4", name="large")
+    assert left(plan(*given, replicas(1, "1500m"))) == unplaced
 
 
 def test_what_is_not_modelled_is_never_a_yes():

@@ -2,7 +2,7 @@ import pytest
 
 from tests.builders import CAPACITY_TYPE, TYPE, container, daemon_set, deployment, req
 from tests.commands import output_of, poolfit, saved
-from tests.verdicts import HOSTNAME, apart, general
+from tests.verdicts import HOSTNAME, apart, general, spread
 
 POOL = general(req(TYPE, "In", "m5.large", "c5.large", "m5.xlarge"), req(CAPACITY_TYPE, "In", "on-demand"))
 AGENT = daemon_set(requests={"cpu": "330m", "memory": "103Mi"})
@@ -28,6 +28,7 @@ def test_pods_per_node_and_their_cost_the_cheapest_first():
         ({}, (28, "pods")),
         ({"requests": {"cpu": "3"}}, (0, "cpu")),
         (apart(HOSTNAME), (1, "podAntiAffinity")),
+        (spread(HOSTNAME, maxSkew=2), (2, "topologySpread")),
         ({"containers": [container(ports=[{"containerPort": 1, "hostPort": 1}])]}, (1, "hostPort")),
     ],
 )

@@ -83,6 +83,8 @@ class Evictions:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._budgets = engine, engine.cluster.budgets
+        self.has_doubts = False
+        """A budget that it was asked about selects by a label that the input does not show."""
         self._by_labels: dict[ObjectLabels, Blocker | None] = {}
 
     def blockers(self, usage: NodeUsage, *, by_pods: bool = True) -> Iterator[Blocker]:
@@ -109,7 +111,9 @@ class Evictions:
 
     def _keys_of(self, given: ObjectLabels) -> list[str]:
         keys = self._by_namespace.get(given.namespace, ())
-        return [key for key in keys if given.match(self._budgets[key].selector)]
+        answers = {key: given.match(self._budgets[key].selector) for key in keys}
+        self.has_doubts |= None in answers.values()
+        return [key for key, answer in answers.items() if answer]
 
     def _allowed(self, key: str) -> int:
         budget = self._budgets[key]

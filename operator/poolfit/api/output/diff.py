@@ -36,10 +36,12 @@ class Costs(Output):
 
     before: str = "0"
     after: str = "0"
+    after_drift: str | None = None
+    """Where requirements rule Nodes out, once their pods are packed onto what is allowed."""
 
 
 class ReplicaChange(Output):
-    """How many pods a workload asks for, or nodes a static pool."""
+    """How many pods a workload asks for, the most that an autoscaler allows, or a static pool's nodes."""
 
     subject: str
     before: int
@@ -153,9 +155,11 @@ class Diff(Output):
     new_nodes: tuple[PlannedNode, ...] = ()
     """Beyond those that would be launched anyway."""
     removed_nodes: tuple[str, ...] = ()
-    """They go with their pool."""
+    """They go with their pool, or with its replicas."""
     drifted_nodes: tuple[str, ...] = ()
     blocked_by_budgets: tuple[BlockedNode, ...] = ()
+    stuck_nodes: tuple[BlockedNode, ...] = ()
+    """Drifted ones with a pod that no other node would take."""
     preempted: tuple[Preempted, ...] = ()
     replicas: tuple[ReplicaChange, ...] = ()
     unplaced: tuple[Unplaced, ...] = ()

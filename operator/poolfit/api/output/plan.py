@@ -89,7 +89,7 @@ class Size(Output):
     instance_type: str
     pods_per_node: int
     limited_by: str
-    """A resource, hostPort or podAntiAffinity."""
+    """A resource, hostPort, podAntiAffinity or topologySpread."""
     hourly_cost_per_pod: str | None = None
     largest_requests: Resources | None = None
     """With --per-node. None where the type cannot hold so many, whatever they request."""

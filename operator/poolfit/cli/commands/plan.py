@@ -22,8 +22,9 @@ from poolfit.cluster.kinds import ON_REQUEST, TEMPLATES
 from poolfit.scheduling import labels
 from poolfit.schema import suggestion
 from poolfit.sources.reading import PoolReading
-from poolfit.whatif.plan.demand import MAX_PODS, PlanError, Scale, Scenario
+from poolfit.whatif.plan.demand import MAX_PODS, PlanError
 from poolfit.whatif.plan.result import make_plan
+from poolfit.whatif.plan.scenario import Scale, Scenario
 from poolfit.whatif.size import sizes
 
 Namespace = Annotated[

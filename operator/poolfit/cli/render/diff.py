@@ -83,7 +83,7 @@ def _headline(diff: Diff) -> str:
     matters: object = (
         diff.pools or diff.new_findings or diff.cleared_findings or diff.workloads or diff.nodes_without_room
     )
-    matters = bool(matters or effects or diff.replicas)
+    matters = bool(matters or effects or diff.replicas or diff.new_nodes)
     reach = ", in what could be read" * any(entry.could_matter for entry in diff.skipped)
     return (
         f"This change {'brings no new Error or Warning' if matters else 'affects no pool'}{reach}.{effects}"

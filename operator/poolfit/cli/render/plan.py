@@ -80,7 +80,8 @@ def print_sizes(result: SizeList, per_node: int | None, *, is_whole: bool) -> No
 
 def _headline(plan: Plan) -> str:
     if not plan.pods:
-        return "No pod needs a node."
+        static = f" Static pools launch {counted(len(plan.nodes), 'node')} for {_cost(plan.nodes)} a month."
+        return "No pod needs a node." + static * bool(plan.nodes)
     on_new, left = sum(sum(n.pods.values()) for n in plan.nodes), sum(entry.count for entry in plan.unplaced)
     cost = f" for {_cost(plan.nodes)} a month" * any(node.hourly_price for node in plan.nodes)
     parts = [f"{plan.placed_on_existing} on existing Nodes"] * bool(plan.placed_on_existing)
@@ -120,12 +121,13 @@ def _print_nodes(nodes: Sequence[PlannedNode]) -> None:
 def _print_repack(plan: Plan, repack: Repack) -> None:
     cheapest = repack.cheapest
     print()
-    rows = [
-        ["today", str(repack.current_nodes), monthly(repack.current_hourly_cost)],
-        ["as Karpenter packs", str(len(plan.nodes)), monthly(plan.hourly_cost)],
-        ["the cheapest found", str(len(cheapest.nodes)), monthly(cheapest.hourly_cost)],
-        ["a lower bound", "-", monthly(repack.lower_bound)],
+    packings = [
+        ("today", repack.current_nodes, repack.current_hourly_cost),
+        ("as Karpenter packs", len(plan.nodes), plan.hourly_cost),
+        ("the cheapest found", len(cheapest.nodes), cheapest.hourly_cost),
+        ("a lower bound", "-", repack.lower_bound),
     ]
+    rows = [[title, str(nodes), monthly(cost if price_of(cost) else None)] for title, nodes, cost in packings]
     print_table(["PACKING", "NODES", "MONTHLY"], rows)
     lines = (
         f"{r.pool}: {{key: {r.key}, operator: {r.operator}, values: {json.dumps(r.values)}}}"

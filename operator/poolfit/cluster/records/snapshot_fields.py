@@ -110,6 +110,7 @@ def workload_fields(kind: str) -> dict[str, FieldRule]:
     counts = keep(
         "replicas",
         "parallelism",
+        "completions",
         "suspend",
         "ordinals",
         volumeClaimTemplates=_CLAIM_TEMPLATE,

@@ -41,6 +41,7 @@ _ADDED_LABELS = {
 class _Spec(Model):
     replicas: Any = None  # a placeholder in a file is no reason to refuse the workload
     parallelism: Any = None
+    completions: Any = None
     suspend: Any = None
     ordinals: Any = None
     volume_claim_templates: tuple[Any, ...] = ()
@@ -83,6 +84,8 @@ class WorkloadTemplate:
     refusals: tuple[FieldError, ...] = ()
     kept_claims: int = 0
     """For how many absent pods of a StatefulSet such claims wait."""
+    run_by: str | None = None
+    """The Rollout that refers to it, and whose pods they are."""
 
     @property
     def is_idle(self) -> bool:
@@ -155,6 +158,8 @@ def read_stored_workload(
     counts = (spec.replicas, spec.parallelism)
     is_idle = kind == "PodTemplate" or 0 in counts or spec.suspend is True
     replicas = 0 if is_idle else next((count for count in counts if type(count) is int), None)
+    if replicas and type(spec.completions) is int:  # a Job runs no more than it needs
+        replicas = min(replicas, spec.completions)
     karpenter = None
     if kind == "Deployment" and is_controller(
         manifest["metadata"], manifest["spec"]["template"].get("metadata")

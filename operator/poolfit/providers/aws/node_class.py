@@ -242,7 +242,14 @@ EC2_NODE_CLASS = NodeClassKind(
     has_instance_store_policy=True,
     has_subnets=True,
     is_required=True,
-    defaulted=("metadataOptions",),
+    defaulted={
+        "metadataOptions": {
+            "httpEndpoint": "enabled",
+            "httpProtocolIPv6": "disabled",
+            "httpPutResponseHopLimit": 1,
+            "httpTokens": "required",
+        }
+    },
     fields_that_may_drift=(
         "subnetSelectorTerms",
         "securityGroupSelectorTerms",

@@ -155,6 +155,6 @@ AKS_NODE_CLASS = NodeClassKind(
     hash=_HASH,
     disk_field="osDiskSizeGB",
     built_in=("default", "system-surge"),
-    defaulted=("osDiskSizeGB", "imageFamily", "kubelet", "gpu"),
+    defaulted={"osDiskSizeGB": 128, "imageFamily": None, "kubelet": None, "gpu": None},
     fields_that_may_drift=("tags",),
 )

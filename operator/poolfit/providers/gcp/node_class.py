@@ -93,5 +93,5 @@ GCE_NODE_CLASS = NodeClassKind(
     ),
     hash=_HASH,
     disk_field="disks",
-    defaulted=("gpuDriverVersion",),
+    defaulted={"gpuDriverVersion": None},
 )

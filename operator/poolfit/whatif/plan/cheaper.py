@@ -14,10 +14,11 @@ from poolfit.whatif.plan.loop import Planner, Progress, Run
 
 # How many of its best types a pool keeps, or all, and the most vCPUs that they may have.
 _RECIPES = (
-    *((None, cpus) for cpus in (32, 16, 8, 4)),
     *((count, None) for count in (1, 4)),
-    *((count, cpus) for cpus in (32, 16, 8, 4) for count in (1, 4)),
+    *((count, cpus) for cpus in (32, 16, 8, 4) for count in (None, 1, 4)),
 )
+# A run tries each kind of pod on each node. Those that would take too long together are left out.
+_MOST_STEPS, _STEPS_PER_POD = 1_000_000, 5
 
 Pods = Counter[WorkloadShape]
 
@@ -44,8 +45,13 @@ def cheapest_run(planner: Planner, usual: Run, progress: Progress) -> Run:
                 if pool in best and pods >= by_pool[pool] and cost_of(run, pool.name) < best[pool][0]:
                     best[pool] = cost_of(run, pool.name), allowed[pool]
 
+    steps_left = _MOST_STEPS
     for recipe in _RECIPES:
-        run_with({pool: ranking.best(*recipe) for pool, ranking in rankings.items()})
+        allowed = {pool: ranking.best(*recipe) for pool, ranking in rankings.items()}
+        nodes = sum(rankings[pool].least_nodes(types) for pool, types in allowed.items())
+        if (steps := len(planner.queue) * nodes + _STEPS_PER_POD * len(usual.placements)) <= steps_left:
+            steps_left -= steps
+            run_with(allowed)
     run_with({pool: types for pool, (_, types) in best.items()})
     return cheapest
 
@@ -104,10 +110,11 @@ class _Ranking:
         for workload, count in pods.items():
             self._masks[holding(pool, workload)] += count
             total.update({name: amount * count for name, amount in workload.requirements.footprint.items()})
-        costs = []
+        costs, self._nodes = [], {}
         for position, price, room in priced(pool):
             if suited := sum(n for mask, n in self._masks.items() if mask >> position & 1):
                 nodes = max(-(-need // room[name]) for name, need in total.items() if room.amount(name) > 0)
+                self._nodes[position] = nodes
                 costs.append((price * nodes * pods.total() // suited, price, position))
         self._ranked = [position for *_, position in sorted(costs)]
         self._by_price = [position for _, position in sorted(entry[1:] for entry in costs)]
@@ -119,6 +126,9 @@ class _Ranking:
         for mask in self._masks:
             chosen |= self._filled(chosen & mask, [n for n in (*small, *self._by_price) if mask >> n & 1])
         return chosen
+
+    def least_nodes(self, types: int) -> int:
+        return min((self._nodes[position] for position in members(types)), default=0)
 
     def _cpus(self, position: int) -> int:
         return self._model.fits[position].row.capacity.amount(CPU) // MILLI

@@ -55,13 +55,17 @@ class Planner:
         self.prices = {pool: PriceOrder(pool) for pool in usable}
         self._types: dict[object, dict[str, int]] = {}
 
+    def is_launched_in_vain(self, workload: WorkloadShape) -> bool:
+        """A claim of its own would fail or loop, but it may still join another pod's."""
+        prospects = self.engine.prospects(workload)
+        return bool(prospects.chosen and prospects.chosen.launch.failure and not prospects.topology.awaited)
+
     def types_for(self, workload: WorkloadShape) -> Mapping[str, int]:
         """By each pool that may launch for it, in their order, the types that no daemon keeps it off."""
         prospects = self.engine.prospects(workload)
         if prospects not in self._types:
-            pod, chosen = workload.requirements, prospects.chosen
-            is_in_vain = chosen and chosen.launch.failure and not prospects.topology.awaited
-            pools: list[UsablePool] = [] if pod.ignored or is_in_vain else [*self.engine.pools.provisioning]
+            pod = workload.requirements
+            pools: list[UsablePool] = [] if pod.ignored else [*self.engine.pools.provisioning]
             if not any(pool.model.launcher.alone(pod) for pool in pools):
                 pools += (pool for pool in self.prices if not pool.model.launcher.provisions)
             self._types[prospects] = {
@@ -95,6 +99,7 @@ class Run:
         self._pool_of: dict[Host, PlanPool] = {}
         self._groups = Groups(self._engine.peers, self._hosts, planner.queue)
         self._total = self.left.total()
+        self._fill_static_pools()
         while self._pass(as_scheduler=False):
             self._launch()
         # The scheduler asks for less than Karpenter does, and binds what it can.
@@ -102,6 +107,15 @@ class Run:
 
     def limits_of(self, workload: WorkloadShape) -> list[Limit]:
         return self._try(workload, _as_scheduler(workload.requirements), as_scheduler=False).limits.now()
+
+    def _fill_static_pools(self) -> None:
+        """Karpenter launches their replicas whatever the pods need."""
+        for pool in (pool for pool in self.pools.values() if pool.pool.missing_replicas and pool.launchable):
+            claim = Claim(pool.launcher, pool.launchable, offerings=pool.index.offerings)
+            for _ in range(pool.pool.missing_replicas):
+                if held := pool.reserve(claim):
+                    self._add_claim(pool, held)
+        self._launch()
 
     def _host(self, usage: NodeUsage) -> Host:
         node, name = usage.state.node, usage.state.name
@@ -202,7 +216,8 @@ class Run:
         if (position := tried.claims.first(limits, joins)) is not None:
             self._entries[position] += 1 << POSITION_BITS
             return self._claims[position]
-        if all(limit.allows("") for limit in limits if limit.key == labels.HOSTNAME):
+        is_new_host_allowed = all(limit.allows("") for limit in limits if limit.key == labels.HOSTNAME)
+        if is_new_host_allowed and not self._planner.is_launched_in_vain(workload):
             for pool in map(self.pools.__getitem__, types):
                 empty = joined.setdefault((pool, pool.launchable), Claim(pool.launcher, pool.launchable))
                 if (

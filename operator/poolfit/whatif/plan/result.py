@@ -17,13 +17,14 @@ from poolfit.instances.prices import as_dollars
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.whatif.plan.cheaper import cheapest_run, cost_of, requirement_for
-from poolfit.whatif.plan.demand import Demand, Scenario, demand_of
+from poolfit.whatif.plan.demand import Demand, demand_of
 from poolfit.whatif.plan.loop import PlannedHost, Planner, Progress, Run
 from poolfit.whatif.plan.lower_bound import lower_bound
-from poolfit.whatif.plan.unplaced import unplaced
+from poolfit.whatif.plan.scenario import Scenario
+from poolfit.whatif.plan.unplaced import unplaced, without_claim
 
 _ALWAYS = (
-    "Whether the cloud has the capacity and the quota, and the subnets have the addresses.",
+    "Whether the cloud has the capacity and quota, subnets the addresses, and ResourceQuotas the room.",
     "Batching: all pods are taken to arrive at once, and kube-scheduler to put each where it is planned.",
 )
 
@@ -69,11 +70,11 @@ def make_plan(
     highest = sum(entry.node.highest_price or entry.node.price or 0 for entry in run.planned)
     days = {day for entry in run.planned for day in entry.pool.pool.model.pool.price_basis.as_of.values()}
     return Plan(
-        pods=sum(planner.pods.values()),
+        pods=sum(planner.pods.values()) + demand.without_claim.total(),
         placed_on_existing=sum(sum(pods.values()) for pods in existing.values()),
         existing_nodes=existing,
         nodes=tuple(map(_node, run.planned)),
-        unplaced=tuple(unplaced(planner, run)),
+        unplaced=(*unplaced(planner, run), *without_claim(demand.without_claim)),
         hourly_cost=as_dollars(cost_of(run)),
         highest_hourly_cost=as_dollars(highest),
         kept_hourly_cost=as_dollars(_bill_of(demand.view, models)),
@@ -155,7 +156,9 @@ def _not_checked(demand: Demand, planner: Planner, run: Run, scenario: Scenario)
         yield f"The units left in the reservations of {_some(names)}: one each, unless --reserved says."
     if names := [pool.name for pool in used if pool.pool.model.pool.types.are_learnt]:
         yield f"The types of {_some(names)} that do not run, which are not known."
-    if names := [pool.name for pool in used if not pool.launcher.provisions]:
+    if names := [
+        pool.name for pool in used if not (pool.launcher.provisions or pool.pool.model.pool.is_static)
+    ]:
         yield f"Whether {_some(names)} would grow: Karpenter does not launch it for pods."
     if unpriced := sum(entry.node.price is None for entry in run.planned):
         yield f"The cost leaves out {counted(unpriced, 'node')} with no price."
@@ -164,7 +167,7 @@ def _not_checked(demand: Demand, planner: Planner, run: Run, scenario: Scenario)
     if run.planned and any(workload.requirements.volumes for workload in placed):
         yield "How many volumes a new node can attach, and whether replicas need the same free volume."
     if scenario.lost_zones and any(workload.requirements.constraints for workload in placed):
-        yield "Spread is taken to leave a lost zone out. It does not while Nodes or a pool still name it."
+        yield "Pods with a hard zone spread get these nodes only once no Node or pool names the lost zone."
     if not demand.view.is_complete:
         yield "Whatever the cluster holds beside these files, such as Nodes, DaemonSets and other pods."
     yield from _ALWAYS if run.planned else ()

@@ -1,6 +1,6 @@
 """Why a plan leaves pods without a node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from poolfit.analysis.fit.claim import Claim
 from poolfit.analysis.fit.domains import ALONE
@@ -40,6 +40,14 @@ def unplaced(planner: Planner, run: Run) -> Iterator[Unplaced]:
     yield from sorted(merged.values(), key=lambda entry: (-entry.count, entry.subject))
 
 
+def without_claim(pods: Mapping[WorkloadShape, int]) -> Iterator[Unplaced]:
+    message = "Its pods share a ReadWriteOncePod claim, so only one can run. Give each its own."
+    for workload, count in pods.items():
+        yield Unplaced(
+            subject=workload.owner, count=count, verdict=Verdict.BLOCKED, cause=Cause.VOLUME, message=message
+        )
+
+
 def _fits_alone(engine: Engine, workload: WorkloadShape) -> bool:
     prospects = engine.prospects(workload)
     return bool(prospects.served) or engine.outcome(prospects).verdict is Verdict.FITS_NOW
@@ -55,7 +63,8 @@ def _why(planner: Planner, run: Run, workload: WorkloadShape) -> tuple[Verdict, 
     # The first would get a node, so the others of the plan are in the way.
     cause, why = _by_pools(planner, run, workload) or _by_topology(run, workload)
     doubts = (f"It depends on {unknown.about}." for unknown in unknowns(prospects))
-    if cause is not Cause.LIMITS and (doubt := next(doubts, None) or missing_pool(prospects)):
+    other_pool = missing_pool(prospects) and "A pool that the input lacks may take it."
+    if cause is not Cause.LIMITS and (doubt := next(doubts, None) or other_pool):
         return Verdict.UNKNOWN, cause, f"{doubt} Otherwise: {why}"
     return Verdict.UNKNOWN if cause is Cause.UNSUPPORTED else Verdict.BLOCKED, cause, why
 

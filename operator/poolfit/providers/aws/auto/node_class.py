@@ -75,7 +75,7 @@ AUTO_NODE_CLASS = NodeClassKind(
     disk_field="ephemeralStorage.size",
     has_subnets=True,
     built_in=("default",),
-    defaulted=("ephemeralStorage", "networkPolicy", "networkPolicyEventLogs", "snatPolicy"),
+    defaulted=dict.fromkeys(("ephemeralStorage", "networkPolicy", "networkPolicyEventLogs", "snatPolicy")),
     fields_that_may_drift=(
         "subnetSelectorTerms",
         "securityGroupSelectorTerms",
