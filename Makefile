@@ -7,7 +7,7 @@ MOTO_VERSION := 5.2.7
 OLDER_MOTO_VERSION := 5.1.22
 PRICES_VERSION := 0.2.6
 
-.PHONY: setup test test-browser screenshot differential bench bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
+.PHONY: setup test test-browser screenshot differential bench bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
 
 setup: .venv/installed
 
@@ -48,6 +48,10 @@ bench: setup
 
 bench-min-values: setup
 	$(BIN)/python -m tests.benchmarks.min_values
+
+# ARGS is a snapshot, and files that each change one object in it.
+bench-fix: setup
+	$(BIN)/python -m tests.benchmarks.fix $(ARGS)
 
 bench-plan: setup
 	$(BIN)/python -m tests.benchmarks.plan

@@ -978,6 +978,10 @@ spec:
                     message:
                       description: The cause, the numbers and a remedy.
                       type: string
+                    remedy:
+                      description: The least invasive change that was tried and clears
+                        it. `poolfit fix` gives it as a patch.
+                      type: string
                     severity:
                       description: 'Error: the pool cannot do what its spec asks.
                         Warning: it is at risk. Info: no alarm.'
@@ -1185,6 +1189,29 @@ spec:
                       type: string
                   type: object
                 type: array
+              spot:
+                description: What a pool that names spot can launch as spot, for the
+                  workload that has the fewest choices.
+                properties:
+                  instanceTypes:
+                    description: Those that hold it beside the DaemonSets.
+                    type: integer
+                  mostInstanceTypes:
+                    description: For the workload that has the most.
+                    type: integer
+                  pairs:
+                    description: Of such a type and a zone. Each runs short by itself.
+                    type: integer
+                  pairsByInterruptionRate:
+                    additionalProperties:
+                      type: integer
+                    description: By the share of nodes interrupted in a month, where
+                      the prices give it.
+                    type: object
+                  workload:
+                    description: Absent where every usable type holds every workload.
+                    type: string
+                type: object
               summary:
                 description: The verdict in a few words.
                 type: string

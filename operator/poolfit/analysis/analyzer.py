@@ -13,6 +13,7 @@ from poolfit.analysis.memo import Memo
 from poolfit.analysis.model import PoolAnalyzer, PoolModel
 from poolfit.analysis.pool.cost import cost_of, price_nodes
 from poolfit.analysis.report import invalid_report, report_of, usage_of
+from poolfit.analysis.spot import spot_status
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.verdict.unfilled import of_class
 from poolfit.api.v1alpha1.status import Finding, NodeTemplate, PoolReport
@@ -94,7 +95,8 @@ class _PoolReporter:
         if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes):
             nodes = [node for node in usage if name in node.pools]
             self.on_nodes = run_checks(NodesScope(model, nodes, cluster, all_nodes, self._blocked_nodes))
-        scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster)
+        spot = spot_status(view, model, cluster.engine)
+        scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), spot, cluster)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
         unknown = next(
             of_class(cluster.view, model), model.pool.types.catalog_doubt and "the catalog's region"

@@ -43,6 +43,7 @@ def report_of(
         daemon_set_overhead=model.overhead,
         min_values=model.min_values,
         limits=scope.headroom.status,
+        spot=scope.spot,
         usage=usage,
         cost=cost,
         node_templates=templates or None,

@@ -188,10 +188,10 @@ def select_pools(
     return errors
 
 
-def analysis_of(reading: PoolReading) -> tuple[ClusterView, Analysis]:
+def analysis_of(reading: PoolReading, analyzer: Analyzer | None = None) -> tuple[ClusterView, Analysis]:
     cluster = reading.cluster
     view = cluster.view(with_usage=True)
-    analysis = Analyzer().analyze(view)
+    analysis = (analyzer or Analyzer()).analyze(view)
     if cluster.pools and cluster.policies.partial and not cluster.records(DAEMON_SET):
         analysis = replace(analysis, findings=(*analysis.findings, no_daemons_in_input()))
     return view, analysis

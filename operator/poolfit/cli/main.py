@@ -11,6 +11,7 @@ from poolfit.cli.commands.catalog import catalog
 from poolfit.cli.commands.check import check
 from poolfit.cli.commands.diff import diff
 from poolfit.cli.commands.explain import explain
+from poolfit.cli.commands.fix import fix
 from poolfit.cli.commands.kubelet_config import kubelet_config
 from poolfit.cli.commands.plan import plan, size
 from poolfit.cli.commands.pods import pods
@@ -23,6 +24,7 @@ app.command()(report)
 app.command()(check)
 app.command()(diff)
 app.command()(explain)
+app.command()(fix)
 app.command()(plan)
 app.command()(size)
 app.command()(pods)

@@ -329,6 +329,12 @@ def kind_titled(title: str) -> Kind[Any]:
     return KINDS.get(title) or owner_kind(title)
 
 
+def object_key(name: str) -> tuple[Kind[Any], str]:
+    """From `Kind/key`."""
+    title, _, key = name.partition("/")
+    return kind_titled(title), key
+
+
 def workload_kind(word: str) -> Kind[Any] | None:
     """By any name that kubectl takes for it."""
     name, _, group = word.lower().partition(".")

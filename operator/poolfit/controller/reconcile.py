@@ -22,6 +22,7 @@ from poolfit.controller.publish.metrics import (
 )
 from poolfit.controller.publish.publisher import Publisher
 from poolfit.controller.publish.writer import StatusWriter
+from poolfit.controller.remedies import Remedies
 from poolfit.controller.settings import Settings
 from poolfit.kube.retry import Backoff
 
@@ -55,6 +56,7 @@ class Reconciler:
         self._instruments = instruments
         self._settings = settings
         self._analyzer = Analyzer()
+        self._remedies = Remedies(instruments)
         self._findings: tuple[Finding, ...] = ()
         self._discovery_backoff = Backoff()
         self._discovery_due = math.inf
@@ -67,6 +69,15 @@ class Reconciler:
         self, wake: asyncio.Event, problem: Callable[[], str | None], staleness: Callable[[], str | None]
     ) -> NoReturn:
         """Nothing is computed while there is a problem. A status says so while there is staleness."""
+        searching = asyncio.create_task(self._remedies.run(wake.set))
+        try:
+            await self._keep_reconciling(wake, problem, staleness)
+        finally:
+            searching.cancel()
+
+    async def _keep_reconciling(
+        self, wake: asyncio.Event, problem: Callable[[], str | None], staleness: Callable[[], str | None]
+    ) -> NoReturn:
         while True:
             await self._until_whole(problem, staleness)
             wake.clear()
@@ -115,7 +126,8 @@ class Reconciler:
             )
             self._log_changes(analysis.findings)
             self._findings = analysis.findings
-            await self._publisher.publish(views, analysis, staleness)
+            await self._publisher.publish(views, self._remedies.attach(views, analysis), staleness)
+            self._remedies.start()
 
     def _are_node_checks_due(self) -> bool:
         """On the slow period, and when a pool is new or edited."""

@@ -12,6 +12,7 @@ from poolfit.instances.prices import PriceList
 from poolfit.instances.profiles import Profile
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import InstanceType, OfferedType
+from poolfit.json_patch import Path
 from poolfit.providers.node_class import HashAnnotations, NodeClass, Objection
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import Clause
@@ -53,6 +54,10 @@ class NodeClassKind:
     hash: HashAnnotations
     disk_field: str
     """The one that sizes a node's storage."""
+    disk_setting: Callable[[Manifest, str | None, int], tuple[Path, object]]
+    """From a spec, the image's device and a size in GiB, what to set in that spec."""
+    kubelet_at: tuple[str, ...] | None = None
+    """Where its spec has maxPods, and the reservations if it has those."""
     has_instance_store_policy: bool = False
     older_versions: tuple[str, ...] = ()
     """Files may have these too."""
@@ -157,6 +162,8 @@ class Provider(Protocol):
     node_class: NodeClassKind | None = None
     lacking_drivers: tuple[str, ...] = ()
     """CSI drivers of the same cloud that do not run on its nodes."""
+    burstable: str | None = None
+    """A pattern of the names of types that cannot use all their vCPUs for long."""
     is_managed: bool = False
     """No settings or overlays in the cluster reach its Karpenter."""
     built_in_pools: tuple[BuiltInPool, ...] = ()

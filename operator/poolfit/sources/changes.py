@@ -6,7 +6,7 @@ from typing import Any
 from poolfit.api.output.diff import Objects
 from poolfit.api.v1alpha1.snapshot import SnapshotHeader
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import ON_REQUEST, POD, kind_titled
+from poolfit.cluster.kinds import ON_REQUEST, POD, object_key
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import Manifest, field_at
 from poolfit.sources.reading import PoolReading, Reading
@@ -50,11 +50,11 @@ class ChangeReading(Reading):
         """Removals are names as in `origins`."""
         ours, theirs = self.origins.keys(), self._base.origins.keys()
         lacking = sorted(theirs - ours - set(removals)) if prune else ()
-        pruned = [name for name in lacking if _object_key(name)[0].prunable]
+        pruned = [name for name in lacking if object_key(name)[0].prunable]
         change = Change(
-            removed=[*map(_object_key, removals)],
+            removed=[*map(object_key, removals)],
             applied=self._applied,
-            pruned=[*map(_object_key, pruned)],
+            pruned=[*map(object_key, pruned)],
             is_complete=self._is_complete,
             has_old_snapshot=self._has_old_snapshot,
         )
@@ -75,8 +75,3 @@ class ChangeReading(Reading):
         )
         twin = next(twins, None) if len(path) == 2 and path[0] == "default" else None
         return twin and f"{name} is added beside {twin}; if it is meant to replace it, pass -n"
-
-
-def _object_key(name: str) -> ObjectKey:
-    title, _, key = name.partition("/")
-    return kind_titled(title), key

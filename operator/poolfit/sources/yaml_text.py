@@ -34,6 +34,11 @@ def load_yaml(text: str) -> tuple[object, list[int]]:
         loader.dispose()
 
 
+def without_variables(text: str) -> str:
+    """With each character in its place."""
+    return _VARIABLE.sub(rf"${_OPEN}\1{_CLOSE}", text)
+
+
 def _item_lines(node: yaml.Node) -> list[int]:
     if isinstance(node, yaml.MappingNode):
         node = next((value for key, value in node.value if key.value == "items"), node)

@@ -1,7 +1,7 @@
 """A cluster before and after a change → what the change does."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
@@ -43,8 +43,9 @@ def compare(
     outcome: Outcome,
     objects: Objects,
     origins: Mapping[str, str],
-    started: Mapping[str, str],
-    progress: Progress,
+    started: Mapping[str, str] | None = None,
+    progress: Progress = lambda placed, total: None,
+    analyze: Callable[[ClusterView], Analysis] | None = None,
 ) -> Diff:
     """`started` has the time at which each pod of the base did. Raises PlanError."""
     demand_of(outcome.state, outcome.state.view(with_usage=True), Scenario())  # refuses too many at once
@@ -54,8 +55,8 @@ def compare(
         for name in modelled:
             base.set_drift(name, Drift(settings=True))
     before, after = _with_running_pods(base), _with_running_pods(outcome.state)
-    old, new = Analyzer().analyze(before), Analyzer().analyze(after)
-    impact = Impact(Side(base, old.models), Side(outcome.state, new.models), outcome, started, progress)
+    new, old = map(analyze or Analyzer().analyze, (after, before))
+    impact = Impact(Side(base, old.models), Side(outcome.state, new.models), outcome, started or {}, progress)
     per_pool = (
         pool_change(
             name,
@@ -77,8 +78,8 @@ def compare(
     return Diff(
         objects=objects,
         pools=pools,
-        new_findings=tuple(_beyond(new_findings, old_findings)),
-        cleared_findings=tuple(_beyond(old_findings, new_findings)),
+        new_findings=tuple(beyond(new_findings, old_findings)),
+        cleared_findings=tuple(beyond(old_findings, new_findings)),
         workloads=tuple(workload for workload, _ in lost),
         nodes_without_room=tuple(_crowded(outcome.daemon_changes)),
         fleet=FleetChange(
@@ -174,7 +175,7 @@ def _fleet_total(amounts: list[ResourceList]) -> ResourceList:
     return _CORES_AND_MEMORY + ResourceList.total(amounts).only(_CORES_AND_MEMORY.__contains__)
 
 
-def _beyond(findings: Sequence[LocatedFinding], others: Sequence[LocatedFinding]) -> Iterator[LocatedFinding]:
+def beyond(findings: Sequence[LocatedFinding], others: Sequence[LocatedFinding]) -> Iterator[LocatedFinding]:
     """Those that the other side lacks, or has only at a lower severity."""
     ranks: dict[tuple[object, ...], int] = {}
     for other in reversed(others):

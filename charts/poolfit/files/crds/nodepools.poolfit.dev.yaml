@@ -767,6 +767,27 @@ spec:
                     description: What would then be left of the limits, and of no use.
                     type: object
                 type: object
+              spot:
+                description: What a pool that names spot can launch as spot, for the workload that has the fewest choices.
+                properties:
+                  instanceTypes:
+                    description: Those that hold it beside the DaemonSets.
+                    type: integer
+                  pairs:
+                    description: Of such a type and a zone. Each runs short by itself.
+                    type: integer
+                  pairsByInterruptionRate:
+                    additionalProperties:
+                      type: integer
+                    description: By the share of nodes interrupted in a month, where the prices give it.
+                    type: object
+                  workload:
+                    type: string
+                    description: Absent where every usable type holds every workload.
+                  mostInstanceTypes:
+                    description: For the workload that has the most.
+                    type: integer
+                type: object
               usage:
                 description: The pool's Nodes and the Pods on them, summed.
                 properties:
@@ -919,6 +940,9 @@ spec:
                     message:
                       description: The cause, the numbers and a remedy.
                       type: string
+                    remedy:
+                      type: string
+                      description: The least invasive change that was tried and clears it. `poolfit fix` gives it as a patch.
                   type: object
                 type: array
               omitted:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from poolfit.analysis.checks.base import check
+from poolfit.analysis.fixes.nodes import lower_max_pods
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.analysis.wording import counted, listed
@@ -15,7 +16,7 @@ MAX_PODS_EXCEEDS_ADDRESSES = "MaxPodsExceedsAddresses"
 PREFIX_DELEGATION_UNUSED = "PrefixDelegationUnused"
 
 
-@check(PoolModel, MAX_PODS_EXCEEDS_ADDRESSES, order=75)
+@check(PoolModel, MAX_PODS_EXCEEDS_ADDRESSES, order=75, fixes=[lower_max_pods])
 def exceeds_addresses(model: PoolModel) -> Iterator[Finding]:
     network, cni, fits = model.pool.network, model.pool.provider.cni, _served(model)
     if cni is None:

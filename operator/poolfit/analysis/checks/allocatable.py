@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from poolfit.analysis.checks.base import PREDICTION_ACCURATE, check
+from poolfit.analysis.fixes.nodes import complete_reservations
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit, tolerance
 from poolfit.analysis.pool.resolve import ResolvedPool
@@ -82,7 +83,7 @@ def _signed(name: str, amount: int) -> str:
     return ("+" if amount > 0 else "-" if amount else "") + readable(name, abs(amount))
 
 
-@check(PoolModel, PARTIAL_KUBE_RESERVED, order=70)
+@check(PoolModel, PARTIAL_KUBE_RESERVED, order=70, fixes=[complete_reservations])
 def partial_kube_reserved(model: PoolModel) -> Iterator[Finding]:
     settings, fits = model.pool.node_settings, model.fits
     if not fits or not settings.kube_reserved or settings.merges_reserved:

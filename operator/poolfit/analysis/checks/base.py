@@ -7,9 +7,10 @@ from typing import Generic, TypeVar
 from poolfit.analysis.consolidation.blocked import BlockedNodes
 from poolfit.analysis.consolidation.simulation import Simulator
 from poolfit.analysis.fit.limits import Headroom
+from poolfit.analysis.fixes.base import Fixer
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Engine
-from poolfit.api.v1alpha1.status import Finding
+from poolfit.api.v1alpha1.status import Finding, SpotStatus
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.view import ClusterView, PoolView
 
@@ -35,6 +36,7 @@ class PoolScope:
     view: PoolView
     model: PoolModel
     headroom: Headroom
+    spot: SpotStatus | None
     cluster: ClusterScope
 
 
@@ -68,11 +70,17 @@ class Check(Generic[Scope]):
     """The condition that its Errors and Warnings turn False."""
     order: int
     """Among findings of one severity, the lowest comes first."""
+    fixes: Sequence[Fixer]
+    """For the first of its codes, the least invasive first."""
 
 
 def check(
-    scope: type[Scope], *codes: str, condition: str | None = None, order: int = 1000
+    scope: type[Scope],
+    *codes: str,
+    condition: str | None = None,
+    order: int = 1000,
+    fixes: Sequence[Fixer] = (),
 ) -> Callable[[Callable[[Scope], Iterable[Finding]]], Check[Scope]]:
     if condition not in (None, MIN_VALUES_SATISFIED, DAEMON_SETS_FIT, PREDICTION_ACCURATE):
         raise ValueError(f"no finding can turn {condition} False; see analysis/conditions.py")
-    return lambda run: Check(run, scope, codes, condition, order)
+    return lambda run: Check(run, scope, codes, condition, order, tuple(fixes))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from poolfit.analysis.checks.base import DAEMON_SETS_FIT, PoolScope, check
+from poolfit.analysis.fixes.requests import shrink_waiting_daemon
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
@@ -29,7 +30,7 @@ def undecidable_daemons(model: PoolModel) -> Iterator[Finding]:
         yield _finding(DAEMON_UNDECIDABLE, Severity.INFO, daemon.key, message, key)
 
 
-@check(PoolScope, DAEMON_POD_PENDING, condition=DAEMON_SETS_FIT, order=140)
+@check(PoolScope, DAEMON_POD_PENDING, condition=DAEMON_SETS_FIT, order=140, fixes=[shrink_waiting_daemon])
 def pending_daemons(scope: PoolScope) -> Iterator[Finding]:
     """A pod that has room is only waiting for the scheduler."""
     shortfalls: dict[str, dict[str, str]] = defaultdict(dict)

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from poolfit.analysis.checks.base import DAEMON_SETS_FIT, check
+from poolfit.analysis.fixes.nodes import grow_disk
+from poolfit.analysis.fixes.orders import FOR_ROOM
+from poolfit.analysis.fixes.requirements import exclude_unusable_types, widen
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit, exhausted
 from poolfit.analysis.pool.dead_end import dead_end
@@ -17,7 +20,7 @@ NO_USABLE_TYPES = "NoUsableInstanceTypes"
 TYPES_UNUSABLE = "InstanceTypesUnusable"
 
 
-@check(PoolModel, NO_USABLE_TYPES, condition=DAEMON_SETS_FIT, order=10)
+@check(PoolModel, NO_USABLE_TYPES, condition=DAEMON_SETS_FIT, order=10, fixes=[widen, *FOR_ROOM, grow_disk])
 def nothing_matches(model: PoolModel) -> Iterator[Finding]:
     types, spec = model.pool.types, model.inputs.spec
     # Learnt types can miss the requirements only if there are both.
@@ -40,7 +43,14 @@ def _none_usable(model: PoolModel, message: str) -> Finding:
     return Finding(code=NO_USABLE_TYPES, severity=severity, subject=model.subject, message=message)
 
 
-@check(PoolModel, NO_USABLE_TYPES, TYPES_UNUSABLE, condition=DAEMON_SETS_FIT, order=20)
+@check(
+    PoolModel,
+    TYPES_UNUSABLE,
+    NO_USABLE_TYPES,
+    condition=DAEMON_SETS_FIT,
+    order=20,
+    fixes=[*FOR_ROOM, grow_disk, exclude_unusable_types],
+)
 def unusable_types(model: PoolModel) -> Iterator[Finding]:
     subject, fits = model.subject, model.fits
     unusable = [fit for fit in fits if not fit.row.usable]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from poolfit.analysis.checks.base import PREDICTION_ACCURATE, PoolScope, check
 from poolfit.analysis.checks.workloads import blocked
 from poolfit.analysis.fit.gap_causes import causes_of
+from poolfit.analysis.fixes.orders import FOR_LAUNCH_LOOPS
 from poolfit.analysis.verdict.engine import Urgency
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
@@ -14,7 +15,7 @@ from poolfit.quantities import STORAGE
 LAUNCH_LOOP_RISK = "LaunchLoopRisk"
 
 
-@check(PoolScope, LAUNCH_LOOP_RISK, condition=PREDICTION_ACCURATE, order=150)
+@check(PoolScope, LAUNCH_LOOP_RISK, condition=PREDICTION_ACCURATE, order=150, fixes=FOR_LAUNCH_LOOPS)
 def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
     wide = scope.model.gaps.wide
     caught = [

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from poolfit.analysis.checks.base import PoolScope, check
 from poolfit.analysis.fit.limits import charge
+from poolfit.analysis.fixes.limits import raise_limits
+from poolfit.analysis.fixes.requirements import allow_smaller_types
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
 
@@ -11,7 +13,7 @@ LIMIT_REACHED = "LimitReached"
 MIN_VALUES_LOST_TO_LIMITS = "MinValuesLostToLimits"
 
 
-@check(PoolScope, LIMIT_REACHED, order=130)
+@check(PoolScope, LIMIT_REACHED, order=130, fixes=[raise_limits, allow_smaller_types])
 def limit_reached(scope: PoolScope) -> Iterator[Finding]:
     smallest, limits, remaining = (
         scope.headroom.smallest,
@@ -34,7 +36,7 @@ def limit_reached(scope: PoolScope) -> Iterator[Finding]:
     yield Finding(code=LIMIT_REACHED, severity=Severity.WARNING, subject=scope.model.subject, message=message)
 
 
-@check(PoolScope, MIN_VALUES_LOST_TO_LIMITS, order=130)
+@check(PoolScope, MIN_VALUES_LOST_TO_LIMITS, order=130, fixes=[raise_limits, allow_smaller_types])
 def min_values_lost(scope: PoolScope) -> Iterator[Finding]:
     model, under, remaining = scope.model, scope.headroom.types, scope.view.remaining_limits
     if under in (0, model.index.usable):

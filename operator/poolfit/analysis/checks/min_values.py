@@ -6,6 +6,9 @@ from functools import partial
 from poolfit.analysis.checks.base import MIN_VALUES_SATISFIED, check
 from poolfit.analysis.checks.instance_types import roomiest_shortage
 from poolfit.analysis.fit.min_values import LAUNCH_CUT
+from poolfit.analysis.fixes.nodes import grow_disk
+from poolfit.analysis.fixes.orders import FOR_ROOM
+from poolfit.analysis.fixes.requirements import lower_min_values, lower_min_values_to_the_cut, widen
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.analysis.pool.prices import ESTIMATE_NOTE
@@ -19,7 +22,13 @@ MIN_VALUES_UNSATISFIED = "MinValuesUnsatisfied"
 MIN_VALUES_LOST_TO_TRUNCATION = "MinValuesLostToTruncation"
 
 
-@check(PoolModel, MIN_VALUES_UNSATISFIED, condition=MIN_VALUES_SATISFIED, order=30)
+@check(
+    PoolModel,
+    MIN_VALUES_UNSATISFIED,
+    condition=MIN_VALUES_SATISFIED,
+    order=30,
+    fixes=[widen, *FOR_ROOM, grow_disk, lower_min_values],
+)
 def unsatisfied(model: PoolModel) -> Iterator[Finding]:
     for row in (row for row in model.min_values if not row.satisfied):
         message = f"{row.key} needs {counted(row.required, 'value')} but has {row.available}"
@@ -81,7 +90,7 @@ def _causes_of_loss(row: MinValuesRow, pool: ResolvedPool, fits: Sequence[TypeFi
     yield f"{first} more types, or lower minValues"
 
 
-@check(PoolModel, MIN_VALUES_LOST_TO_TRUNCATION, order=40)
+@check(PoolModel, MIN_VALUES_LOST_TO_TRUNCATION, order=40, fixes=[lower_min_values_to_the_cut])
 def lost_to_truncation(model: PoolModel) -> Iterator[Finding]:
     for row in model.min_values:
         if (row.cheapest_needed or 0) > LAUNCH_CUT:

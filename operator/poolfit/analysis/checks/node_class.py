@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from poolfit.analysis.checks.assumptions import ASSUMPTION_MADE
 from poolfit.analysis.checks.base import check
+from poolfit.analysis.fixes.requirements import drop_zones_without_subnet
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.wording import listed
 from poolfit.api.v1alpha1.status import Finding, Severity
@@ -13,7 +14,7 @@ from poolfit.scheduling import labels
 ZONE_WITHOUT_SUBNET = "ZoneWithoutSubnet"
 
 
-@check(PoolModel, ZONE_WITHOUT_SUBNET, order=50)
+@check(PoolModel, ZONE_WITHOUT_SUBNET, order=50, fixes=[drop_zones_without_subnet])
 def zone_without_subnet(model: PoolModel) -> Iterator[Finding]:
     pool, reference, node_class = model.pool, model.inputs.class_ref, model.inputs.node_class
     if not (reference and node_class and node_class.zones):

@@ -24,6 +24,8 @@ CHECKS = tuple(sorted(dict.fromkeys(_found()), key=lambda check: check.order))
 # Each finding's code, with the condition that it bears on.
 CODES = {code: check.condition for check in CHECKS for code in check.codes} | dict.fromkeys(OF_CHANGES)
 
+FIXERS = {check.codes[0]: check.fixes for check in CHECKS if check.fixes}
+
 # A finding, after the order of its check.
 RankedFinding = tuple[int, Finding]
 

@@ -6,6 +6,7 @@ from poolfit.analysis.checks.base import ClusterScope, PoolScope, check
 from poolfit.analysis.fit.domains import ALONE
 from poolfit.analysis.fit.launch import Launch
 from poolfit.analysis.fit.min_values_causes import why_broken
+from poolfit.analysis.fixes.orders import FOR_WORKLOADS
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Need, Urgency
 from poolfit.analysis.verdict.missing_pools import wants_node_group
@@ -34,7 +35,7 @@ def _worst(findings: Iterable[Finding]) -> list[Finding]:
     return list({finding.subject: finding for finding in reversed(ordered)}.values())[::-1]
 
 
-@check(PoolScope, WORKLOAD_BLOCKED, order=110)
+@check(PoolScope, WORKLOAD_BLOCKED, order=110, fixes=FOR_WORKLOADS)
 def blocked_here(scope: PoolScope) -> list[Finding]:
     """On the nearest pool, whose status and Events then carry it."""
     return _workloads_blocked(scope.cluster, scope.view.pool.name)
@@ -63,7 +64,7 @@ def _state(owner: str, urgency: Urgency) -> str:
     return f"{owner} is Pending and" if urgency is Urgency.PENDING else owner
 
 
-@check(ClusterScope, WORKLOAD_FITS_NOWHERE)
+@check(ClusterScope, WORKLOAD_FITS_NOWHERE, fixes=FOR_WORKLOADS)
 def fits_nowhere(scope: ClusterScope) -> list[Finding]:
     return _worst(
         Finding(
@@ -91,7 +92,7 @@ def _nowhere(scope: ClusterScope, need: Need, outcome: Outcome) -> Severity | No
     return Severity.ERROR if need.urgency and is_too_small else _SEVERITIES[need.urgency]
 
 
-@check(PoolScope, WORKLOAD_BREAKS_MIN_VALUES, order=120)
+@check(PoolScope, WORKLOAD_BREAKS_MIN_VALUES, order=120, fixes=FOR_WORKLOADS)
 def breaks_min_values(scope: PoolScope) -> list[Finding]:
     if not scope.model.min_values:
         return []

@@ -185,9 +185,13 @@ class Prospects:
         """The pool that Karpenter chose in vain, or else the one that needs the fewest changes."""
         if self.chosen and (refusal := self.refusal_in(*self.chosen)):
             return PoolRefusal(self.chosen.pool, refusal)
+        return next(iter(self.refusals), None)
+
+    @property
+    def refusals(self) -> list[PoolRefusal]:
+        """The nearest first."""
         every = ((pool, self.refusal_in(pool, self.launch_in(pool))) for pool in self.pools.by_name.values())
-        refused = [PoolRefusal(pool, refusal) for pool, refusal in every if refusal]
-        return min(refused, key=_distance, default=None)
+        return sorted((PoolRefusal(pool, refusal) for pool, refusal in every if refusal), key=_distance)
 
     @cached_property
     def excess(self) -> Refusal | None:

@@ -73,6 +73,8 @@ class Explanation(Output):
     nearest_pool: str | None = None
     reason: str | None = None
     """Where it is Blocked or Unknown: why, and what to change."""
+    remedy: str | None = None
+    """The first option of `poolfit fix`."""
     summary: str
     pending_pods: tuple[str, ...] = ()
     node: str | None = None

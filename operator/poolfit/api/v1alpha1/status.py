@@ -43,6 +43,8 @@ class Finding(Output):
     """For a finding on a workload, why it gets no node, such as Limits."""
     message: str
     """The cause, the numbers and a remedy."""
+    remedy: str | None = None
+    """The least invasive change that was tried and clears it. `poolfit fix` gives it as a patch."""
 
 
 class Condition(Output):
@@ -205,6 +207,21 @@ class MinValuesRow(Output):
     """How many types it takes, cheapest first, to reach enough values. A launch keeps 60."""
 
 
+class SpotStatus(Output):
+    """What a pool that names spot can launch as spot, for the workload that has the fewest choices."""
+
+    instance_types: int
+    """Those that hold it beside the DaemonSets."""
+    pairs: int
+    """Of such a type and a zone. Each runs short by itself."""
+    pairs_by_interruption_rate: dict[str, int]
+    """By the share of nodes interrupted in a month, where the prices give it."""
+    workload: str | None = None
+    """Absent where every usable type holds every workload."""
+    most_instance_types: int
+    """For the workload that has the most."""
+
+
 class LimitsStatus(Output):
     """What the limits leave. usage.remainingLimits has the amounts."""
 
@@ -307,6 +324,7 @@ class PoolStatus(Output):
     min_values: tuple[MinValuesRow, ...] = ()
     """One row per key that has minValues."""
     limits: LimitsStatus | None = None
+    spot: SpotStatus | None = None
     usage: Usage | None = None
     cost: Cost | None = None
     node_templates: tuple[NodeTemplate, ...] | None = None

@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 
 import typer
 
+from poolfit.analysis.analyzer import Analyzer
 from poolfit.analysis.checks.assumptions import softened
 from poolfit.analysis.located import located_findings
 from poolfit.api.output.check import CheckResult, ClusterResult, LocatedFinding
 from poolfit.api.output.errors import InputError, file_and_line
 from poolfit.api.v1alpha1.status import Severity
+from poolfit.cli.fixing import identity, remedies_for
 from poolfit.cli.ignores import Ignore, Rule, rules_of
 from poolfit.cli.inputs import (
     NO_POOL,
@@ -24,7 +26,8 @@ from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.check import print_annotations, print_text
 from poolfit.cli.render.sarif import print_sarif
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, print_json
-from poolfit.sources.reading import CLUSTER, PoolReading
+from poolfit.sources.editing.reading import ManifestReading
+from poolfit.sources.reading import CLUSTER
 
 
 @with_source
@@ -44,7 +47,7 @@ def check(
 ) -> None:
     """List the findings, and exit 1 if any is severe enough: a gate for CI."""
     readings = [
-        read_cluster(PoolReading, source, files, default_namespace=namespace)
+        read_cluster(ManifestReading, source, files, default_namespace=namespace)
         for files in given_clusters(source)
     ]
     print_notes(readings, with_skipped=False)
@@ -64,15 +67,18 @@ def check(
 
 
 def _result(
-    readings: Sequence[PoolReading], flags: list[str] | None, fail_on: Severity | None
+    readings: Sequence[ManifestReading], flags: list[str] | None, fail_on: Severity | None
 ) -> CheckResult:
     findings: list[LocatedFinding] = []
     ignored, clusters, is_used = [], [], dict[Rule, bool]()
     for reading in readings:
-        view, analysis = analysis_of(reading)
+        view, analysis = analysis_of(reading, analyzer := Analyzer())
         rules, has_failed = rules_of(flags, reading.settings), bool(reading.errors)
         is_used = dict.fromkeys(rules, False) | is_used
-        for found in located_findings(analysis, view, reading.origins):
+        located = located_findings(analysis, view, reading.origins)
+        heeded = (found for found in located if not any(rule.matches(found) for rule in rules))
+        remedies = remedies_for(reading.case(analyzer), heeded)
+        for found in located:
             finding = softened(found, reading.doubts.get((found.file, found.line)))
             if matching := [rule for rule in rules if rule.matches(finding)]:
                 is_used |= dict.fromkeys(matching, True)
@@ -80,7 +86,11 @@ def _result(
                     finding.model_copy(update={"cluster": reading.name, "reason": matching[0].reason})
                 )
             else:
-                findings.append(finding.model_copy(update={"cluster": reading.name}))
+                findings.append(
+                    finding.model_copy(
+                        update={"cluster": reading.name, "remedy": remedies.get(identity(found))}
+                    )
+                )
                 has_failed |= fail_on is not None and finding.severity.rank <= fail_on.rank
         clusters.append(ClusterResult(name=reading.name or "", passed=not has_failed, pools=len(view.pools)))
     for rule in (rule for rule, used in is_used.items() if not used):

@@ -10,13 +10,14 @@ from poolfit.analysis.explain import explain as explain_workload
 from poolfit.analysis.model import models_of
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.output.explanation import ExplanationList
+from poolfit.cli.fixing import workload_remedies
 from poolfit.cli.inputs import print_errors, read_input
 from poolfit.cli.options import AnalysisSource, Format, with_source
 from poolfit.cli.render.explanation import print_explanation
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, print_json
 from poolfit.cli.subjects import named_subjects, pending_subjects, target_of
 from poolfit.cluster.kinds import FAILED_SCHEDULING, TEMPLATES
-from poolfit.sources.reading import PoolReading
+from poolfit.sources.editing.reading import ManifestReading
 
 
 @with_source
@@ -41,7 +42,9 @@ def explain(
     if pending == bool(target):
         fail("name one workload as KIND/NAME, or pass --pending")
     wanted = target_of(target or "Pod/", namespace)
-    factory = partial(PoolReading, also=[*(k for k in TEMPLATES if k.kind == wanted.kind), FAILED_SCHEDULING])
+    factory = partial(
+        ManifestReading, also=[*(k for k in TEMPLATES if k.kind == wanted.kind), FAILED_SCHEDULING]
+    )
     reading = read_input(factory, source, default_namespace=namespace)
     print_errors(reading.errors)
     cluster = reading.cluster
@@ -67,6 +70,9 @@ def explain(
         )
         for subject in subjects
     )
+    if blocked := [item.subject for item in items if item.reason and (details or not pending)]:
+        remedies = workload_remedies(reading.case(), blocked)
+        items = tuple(item.model_copy(update={"remedy": remedies.get(item.subject)}) for item in items)
     if output == "json":
         print_json(ExplanationList(items=items, errors=tuple(reading.errors), skipped=tuple(reading.skipped)))
     elif not items:

@@ -7,9 +7,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from poolfit.analysis.analyzer import Analyzer
 from poolfit.analysis.model import PoolModel
+from poolfit.analysis.remedies import as_in_status
 from poolfit.api.output.report import Report, ReportedFinding, ReportedPool
 from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
+from poolfit.cli.fixing import with_all_remedies
 from poolfit.cli.inputs import (
     analysis_of,
     given_clusters,
@@ -29,7 +32,7 @@ from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement, Requirements
-from poolfit.sources.reading import PoolReading
+from poolfit.sources.editing.reading import ManifestReading
 
 Order = Literal[
     "size", "name", "cpu", "memory", "pods", "overhead", "price", "price-per-core", "price-per-gib"
@@ -95,7 +98,9 @@ def report(
     wanted = _requirements(selector)
     clusters = given_clusters(source)
     clusters = [only_one(clusters)] if output in ("csv", "html") else clusters
-    readings = [read_cluster(PoolReading, source, files, default_namespace=namespace) for files in clusters]
+    readings = [
+        read_cluster(ManifestReading, source, files, default_namespace=namespace) for files in clusters
+    ]
     print_notes(readings)
     errors = select_pools(readings, pool, required=bool(clusters[0] or pool))
 
@@ -108,8 +113,12 @@ def report(
             rows = _sorted(rows, sort, resource)[:: -1 if reverse else 1]
         return ReportedPool(**dict(entry.model_copy(update={"capacity": tuple(rows)})), cluster=cluster)
 
-    def report_of(reading: PoolReading) -> Report:
-        (_, analysis), cluster = analysis_of(reading), reading.name
+    def report_of(reading: ManifestReading) -> Report:
+        (view, analysis), cluster = analysis_of(reading, analyzer := Analyzer()), reading.name
+        if output == "html":
+            analysis = with_all_remedies(reading.case(analyzer), analysis, pool)
+        elif output != "csv":
+            analysis = as_in_status(view, analysis, pool)
         chosen = (entry for name, entry in analysis.reports.items() if pool in (None, name))
         return Report(
             pools=tuple(narrowed(entry, analysis.models.get(entry.name), cluster) for entry in chosen),

@@ -45,7 +45,8 @@ def print_annotations(result: CheckResult, pools: int) -> None:
     for finding, names in by_clusters(result.findings).items():
         title = f"{finding.code} {', '.join(finding.pools) or finding.subject}"
         title += f" in {listed(names)}" if names else ""
-        _annotate(_GITHUB_LEVELS[finding.severity], finding.message, title, finding.file, finding.line)
+        message = finding.message + f" Fix: {finding.remedy}" * bool(finding.remedy)
+        _annotate(_GITHUB_LEVELS[finding.severity], message, title, finding.file, finding.line)
     for line in skipped_lines(result.skipped):
         _annotate("notice", line, "Not read", None, None)
     _print_summary(result, pools)

@@ -26,6 +26,8 @@ def print_explanation(item: Explanation, *, with_details: bool) -> None:
     print_line(
         "  ", plain(verdict, _STYLES.get(item.verdict, "bold green")), f". {item.reason or item.summary}"
     )
+    if item.remedy:
+        print_line("  ", plain("Fix:", "green"), f" {item.remedy}")
     if event := item.failed_scheduling:
         print_line(f"  The scheduler said of {event.pod} at {event.time}: {event.message}")
     if with_details:

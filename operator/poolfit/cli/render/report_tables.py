@@ -96,6 +96,10 @@ def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -
             for row in (pool.daemon_set_overhead.daemon_sets if pool.daemon_set_overhead else ())
         ),
     )
+    if spot := pool.spot:
+        rates = listed(f"{pairs} at {rate}" for rate, pairs in spot.pairs_by_interruption_rate.items())
+        row = spot.instance_types, spot.pairs, spot.workload or "any pod", rates or "-"
+        _section(("SPOT TYPES", "TYPE AND ZONE PAIRS", "FOR", "INTERRUPTED IN A MONTH"), [row])
     if pool.usage and pool.usage.nodes:
         _section(("USAGE", "CPU", "MEMORY", "PODS", "A MONTH"), _usage_rows(pool.usage, pool.cost))
     _section(("SETTING", "VALUE", "FROM"), ((s.name, s.value, s.source) for s in pool.settings or ()))

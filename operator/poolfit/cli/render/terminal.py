@@ -63,6 +63,8 @@ def print_finding(finding: Finding, pools: Sequence[str], place: str = "") -> No
         plain(finding.severity, _STYLES[finding.severity]),
         f" {where}{finding.code}: {finding.message}",
     )
+    if finding.remedy:
+        print_line(" " * (len(place) - len(place.lstrip()) + 2), plain("Fix:", "green"), f" {finding.remedy}")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, keep, kept_fields
+from poolfit.json_patch import END, Path
 from poolfit.providers.aws.class_status import STATUS_FIELDS, Status
 from poolfit.providers.aws.compatibility import Ec2Needs, NetworkInterface
 from poolfit.providers.aws.user_data.boot import boot_settings
@@ -214,6 +215,16 @@ def _kept_spec(rule: FieldRule) -> Callable[[Any], Any]:
     return kept
 
 
+def _disk_setting(spec: Manifest, device: str | None, size: int) -> tuple[Path, object]:
+    mappings = spec.get("blockDeviceMappings") or []
+    marked = [n for n, entry in enumerate(mappings) if entry.get("rootVolume")]
+    named = [n for n, entry in enumerate(mappings) if device in (None, entry.get("deviceName"))]
+    if positions := marked or named:
+        return ("blockDeviceMappings", positions[-1], "ebs", "volumeSize"), f"{size}Gi"
+    ebs = {"volumeSize": f"{size}Gi", "volumeType": "gp3", "encrypted": True}  # as Karpenter's default volume
+    return ("blockDeviceMappings", END), {"deviceName": device or "/dev/xvda", "ebs": ebs}
+
+
 EC2_NODE_CLASS = NodeClassKind(
     group="karpenter.k8s.aws",
     version="v1",
@@ -239,6 +250,8 @@ EC2_NODE_CLASS = NodeClassKind(
     ),
     hash=_HASH,
     disk_field="blockDeviceMappings",
+    disk_setting=_disk_setting,
+    kubelet_at=("kubelet",),
     has_instance_store_policy=True,
     has_subnets=True,
     is_required=True,

@@ -33,6 +33,7 @@ class Aws(Provider):
         "eks",
         machine_group="eks-{}-[0-9a-f]+((-[0-9a-f]{4}){3}-[0-9a-f]{12})?",
     )
+    burstable = r"t[0-9].*"
     other_group_labels = ("alpha.eksctl.io/nodegroup-name",)
     virtual_nodes: VirtualNodes | None = VirtualNodes(
         COMPUTE_TYPE, "fargate", "Fargate", largest_pod=ResourceList.of_units({CPU: 16, MEMORY: 120 * GIB})

@@ -154,6 +154,8 @@ AKS_NODE_CLASS = NodeClassKind(
     ),
     hash=_HASH,
     disk_field="osDiskSizeGB",
+    disk_setting=lambda _, __, size: (("osDiskSizeGB",), size),
+    kubelet_at=(),
     built_in=("default", "system-surge"),
     defaulted={"osDiskSizeGB": 128, "imageFamily": None, "kubelet": None, "gpu": None},
     fields_that_may_drift=("tags",),

@@ -36,6 +36,7 @@ class Azure(Provider):
         AKS + "agentpool", "aks", profile=AKS_PROFILE.name, machine_group="aks-{}-[0-9]+-vmss"
     )
     other_group_labels = ("agentpool",)
+    burstable = "Standard_B.*"
     profiles = (OLD_AKS, AKS_PROFILE, OF_KARPENTER)
     default_profile = OF_KARPENTER.name
     labels = AZURE_LABELS

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt
 
 from poolfit.api.v1alpha1.snapshot import IDENTITY, keep
 from poolfit.instances.profiles import GIB
+from poolfit.json_patch import END, Path
 from poolfit.providers.class_reading import KnownFields, read_kubelet
 from poolfit.providers.gcp.instance_type import GPU, LOCAL_SSD_GIB
 from poolfit.providers.gcp.profiles import OF_KARPENTER
@@ -47,6 +48,13 @@ class _ClassManifest(Model):
 
 
 _FIELDS = KnownFields(_Spec, _IRRELEVANT)
+
+
+def _disk_setting(spec: Manifest, _: str | None, size: int) -> tuple[Path, object]:
+    position = next((n for n, disk in enumerate(spec.get("disks") or ()) if disk.get("boot")), None)
+    if position is None:
+        return ("disks", END), {"boot": True, "sizeGiB": size}
+    return ("disks", position, "sizeGiB"), size
 
 
 def _read_node_class(manifest: Manifest) -> NodeClass:
@@ -93,5 +101,7 @@ GCE_NODE_CLASS = NodeClassKind(
     ),
     hash=_HASH,
     disk_field="disks",
+    disk_setting=_disk_setting,
+    kubelet_at=("kubeletConfiguration",),
     defaulted={"gpuDriverVersion": None},
 )

@@ -32,6 +32,7 @@ class Gcp(Provider):
         machine_group="gke-.+-{}-[0-9a-f]{8}-grp",
         made_prefix="nap-",
     )
+    burstable = "e2-(micro|small|medium)|f1-micro|g1-small"
     group_making_labels = ("cloud.google.com/compute-class",)
     profiles = (GKE, OF_KARPENTER)
     default_profile = OF_KARPENTER.name

@@ -73,6 +73,7 @@ AUTO_NODE_CLASS = NodeClassKind(
     ),
     hash=_HASH,
     disk_field="ephemeralStorage.size",
+    disk_setting=lambda _, __, size: (("ephemeralStorage", "size"), f"{size}Gi"),
     has_subnets=True,
     built_in=("default",),
     defaulted=dict.fromkeys(("ephemeralStorage", "networkPolicy", "networkPolicyEventLogs", "snatPolicy")),

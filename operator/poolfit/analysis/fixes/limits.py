@@ -1,0 +1,94 @@
+"""Higher limits for a pool."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from math import ceil
+
+from poolfit.analysis.fit.limits import charge, copies
+from poolfit.analysis.fit.new_node import has_enough
+from poolfit.analysis.fixes.base import Candidate, FixScope, Ladder, Reach, candidate, shown
+from poolfit.analysis.pool.bits import members
+from poolfit.analysis.pool.capacity import TypeFit
+from poolfit.api.verdict import Cause
+from poolfit.cluster.kinds import NODE_POOL
+from poolfit.json_patch import Operation
+from poolfit.quantities import MILLI, ResourceList, format_amount, is_bytes
+
+# Karpenter does not pack onto the best type, so the least may not do.
+_PERCENTS = (100, 125, 160, 200, 300)
+
+
+def raise_limits(scope: FixScope) -> Iterator[Ladder]:
+    if not scope.pool or scope.finding.cause not in (None, Cause.LIMITS):
+        return
+    if (replicas := scope.view.inputs.launch.replicas) is not None:
+        at, pool = ("spec", "replicas"), scope.pool
+        yield (
+            candidate(
+                f"In {shown(pool)}, raise replicas from {replicas} to {more}",
+                pool,
+                [Operation("replace", at, more)],
+                Reach.POOL,
+            )
+            for more in sorted({replicas + 1, replicas + 2, replicas + _pods(scope)})
+        )
+    elif fits := _smallest(scope):
+        counts = _node_counts(scope, fits[-1])
+        yield filter(None, (_raised(scope, scope.pool, fits, count) for count in counts))
+
+
+def _node_counts(scope: FixScope, smallest: TypeFit) -> list[int]:
+    """In nodes of that type, from what the pods need on the type that suits them best to a node for each."""
+    if not (scope.need and (pod_fit := scope.model.fitter.fit(pod := scope.need.prospects.pod))):
+        return [1]
+    index, pods = scope.model.index, _pods(scope)
+    names = [name for name in scope.view.inputs.launch.limits if charge(smallest, name)]
+    least = min(
+        max((Fraction(charge(index.fits[n], name), charge(smallest, name)) for name in names), default=0)
+        * ceil(Fraction(pods, max(copies(pod.footprint, room), 1)))
+        for n in members(pod_fit.types)
+        for room in index.free.of(n)
+    )
+    return sorted({pods, *(min(max(ceil(least * share / 100), 1), pods) for share in _PERCENTS)})
+
+
+def _pods(scope: FixScope) -> int:
+    """How many wait, or are missing."""
+    if not (need := scope.need):
+        return 1
+    cluster = scope.engine.cluster
+    wanted = max((t.replicas or 1 for t in cluster.templates if t.workload.owner == need.owner), default=0)
+    running = sum(
+        n for u in cluster.usage or () for shape, n in u.shapes.items() if shape.owner == need.owner
+    )
+    return max(need.prospects.count, wanted - running)
+
+
+def _smallest(scope: FixScope) -> list[TypeFit]:
+    """The smallest types that would do, as many as minValues takes."""
+    model, chosen = scope.model, 0
+    pod_fit = scope.need and model.fitter.fit(scope.need.prospects.pod)
+    for position in members(pod_fit.types if pod_fit else model.index.usable):
+        chosen |= 1 << position
+        required = model.fitter.required.items()
+        if all(has_enough(model.index.as_sold(key).values(), chosen, least) for key, least in required):
+            break
+    return [model.fits[position] for position in members(chosen)]
+
+
+def _raised(scope: FixScope, pool: str, fits: list[TypeFit], nodes: int) -> Candidate | None:
+    limits, raised = scope.view.inputs.launch.limits, {}
+    for name, left in scope.view.remaining_limits.items():
+        if (lacking := nodes * max(charge(fit, name) for fit in fits) - left) > 0:
+            unit = MILLI * (2**30 if is_bytes(name) else 1)
+            raised[name] = -(-(limits[name] + lacking) // unit) * unit
+    if not raised:
+        return None
+    texts = ResourceList(raised).to_strings()
+    if raised.keys() & scope.view.inputs.spec.limits.keys():  # its own, or in place of those that it follows
+        pool = f"{NODE_POOL.title}/{scope.view.pool.name}"
+    phrases = (f"{name} from {format_amount(name, limits[name])} to {text}" for name, text in texts.items())
+    operations = (Operation("add", ("spec", "limits", name), text) for name, text in texts.items())
+    return candidate(
+        f"In {shown(pool)}, raise the limit on {' and '.join(phrases)}", pool, operations, Reach.POOL
+    )

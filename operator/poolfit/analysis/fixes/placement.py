@@ -1,0 +1,125 @@
+"""Fixes to where a workload may go: tolerations, selectors and spread."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+
+from poolfit.analysis.fixes.base import FixScope, Ladder, Reach, candidate, shown
+from poolfit.analysis.fixes.requirements import REQUIREMENTS
+from poolfit.analysis.wording import listed
+from poolfit.api.verdict import Cause
+from poolfit.json_patch import END, Operation, Path, setting, settings, value_at
+from poolfit.pods.workloads import template_path
+from poolfit.providers.registry import LABELS
+from poolfit.scheduling import labels
+from poolfit.scheduling.requirements import Requirement
+from poolfit.scheduling.taints import tolerated
+
+_OF_IMAGES = (labels.ARCH, labels.OS)
+
+
+def _pod_spec(owner: str) -> Path:
+    return (*template_path(owner.partition("/")[0]), "spec")
+
+
+def tolerate(scope: FixScope) -> Iterator[Ladder]:
+    if not scope.owner:
+        return
+    tolerations = scope.workloads[0].requirements.tolerations
+    if taints := [taint for taint in scope.model.pool.taints if not tolerated([taint], tolerations)]:
+        at = (*_pod_spec(scope.owner), "tolerations", END)
+        entries = (
+            {"key": t.key, **({"value": t.value} if t.value else {"operator": "Exists"}), "effect": t.effect}
+            for t in taints
+        )
+        operations = settings(scope.manifests[scope.owner], ((at, entry) for entry in entries))
+        description = f"Let {scope.owner} tolerate {listed(map(str, taints))}"
+        caveat = f"The taint may be meant to keep such pods out of {scope.view.pool.name}."
+        yield [candidate(description, scope.owner, operations, Reach.WORKLOAD, caveat)]
+
+
+def _unmet_selectors(scope: FixScope, owner: str) -> Iterator[tuple[Path, str, str]]:
+    """Each entry of its nodeSelector that the pool does not have."""
+    at = (*_pod_spec(owner), "nodeSelector")
+    for key, value in (value_at(scope.manifests[owner], at) or {}).items():
+        wanted = Requirement.of(LABELS.normalized(key), "In", [str(value)])
+        if not scope.model.fitter.selection((wanted,)).types:
+            yield (*at, key), key, str(value)
+
+
+def correct_selector(scope: FixScope) -> Iterator[Ladder]:
+    """A value that looks like a misspelling of one that the pool has. Those of types are all alike."""
+    owner = scope.owner or ""
+    for at, key, value in _unmet_selectors(scope, owner) if owner else ():
+        is_of_types = LABELS.normalized(key) in scope.model.pool.types.keys
+        known = sorted(scope.model.fitter.domains(LABELS.normalized(key)))
+        for other in get_close_matches(value, known, n=1, cutoff=0.7) if key not in _OF_IMAGES else ():
+            description = f"In {owner}, select {key}: {other} in place of {value}"
+            caveat = f"It then runs in {scope.view.pool.name}."
+            found = candidate(description, owner, [Operation("replace", at, other)], Reach.WORKLOAD, caveat)
+            yield [replace(found, needs_judgement=is_of_types)]
+
+
+def drop_selector(scope: FixScope) -> Iterator[Ladder]:
+    if scope.owner and (unmet := list(_unmet_selectors(scope, scope.owner))):
+        selected = listed(f"{key}: {value}" for _, key, value in unmet)
+        operations = (Operation("remove", at) for at, *_ in unmet)
+        caveat = "Its pods may then run on any node that they tolerate."
+        found = candidate(
+            f"In {scope.owner}, stop selecting {selected}", scope.owner, operations, Reach.WORKLOAD, caveat
+        )
+        yield [replace(found, needs_judgement=True)]
+
+
+def give_label(scope: FixScope) -> Iterator[Ladder]:
+    """One that no instance type has a part in."""
+    fitter, pool = scope.model.fitter, scope.pool
+    if not (scope.workloads and scope.workloads[0].requirements.clauses and pool in scope.manifests):
+        return
+    lacking = {
+        r.key: min(r.values)
+        for r in scope.workloads[0].requirements.clauses[0]
+        if r.values and not r.complement and not LABELS.is_restricted(r.key) and fitter.refuses((r,))
+    }
+    template = scope.view.inputs.launch.template
+    listing = {spec.key: n for n, spec in enumerate(template.spec.requirements) if spec.operator == "In"}
+    places: list[tuple[Path, str]] = [
+        (
+            (*REQUIREMENTS, listing[key], "values", END)
+            if key in listing
+            else ("spec", "template", "metadata", "labels", key),
+            value,
+        )
+        for key, value in lacking.items()
+    ]
+    if lacking and not lacking.keys() & template.metadata.labels.keys():
+        description = f"Give {shown(pool)} the label {listed(f'{k}: {v}' for k, v in lacking.items())}"
+        yield [candidate(description, pool, settings(scope.manifests[pool], places), Reach.NODES)]
+
+
+def state_labels(scope: FixScope) -> Iterator[Ladder]:
+    """Karpenter overlooks the daemons that select a label which nodes gain after boot."""
+    model, pool, gained = scope.model, scope.pool, dict[str, str]()
+    known = {*(model.pool.karpenter_labels or ()), *model.pool.types.keys}
+    for daemon in (daemon for daemon in model.daemons if daemon.clauses and not daemon.is_static):
+        unknown = (
+            [r for r in clause if r.key not in known and not r.is_negative] for clause in daemon.clauses
+        )
+        gained |= {r.key: min(r.values or ["true"]) for r in min(unknown, key=len)}
+    if gained and pool in scope.manifests and not any(map(LABELS.is_restricted, gained)):
+        places = ((("spec", "template", "metadata", "labels", key), value) for key, value in gained.items())
+        description = f"Give {shown(pool)} the label {listed(f'{k}: {v}' for k, v in gained.items())}"
+        yield [candidate(description, pool, settings(scope.manifests[pool], places), Reach.NODES)]
+
+
+def soften_spread(scope: FixScope) -> Iterator[Ladder]:
+    if not scope.owner or scope.finding.cause != Cause.TOPOLOGY_SPREAD:
+        return
+    manifest, at = scope.manifests[scope.owner], (*_pod_spec(scope.owner), "topologySpreadConstraints")
+    for position, entry in enumerate(value_at(manifest, at) or ()):
+        if entry.get("whenUnsatisfiable") == "DoNotSchedule":
+            operations = [setting(manifest, (*at, position, "whenUnsatisfiable"), "ScheduleAnyway")]
+            operations += [Operation("remove", (*at, position, "minDomains"))] * ("minDomains" in entry)
+            description = f"In {scope.owner}, make the spread over {entry.get('topologyKey')} ScheduleAnyway"
+            caveat = "It loses protection: its pods may then crowd into one domain, and be lost together."
+            yield [candidate(description, scope.owner, operations, Reach.PROTECTION, caveat)]

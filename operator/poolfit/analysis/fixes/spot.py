@@ -1,0 +1,59 @@
+"""More types for a spot pool, with a minValues that keeps them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from poolfit.analysis.fit.min_values import LAUNCH_CUT
+from poolfit.analysis.fixes.base import Candidate, FixScope, Ladder, Reach, candidate
+from poolfit.analysis.fixes.requirements import REQUIREMENTS, as_candidate, widener_for
+from poolfit.analysis.fixes.widening import Changes, Goal, Widener, changed_specs
+from poolfit.analysis.spot import SPOT_TO_SPOT_TYPES, workloads_of
+from poolfit.json_patch import END, Operation
+from poolfit.providers.registry import LABELS
+from poolfit.scheduling import labels
+from poolfit.scheduling.requirements import Requirement
+
+_SPOT = (Requirement.of(labels.CAPACITY_TYPE, "In", [labels.SPOT]),)
+_MOST_WIDENINGS = 3
+# More than this protects little further, and stops claims from filling large nodes.
+_MOST_MIN_VALUES = 5
+
+
+def more_spot_types(scope: FixScope) -> Iterator[Ladder]:
+    """Enough for spot-to-spot consolidation, or else for a second choice."""
+    if not scope.pool:
+        return
+    fitting = (w.requirements for w in workloads_of(scope.view, scope.model, scope.engine))
+    pods = [pod for pod in dict.fromkeys(fitting) if scope.model.fitter.fit(pod)]
+    goal = Goal(pods=pods, among=_SPOT)
+    choices = widener_for(scope, goal).choices({})
+    goal = replace(goal, pods=[pod for pod, choice in zip(pods, choices, strict=False) if choice.types])
+    for least in (SPOT_TO_SPOT_TYPES, 5, 2):
+        widener = widener_for(scope, replace(goal, types=least))
+        if solutions := widener.solutions()[:_MOST_WIDENINGS]:
+            for changes in solutions:
+                widened = as_candidate(scope.pool, widener, changes)
+                guard = _min_values(scope, scope.pool, widener, changes)
+                yield [widened.followed_by(guard), widened] if guard else [widened]
+            return
+
+
+def _min_values(scope: FixScope, pool: str, widener: Widener, changes: Changes) -> Candidate | None:
+    """Two thirds of the families that every pod has among its cheapest types, which leaves room to grow."""
+    wide = scope.wide_models[scope.model]
+    keys = sorted(LABELS.naming_keys & wide.pool.types.type_keys, key=lambda k: len(wide.index.as_sold(k)))
+    kept = [wide.launcher.cheapest(choice.types, LAUNCH_CUT) for choice in widener.choices(changes)]
+    for key in keys:
+        least = min(min(len(wide.index.values(key, types)) for types in kept) * 2 // 3, _MOST_MIN_VALUES)
+        if scope.model.fitter.required.get(key, 0) >= max(least, 2):
+            return None
+        if least < 2:
+            continue
+        specs = changed_specs(scope.view.inputs.launch.template.spec.requirements, changes)
+        operation = Operation(
+            "add", (*REQUIREMENTS, END), {"key": key, "operator": "Exists", "minValues": least}
+        )
+        if (position := next((n for n, spec in enumerate(specs) if spec.key == key), None)) is not None:
+            operation = Operation("add", (*REQUIREMENTS, position, "minValues"), least)
+        return candidate(f"Set minValues {least} on {key}", pool, [operation], Reach.POOL)
+    return None

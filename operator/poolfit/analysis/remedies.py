@@ -1,0 +1,57 @@
+"""The best fix for a pool's broken minValues, from the pool alone. It is what a status carries."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from poolfit.analysis.analyzer import Analysis
+from poolfit.analysis.checks.min_values import MIN_VALUES_UNSATISFIED
+from poolfit.analysis.checks.registry import run_checks
+from poolfit.analysis.fixes.base import template_owner
+from poolfit.analysis.fixes.requirements import as_candidate
+from poolfit.analysis.fixes.widening import Goal, Widener, changed_specs, wide_model, with_requirements
+from poolfit.analysis.model import PoolAnalyzer, PoolModel
+from poolfit.api.v1alpha1.status import PoolReport, Severity
+from poolfit.cluster.view import ClusterView, PoolView
+
+
+def lacks_values(report: PoolReport) -> bool:
+    return any(not row.satisfied for row in report.min_values)
+
+
+def min_values_remedies(view: PoolView) -> dict[str, str]:
+    """By key. It makes its own models, so it can run in a thread beside an analysis."""
+    model, found = PoolAnalyzer().model(view), {}
+    if not (pool := template_owner(view)):
+        return {}
+    wide, errors = wide_model(view, model), _errors(model)
+    for row in (row for row in model.min_values if not row.satisfied):
+        widener = Widener(view, model, wide, Goal(min_values={row.key: row.required}))
+        for changes in widener.solutions():
+            specs = changed_specs(view.inputs.launch.template.spec.requirements, changes)
+            after = with_requirements(view, model, specs)
+            if row.key in after.fitter.satisfiable_keys and _errors(after) <= errors:
+                found[row.key] = f"{as_candidate(pool, widener, changes).description}."
+                break
+    return found
+
+
+def with_remedies(report: PoolReport, remedies: Mapping[str, str]) -> PoolReport:
+    findings = tuple(
+        f.model_copy(update={"remedy": remedies.get(f.key or "")}) if f.code == MIN_VALUES_UNSATISFIED else f
+        for f in report.findings
+    )
+    return report.model_copy(update={"findings": findings}) if remedies else report
+
+
+def as_in_status(cluster: ClusterView, analysis: Analysis, only: str | None) -> Analysis:
+    """With the remedies of all pools, or of one."""
+    reports = {
+        name: with_remedies(report, min_values_remedies(view))
+        for name, report in analysis.reports.items()
+        if only in (None, name) and lacks_values(report) and isinstance(view := cluster.pools[name], PoolView)
+    }
+    return replace(analysis, reports={**analysis.reports, **reports})
+
+
+def _errors(model: PoolModel) -> set[object]:
+    return {(f.code, f.subject, f.key) for _, f in run_checks(model) if f.severity is Severity.ERROR}

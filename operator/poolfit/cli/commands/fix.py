@@ -1,0 +1,88 @@
+"""`poolfit fix`."""
+
+from functools import partial
+from typing import Annotated, Literal
+
+import typer
+
+from poolfit.analysis.checks.spot import SPOT_DIVERSITY_LOW
+from poolfit.api.output.check import LocatedFinding
+from poolfit.api.output.fix import FixList
+from poolfit.api.v1alpha1.status import Severity
+from poolfit.cli.fixing import Fixer
+from poolfit.cli.ignores import Ignore, rules_of
+from poolfit.cli.inputs import read_input, select_pools
+from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
+from poolfit.cli.render.fix import print_fixes
+from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar
+from poolfit.cluster.kinds import TEMPLATES
+from poolfit.sources.editing.reading import ManifestReading
+from poolfit.whatif.fix.case import Case
+
+
+@with_source
+def fix(
+    pool: Annotated[
+        str | None,
+        typer.Argument(metavar="[POOL]", help="Only this pool's findings, its spot flexibility included."),
+    ] = None,
+    write: Annotated[
+        bool, typer.Option("--write", help="Edit the files of -f, with the first option for each finding.")
+    ] = False,
+    ignore: Ignore = None,
+    output: Annotated[
+        Literal["text", "json", "diff"],
+        typer.Option("--output", "-o", help="The format; diff is what --write would do, for git apply."),
+    ] = "text",
+    namespace: DefaultNamespace = None,
+    *,
+    source: AnalysisSource,
+) -> None:
+    """Show the smallest changes that clear each Error and Warning. It never writes to a cluster."""
+    is_mending = write or output == "diff"
+    if is_mending and not (source.files or source.cluster):
+        fail("only files are edited, so give -f; for a cluster, run the kubectl lines of `poolfit fix`")
+    reading = read_input(partial(ManifestReading, aside=TEMPLATES), source, default_namespace=namespace)
+    errors = select_pools([reading], pool, required=True)
+    if write and errors:
+        fail("nothing was written, as some input could not be read")
+    rules = rules_of(ignore, reading.settings)
+
+    def wanted(case: Case) -> list[LocatedFinding]:
+        def is_wanted(finding: LocatedFinding) -> bool:
+            is_alarm = finding.severity is not Severity.INFO
+            is_asked = is_alarm or (pool and finding.code == SPOT_DIVERSITY_LOW and not is_mending)
+            is_its = not pool or pool in (*finding.pools, case.pool_of(finding))
+            return bool(is_asked and is_its) and not any(rule.matches(finding) for rule in rules)
+
+        return list(filter(is_wanted, case.findings))
+
+    flags = {"--kubeconfig": source.kubeconfig, "--context": source.context}
+    fixer = Fixer(source.files or (), [f"{flag}={value}" for flag, value in flags.items() if value])
+    case, result = reading.case(), FixList(fixes=(), errors=errors, skipped=tuple(reading.skipped))
+    if is_mending:
+        case, files, applied = fixer.mend(case, wanted)
+        try:
+            files.write() if write else None
+        except OSError as error:
+            fail(f"{error.filename}: {error.strerror}; nothing was written")
+        result = result.model_copy(
+            update={"applied": tuple(applied), "written": tuple(sorted(files.edited)) * write}
+        )
+    left = wanted(case)
+    if output == "diff":
+        print(files.diff(source.files or ()), end="")
+        for finding in left:
+            diagnose("note", f"no edit to these files clears {finding.code} of {finding.subject}")
+    else:
+        with progress_bar("Trying") as on_step:
+            fixes = [
+                on_step("fixes", n, len(left)) or fixer.fix(case, finding) for n, finding in enumerate(left)
+            ]
+        (print_json if output == "json" else print_fixes)(
+            result := result.model_copy(update={"fixes": tuple(fixes)})
+        )
+    unfixed = left if is_mending else [entry for entry in result.fixes if not entry.options]
+    raise typer.Exit(
+        BAD_INPUT if errors else FOUND if any(f.severity is Severity.ERROR for f in unfixed) else 0
+    )

@@ -1,0 +1,65 @@
+"""Fixes, for people."""
+
+from collections.abc import Iterator
+
+from poolfit.analysis.wording import counted, listed, sentence
+from poolfit.api.output.fix import Effects, Fix, FixList, Option
+from poolfit.cli.render.money import monthly
+from poolfit.cli.render.terminal import plain, print_finding, print_line
+
+_COLOURS = {"+": "green", "-": "red", "@": "dim"}
+
+
+def print_fixes(result: FixList) -> None:
+    for entry in result.applied:
+        print_line(plain(f"Fixed {entry.code} of {entry.subject}", "bold"))
+        _print_option("  ", entry.options[0])
+    if result.written:
+        print_line(f"Wrote {listed(result.written, most=20)}.")
+    for position, entry in enumerate(result.fixes):
+        print("\n" * bool(position or result.applied), end="")
+        _print_fix(entry)
+    if not result.fixes:
+        print_line(
+            "No Error or Warning is left." if result.applied else "There is no Error or Warning to fix."
+        )
+
+
+def _print_fix(entry: Fix) -> None:
+    print_finding(entry.model_copy(update={"remedy": None}), entry.pools)
+    for number, option in enumerate(entry.options, start=1):
+        print()
+        _print_option(f"  {number}. ", option)
+    if not entry.options:
+        print_line("  poolfit finds no change that clears it.")
+    if entry.closest:
+        print_line(f"  The closest: {entry.closest.description} {entry.closest.message}")
+
+
+def _print_option(lead: str, option: Option) -> None:
+    indent = " " * len(lead)
+    print_line(lead, plain(option.description, "bold"))
+    print_line(f"{indent}{sentence('; '.join(_phrases(option.effects)))}.")
+    for line in (
+        *option.caveats,
+        *(f"It brings the Warning {f.code}: {f.message}" for f in option.effects.new_warnings),
+    ):
+        print_line(indent + line)
+    if option.needs_judgement:
+        print_line(f"{indent}It may undo what was meant, so --write does not take it.")
+    for line in option.diff.splitlines() if option.diff else option.commands:
+        print_line(indent, plain(line.expandtabs(2), _COLOURS.get(line[:1], "")))
+
+
+def _phrases(effects: Effects) -> Iterator[str]:
+    for verb, names in (("gains", effects.types_gained), ("loses", effects.types_lost)):
+        prices = " to ".join(dict.fromkeys(map(monthly, effects.hourly_prices))) if verb == "gains" else ""
+        if names:
+            each = f" at {prices} a month" * bool(prices)
+            yield f"{verb} {counted(len(names), 'type')} ({listed(names, most=3)}){each}"
+    before, after = monthly(effects.cost.before), monthly(effects.cost.after)
+    yield "the bill stays the same" if before == after else f"the bill goes from {before} to {after} a month"
+    drifted = len(effects.drifted_nodes)
+    yield f"Karpenter replaces {counted(drifted, 'Node')}" if drifted else "no Node drifts"
+    if effects.also_clears:
+        yield f"it also clears {listed(effects.also_clears)}"

@@ -1,0 +1,1 @@
+"""Patches applied to the user's own files, with their comments and layout kept."""

@@ -1,0 +1,175 @@
+"""The user's files with edits made in memory: their diff, and writing them all or none."""
+
+import difflib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from poolfit.api.output.errors import file_and_line
+from poolfit.json_patch import END, Operation, patched, value_at
+from poolfit.schema import Document, Manifest, text_at
+from poolfit.sources.documents import chunks_of, parse_chunk
+from poolfit.sources.editing.splice import NotEditableError, as_document, spliced
+from poolfit.sources.manifests import is_snapshot
+
+MAX_CHARACTERS = 2**21  # of one document. Beyond that it is a dump, and each edit would take seconds
+
+_RENDERED = "it is rendered, so make the change where its values come from"
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    content: bytes
+    encoding: str
+    chunks: Mapping[int, str]
+    """By the line that each document began on, which edits do not move."""
+
+    @classmethod
+    def read(cls, name: str) -> "_File":
+        content = Path(name).read_bytes()
+        # With the byte order named, a mark stays in the text and is written back as it was.
+        detected = json.detect_encoding(content).removesuffix("-sig")
+        encoding = detected + ("-le" if content[:1] == b"\xff" else "-be") * (
+            detected in ("utf-16", "utf-32")
+        )
+        return cls(content, encoding, dict(chunks_of(content.decode(encoding))))
+
+    @property
+    def text(self) -> str:
+        return "".join(self.chunks.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Files:
+    edited: Mapping[str, _File] = field(default_factory=dict)
+
+    def with_patch(self, source: str, manifest: Manifest | None, operations: Sequence[Operation]) -> "Files":
+        """`manifest` is the object as it was read from there. With none, a new one is put after that.
+
+        Raises NotEditableError.
+        """
+        name, line = file_and_line(source)
+        if name is None or line is None:
+            raise NotEditableError("it is in no file")
+        try:
+            file = self.edited.get(name) or _File.read(name)
+            start = max(start for start in file.chunks if start <= line)
+            text = _edited(name, file.chunks[start], _item_of(source), manifest, operations)
+        except OSError as error:
+            raise NotEditableError(f"{name}: {error.strerror}") from None
+        except (yaml.YAMLError, ValueError):
+            raise NotEditableError(f"{name} is not written in a way that can be edited") from None
+        return Files({**self.edited, name: replace(file, chunks={**file.chunks, start: text})})
+
+    def diff(self, folders: Sequence[str], since: "Files | None" = None) -> str:
+        """Its paths start at the working folder, or else at the one of these that holds the file."""
+        earlier = since.edited if since else {}
+        return "".join(
+            line for name in sorted(self.edited) for line in self._diff_of(name, folders, earlier.get(name))
+        )
+
+    def write(self) -> None:
+        """Raises OSError, and has then changed nothing."""
+        paths = {Path(name).resolve(): file for name, file in self.edited.items()}
+        staged: list[tuple[Path, Path, Path]] = []
+        done: list[tuple[Path, Path]] = []
+        try:
+            for path, file in paths.items():
+                if path.read_bytes() != file.content or not os.access(path, os.W_OK):
+                    raise OSError(0, "is read-only, or has changed meanwhile", str(path))
+                folder = Path(tempfile.mkdtemp(dir=path.parent, prefix=".poolfit-"))
+                staged.append((path, folder / "new", folder / "old"))
+                shutil.copy2(path, folder / "old")
+                (folder / "new").write_bytes(file.text.encode(file.encoding))
+                shutil.copymode(path, folder / "new")
+            for path, new, old in staged:
+                done.append((path, old))
+                new.replace(path)
+        except BaseException:
+            for path, old in done:
+                old.replace(path)
+            raise
+        finally:
+            for _, new, _ in staged:
+                shutil.rmtree(new.parent, ignore_errors=True)
+
+    def _diff_of(self, name: str, folders: Sequence[str], earlier: _File | None) -> Iterator[str]:
+        file, path = self.edited[name], Path(name).resolve()
+        roots = (root for folder in (".", *folders) if (root := Path(folder).resolve()) in path.parents)
+        shown = path.relative_to(next(roots, path.parent)).as_posix()
+        before = earlier.text if earlier else file.content.decode(file.encoding)
+        sides = [re.findall(r"[^\n]*\n|[^\n]+", text) for text in (before, file.text)]
+        for line in difflib.unified_diff(sides[0], sides[1], _header(f"a/{shown}"), _header(f"b/{shown}")):
+            yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _header(path: str) -> str:
+    """As git writes a name."""
+    if re.fullmatch(r'[^\\"\x00-\x1f]*', path):
+        return path + "\t" * (" " in path)
+    return '"' + re.sub(r'[\\"\x00-\x1f]', lambda match: f"\\{ord(match[0]):03o}", path) + '"'
+
+
+def _item_of(source: str) -> int | None:
+    match = re.search(r" items\[([0-9]+)\]$", source)
+    return int(match[1]) if match else None
+
+
+def _content(name: str, chunk: str) -> Any:
+    """Of its first document. A fix may have put a new object after that."""
+    first = next(text for _, text in chunks_of(chunk.removeprefix("\ufeff").replace("\r\n", "\n")) if text)
+    documents = list(parse_chunk(name, 1, first))
+    if len(documents) != 1 or not isinstance(documents[0], Document):
+        raise NotEditableError(_RENDERED)
+    return documents[0].content
+
+
+def _edited(
+    name: str, chunk: str, item: int | None, manifest: Manifest | None, operations: Sequence[Operation]
+) -> str:
+    if len(chunk) > MAX_CHARACTERS:
+        raise NotEditableError(f"its document in {name} is longer than {MAX_CHARACTERS:,} characters")
+    content = _content(name, chunk)
+    if isinstance(content, dict) and is_snapshot(content):
+        raise NotEditableError("it is in a snapshot")
+    if manifest is None:
+        if name.lower().endswith(".json"):
+            raise NotEditableError(f"{name} cannot take another document")
+        newline = "\r\n" if "\r\n" in chunk else "\n"
+        return chunk + newline * (not chunk.endswith("\n")) + as_document(patched(None, operations), newline)
+    own, *added = (text for _, text in chunks_of(chunk) if text)
+    prefix = () if item is None else (item,) if isinstance(content, list) else ("items", item)
+    for operation in operations:
+        if not _agree(value_at(content, prefix), manifest, operation):
+            raise NotEditableError(_RENDERED)
+        whole = replace(operation, path=(*prefix, *operation.path))
+        own, content, manifest = (
+            spliced(own, whole),
+            patched(content, [whole]),
+            patched(manifest, [operation]),
+        )
+        if _content(name, own) != content:
+            raise NotEditableError(f"{name} shares that part by an anchor")
+    return "".join([own, *added])
+
+
+def _agree(written: Any, read: Manifest, operation: Operation) -> bool:
+    """Whether the path means the same in the file as in what kustomize or Helm made of it."""
+    names = [text_at(each, "metadata", "name") for each in (written, read)]
+    if not names[0] or names[0] not in names[1] or text_at(written, "kind") not in ("", read.get("kind")):
+        return False
+    path = operation.path[:-1] if operation.path[-1] == END else operation.path
+    for depth in (depth for depth, step in enumerate(path) if isinstance(step, int)):
+        ours, theirs = (value_at(each, path[: depth + 1]) for each in (written, read))
+        if any(value_at(ours, (key,)) != value_at(theirs, (key,)) for key in ("name", "key")):
+            return False
+    has_parent = value_at(written, operation.path[:-1]) is not None
+    return has_parent and value_at(written, path) == value_at(read, path)

@@ -1,0 +1,62 @@
+"""A reading that also keeps the manifests which a fix may change."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from poolfit.analysis.analyzer import Analyzer
+from poolfit.api.v1alpha1.snapshot import SnapshotHeader, unfilled_of
+from poolfit.cluster.kind import Kind
+from poolfit.cluster.kinds import (
+    DAEMON_SET,
+    KARPENTER_POOL,
+    KINDS,
+    NODE_CLASSES,
+    NODE_OVERLAY,
+    NODE_POOL,
+    POD,
+    TEMPLATES,
+)
+from poolfit.cluster.state import ClusterState
+from poolfit.schema import Manifest, field_at
+from poolfit.sources.reading import PoolReading
+from poolfit.whatif.fix.case import Case
+
+_CHANGEABLE = {NODE_POOL, KARPENTER_POOL, NODE_OVERLAY, DAEMON_SET, *NODE_CLASSES.values(), *TEMPLATES}
+
+
+class ManifestReading(PoolReading):
+    def __init__(
+        self, cluster: ClusterState, also: Iterable[Kind[Any]] = (), aside: Iterable[Kind[Any]] = ()
+    ) -> None:
+        """A cluster's objects of the kinds `aside` stay out of the state, as they do in `check`."""
+        self._aside = tuple(aside)
+        super().__init__(cluster, also=(*also, *self._aside))
+        self.spared = self._aside
+        self.manifests: dict[str, Manifest] = {}
+        self._has_snapshot = False
+
+    def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
+        is_aside = kind in self._aside and source in self.of_cluster
+        if not is_aside:
+            super().add(source, kind, key, manifest)
+        has_owner = bool(field_at(manifest, "metadata", "ownerReferences"))
+        if kind is POD:  # one that exists can hardly be changed
+            is_changeable = not (has_owner or field_at(manifest, "metadata", "uid"))
+        else:
+            is_changeable = (kind in _CHANGEABLE or kind.title not in KINDS) and not (
+                has_owner and kind.kind == "ReplicaSet"
+            )
+        if is_changeable and (is_aside or key in self.cluster.records(kind)) and not unfilled_of(manifest):
+            self.manifests[f"{kind.title}/{key}"] = {
+                "apiVersion": kind.api_version,
+                "kind": kind.kind,
+                **manifest,
+            }
+
+    def use_snapshot(self, header: SnapshotHeader, *, kubernetes_version: str | None) -> None:
+        super().use_snapshot(header, kubernetes_version=kubernetes_version)
+        self._has_snapshot = True
+
+    def case(self, analyzer: Analyzer | None = None) -> Case:
+        """An analyzer that has seen the state saves modelling it again."""
+        return Case(self.cluster, self.manifests, self.origins, self._has_snapshot, analyzer or Analyzer())

@@ -1,0 +1,1 @@
+"""Fixes, each tried on a copy of the state before it is offered."""

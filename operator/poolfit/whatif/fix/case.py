@@ -1,0 +1,101 @@
+"""A cluster with its findings and its manifests, and what becomes of it under an edit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+
+from poolfit.analysis.analyzer import Analysis, Analyzer
+from poolfit.analysis.fixes.base import Edit, FixScope
+from poolfit.analysis.located import located_findings
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.verdict.engine import Engine
+from poolfit.api.output.check import LocatedFinding
+from poolfit.cluster.kinds import object_key
+from poolfit.cluster.state import ClusterState
+from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.json_patch import patched
+from poolfit.schema import Manifest, faults_of
+from poolfit.whatif.change import Change, Outcome, apply_change
+
+
+@dataclass(frozen=True)
+class Case:
+    state: ClusterState
+    manifests: Mapping[str, Manifest]
+    """By `Kind/key`. A cluster's templates are among them, though the state has only their pods."""
+    origins: Mapping[str, str]
+    is_cut_down: bool = False
+    analyzer: Analyzer = field(default_factory=Analyzer)
+    """Shared with the cases made from it, so that only the pools that an edit touches are modelled again."""
+    wide_models: dict[PoolModel, PoolModel] = field(default_factory=dict, init=False)
+
+    def analyze(self, view: ClusterView) -> Analysis:
+        return self.analyzer.analyze(view, all_nodes=False)
+
+    @cached_property
+    def view(self) -> ClusterView:
+        return self.state.view(with_usage=True)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return self.analyze(self.view)
+
+    @cached_property
+    def findings(self) -> list[LocatedFinding]:
+        return located_findings(self.analysis, self.view, self.origins)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self.view, self.analysis.models)
+
+    def pool_of(self, finding: LocatedFinding) -> str | None:
+        """Its own, or the one that comes nearest to taking its workload."""
+        outcomes = (need.outcome for need in self.engine.needs if need.owner == finding.subject)
+        return next(
+            iter([*finding.pools, *(outcome.pool for outcome in outcomes if outcome and outcome.pool)]), None
+        )
+
+    def scopes_of(self, finding: LocatedFinding) -> Iterator[FixScope]:
+        """In that pool, and then for a workload in the others, the nearest first."""
+        others = (
+            entry.pool.name
+            for need in self.engine.needs
+            if need.owner == finding.subject
+            for entry in need.prospects.refusals
+        )
+        seen = set()
+        for name in chain([self.pool_of(finding) or ""], others):
+            view = self.view.pools.get(name)
+            if (
+                name not in seen
+                and isinstance(view, PoolView)
+                and (name in finding.pools or not view.inputs.unready)
+            ):
+                seen.add(name)
+                model = self.analysis.models[name]
+                yield FixScope(
+                    finding, view, model, self.engine, self.manifests, self.is_cut_down, self.wide_models
+                )
+
+    def edited(self, edits: Sequence[Edit]) -> "Edited | None":
+        """None where an object is not at hand, or would not be valid."""
+        if any(edit.target not in self.manifests and edit.operations[0].path for edit in edits):
+            return None
+        manifests = {e.target: patched(self.manifests.get(e.target), e.operations) for e in edits}
+        before = self.state
+        for target in manifests.keys() & self.manifests.keys():
+            kind, key = object_key(target)
+            if key not in before.records(kind):  # so that the change has an earlier self
+                before = before.copy()
+                faults_of(before.put, kind, key, self.manifests[target])
+        outcome = apply_change(before, Change(applied={object_key(t): m for t, m in manifests.items()}))
+        after = replace(self, state=outcome.state, manifests={**self.manifests, **manifests})
+        return None if outcome.refused else Edited(before, outcome, after)
+
+
+@dataclass(frozen=True, slots=True)
+class Edited:
+    before: ClusterState
+    outcome: Outcome
+    case: Case

@@ -1,0 +1,110 @@
+"""Whether a candidate clears its finding, and what else it does."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from poolfit.analysis.fixes.base import Candidate
+from poolfit.api.output.check import LocatedFinding
+from poolfit.api.output.diff import Diff, Objects
+from poolfit.api.output.fix import Effects
+from poolfit.api.v1alpha1.status import Severity
+from poolfit.api.verdict import Cause, Verdict
+from poolfit.instances.prices import as_dollars
+from poolfit.whatif.diff import beyond, compare
+from poolfit.whatif.fix.case import Case, Edited
+from poolfit.whatif.plan.demand import PlanError
+from poolfit.whatif.plan.result import make_plan
+from poolfit.whatif.plan.scenario import Scenario
+
+_NO_OBJECTS = Objects(added=(), replaced=(), removed=())
+
+
+@dataclass(frozen=True)
+class Trial:
+    base: Case
+    finding: LocatedFinding
+    candidate: Candidate
+    edited: Edited
+
+    @property
+    def _is_of_workload(self) -> bool:
+        return bool(self.finding.cause) and not self.finding.subject.startswith("NodePool/")
+
+    @cached_property
+    def remaining(self) -> LocatedFinding | None:
+        """The finding as it then is. A workload's may have another code, and one that turns Info is gone."""
+        was = self.finding
+        for found in self.edited.case.findings:
+            is_same = (found.code, found.key) == (was.code, was.key) and found.pools[:1] == was.pools[:1]
+            is_kept = found.severity is not Severity.INFO or was.severity is Severity.INFO
+            if (
+                found.subject == was.subject
+                and is_kept
+                and (is_same or (self._is_of_workload and found.cause))
+            ):
+                return found
+        return None
+
+    @property
+    def left_to_fix(self) -> LocatedFinding | None:
+        """For a second change: the finding, or an Error that it had hidden."""
+        new = beyond(self.edited.case.findings, self.base.findings)
+        return self.remaining or next((found for found in new if found.severity is Severity.ERROR), None)
+
+    @cached_property
+    def objection(self) -> str | None:
+        """Why it is not offered."""
+        if self.remaining:
+            return self.remaining.message
+        for need in self.edited.case.engine.needs if self._is_of_workload else ():
+            # A verdict that has only turned Unknown is no proof.
+            is_unmet = (
+                need.outcome and need.outcome.verdict is not Verdict.FITS_NOW and not need.prospects.fits_now
+            )
+            if need.owner == self.finding.subject and need.outcome and is_unmet:
+                return need.outcome.why
+        try:
+            error = next((found for found in self._new if found.severity is Severity.ERROR), None)
+        except PlanError as refusal:
+            return f"It cannot be tried: {refusal}."
+        return f"It would bring the Error {error.code}: {error.message}" if error else None
+
+    @cached_property
+    def is_clean(self) -> bool:
+        """It brings no Warning either, and a raised limit has room for all the pods that wait."""
+        if self.effects.new_warnings:
+            return False
+        if not (self._is_of_workload and self.finding.cause == Cause.LIMITS):
+            return True
+        case = self.edited.case
+        plan = make_plan(case.state, case.view, case.analysis.models, Scenario())
+        return all((e.subject, e.cause) != (self.finding.subject, Cause.LIMITS) for e in plan.unplaced)
+
+    @cached_property
+    def effects(self) -> Effects:
+        diff, models = self._diff, self.edited.case.analysis.models
+        gained = [(pool.name, name) for pool in diff.pools for name in pool.types_gained]
+        real = (models[pool].prices.cheapest[name] for pool, name in gained if models[pool].prices.are_real)
+        prices = sorted(filter(None, real))
+        cleared = beyond(self.base.findings, self.edited.case.findings)
+        others = (f for f in cleared if f.severity is not Severity.INFO and f.message != self.finding.message)
+        return Effects(
+            types_gained=tuple(dict.fromkeys(name for _, name in gained)),
+            types_lost=tuple(dict.fromkeys(name for pool in diff.pools for name in pool.types_lost)),
+            hourly_prices=tuple(map(as_dollars, prices[:1] + prices[-1:])),
+            cost=diff.cost,
+            drifted_nodes=diff.drifted_nodes,
+            also_clears=tuple(dict.fromkeys(finding.code for finding in others)),
+            new_warnings=tuple(finding for finding in self._new if finding.severity is Severity.WARNING),
+        )
+
+    @cached_property
+    def _new(self) -> list[LocatedFinding]:
+        """By `check` and by `diff`."""
+        found = [*beyond(self.edited.case.findings, self.base.findings), *self._diff.new_findings]
+        return list({(f.code, f.subject, f.key, f.severity): f for f in found}.values())
+
+    @cached_property
+    def _diff(self) -> Diff:
+        base, edited = self.base, self.edited
+        return compare(edited.before, edited.outcome, _NO_OBJECTS, base.origins, analyze=base.analyze)
