@@ -965,6 +965,10 @@ spec:
                   description: Something that is wrong with the pool, or worth knowing
                     about its figures.
                   properties:
+                    acknowledged:
+                      description: The reason with which the pool acknowledges it,
+                        which has made it an Info.
+                      type: string
                     cause:
                       description: For a finding on a workload, why it gets no node,
                         such as Limits.

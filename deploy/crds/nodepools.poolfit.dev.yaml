@@ -943,6 +943,9 @@ spec:
                     remedy:
                       type: string
                       description: The least invasive change that was tried and clears it. `poolfit fix` gives it as a patch.
+                    acknowledged:
+                      type: string
+                      description: The reason with which the pool acknowledges it, which has made it an Info.
                   type: object
                 type: array
               omitted:

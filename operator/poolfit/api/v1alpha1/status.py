@@ -45,6 +45,8 @@ class Finding(Output):
     """The cause, the numbers and a remedy."""
     remedy: str | None = None
     """The least invasive change that was tried and clears it. `poolfit fix` gives it as a patch."""
+    acknowledged: str | None = None
+    """The reason with which the pool acknowledges it, which has made it an Info."""
 
 
 class Condition(Output):
