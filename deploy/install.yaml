@@ -726,6 +726,12 @@ spec:
             description: What fits on the pool's nodes. A pool whose spec is invalid
               has only its summary and conditions.
             properties:
+              brief:
+                description: The conditions and the worst findings, which `kubectl
+                  describe` prints first. A report has none.
+                items:
+                  type: string
+                type: array
               capacity:
                 description: 'One row per matching type: those that run first, then
                   the smallest.'
@@ -1345,7 +1351,11 @@ rules:
     verbs: [patch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create]
+    verbs: [create, patch]
+  # To find the Deployment on which a blocked pod's Event belongs.
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get]
 ---
 # Source: poolfit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -47,9 +47,12 @@ def with_option(manifests, option):
 
 
 def alarms_of(manifests):
+    """And the Infos on a launch loop, which `fix POOL` takes up too."""
     findings = output_of("check", manifests)["findings"]
     return {
-        (f["severity"], f["code"], f["subject"], f.get("key")) for f in findings if f["severity"] != "Info"
+        (f["severity"], f["code"], f["subject"], f.get("key"))
+        for f in findings
+        if f["severity"] != "Info" or f["code"] == "LaunchLoopRisk"
     }
 
 

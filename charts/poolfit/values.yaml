@@ -34,6 +34,9 @@ karpenter:
   settings: {}
   # Its /metrics, for current prices and availability, such as http://karpenter.kube-system:8080/metrics.
   metricsUrl: ""
+status:
+  # The most instance types that a pool's status lists, up to 64. Each is some 30 lines of `kubectl describe`.
+  capacityRows: 64
 logFormat: json
 logLevel: info
 port: 8080
@@ -94,8 +97,10 @@ prometheusRule:
   labels: {}
   # How long a fault must last.
   for: 10m
-  # Where your copy of docs/findings.md is served. Each alert links to its entry there.
-  runbookUrl: docs/findings.md
+  # The http(s) address of your copy of docs/findings.md. Each alert then links to its entry there.
+  runbookUrl: ""
+  # The share of a limit at which PoolfitLimitNear fires.
+  limitNearPercent: 90
   # Added to every alert.
   alertLabels: {}
   # Names of alerts to leave out.

@@ -23,6 +23,7 @@ def assert_converges(api, seconds=45, flags=()):
     def differences():
         statuses = {entry["metadata"]["name"]: entry["status"] for entry in api.list("NodePool")}
         for status in statuses.values():
+            status.pop("brief", None)
             for condition in status.get("conditions", ()):
                 del condition["lastTransitionTime"], condition["observedGeneration"]
         return {

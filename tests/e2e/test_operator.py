@@ -218,3 +218,17 @@ def test_status_and_report_agree_whether_it_reads_the_cluster_or_a_dump(api, ope
     assert general == {**status, "name": "general"}
     assert broad["instanceTypes"] == api.status("broad")["instanceTypes"]
     assert len(json.dumps(api.status("broad"))) < 64 * 1024
+
+
+def test_describe_opens_with_the_findings_and_one_can_be_acknowledged(api, start_operator):
+    operator = start_operator("--status-capacity-rows", "3")
+    api.create(pool(limits={"cpu": "0", "memory": "1Gi"}))
+    assert (len(api.status()["capacity"]), api.status()["summary"]) == (3, "LimitReached")
+    lines = api.plane.kubectl("describe", "pf", "general").partition("\nStatus:\n")[2].splitlines()
+    assert [line.split()[0] for line in lines[:3]] == ["Brief:", "Ready=True,", "Warning"]
+    assert len(lines) < 350
+    assert operator.metric("poolfit_nodepool_limit", resource="memory", unit="bytes") == 2**30
+
+    api.plane.kubectl("annotate", "pf", "general", "acknowledged.poolfit.dev/LimitReached=switched off")
+    eventually(lambda: api.status()["summary"], "OK")
+    assert operator.metric("poolfit_nodepool_findings", code="LimitReached", severity="Info") == 1

@@ -8,28 +8,24 @@ import httpx
 import pytest
 import yaml
 
-from devtools import ROOT
 from devtools.binaries import prometheus
-from devtools.chart import render
 from devtools.processes import LOOPBACK, Process, free_port
+from poolfit.scheduling.labels import NODEPOOL
+from tests.alerts import rendered
 from tests.builders import (
     TYPE,
     claiming,
     daemon_of,
     daemon_pod,
     daemon_set,
+    deployment,
     pod,
     pool,
     ready_node,
     req,
     three_families,
 )
-from tests.e2e.api import eventually
-
-
-def rendered(template):
-    settings = "prometheusRule.enabled=true,prometheusRule.for=1s,grafanaDashboard.enabled=true"
-    return yaml.safe_load(render("--set", settings, "--show-only", f"templates/{template}.yaml"))
+from tests.e2e.api import checked, eventually
 
 
 @pytest.fixture(scope="module")
@@ -69,15 +65,19 @@ def watching(start, rules, tmp_path):
         assert answer["status"] == "success", answer
         return [series["metric"] for series in answer["data"]["result"]]
 
+    def alerts():
+        answer = httpx.get(f"http://{address}/api/v1/alerts", trust_env=False).json()
+        return [alert for alert in answer["data"]["alerts"] if alert["state"] == "firing"]
+
     try:
         server.wait_until("Prometheus", lambda: "ready to receive" in server.log)
-        yield operator, query
+        yield operator, query, alerts
     finally:
         server.kill()
 
 
 def test_alerts_fire_for_their_faults_and_the_dashboard_has_data(api, watching, rules):
-    operator, query = watching
+    operator, query, _ = watching
 
     def firing():
         return {
@@ -91,9 +91,16 @@ def test_alerts_fire_for_their_faults_and_the_dashboard_has_data(api, watching, 
 
     api.replace_spec(daemon_of("4Gi"))
     eventually(firing, {("MinValuesUnsatisfied", "general")})
+    api.create(pod("huge", on="", requests={"cpu": "500"}))
+    eventually(firing, {("MinValuesUnsatisfied", "general"), ("WorkloadFitsNowhere", None)})
     dashboard = json.loads(rendered("dashboard")["data"]["poolfit.json"])
     for target in (target for panel in dashboard["panels"] for target in panel["targets"]):
-        expression = target["expr"].replace("$nodepool", ".+").replace("$__rate_interval", "1m")
+        expression = (
+            target["expr"]
+            .replace("$nodepool", ".+")
+            .replace("$cluster", ".*")
+            .replace("$__rate_interval", "1m")
+        )
         assert query(expression), expression
         assert set(re.findall(r"poolfit_\w+", expression)) <= set(
             re.findall(r"# TYPE (\w+)", operator.get("/metrics").text)
@@ -107,7 +114,13 @@ def test_alerts_fire_for_their_faults_and_the_dashboard_has_data(api, watching, 
         pool(req(TYPE, "In", "m5.large"), name="loop", node={"capacity": {"hugepages-2Mi": "1Gi"}}, **only),
         pool(name="invalid", catalog={"region": "nowhere"}),
         pod("large", on="", requests={"memory": "8Gi"}),
-        pod("huge", on="", requests={"cpu": "500"}),
+        pod(
+            "looping",
+            on="",
+            requests={"memory": "6500Mi"},
+            nodeSelector={NODEPOOL: "loop"},
+            tolerations=[{"operator": "Exists"}],
+        ),
         pod("unclaimed", on="", **claiming()),
         pod("filler", requests={"cpu": "1900m"}),
         daemon_set("late", requests={"cpu": "100m"}),
@@ -121,7 +134,7 @@ def test_alerts_fire_for_their_faults_and_the_dashboard_has_data(api, watching, 
         ("PoolInvalid", "invalid"),
         ("WorkloadBreaksMinValues", "general"),
         ("WorkloadFitsNowhere", None),
-        ("WorkloadBlocked", "general"),
+        ("WorkloadBlocked", None),
         ("DaemonSetWithoutRoom", "general"),
     }
     eventually(firing, expected)
@@ -144,9 +157,49 @@ def test_the_alert_on_a_watch_that_has_fallen_behind_names_its_kind(api, watchin
     eventually(behind, ["Pod"], 70)
 
 
-def test_each_alert_links_to_its_entry(rules):
-    page = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
-    anchors = {title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.+)$", page, re.MULTILINE)}
-    for rule in rules["groups"][0]["rules"]:
-        assert rule["annotations"]["runbook_url"].removeprefix("docs/findings.md#") in anchors
-        assert f"`{rule['alert']}`" in page
+def test_the_alert_on_writes_that_keep_failing(api, watching, proxy):
+    proxy.faults["write"] = 500
+    api.create(three_families())
+    eventually(lambda: [alert["labels"]["alertname"] for alert in watching[2]()], ["PoolfitCannotPublish"])
+
+
+def test_a_pod_too_large_for_its_pool_gives_one_event_one_series_and_one_alert(
+    api, controllers, watching, start
+):
+    operator, query, alerts = watching
+    api.http.post("/api/v1/namespaces", json={"metadata": {"name": "shop"}})
+    api.http.post("/api/v1/namespaces/shop/serviceaccounts", json={"metadata": {"name": "default"}})
+    manifest = deployment("checkout", replicas=5, requests={"memory": "64Gi"})
+    manifest["metadata"]["namespace"] = "shop"
+
+    def events():
+        return checked(api.http.get("/api/v1/events", params={"fieldSelector": "reason=WorkloadBlocked"}))[
+            "items"
+        ]
+
+    try:
+        api.create(three_families(), manifest)
+        eventually(
+            lambda: [alert["labels"]["alertname"] for alert in alerts()], ["PoolfitWorkloadFitsNowhere"]
+        )
+        (event,), (alert,), (series,) = events(), alerts(), query("poolfit_workloads_blocked == 1")
+        assert event["message"].startswith(
+            "Deployment/checkout gets no node (Size); the nearest pool is general."
+        )
+        assert event["message"][:60] in api.plane.kubectl("describe", "-n", "shop", "deploy/checkout")
+        for labels in (alert["labels"], series):
+            assert (labels["namespace"], labels["cause"]) == ("shop", "Size")
+        assert "Lower their requests, or allow larger" in alert["annotations"]["description"]
+
+        api.plane.kubectl("scale", "-n", "shop", "deploy/checkout", "--replicas=9")
+        eventually(lambda: operator.metric("poolfit_objects_tracked", kind="Pod"), 9)
+        api.replace_spec(three_families(weight=1))
+        assert (api.status()["observedGeneration"], events()) == (2, [event])
+        operator.kill()
+        successor = start()
+        eventually(lambda: [e["lastTimestamp"] > event["lastTimestamp"] for e in events()], [True])
+
+        api.replace_spec(pool(req(TYPE, "In", "r5.4xlarge")))
+        eventually(lambda: successor.metric("poolfit_workloads_blocked", namespace="shop"), None)
+    finally:
+        api.plane.kubectl("delete", "-n", "shop", "deploy,rs,pods,events", "--all")

@@ -58,6 +58,11 @@ spec:
             - {{ printf "--karpenter-metrics=%s" . | quote }}
             {{- end }}
             {{- end }}
+            {{- with .Values.status }}
+            {{- if and (hasKey . "capacityRows") (ne (int .capacityRows) 64) }}
+            - --status-capacity-rows={{ .capacityRows }}
+            {{- end }}
+            {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

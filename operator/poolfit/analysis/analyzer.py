@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from poolfit.analysis.blocked_workloads import BlockedWorkload, blocked_workloads
 from poolfit.analysis.checks.assumptions import softened
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
@@ -29,6 +30,7 @@ class Analysis:
     findings: tuple[Finding, ...]
     models: Mapping[str, PoolModel]
     failures: Mapping[str, Exception]
+    blocked: tuple[BlockedWorkload, ...]
 
 
 class Analyzer:
@@ -70,7 +72,8 @@ class Analyzer:
             except tolerate as error:
                 failures[name] = error
         findings = () if failures else most_severe_first(run_checks(scope))
-        return Analysis(dict(sorted(reports.items())), findings, models, failures)
+        blocked = () if failures else blocked_workloads(engine)
+        return Analysis(dict(sorted(reports.items())), findings, models, failures, blocked)
 
 
 class _PoolReporter:

@@ -1,5 +1,6 @@
 """A pool's model and findings → its report."""
 
+from poolfit.analysis.acknowledged import acknowledged
 from poolfit.analysis.checks.base import PoolScope
 from poolfit.analysis.conditions import conditions_of, invalid_conditions, summarize
 from poolfit.analysis.pool.capacity import ESSENTIALS
@@ -26,10 +27,12 @@ def report_of(
 ) -> PoolReport:
     view, model, pool = scope.view, scope.model, scope.model.pool
     counts = InstanceTypeCounts(matching=len(model.rows), usable=model.index.usable.bit_count())
+    # The conditions state facts, which an acknowledgement does not change.
+    shown = acknowledged(findings, view.acknowledged, model.subject)
     return PoolReport(
         name=view.pool.name,
         observed_generation=view.pool.generation,
-        summary=summarize(counts, model, findings),
+        summary=summarize(counts, model, shown),
         conditions=conditions_of(model, counts, findings),
         resolved=Resolved(
             profile=pool.node_settings.profile.name,
@@ -47,7 +50,7 @@ def report_of(
         usage=usage,
         cost=cost,
         node_templates=templates or None,
-        findings=findings,
+        findings=shown,
     )
 
 

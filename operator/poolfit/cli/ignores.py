@@ -1,11 +1,11 @@
 """Findings that the user passes over, by --ignore or in the config."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Annotated, NamedTuple
 
 import typer
 
+from poolfit.analysis.acknowledged import names_subject
 from poolfit.analysis.checks.registry import CODES
 from poolfit.api.config import FILE_NAME, Settings
 from poolfit.api.v1alpha1.status import Finding
@@ -36,9 +36,7 @@ class Rule(NamedTuple):
     reason: str | None = None
 
     def matches(self, finding: Finding) -> bool:
-        """A subject may also be given without its kind."""
-        names = (finding.subject, finding.subject.partition("/")[2])
-        return self.code == finding.code and any(fnmatchcase(name, self.subject or "*") for name in names)
+        return self.code == finding.code and names_subject(self.subject or "*", finding)
 
 
 def rules_of(flags: Sequence[str] | None, settings: Settings) -> list[Rule]:

@@ -245,7 +245,7 @@ class ClusterState:
             inputs = inputs_of(pool, self)
         except InvalidObject as invalid:
             return InvalidView(pool, invalid.errors)
-        nodes = self.nodes.states(name)
+        nodes, followed = self.nodes.states(name), self.records(KARPENTER_POOL).get(pool.follows or "")
         return PoolView(
             pool=pool,
             inputs=inputs,
@@ -258,6 +258,7 @@ class ClusterState:
             regions=RegionHints(self._stated_region, self.nodes.regions.copy(), self._named_places.copy()),
             zones=frozenset(self.nodes.zones),
             kubernetes_version=self.rules.version,
+            acknowledged=pool.acknowledged + (followed.acknowledged if followed else ()),
         )
 
     def pool_errors(self, name: str) -> tuple[FieldError, ...]:

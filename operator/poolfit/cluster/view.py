@@ -8,6 +8,7 @@ from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
 from poolfit.cluster.node_templates import as_nodes
 from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.cluster.records.acknowledgements import Acknowledgement
 from poolfit.cluster.records.budgets import Budget
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pools import Pool
@@ -47,6 +48,8 @@ class PoolView:
     zones: frozenset[str]
     """Of all the cluster's Nodes."""
     kubernetes_version: str
+    acknowledged: tuple[Acknowledgement, ...]
+    """On the pool itself, and then on the one that it follows."""
 
     @property
     def is_learnt_group(self) -> bool:

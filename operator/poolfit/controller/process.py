@@ -17,6 +17,7 @@ from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi, Leadership
 from poolfit.controller.permissions import check_permissions, keep_checking_permissions
 from poolfit.controller.prices import PriceFollower
+from poolfit.controller.publish.workload_events import WorkloadEvents
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.controller.reconcile import Reconciler
 from poolfit.controller.server import CannotListen, serving
@@ -58,9 +59,12 @@ class _Operator:
         self._leadership = leadership = Leadership(api, settings.lease, self._wake.set)
         instruments.leader.set_function(lambda: leadership.is_leading)
         writes = LeaderApi(api, leadership)
-        writer = StatusWriter(writes, pools, instruments, settings.usage_interval_seconds)
+        writer = StatusWriter(
+            writes, pools, instruments, settings.usage_interval_seconds, settings.status_capacity_rows
+        )
+        self._events = events = WorkloadEvents(writes, cluster.pods, instruments)
         discovery = PoolDiscovery(writes, pools, instruments) if settings.discovery else None
-        self._reconciler = Reconciler(cluster, writer, discovery, leadership, instruments, settings)
+        self._reconciler = Reconciler(cluster, writer, events, discovery, leadership, instruments, settings)
 
     async def run(self) -> int:
         self._handle_signals()
@@ -105,6 +109,7 @@ class _Operator:
             tasks.create_task(
                 self._reconciler.run(self._wake, self._informers.problem, self._informers.staleness)
             )
+            tasks.create_task(self._events.run())
             tasks.create_task(self._leadership.keep_contending(on_lease_error))
             tasks.create_task(keep_checking_permissions(*access))
             if prices:

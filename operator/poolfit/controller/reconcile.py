@@ -9,18 +9,21 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from poolfit.analysis.analyzer import Analyzer
+from poolfit.analysis.blocked_workloads import BlockedWorkload
 from poolfit.api.v1alpha1.status import Finding
 from poolfit.cluster.state import ClusterState
 from poolfit.controller.discovery import PoolDiscovery
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import Leadership
 from poolfit.controller.publish.metrics import (
+    BlockedCollector,
     ClusterCollector,
     LeaderOnly,
     NamespaceCollector,
     PoolCollector,
 )
 from poolfit.controller.publish.publisher import Publisher
+from poolfit.controller.publish.workload_events import WorkloadEvents
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.controller.remedies import Remedies
 from poolfit.controller.settings import Settings
@@ -41,6 +44,7 @@ class Reconciler:
         self,
         cluster: ClusterState,
         writer: StatusWriter,
+        events: WorkloadEvents,
         discovery: PoolDiscovery | None,
         leadership: Leadership,
         instruments: Instruments,
@@ -50,6 +54,7 @@ class Reconciler:
         self._publisher = Publisher(
             writer, leadership, instruments, all_instance_types=settings.all_instance_type_metrics
         )
+        self._events = events
         self._discovery = discovery
         self._leadership = leadership
         self._term = 0
@@ -58,6 +63,7 @@ class Reconciler:
         self._analyzer = Analyzer()
         self._remedies = Remedies(instruments)
         self._findings: tuple[Finding, ...] = ()
+        self._blocked: tuple[BlockedWorkload, ...] = ()
         self._discovery_backoff = Backoff()
         self._discovery_due = math.inf
         self._leaving: set[str] = set()
@@ -95,6 +101,7 @@ class Reconciler:
         collectors = (
             PoolCollector(self._publisher.exported),
             ClusterCollector(lambda: self._findings),
+            BlockedCollector(lambda: self._blocked),
             NamespaceCollector(self._cluster.namespace_requests),
         )
         self._instruments.registry.register(LeaderOnly(lambda: self._leadership.is_leading, *collectors))
@@ -125,7 +132,9 @@ class Reconciler:
                 self._analyzer.analyze, cluster, tolerate=Exception, all_nodes=all_nodes
             )
             self._log_changes(analysis.findings)
-            self._findings = analysis.findings
+            self._findings, self._blocked = analysis.findings, analysis.blocked
+            # An Event cannot say that it is stale.
+            self._events.follow(analysis.blocked if self._leadership.is_leading and not staleness else ())
             await self._publisher.publish(views, self._remedies.attach(views, analysis), staleness)
             self._remedies.start()
 

@@ -20,6 +20,7 @@ class Settings:
     resync_interval_seconds: float
     max_watch_lag_seconds: float
     all_instance_type_metrics: bool
+    status_capacity_rows: int
     discovery: bool
     consolidation_interval_seconds: float
     request_timeout_seconds: float

@@ -4,9 +4,9 @@ import pytest
 
 from tests.builders import (
     TYPE,
-    alarms,
     daemon_pod,
     daemon_set,
+    findings,
     pool,
     ready_node,
     report,
@@ -58,12 +58,12 @@ def test_an_old_pod_shows_where_it_lands_only_if_its_template_chose_the_same_nod
     assert overhead(agent, earlier, OLD_POD) == {"m5.large": expected, "r5.large": "0"}
 
 
-@pytest.mark.parametrize(("strategy", "expected"), [("RollingUpdate", []), ("OnDelete", ["LaunchLoopRisk"])])
+@pytest.mark.parametrize(("strategy", "expected"), [("RollingUpdate", 0), ("OnDelete", 1)])
 def test_karpenters_old_figure_is_a_risk_only_if_no_rollout_will_correct_it(strategy, expected):
     agent = daemon_set(requests=GROWN)
     agent["spec"]["updateStrategy"] = {"type": strategy}
     status = report(POOL, ready_node(), agent, daemon_pod(generation="0", requests=SMALL))
-    assert alarms(status) == expected
+    assert len(findings(status, "LaunchLoopRisk")) == expected
     assert rows(status)["r5.large"]["karpenterDaemonSetOverhead"]["memory"] == "100Mi"
 
 

@@ -50,7 +50,11 @@ class Running:
         instruments = Instruments()
         self.registry = instruments.registry
         self.put(three_families(name="a"), three_families(name="b"), node(pool="a"))
-        reconciler = Reconciler(self.cluster, self.writer, None, self.leadership, instruments, SETTINGS)
+        self.followed = []
+        events = SimpleNamespace(follow=self.followed.append)
+        reconciler = Reconciler(
+            self.cluster, self.writer, events, None, self.leadership, instruments, SETTINGS
+        )
         self._task = asyncio.create_task(reconciler.run(self._wake, self._ask, lambda: self.staleness))
 
     def put(self, *manifests):

@@ -472,6 +472,11 @@ spec:
               summary:
                 description: The verdict in a few words.
                 type: string
+              brief:
+                items:
+                  type: string
+                type: array
+                description: The conditions and the worst findings, which `kubectl describe` prints first. A report has none.
               conditions:
                 description: Ready says that the report is complete; a finding never turns it False.
                 items:

@@ -47,30 +47,40 @@ def allocatable_drift(model: PoolModel) -> Iterator[Finding]:
         for name, amount in (fit.row.drift or {}).items()
         if amount and name in CORE_RESOURCES
     ]
-    short = [d for d in drifts if d.is_shortfall and (is_claimed or not d.fit.offered.instance_type.measured)]
-    shown = sorted(short or drifts, key=lambda drift: (-drift.weight, drift.name))
+    drifts = [d for d in drifts if is_claimed or not d.fit.offered.instance_type.measured]
+    short = [d for d in drifts if d.is_shortfall]
+    shown = short or [d for d in drifts if _is_understated(d, pool)]
+    shown.sort(key=lambda drift: (-drift.weight, drift.name))
     if not shown:
         return
     message = " ".join(_described(drift, pool) for drift in shown[: 3 if short else 1])
     if (others := len({drift.fit.row.instance_type for drift in shown})) > 1:
         message += f" In all, {counted(others, 'type')} differ."
-    if short:
-        message += (
-            " Types with no Node may be overstated too. Correct spec.node: for a capacity error its "
-            "vmMemoryOverhead, capacity, reservedENIs or maxPods, and for a reservation error its profile "
-            "or kubelet."
-        )
-    else:
-        message += " The rows of types that run give their Nodes' figures, so nothing need be done."
+    message += (
+        f" Types with no Node may be {'overstated' if short else 'understated'} too. Correct spec.node: for "
+        "a capacity error its vmMemoryOverhead, capacity, reservedENIs or maxPods, and for a reservation "
+        "error its profile or kubelet."
+    )
     severity = Severity.WARNING if short else Severity.INFO
     yield Finding(code=ALLOCATABLE_DRIFT, severity=severity, subject=model.subject, message=message)
+
+
+def _is_understated(drift: _Drift, pool: ResolvedPool) -> bool:
+    """The model's share of memory is cautious on purpose, so a Node that has more is no news."""
+    surplus = min(drift.amount, _reservation_error(drift, pool)) if drift.name == MEMORY else drift.amount
+    return surplus > tolerance(drift.name, drift.fit.match.modelled.capacity)
+
+
+def _reservation_error(drift: _Drift, pool: ResolvedPool) -> int:
+    row = drift.fit.row
+    given_capacity = model_node(drift.fit.offered.instance_type, pool.node_settings, row.capacity).allocatable
+    return row.allocatable[drift.name] - given_capacity.amount(drift.name)
 
 
 def _described(drift: _Drift, pool: ResolvedPool) -> str:
     fit, name = drift.fit, drift.name
     modelled, real = fit.match.modelled.allocatable[name], fit.row.allocatable[name]
-    given_capacity = model_node(fit.offered.instance_type, pool.node_settings, fit.row.capacity).allocatable
-    of_reservations = real - given_capacity.amount(name)
+    of_reservations = _reservation_error(drift, pool)
     return (
         f"{fit.row.instance_type} Nodes have {readable(name, real)} of allocatable {name} where the model "
         "gives "

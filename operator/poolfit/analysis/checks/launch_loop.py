@@ -1,43 +1,46 @@
 """The finding on pods that Karpenter would launch node after node for."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from poolfit.analysis.checks.base import PREDICTION_ACCURATE, PoolScope, check
 from poolfit.analysis.checks.workloads import blocked
 from poolfit.analysis.fit.gap_causes import causes_of
+from poolfit.analysis.fit.karpenter_gap import KarpenterGap
 from poolfit.analysis.fixes.orders import FOR_LAUNCH_LOOPS
 from poolfit.analysis.verdict.engine import Urgency
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause
-from poolfit.quantities import STORAGE
+from poolfit.quantities import STORAGE, ResourceList
 
 LAUNCH_LOOP_RISK = "LaunchLoopRisk"
+
+
+class _Caught(NamedTuple):
+    """A workload whose request lies between the real room and the believed."""
+
+    owner: str
+    urgency: Urgency
+    size: ResourceList
+    gap: KarpenterGap
 
 
 @check(PoolScope, LAUNCH_LOOP_RISK, condition=PREDICTION_ACCURATE, order=150, fixes=FOR_LAUNCH_LOOPS)
 def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
     wide = scope.model.gaps.wide
-    caught = [
-        need
-        for need, outcome in blocked(scope.cluster.engine.needs)
-        if (outcome.cause, outcome.pool) == (Cause.LAUNCH_LOOP, scope.view.pool.name) and need.urgency
-    ]
+    caught = [*_needing_nodes(scope), *_running(scope)]
     if caught:
-        need = min(caught, key=lambda n: (-n.urgency, n.owner, repr(n.prospects.pod.footprint)))
-        size, chosen = need.prospects.pod.footprint, need.prospects.chosen
-        assert chosen is not None
-        assert chosen.launch.gap is not None
-        gap, is_pending = chosen.launch.gap, need.urgency is Urgency.PENDING
-        names = list(gap.short_by(size))
+        owner, urgency, size, gap = min(caught, key=lambda c: (-c.urgency, c.owner, repr(c.size)))
+        is_pending, names = urgency is Urgency.PENDING, list(gap.short_by(size))
         believed = gap.believed if gap.believed.holds(size) else gap.first_believed
         asked = " and ".join(f"{readable(name, size.amount(name))} of {name}" for name in names)
-        lead = f"{need.owner}{' is Pending and' * is_pending} requests {asked}. "
-        if also := sorted({other.owner for other in caught} - {need.owner}):
+        lead = f"{owner}{' is Pending and' * is_pending} requests {asked}. "
+        if also := sorted({other.owner for other in caught} - {owner}):
             lead += f"The same befalls {listed(also, most=3)}. "
         severity = Severity.ERROR if is_pending else Severity.WARNING
     elif wide:
-        gap, lead, severity = wide[0], "", Severity.WARNING
+        gap, lead, severity = wide[0], "", Severity.INFO
         names, believed = list(gap.wrong_in), gap.believed
         # A provider that overlooks the filesystem does so in every pool, and no setting mends that.
         if scope.model.pool.node_settings.profile.filesystem and all(w.wrong_in == (STORAGE,) for w in wide):
@@ -62,3 +65,22 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
         cause=Cause.LAUNCH_LOOP if caught else None,
         message=message,
     )
+
+
+def _needing_nodes(scope: PoolScope) -> Iterator[_Caught]:
+    for need, outcome in blocked(scope.cluster.engine.needs):
+        if (outcome.cause, outcome.pool) == (Cause.LAUNCH_LOOP, scope.view.pool.name) and need.urgency:
+            chosen = need.prospects.chosen
+            assert chosen is not None
+            assert chosen.launch.gap is not None
+            yield _Caught(need.owner, need.urgency, need.prospects.pod.footprint, chosen.launch.gap)
+
+
+def _running(scope: PoolScope) -> Iterator[_Caught]:
+    """The pods in the pool must be able to start again."""
+    for shape in scope.view.totals.load.shapes if scope.model.gaps.wide else ():
+        if shape.workload and not shape.is_outdated:
+            pod = shape.workload.requirements
+            launch = scope.model.launcher.alone(pod)
+            if launch and launch.gap and launch.failure and launch.failure.cause is Cause.LAUNCH_LOOP:
+                yield _Caught(shape.workload.owner, Urgency.WANTED, pod.footprint, launch.gap)

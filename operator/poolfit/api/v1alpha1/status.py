@@ -312,6 +312,8 @@ class PoolStatus(Output):
     """The generation of the spec that this status describes; -1 until the operator has seen the pool."""
     summary: str
     """The verdict in a few words."""
+    brief: tuple[str, ...] | None = None  # describe sorts the fields by name
+    """The conditions and the worst findings, which `kubectl describe` prints first. A report has none."""
     conditions: tuple[Condition, ...] = Field(
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
     )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from poolfit.analysis.checks.launch_loop import LAUNCH_LOOP_RISK
 from poolfit.analysis.checks.spot import SPOT_DIVERSITY_LOW
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.fix import FixList
@@ -19,12 +20,14 @@ from poolfit.cluster.kinds import TEMPLATES
 from poolfit.sources.editing.reading import ManifestReading
 from poolfit.whatif.fix.case import Case
 
+_INFOS_WITH_FIXES = (SPOT_DIVERSITY_LOW, LAUNCH_LOOP_RISK)
+
 
 @with_source
 def fix(
     pool: Annotated[
         str | None,
-        typer.Argument(metavar="[POOL]", help="Only this pool's findings, its spot flexibility included."),
+        typer.Argument(metavar="[POOL]", help="Only this pool's findings, with its Infos that have a fix."),
     ] = None,
     write: Annotated[
         bool, typer.Option("--write", help="Edit the files of -f, with the first option for each finding.")
@@ -51,7 +54,7 @@ def fix(
     def wanted(case: Case) -> list[LocatedFinding]:
         def is_wanted(finding: LocatedFinding) -> bool:
             is_alarm = finding.severity is not Severity.INFO
-            is_asked = is_alarm or (pool and finding.code == SPOT_DIVERSITY_LOW and not is_mending)
+            is_asked = is_alarm or (pool and finding.code in _INFOS_WITH_FIXES and not finding.acknowledged)
             is_its = not pool or pool in (*finding.pools, case.pool_of(finding))
             return bool(is_asked and is_its) and not any(rule.matches(finding) for rule in rules)
 

@@ -72,6 +72,16 @@ def run(
             help="Export series for every matching type, not only those that run or that the pool names.",
         ),
     ] = False,
+    status_capacity_rows: Annotated[
+        int,
+        typer.Option(
+            envvar="POOLFIT_STATUS_CAPACITY_ROWS",
+            metavar="N",
+            min=0,
+            max=64,
+            help="The most instance types that a status lists. Those that run come first.",
+        ),
+    ] = 64,
     discovery: Annotated[
         bool,
         typer.Option(
@@ -136,6 +146,7 @@ def run(
         resync_interval_seconds=resync_interval,
         max_watch_lag_seconds=max_watch_lag,
         all_instance_type_metrics=all_instance_type_metrics,
+        status_capacity_rows=status_capacity_rows,
         discovery=discovery,
         request_timeout_seconds=request_timeout,
         lease=LeaseSettings(lease_namespace, lease_name, lease_duration) if leader_elect else None,

@@ -46,6 +46,7 @@ def print_annotations(result: CheckResult, pools: int) -> None:
         title = f"{finding.code} {', '.join(finding.pools) or finding.subject}"
         title += f" in {listed(names)}" if names else ""
         message = finding.message + f" Fix: {finding.remedy}" * bool(finding.remedy)
+        message += f" Acknowledged: {finding.acknowledged}" * bool(finding.acknowledged)
         _annotate(_GITHUB_LEVELS[finding.severity], message, title, finding.file, finding.line)
     for line in skipped_lines(result.skipped):
         _annotate("notice", line, "Not read", None, None)

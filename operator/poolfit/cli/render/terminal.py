@@ -63,8 +63,11 @@ def print_finding(finding: Finding, pools: Sequence[str], place: str = "") -> No
         plain(finding.severity, _STYLES[finding.severity]),
         f" {where}{finding.code}: {finding.message}",
     )
+    indent = " " * (len(place) - len(place.lstrip()) + 2)
+    if finding.acknowledged:
+        print_line(indent, f"Acknowledged: {finding.acknowledged}")
     if finding.remedy:
-        print_line(" " * (len(place) - len(place.lstrip()) + 2), plain("Fix:", "green"), f" {finding.remedy}")
+        print_line(indent, plain("Fix:", "green"), f" {finding.remedy}")
 
 
 @contextmanager

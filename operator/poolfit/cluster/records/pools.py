@@ -8,6 +8,7 @@ from pydantic import Field
 
 from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodePoolSpec
 from poolfit.api.v1alpha1.status import NodeTemplate
+from poolfit.cluster.records.acknowledgements import Acknowledgement, read_acknowledgements
 from poolfit.cluster.records.pool_validation import spec_errors, template_errors
 from poolfit.providers.readiness import why_unready
 from poolfit.providers.registry import LABELS
@@ -57,6 +58,7 @@ class Pool:
     generated: bool
     node_templates: tuple[NodeTemplate, ...] = ()
     """From its status."""
+    acknowledged: tuple[Acknowledgement, ...] = ()
 
     @property
     def follows(self) -> str | None:
@@ -95,6 +97,7 @@ def read_pool(manifest: Manifest) -> Pool:
         # Whoever gives a generated pool a template has made it their own.
         generated=GENERATED_LABELS.items() <= meta.labels.items() and spec is not None and not spec.template,
         node_templates=_stored_templates(envelope.status),
+        acknowledged=read_acknowledgements(manifest),
     )
 
 
@@ -110,6 +113,7 @@ class KarpenterPool:
     spec: KarpenterSpec
     unready: str | None
     """Why Karpenter does not use it."""
+    acknowledged: tuple[Acknowledgement, ...] = ()
 
     def applied_over(self, stored: "KarpenterPool") -> "KarpenterPool":
         """Applying a manifest leaves the status, which another node class would soon change."""
@@ -123,4 +127,4 @@ def read_karpenter_pool(manifest: Manifest) -> KarpenterPool:
     is_stored = bool(parse(_Envelope, manifest).metadata.uid)
     if errors := tuple(template_errors(spec.template, any_label=is_stored)):
         raise InvalidObject(*errors)
-    return KarpenterPool(spec, why_unready(manifest))
+    return KarpenterPool(spec, why_unready(manifest), read_acknowledgements(manifest))

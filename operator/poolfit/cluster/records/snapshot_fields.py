@@ -5,6 +5,7 @@ from typing import Any
 from poolfit.api.v1alpha1.node_pool import NodePoolSpec
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, entries_with, keep, kept_fields
 from poolfit.cluster.records import karpenter
+from poolfit.cluster.records.acknowledgements import acknowledging
 from poolfit.cluster.records.daemon_sets import DaemonSet
 from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, TEMPLATE_HASHES, Pod
 from poolfit.cluster.records.pools import GENERATED_LABELS
@@ -67,11 +68,13 @@ _POOL_TEMPLATE = keep("spec", metadata=keep("labels", annotations=masked))
 
 NODE_POOL_FIELDS = keep(
     spec=keep(*(str(field.alias) for field in NodePoolSpec.model_fields.values()), template=_POOL_TEMPLATE),
-    metadata=keep(*IDENTITY, labels=keep(*GENERATED_LABELS)),
+    metadata=keep(*IDENTITY, labels=keep(*GENERATED_LABELS), annotations=acknowledging),
     status=lambda status: kept_fields(status, keep("nodeTemplates")) or None,
 )
 KARPENTER_POOL_FIELDS = keep(
-    spec=keep("limits", "weight", "replicas", "disruption", template=_POOL_TEMPLATE), status=CONDITION_FIELDS
+    metadata=keep(*IDENTITY, annotations=acknowledging),
+    spec=keep("limits", "weight", "replicas", "disruption", template=_POOL_TEMPLATE),
+    status=CONDITION_FIELDS,
 )
 NODE_FIELDS = keep(
     metadata=keep(

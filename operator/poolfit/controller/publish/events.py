@@ -1,5 +1,6 @@
 """Kubernetes Events for what appeared or cleared between two statuses."""
 
+import datetime
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +12,14 @@ from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.records.pools import Pool
 from poolfit.controller.publish.status import conditions_by_type, entries
 
-# Events about a cluster-scoped object live in this namespace.
-EVENTS_PATH = "/api/v1/namespaces/default/events"
+
+def events_path(namespace: str = "default") -> str:
+    """Events about a cluster-scoped object live in the default namespace."""
+    return f"/api/v1/namespaces/{namespace}/events"
+
+
+def timestamp() -> str:
+    return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,15 +62,17 @@ def _spec_fault(status: Mapping[str, Any]) -> str | None:
     return ready.get("message") if ready.get("reason") == INVALID_SPEC else None
 
 
-def event_manifest(pool: Pool, notice: Notice, now: str) -> dict[str, Any]:
+def pool_event(pool: Pool, notice: Notice, now: str) -> dict[str, Any]:
+    involved = {"apiVersion": API_VERSION, "kind": NODE_POOL.kind, "name": pool.name, "uid": pool.uid}
+    return event_manifest({"generateName": f"{pool.name[:50].rstrip('.-')}-"}, involved, notice, now)
+
+
+def event_manifest(
+    metadata: Mapping[str, str], involved: Mapping[str, Any], notice: Notice, now: str
+) -> dict[str, Any]:
     return {
-        "metadata": {"generateName": f"{pool.name[:50].rstrip('.-')}-"},
-        "involvedObject": {
-            "apiVersion": API_VERSION,
-            "kind": NODE_POOL.kind,
-            "name": pool.name,
-            "uid": pool.uid,
-        },
+        "metadata": metadata,
+        "involvedObject": involved,
         "type": notice.type,
         "reason": notice.reason,
         "message": notice.message,

@@ -8,11 +8,15 @@ from dataclasses import dataclass
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from poolfit.analysis.blocked_workloads import BlockedWorkload
 from poolfit.api.v1alpha1.status import CapacityRow, Finding, PoolReport
 from poolfit.quantities import CPU, MEMORY, MILLI, ResourceList, is_bytes
 from poolfit.scheduling.labels import ON_DEMAND, SPOT
 
 _AMOUNT = ("resource", "unit")
+
+MAX_BLOCKED_SERIES = 500
+OTHER_NAMESPACES = "_other"  # no namespace can have this name
 
 # Name after `poolfit_`: the labels beside `nodepool`, and the help text.
 FAMILIES = {
@@ -38,6 +42,7 @@ FAMILIES = {
     ),
     "nodepool_hourly_cost": (("part",), "US dollars an hour: for all Nodes, for daemons and for free room."),
     "nodepool_prices_timestamp_seconds": ((), "The start of the day of the pool's oldest prices."),
+    "nodepool_limit": (_AMOUNT, "The pool's limits."),
     "nodepool_limit_remaining": (_AMOUNT, "The pool's limits less the capacity of its Nodes."),
     "nodepool_findings": (("code", "severity"), "Findings on the pool."),
     "instance_type_allocatable": (("instance_type", *_AMOUNT), "Allocatable of a node of this type."),
@@ -62,6 +67,7 @@ class Exported:
     report: PoolReport
     instance_types: frozenset[str] | None
     """The types that get series of their own; None for all."""
+    limits: ResourceList
 
 
 class LeaderOnly(Collector):
@@ -105,6 +111,23 @@ class ClusterCollector(Collector):
         yield family
 
 
+class BlockedCollector(Collector):
+    def __init__(self, blocked: Callable[[], Iterable[BlockedWorkload]]) -> None:
+        self._blocked = blocked
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        help_text = "Workloads with a Pending pod that gets no node."
+        family = GaugeMetricFamily("poolfit_workloads_blocked", help_text, labels=("namespace", "cause"))
+        counts = Counter((workload.namespace, str(workload.cause)) for workload in self._blocked())
+        others: Counter[tuple[str, str]] = Counter()
+        # By name and not by count, so that an alert does not move between series.
+        for labels in sorted(counts)[MAX_BLOCKED_SERIES:]:
+            others[OTHER_NAMESPACES, labels[1]] += counts.pop(labels)
+        for labels, count in sorted((counts + others).items()):
+            family.add_metric(labels, count)
+        yield family
+
+
 def _by_kind(findings: Iterable[Finding]) -> Counter[tuple[str, str]]:
     return Counter((finding.code, str(finding.severity)) for finding in findings)
 
@@ -131,6 +154,7 @@ def _samples(exported: Exported) -> Iterator[Sample]:
         yield "nodepool_min_values_required", (entry.key,), entry.required
         yield "nodepool_min_values_available", (entry.key,), entry.available
         yield "nodepool_min_values_violation", (entry.key,), not entry.satisfied
+    yield from _amounts("nodepool_limit", exported.limits)
     if counts := report.instance_types:
         yield "nodepool_instance_types", ("matching",), counts.matching
         yield "nodepool_instance_types", ("usable",), counts.usable

@@ -19,6 +19,7 @@ from poolfit.controller.publish.status import marked_stale
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.kube.credentials import AccessError
 from poolfit.kube.retry import Backoff
+from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 
 log = logging.getLogger(__name__)
@@ -63,9 +64,9 @@ class Publisher:
         for name, view in views.items():
             self._uids[name] = view.pool.uid
             if report := analysis.reports.get(name):
-                self.exported[name] = Exported(
-                    report, None if self._all_instance_types else _types_of_note(view)
-                )
+                types = None if self._all_instance_types else _types_of_note(view)
+                limits = view.inputs.launch.limits if isinstance(view, PoolView) else ResourceList()
+                self.exported[name] = Exported(report, types, limits)
         outcomes: dict[str, PoolReport | Exception] = {**analysis.failures, **analysis.reports}
         await self._visit_all(((view.pool, outcomes[name]) for name, view in views.items()), staleness)
 

@@ -1,14 +1,15 @@
 """A report → the status document to store: capped in size, with its conditions stamped."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from poolfit.api.v1alpha1.status import Condition, Omitted, PoolReport, PoolStatus
+from poolfit.api.v1alpha1.status import Condition, Omitted, PoolReport, PoolStatus, Severity
 
 MAX_BYTES = 60 * 1024  # leaves a margin under 64 KiB for the server's own escaping
 MAX_ROWS = 64
 MAX_MESSAGE = 1000
+_FINDINGS_IN_BRIEF = 5
 
 STALE = "Stale"
 
@@ -34,9 +35,11 @@ def conditions_by_type(status: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return {c["type"]: c for c in entries(status, "conditions") if isinstance(c.get("type"), str)}
 
 
-def status_document(report: PoolReport, stored: Mapping[str, Any], now: str) -> Status:
+def status_document(
+    report: PoolReport, stored: Mapping[str, Any], now: str, capacity_rows: int = MAX_ROWS
+) -> Status:
     rows = MAX_ROWS
-    while len(json.dumps(document := _capped(report, rows))) > MAX_BYTES and rows:
+    while len(json.dumps(document := _capped(report, rows, min(rows, capacity_rows)))) > MAX_BYTES and rows:
         rows = rows * 7 // 8
     earlier = conditions_by_type(stored)
     for condition in document["conditions"]:
@@ -59,12 +62,32 @@ def changed_fields(document: Status, stored: Mapping[str, Any]) -> set[str]:
     return changed | ({"conditions"} if ours != theirs else set())
 
 
-def _capped(report: PoolReport, rows: int) -> Status:
+def shortened(message: str) -> str:
+    return message if len(message) <= MAX_MESSAGE else message[: MAX_MESSAGE - 3] + "..."
+
+
+def _brief(report: PoolReport, most_findings: int) -> Iterator[str]:
+    yield ", ".join(f"{condition.type}={condition.status}" for condition in report.conditions)
+    if report.ready.status != "True":
+        yield shortened(report.ready.message)
+    shown = [finding for finding in report.findings if finding.severity is not Severity.INFO][:most_findings]
+    for finding in shown:
+        yield shortened(f"{finding.severity} {finding.code}: {finding.message}")
+        if finding.remedy:
+            yield shortened(f"Fix: {finding.remedy}")
+    if others := sorted({finding.code for finding in report.findings[len(shown) :]}):
+        yield f"Also under findings: {', '.join(others)}"
+
+
+def _capped(report: PoolReport, rows: int, capacity_rows: int) -> Status:
     overhead = report.daemon_set_overhead
     daemon_sets = overhead.daemon_sets if overhead else ()
     capped = report.model_copy(
         update={
-            "capacity": tuple(row.model_copy(update={"daemon_sets": None}) for row in report.capacity[:rows]),
+            "brief": tuple(_brief(report, min(rows, _FINDINGS_IN_BRIEF))),
+            "capacity": tuple(
+                row.model_copy(update={"daemon_sets": None}) for row in report.capacity[:capacity_rows]
+            ),
             "settings": report.settings and report.settings[:rows],
             "findings": report.findings[:rows],
             "min_values": tuple(
@@ -73,7 +96,7 @@ def _capped(report: PoolReport, rows: int) -> Status:
             "daemon_set_overhead": overhead
             and overhead.model_copy(update={"daemon_sets": daemon_sets[:rows]}),
             "omitted": Omitted(
-                capacity=len(report.capacity[rows:]),
+                capacity=len(report.capacity[capacity_rows:]),
                 findings=len(report.findings[rows:]),
                 daemon_sets=len(daemon_sets[rows:]),
                 values=sum(len(row.values[rows:]) for row in report.min_values),
@@ -84,6 +107,5 @@ def _capped(report: PoolReport, rows: int) -> Status:
     document = capped.to_json()
     del document["name"]
     for entry in (*document["conditions"], *document["findings"]):
-        if len(entry["message"]) > MAX_MESSAGE:
-            entry["message"] = entry["message"][: MAX_MESSAGE - 3] + "..."
+        entry["message"] = shortened(entry["message"])
     return document

@@ -1,6 +1,5 @@
 """Writes a pool's status, and Events about it."""
 
-import datetime
 import logging
 import time
 from http import HTTPStatus
@@ -12,8 +11,9 @@ from poolfit.cluster.records.pools import Pool
 from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
-from poolfit.controller.publish.events import EVENTS_PATH, Notice, event_manifest, notices
+from poolfit.controller.publish.events import Notice, events_path, notices, pool_event, timestamp
 from poolfit.controller.publish.status import (
+    MAX_ROWS,
     STALE,
     Status,
     changed_fields,
@@ -34,12 +34,18 @@ class StatusWriter:
     """Writes only what differs, and holds back a change of usage alone."""
 
     def __init__(
-        self, api: LeaderApi, pools: Store, instruments: Instruments, usage_interval_seconds: float
+        self,
+        api: LeaderApi,
+        pools: Store,
+        instruments: Instruments,
+        usage_interval_seconds: float,
+        capacity_rows: int = MAX_ROWS,
     ) -> None:
         self._api = api
         self._pools = pools
         self._instruments = instruments
         self._usage_interval = usage_interval_seconds
+        self._capacity_rows = capacity_rows
         self._usage_due: dict[str, float] = {}
         # A version of each pool, and what its status is known to say but for usage.
         self._stored: dict[str, tuple[str, PoolReport]] = {}
@@ -54,8 +60,8 @@ class StatusWriter:
         verdicts = report.model_copy(update=dict.fromkeys(_USAGE))
         if wait > 0 and self._stored.get(pool.name) == (pool.resource_version, verdicts):
             return wait  # at most usage differs, and that spares building the document
-        now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        document = status_document(report, pool.status, now)
+        now = timestamp()
+        document = status_document(report, pool.status, now, self._capacity_rows)
         changed = changed_fields(document, pool.status)
         if changed <= _USAGE:
             self._stored[pool.name] = pool.resource_version, verdicts
@@ -112,7 +118,7 @@ class StatusWriter:
         level = logging.WARNING if notice.type == "Warning" else logging.INFO
         log.log(level, "NodePool/%s: %s: %s", pool.name, notice.reason, notice.message)
         try:
-            await self._api.request("POST", EVENTS_PATH, body=event_manifest(pool, notice, now))
+            await self._api.request("POST", events_path(), body=pool_event(pool, notice, now))
         except AccessError as error:  # Events are best effort, as everywhere in Kubernetes
             self._instruments.errors.labels("record").inc()
             log.warning("could not record an Event for NodePool/%s: %s", pool.name, error)

@@ -69,7 +69,7 @@ def test_a_real_node_does_not_follow_karpenters_setting(share, believed, real):
     status = pool_status(pool_of("m5.large"), "--karpenter-setting", f"{OVERHEAD}={share}")
     row = rows(status)["m5.large"]
     assert (row["karpenterAllocatable"]["memory"], row["allocatable"]["memory"]) == (believed, real)
-    assert alarms(status) == ["LaunchLoopRisk"] * (share == "0")
+    assert len(findings(status, "LaunchLoopRisk")) == (share == "0")
 
 
 @pytest.mark.parametrize(("name", "memory"), [("c5.24xlarge", "172Gi"), ("r7g.large", "14650Mi")])

@@ -12,6 +12,7 @@ from tests.builders import (
     container,
     daemon_pod,
     daemon_set,
+    deployment,
     findings,
     followed,
     karpenter_pool,
@@ -100,7 +101,13 @@ def test_a_node_larger_than_karpenter_assumes_is_no_alarm():  # provider-aws#661
     )
     row = rows(status)["i4i.32xlarge"]
     assert (row["karpenterAllocatable"]["memory"], row["allocatable"]["memory"]) == ("961470Mi", "1007423Mi")
-    assert (only(status, "AllocatableDrift")[0], alarms(status)) == ("Info", [])
+    assert (findings(status, "AllocatableDrift"), alarms(status)) == ([], [])
+
+
+def test_nodes_that_reserve_less_than_modelled_are_worth_a_note():
+    status = report(pool(M5), ready_node(capacity={"memory": "7577Mi"}, allocatable={"memory": "7400Mi"}))
+    severity, message = only(status, "AllocatableDrift")
+    assert (severity, "may be understated too. Correct spec.node" in message) == ("Info", True)
 
 
 C5 = pool(req(TYPE, "In", "c5.large"))
@@ -136,23 +143,27 @@ def test_a_reservation_error_is_never_learnt():
     status = report(C5, small_c5("3800Mi"))
     assert "a capacity error of +12Mi and a reservation error of -92Mi" in only(status, "AllocatableDrift")[1]
     severity, message = only(status, "LaunchLoopRisk")
-    assert (severity, "more than 3033Mi and up to 3126Mi of memory" in message) == ("Warning", True)
+    assert (severity, "more than 3033Mi and up to 3126Mi of memory" in message) == ("Info", True)
 
 
 def test_a_shortfall_within_the_tolerance_is_no_alarm():
     status = report(pool(M5), ready_node(capacity={"memory": "7577Mi"}, allocatable={"memory": "6850Mi"}))
-    assert (only(status, "AllocatableDrift")[0], alarms(status)) == ("Info", [])
+    assert (findings(status, "AllocatableDrift"), alarms(status)) == ([], [])
 
 
 PENDING_PODS = {
     "in the window": (pending(requests={"memory": "3100Mi"}), "Error"),
-    "below it": (pending(requests={"memory": "3106640Ki"}), "Warning"),
-    "above it": (pending(requests={"memory": "3127Mi"}), "Warning"),
-    "too large in cpu": (pending(requests={"memory": "3100Mi", "cpu": "2"}), "Warning"),
-    "for another family": (pending(requests={"memory": "3100Mi"}, nodeSelector={FAMILY: "m5"}), "Warning"),
-    "for another pool": (pending(requests={"memory": "3100Mi"}, nodeSelector={"team": "a"}), "Warning"),
-    "gated": (pending(requests={"memory": "3100Mi"}, schedulingGates=[{"name": "a"}]), "Warning"),
-    "bound": (pod(on="elsewhere", requests={"memory": "3100Mi"}), "Warning"),
+    "below it": (pending(requests={"memory": "3106640Ki"}), "Info"),
+    "above it": (pending(requests={"memory": "3127Mi"}), "Info"),
+    "too large in cpu": (pending(requests={"memory": "3100Mi", "cpu": "2"}), "Info"),
+    "for another family": (pending(requests={"memory": "3100Mi"}, nodeSelector={FAMILY: "m5"}), "Info"),
+    "for another pool": (pending(requests={"memory": "3100Mi"}, nodeSelector={"team": "a"}), "Info"),
+    "gated": (pending(requests={"memory": "3100Mi"}, schedulingGates=[{"name": "a"}]), "Info"),
+    "running in it": (pod(requests={"memory": "3100Mi"}), "Warning"),
+    "running below it": (pod(requests={"memory": "1Gi"}), "Info"),
+    "a template in it": (deployment(requests={"memory": "3100Mi"}), "Warning"),
+    "an idle one": (deployment(replicas=0, requests={"memory": "3100Mi"}), "Info"),
+    "bound": (pod(on="elsewhere", requests={"memory": "3100Mi"}), "Info"),
 }
 
 
@@ -182,7 +193,7 @@ def test_a_limit_range_that_karpenter_does_not_see():  # provider-aws#3199
 @pytest.mark.parametrize("overlay", [False, True])
 def test_hugepages_are_a_risk_unless_an_overlay_tells_karpenter(overlay):
     status = report(pool(M5, node={"capacity": {"hugepages-2Mi": "1Gi"}, "karpenterOverlay": overlay}))
-    assert alarms(status) == ["LaunchLoopRisk"] * (not overlay)
+    assert len(findings(status, "LaunchLoopRisk")) == (not overlay)
 
 
 def test_a_daemons_size_comes_from_the_nearest_live_pods():

@@ -1,8 +1,11 @@
 import json
 
+from poolfit.analysis.blocked_workloads import BlockedWorkload
+from poolfit.api.verdict import Cause
 from poolfit.controller.publish.events import notices
-from poolfit.controller.publish.metrics import Exported, PoolCollector
+from poolfit.controller.publish.metrics import BlockedCollector, Exported, PoolCollector
 from poolfit.controller.publish.status import changed_fields, status_document
+from poolfit.quantities import ResourceList
 from tests.builders import (
     FAMILY,
     TYPE,
@@ -89,7 +92,7 @@ def test_an_invalid_spec_clears_no_finding():
 def test_metrics_are_in_base_units():
     manifest = three_families(limits={"cpu": "10"}, catalog={"region": "us-east-1"})
     report = analyse(manifest, daemon_of("4Gi"), node(), pod(requests={"cpu": "500m"}))
-    families = PoolCollector({"general": Exported(report, frozenset({"m5.large"}))}).collect()
+    families = PoolCollector({"general": Exported(report, frozenset({"m5.large"}), ResourceList())}).collect()
     samples = {
         (s.name.removeprefix("poolfit_"), *list(s.labels.values())[1:]): s.value
         for f in families
@@ -116,3 +119,25 @@ def test_metrics_are_in_base_units():
     }
     assert {key: samples.get(key) for key in expected} == expected
     assert not any("c5.large" in key for key in samples)
+
+
+def test_the_brief_has_the_conditions_the_alarms_and_the_codes_of_the_rest():
+    conditions, error, rest = document(POOL, daemon_of("4Gi"))["brief"]
+    assert conditions.startswith("Ready=True, MinValuesSatisfied=False, ")
+    assert error.startswith("Error MinValuesUnsatisfied: ")
+    assert rest == "Also under findings: InstanceTypesUnusable"
+    assert "spec.catalog.region" in document(pool(catalog={"region": "nowhere"}))["brief"][1]
+
+
+def test_a_shorter_table_of_types_shortens_nothing_else():
+    report = analyse(POOL, daemon_of("4Gi"))
+    whole, short = (status_document(report, {}, "now", rows) for rows in (64, 1))
+    assert (short["capacity"], short["omitted"]["capacity"]) == (whole["capacity"][:1], 2)
+    assert changed_fields(short, whole) == {"capacity", "omitted"}
+
+
+def test_blocked_workloads_have_a_bounded_number_of_series_and_none_is_lost():
+    blocked = [BlockedWorkload("Pod", f"team-{n // 2}", "web", Cause.SIZE, "", "") for n in range(1200)]
+    (family,) = BlockedCollector(lambda: blocked).collect()
+    counts = {sample.labels["namespace"]: sample.value for sample in family.samples}
+    assert (len(counts), counts["team-0"], counts["_other"]) == (501, 2, 200)

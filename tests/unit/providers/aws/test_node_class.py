@@ -137,7 +137,7 @@ def test_spec_node_overrides_the_class_key_by_key_and_karpenter_does_not_see_it(
     status = followed(karpenter_pool(M5), manifest, node={"kubelet": {"kubeReserved": {"memory": "2Gi"}}})
     row = rows(status)["m5.large"]
     assert [row["allocatable"][name] for name in ("cpu", "memory", "pods")] == ["1800m", "5429Mi", "50"]
-    assert (row["karpenterAllocatable"]["memory"], alarms(status)) == ("6453Mi", ["LaunchLoopRisk"])
+    assert (row["karpenterAllocatable"]["memory"], len(findings(status, "LaunchLoopRisk"))) == ("6453Mi", 1)
 
 
 UNREAD = {

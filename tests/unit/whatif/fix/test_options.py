@@ -41,7 +41,13 @@ BOTTLEROCKET = "bottlerocket@latest"
 
 def fix_of(code, *manifests):
     has_class = any(manifest["kind"].endswith("NodeClass") for manifest in manifests)
-    return next(f for f in proved_fixes([*manifests, *[node_class()] * (not has_class)]) if f["code"] == code)
+    return next(
+        f
+        for f in proved_fixes(
+            [*manifests, *[node_class()] * (not has_class)], *["general"] * (code == "LaunchLoopRisk")
+        )
+        if f["code"] == code
+    )
 
 
 def offered(code, *manifests):

@@ -1,0 +1,141 @@
+"""One Event for each blocked workload, in its own namespace. They are recorded beside the reconcile."""
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from http import HTTPStatus
+from typing import NamedTuple, NoReturn
+from urllib.parse import quote
+
+from poolfit.analysis.blocked_workloads import BlockedWorkload
+from poolfit.analysis.checks.workloads import WORKLOAD_BLOCKED
+from poolfit.cluster.kinds import POD
+from poolfit.cluster.records.pods import Pod
+from poolfit.controller.instruments import Instruments
+from poolfit.controller.leader import LeaderApi
+from poolfit.controller.publish.events import Notice, event_manifest, events_path, timestamp
+from poolfit.controller.publish.status import shortened
+from poolfit.kube.client import Json
+from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import ApiError
+from poolfit.kube.retry import Backoff
+
+log = logging.getLogger(__name__)
+
+# The server drops an Event an hour after its last write.
+_RENEW_SECONDS = 1800
+# A message holds figures that move with the cluster.
+_REWORD_SECONDS = 60
+_SECONDS_BETWEEN_EVENTS = 0.1
+
+
+class _Recorded(NamedTuple):
+    workload: BlockedWorkload
+    at: float
+
+
+class WorkloadEvents:
+    def __init__(self, api: LeaderApi, pods: Mapping[str, Pod], instruments: Instruments) -> None:
+        self._api = api
+        self._pods = pods
+        self._errors = instruments.errors.labels("record")
+        self._blocked: dict[str, BlockedWorkload] = {}
+        self._recorded: dict[str, _Recorded] = {}
+        self._has_changed = asyncio.Event()
+
+    def follow(self, blocked: Iterable[BlockedWorkload]) -> None:
+        """These are now all that are blocked."""
+        self._blocked = {workload.owner: workload for workload in blocked}
+        self._recorded = {owner: was for owner, was in self._recorded.items() if owner in self._blocked}
+        self._has_changed.set()
+
+    async def run(self) -> NoReturn:
+        backoff = Backoff(_REWORD_SECONDS)
+        while True:
+            self._has_changed.clear()
+            if error := await self._record_all():
+                await asyncio.sleep(backoff.seconds_after(error))
+                continue
+            backoff = Backoff(_REWORD_SECONDS)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._has_changed.wait(), _REWORD_SECONDS)
+
+    async def _record_all(self) -> Exception | None:
+        """Returns the last failure. One namespace's stops no other."""
+        failure = None
+        for owner, pod_name in self._pending_pods().items():
+            if workload := self._blocked.get(owner):
+                try:
+                    await self._record(workload, pod_name)
+                except Exception as error:  # Events are best effort, as everywhere in Kubernetes
+                    failure = error
+                    self._errors.inc()
+                    is_fault = not isinstance(error, AccessError)
+                    log.warning("could not record an Event for %s: %s", owner, error, exc_info=is_fault)
+                await asyncio.sleep(_SECONDS_BETWEEN_EVENTS)
+        return failure
+
+    def _pending_pods(self) -> dict[str, str]:
+        """The name of one for each workload whose Event is due."""
+        due = {owner for owner, workload in self._blocked.items() if self._is_due(workload)}
+        pending = ((pod.shape.owner, key) for key, pod in self._pods.items() if pod.is_pending) if due else ()
+        return {owner: key.partition("/")[2] for owner, key in pending if owner in due}
+
+    def _is_due(self, workload: BlockedWorkload) -> bool:
+        was = self._recorded.get(workload.owner)
+        if not was or was.workload.cause is not workload.cause:
+            return True
+        return time.monotonic() - was.at >= (_RENEW_SECONDS if was.workload == workload else _REWORD_SECONDS)
+
+    async def _record(self, workload: BlockedWorkload, pod_name: str) -> None:
+        if not (involved := await self._reference(workload, pod_name)):
+            return
+        notice, now = Notice("Warning", WORKLOAD_BLOCKED, _message(workload)), timestamp()
+        # By this name a restart or a new leader finds the Event again. A workload's own may be no legal one.
+        digest = hashlib.sha256(f"{workload.owner} {involved.get('uid')}".encode()).hexdigest()
+        name, path = f"poolfit-blocked.{digest[:16]}", events_path(workload.namespace)
+        try:
+            await self._api.request("POST", path, body=event_manifest({"name": name}, involved, notice, now))
+        except ApiError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+            patch = {"message": notice.message, "lastTimestamp": now}
+            await self._api.request(
+                "PATCH", f"{path}/{name}", body=patch, content_type="application/merge-patch+json"
+            )
+        self._recorded[workload.owner] = _Recorded(workload, time.monotonic())
+
+    async def _reference(self, workload: BlockedWorkload, pod_name: str) -> Json | None:
+        """With the uid, by which `kubectl describe` finds an object's Events. None if the pod has gone."""
+        namespace, query = workload.namespace, {"fieldSelector": f"metadata.name={pod_name}"}
+        if not (pods := (await self._api.request("GET", POD.path_in(namespace), query=query))["items"]):
+            return None
+        metadata = pods[0]["metadata"]
+        reference = _controller(metadata) or {"apiVersion": "v1", "kind": POD.kind, **metadata}
+        if reference["kind"] != workload.kind:  # a ReplicaSet, whose own controller is meant
+            reference = await self._controller_of(namespace, reference["name"]) or reference
+        return {"namespace": namespace} | {
+            key: reference[key] for key in ("apiVersion", "kind", "name", "uid")
+        }
+
+    async def _controller_of(self, namespace: str, replica_set: str) -> Json | None:
+        path = f"/apis/apps/v1/namespaces/{namespace}/replicasets/{quote(replica_set, safe='')}"
+        try:
+            return _controller((await self._api.request("GET", path))["metadata"])
+        except ApiError as error:
+            if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+                raise
+            return None
+
+
+def _controller(metadata: Json) -> Json | None:
+    return next((owner for owner in metadata.get("ownerReferences", ()) if owner.get("controller")), None)
+
+
+def _message(workload: BlockedWorkload) -> str:
+    nearest = f"; the nearest pool is {workload.nearest_pool}" if workload.nearest_pool else ""
+    text = f"{workload.kind}/{workload.name} gets no node ({workload.cause}){nearest}. {workload.why}"
+    return shortened(text)
