@@ -62,6 +62,7 @@ def proved_fixes(manifests, *arguments):
     for fix in fixes:
         for option in fix["options"]:
             after = alarms_of(with_option(manifests, option))
-            assert (fix["code"], fix["subject"], fix.get("key")) not in {a[1:] for a in after}, option
+            left = {a[1:] for a in after if a[0] != "Info" or fix["severity"] == "Info"}
+            assert (fix["code"], fix["subject"], fix.get("key")) not in left, option
             assert not {alarm for alarm in after - before if alarm[0] == "Error"}, option
     return fixes

@@ -10,6 +10,7 @@ import yaml
 import poolfit
 from devtools import ROOT
 from devtools.chart import CHART
+from poolfit.analysis.blocked_workloads import BlockedWorkload
 from poolfit.analysis.checks.registry import CODES
 from poolfit.api.config import config_schema
 from poolfit.api.output.check import CheckResult
@@ -18,9 +19,15 @@ from poolfit.api.output.explanation import ExplanationList
 from poolfit.api.output.pods import PodReport
 from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import Finding
+from poolfit.api.verdict import Cause
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments
-from poolfit.controller.publish.metrics import FAMILIES, ClusterCollector, NamespaceCollector
+from poolfit.controller.publish.metrics import (
+    FAMILIES,
+    BlockedCollector,
+    ClusterCollector,
+    NamespaceCollector,
+)
 from poolfit.quantities import ResourceList
 
 
@@ -124,6 +131,7 @@ def metrics():
     finding = Finding(code="", severity="Info", subject="", message="")
     for family in (
         *instruments.registry.collect(),
+        *BlockedCollector(lambda: [BlockedWorkload("Pod", "default", "web", Cause.SIZE, "", "")]).collect(),
         *ClusterCollector(lambda: [finding]).collect(),
         *NamespaceCollector(lambda: {"default": ResourceList({"cpu": 1})}).collect(),
     ):

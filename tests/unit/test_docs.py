@@ -15,7 +15,12 @@ from devtools import ROOT
 from poolfit.analysis.checks.registry import CODES
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments
-from poolfit.controller.publish.metrics import ClusterCollector, NamespaceCollector, PoolCollector
+from poolfit.controller.publish.metrics import (
+    BlockedCollector,
+    ClusterCollector,
+    NamespaceCollector,
+    PoolCollector,
+)
 from tests.builders import alarms, condition, report, rows
 
 
@@ -33,6 +38,7 @@ def test_the_metrics_tables_name_exactly_what_is_exported():
         *PoolCollector({}).collect(),
         *ClusterCollector(tuple).collect(),
         *NamespaceCollector(dict).collect(),
+        *BlockedCollector(tuple).collect(),
     ]
     suffixes = {"counter": "_total", "info": "_info"}
     exported = {f.name + suffixes.get(f.type, "") for f in families if f.name.startswith("poolfit_")}

@@ -1,8 +1,9 @@
 """A reading's findings → their options, as files and commands, and the remedies that other commands show."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from poolfit.analysis.analyzer import Analysis
 from poolfit.analysis.checks.registry import FIXERS
@@ -16,6 +17,7 @@ from poolfit.json_patch import patched
 from poolfit.sources.editing.files import Files
 from poolfit.sources.editing.kubectl import command_for
 from poolfit.sources.editing.splice import NotEditableError
+from poolfit.sources.tree.kustomization import NAMES as KUSTOMIZATIONS
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.search import Search
 from poolfit.whatif.fix.trial import Trial
@@ -85,7 +87,8 @@ class Fixer:
         options = tuple(self._option(trial, Files()) for trial in search.options())
         closest = None
         if not options and (trial := search.closest):
-            closest = Closest(description=f"{trial.candidate.description}.", message=trial.objection or "")
+            why = "It makes no difference." if trial.objection == finding.message else trial.objection or ""
+            closest = Closest(description=f"{trial.candidate.description}.", message=why)
         return Fix(
             **dict(finding) | {"remedy": options[0].description if options else None},
             options=options,
@@ -112,7 +115,11 @@ class Fixer:
         case, candidate, caveats = trial.base, trial.candidate, trial.candidate.caveats
         first, *others = (_patch_of(case, edit) for edit in candidate.edits)
         try:
-            diff = _with_edits(case, trial.finding, files, candidate).diff(self._folders, since=files)
+            edited = _with_edits(case, trial.finding, files, candidate)
+            diff = edited.diff(self._folders, since=files)
+            caveats += tuple(
+                self._bases(name for name, file in edited.edited.items() if file != files.edited.get(name))
+            )
         except NotEditableError as error:
             diff = None
             caveats += (f"There is no diff, as {error}.",) * case.state.policies.partial
@@ -130,6 +137,13 @@ class Fixer:
             diff=diff,
             commands=tuple(commands),
         )
+
+    def _bases(self, names: Iterable[str]) -> Iterator[str]:
+        named = {Path(folder).resolve() for folder in self._folders}
+        for name in names:
+            folder = Path(name).resolve().parent
+            if folder not in named and any((folder / each).exists() for each in KUSTOMIZATIONS):
+                yield f"Every overlay that uses {name} gets the edit, unless it patches that part."
 
 
 def _patch_of(case: Case, edit: Edit) -> ObjectPatch:

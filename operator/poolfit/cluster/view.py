@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from poolfit.api.acknowledgements import Acknowledgement
 from poolfit.cluster.claims import FreeAttachments
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
 from poolfit.cluster.node_templates import as_nodes
 from poolfit.cluster.pool_inputs import PoolInputs
-from poolfit.cluster.records.acknowledgements import Acknowledgement
 from poolfit.cluster.records.budgets import Budget
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pools import Pool

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from poolfit.analysis.checks.base import DAEMON_SETS_FIT, check
 from poolfit.analysis.fixes.nodes import grow_disk
 from poolfit.analysis.fixes.orders import FOR_ROOM
-from poolfit.analysis.fixes.requirements import exclude_unusable_types, widen
+from poolfit.analysis.fixes.requirements import correct_values, exclude_unusable_types, widen
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit, exhausted
 from poolfit.analysis.pool.dead_end import dead_end
@@ -20,7 +20,13 @@ NO_USABLE_TYPES = "NoUsableInstanceTypes"
 TYPES_UNUSABLE = "InstanceTypesUnusable"
 
 
-@check(PoolModel, NO_USABLE_TYPES, condition=DAEMON_SETS_FIT, order=10, fixes=[widen, *FOR_ROOM, grow_disk])
+@check(
+    PoolModel,
+    NO_USABLE_TYPES,
+    condition=DAEMON_SETS_FIT,
+    order=10,
+    fixes=[widen, correct_values, *FOR_ROOM, grow_disk],
+)
 def nothing_matches(model: PoolModel) -> Iterator[Finding]:
     types, spec = model.pool.types, model.inputs.spec
     # Learnt types can miss the requirements only if there are both.

@@ -8,7 +8,12 @@ from poolfit.analysis.checks.instance_types import roomiest_shortage
 from poolfit.analysis.fit.min_values import LAUNCH_CUT
 from poolfit.analysis.fixes.nodes import grow_disk
 from poolfit.analysis.fixes.orders import FOR_ROOM
-from poolfit.analysis.fixes.requirements import lower_min_values, lower_min_values_to_the_cut, widen
+from poolfit.analysis.fixes.requirements import (
+    correct_values,
+    lower_min_values,
+    lower_min_values_to_the_cut,
+    widen,
+)
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.analysis.pool.prices import ESTIMATE_NOTE
@@ -27,7 +32,7 @@ MIN_VALUES_LOST_TO_TRUNCATION = "MinValuesLostToTruncation"
     MIN_VALUES_UNSATISFIED,
     condition=MIN_VALUES_SATISFIED,
     order=30,
-    fixes=[widen, *FOR_ROOM, grow_disk, lower_min_values],
+    fixes=[widen, correct_values, *FOR_ROOM, grow_disk, lower_min_values],
 )
 def unsatisfied(model: PoolModel) -> Iterator[Finding]:
     for row in (row for row in model.min_values if not row.satisfied):

@@ -1,6 +1,7 @@
 """Higher limits for a pool."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from math import ceil
 
@@ -89,6 +90,7 @@ def _raised(scope: FixScope, pool: str, fits: list[TypeFit], nodes: int) -> Cand
         pool = f"{NODE_POOL.title}/{scope.view.pool.name}"
     phrases = (f"{name} from {format_amount(name, limits[name])} to {text}" for name, text in texts.items())
     operations = (Operation("add", ("spec", "limits", name), text) for name, text in texts.items())
-    return candidate(
-        f"In {shown(pool)}, raise the limit on {' and '.join(phrases)}", pool, operations, Reach.POOL
-    )
+    description = f"In {shown(pool)}, raise the limit on {' and '.join(phrases)}"
+    is_off = not all(limits[name] for name in raised)
+    caveat = "A limit of 0 is the usual way to switch a pool off." if is_off else None
+    return replace(candidate(description, pool, operations, Reach.POOL, caveat), needs_judgement=is_off)

@@ -13,9 +13,11 @@ FOR_ROOM: list[Fixer] = [
 FOR_WORKLOADS: list[Fixer] = [
     limits.raise_limits,
     requirements.widen,
+    requirements.drop_zones_without_subnet,
     requirements.further_domains,
     placement.tolerate,
     placement.correct_selector,
+    placement.select_pool,
     nodes.grow_disk,
     requests.shrink_workload,
     placement.give_label,
@@ -32,5 +34,7 @@ FOR_LAUNCH_LOOPS: list[Fixer] = [
     nodes.state_reservations,
     belief.raise_memory_overhead,
     placement.state_labels,
+    nodes.grow_disk,
+    placement.select_pool,
     requests.shrink_workload,
 ]

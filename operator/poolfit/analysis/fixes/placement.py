@@ -16,6 +16,12 @@ from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.taints import tolerated
 
 _OF_IMAGES = (labels.ARCH, labels.OS)
+_REQUIRED_TERMS = (
+    "affinity",
+    "nodeAffinity",
+    "requiredDuringSchedulingIgnoredDuringExecution",
+    "nodeSelectorTerms",
+)
 
 
 def _pod_spec(owner: str) -> Path:
@@ -47,17 +53,58 @@ def _unmet_selectors(scope: FixScope, owner: str) -> Iterator[tuple[Path, str, s
             yield (*at, key), key, str(value)
 
 
+def _unmet_affinities(scope: FixScope, owner: str) -> Iterator[tuple[Path, str, str]]:
+    """Each value of its required node affinity, where the pool has none of an expression's."""
+    at = (*_pod_spec(owner), *_REQUIRED_TERMS)
+    for position, term in enumerate(value_at(scope.manifests[owner], at) or ()):
+        for place, entry in enumerate(term.get("matchExpressions") or ()):
+            values = list(map(str, entry.get("values") or ())) if entry.get("operator") == "In" else []
+            wanted = Requirement.of(LABELS.normalized(entry["key"]), "In", values)
+            for n, value in enumerate(() if scope.model.fitter.selection((wanted,)).types else values):
+                yield (*at, position, "matchExpressions", place, "values", n), entry["key"], value
+
+
 def correct_selector(scope: FixScope) -> Iterator[Ladder]:
-    """A value that looks like a misspelling of one that the pool has. Those of types are all alike."""
-    owner = scope.owner or ""
-    for at, key, value in _unmet_selectors(scope, owner) if owner else ():
+    """A key or value that looks like a misspelling of one that the pool has. Those of types are all alike."""
+    if not (owner := scope.owner):
+        return
+    caveat, own = (
+        f"It then runs in {scope.view.pool.name}.",
+        scope.view.inputs.launch.template.metadata.labels,
+    )
+    for at, key, value in (*_unmet_selectors(scope, owner), *_unmet_affinities(scope, owner)):
         is_of_types = LABELS.normalized(key) in scope.model.pool.types.keys
         known = sorted(scope.model.fitter.domains(LABELS.normalized(key)))
         for other in get_close_matches(value, known, n=1, cutoff=0.7) if key not in _OF_IMAGES else ():
             description = f"In {owner}, select {key}: {other} in place of {value}"
-            caveat = f"It then runs in {scope.view.pool.name}."
             found = candidate(description, owner, [Operation("replace", at, other)], Reach.WORKLOAD, caveat)
             yield [replace(found, needs_judgement=is_of_types)]
+        keys = [] if known else sorted(name for name in own if own[name] == value)
+        for other in get_close_matches(key, keys, n=1, cutoff=0.8):
+            renamed = [Operation("add", (*at[:-1], other), value), Operation("remove", at)]
+            steps = renamed if at[-1] == key else [Operation("replace", (*at[:-2], "key"), other)]
+            yield [
+                candidate(
+                    f"In {owner}, select {other} in place of {key}", owner, steps, Reach.WORKLOAD, caveat
+                )
+            ]
+
+
+def select_pool(scope: FixScope) -> Iterator[Ladder]:
+    """Karpenter tries no other pool once it has chosen one, even if the launch there fails."""
+    owner, need = scope.owner, scope.need
+    if not (owner and need and need.prospects.chosen):
+        return
+    at = (*_pod_spec(owner), "nodeSelector", labels.NODEPOOL)
+    for name, other in scope.engine.pools.by_name.items():
+        launcher = other.model.launcher
+        launch = launcher.provisions and other.model is not scope.model and launcher.alone(need.prospects.pod)
+        if launch and not launch.failure:
+            operation = setting(scope.manifests[owner], at, other.model.inputs.follows or name)
+            caveat = "Its pods can then run in no other pool."
+            yield [
+                candidate(f"In {owner}, select the pool {name}", owner, [operation], Reach.WORKLOAD, caveat)
+            ]
 
 
 def drop_selector(scope: FixScope) -> Iterator[Ladder]:

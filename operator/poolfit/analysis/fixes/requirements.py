@@ -1,6 +1,8 @@
 """Fixes to a pool's requirements."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
 
 from poolfit.analysis.fit.min_values import LAUNCH_CUT, cheapest_first
 from poolfit.analysis.fixes.base import Candidate, FixScope, Ladder, Reach, candidate, shown
@@ -70,7 +72,24 @@ def as_candidate(pool: str, widener: Widener, changes: Changes) -> Candidate:
     caveats = [_CAVEATS.get(LABELS.normalized(widener.specs[position].key)) for position in changes]
     strangers = _STRANGERS if widener.brings_strangers(changes) and not any(caveats) else None
     description = f"In {shown(pool)}, {' and '.join(reversed(phrases))}"
-    return candidate(description, pool, operations, Reach.POOL, *caveats, strangers)
+    found = candidate(description, pool, operations, Reach.POOL, *caveats, strangers)
+    # The pool's other pods may then land on nodes that do not suit them.
+    return replace(found, needs_judgement=bool(found.caveats))
+
+
+def correct_values(scope: FixScope) -> Iterator[Ladder]:
+    """One that no type has, and that looks like a misspelling. It may also be newer than the catalog."""
+    if not scope.pool or scope.model.pool.types.are_learnt:
+        return
+    specs, index = widener_for(scope, Goal()).specs, scope.wide_models[scope.model].index
+    for position, spec in specs.items():
+        known = set(index.values(LABELS.normalized(spec.key), index.all))
+        for place, value in enumerate(spec.values if spec.operator == "In" else ()):
+            at, others = (*REQUIREMENTS, position, "values", place), sorted(known - set(spec.values))
+            for other in () if value in known else get_close_matches(value, others, n=1, cutoff=0.75):
+                description = f"In {shown(scope.pool)}, change {value} to {other} in {spec.key}"
+                found = candidate(description, scope.pool, [Operation("replace", at, other)], Reach.POOL)
+                yield [replace(found, needs_judgement=True)]
 
 
 def _edit(position: int, old: RequirementSpec, new: RequirementSpec | None) -> tuple[str, list[Operation]]:
@@ -111,7 +130,14 @@ def further_domains(scope: FixScope) -> Iterator[Ladder]:
 
 
 def drop_zones_without_subnet(scope: FixScope) -> Iterator[Ladder]:
-    key, index, operations, names = scope.finding.key or "", scope.model.index, list[Operation](), set[str]()
+    if scope.finding.cause not in (None, Cause.TOPOLOGY_SPREAD):
+        return
+    key, index, operations, names = (
+        scope.finding.key or labels.ZONE,
+        scope.model.index,
+        list[Operation](),
+        set[str](),
+    )
     offered = set(index.values(key, index.all))
     for position, spec in enumerate(_specs(scope)):
         if LABELS.normalized(spec.key) == key and spec.operator == "In":

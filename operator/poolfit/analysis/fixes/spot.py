@@ -33,9 +33,16 @@ def more_spot_types(scope: FixScope) -> Iterator[Ladder]:
         if solutions := widener.solutions()[:_MOST_WIDENINGS]:
             for changes in solutions:
                 widened = as_candidate(scope.pool, widener, changes)
+                widened = replace(widened, caveats=(*widened.caveats, *_one_zone(scope)))
                 guard = _min_values(scope, scope.pool, widener, changes)
                 yield [widened.followed_by(guard), widened] if guard else [widened]
             return
+
+
+def _one_zone(scope: FixScope) -> Iterator[str]:
+    zones = scope.model.pool.requirements.named_values(labels.ZONE)
+    if len(zones) == 1:
+        yield f"The pool stays in {min(zones)}. Each further zone would add about as many pairs."
 
 
 def _min_values(scope: FixScope, pool: str, widener: Widener, changes: Changes) -> Candidate | None:

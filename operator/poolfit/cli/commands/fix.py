@@ -1,6 +1,8 @@
 """`poolfit fix`."""
 
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -16,8 +18,11 @@ from poolfit.cli.inputs import read_input, select_pools
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.fix import print_fixes
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar
+from poolfit.cli.rereading import NotConfirmedError, Rereading
 from poolfit.cluster.kinds import TEMPLATES
+from poolfit.sources.editing.files import Files
 from poolfit.sources.editing.reading import ManifestReading
+from poolfit.sources.editing.splice import NotEditableError
 from poolfit.whatif.fix.case import Case
 
 _INFOS_WITH_FIXES = (SPOT_DIVERSITY_LOW, LAUNCH_LOOP_RISK)
@@ -65,16 +70,21 @@ def fix(
     case, result = reading.case(), FixList(fixes=(), errors=errors, skipped=tuple(reading.skipped))
     if is_mending:
         case, files, applied = fixer.mend(case, wanted)
+        stay = {(f.code, f.subject, f.key) for f in case.findings if f.severity is not Severity.INFO}
+        cleared = [entry for entry in applied if (entry.code, entry.subject, entry.key) not in stay]
         try:
-            files.write() if write else None
+            if write and applied:
+                files.write(partial(Rereading(source, namespace).confirm, reading.name, cleared))
         except OSError as error:
             fail(f"{error.filename}: {error.strerror}; nothing was written")
+        except NotConfirmedError as error:
+            fail(f"nothing was written: {error}")
         result = result.model_copy(
             update={"applied": tuple(applied), "written": tuple(sorted(files.edited)) * write}
         )
     left = wanted(case)
     if output == "diff":
-        print(files.diff(source.files or ()), end="")
+        _print_diff(files, source.files or ())
         for finding in left:
             diagnose("note", f"no edit to these files clears {finding.code} of {finding.subject}")
     else:
@@ -89,3 +99,12 @@ def fix(
     raise typer.Exit(
         BAD_INPUT if errors else FOUND if any(f.severity is Severity.ERROR for f in unfixed) else 0
     )
+
+
+def _print_diff(files: Files, folders: Sequence[str]) -> None:
+    try:
+        print(files.diff(folders), end="")
+    except NotEditableError as error:
+        fail(error)
+    if (root := files.root(folders)) != Path.cwd():
+        diagnose("note", f"run git apply in {root}")

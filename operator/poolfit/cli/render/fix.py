@@ -19,7 +19,9 @@ def print_fixes(result: FixList) -> None:
     for position, entry in enumerate(result.fixes):
         print("\n" * bool(position or result.applied), end="")
         _print_fix(entry)
-    if not result.fixes:
+    if result.errors:
+        print_line("What could not be read was not judged.")
+    elif not result.fixes:
         print_line(
             "No Error or Warning is left." if result.applied else "There is no Error or Warning to fix."
         )
@@ -31,7 +33,8 @@ def _print_fix(entry: Fix) -> None:
         print()
         _print_option(f"  {number}. ", option)
     if not entry.options:
-        print_line("  poolfit finds no change that clears it.")
+        untried = "" if entry.closest else " None of those that it can make bears on this cause."
+        print_line(f"  poolfit finds no change that clears it.{untried}")
     if entry.closest:
         print_line(f"  The closest: {entry.closest.description} {entry.closest.message}")
 
@@ -55,7 +58,7 @@ def _phrases(effects: Effects) -> Iterator[str]:
     for verb, names in (("gains", effects.types_gained), ("loses", effects.types_lost)):
         prices = " to ".join(dict.fromkeys(map(monthly, effects.hourly_prices))) if verb == "gains" else ""
         if names:
-            each = f" at {prices} a month" * bool(prices)
+            each = f" at {prices} a month, spot where allowed" * bool(prices)
             yield f"{verb} {counted(len(names), 'type')} ({listed(names, most=3)}){each}"
     before, after = monthly(effects.cost.before), monthly(effects.cost.after)
     yield "the bill stays the same" if before == after else f"the bill goes from {before} to {after} a month"

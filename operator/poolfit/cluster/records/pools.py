@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import Field
 
+from poolfit.api.acknowledgements import Acknowledgement, read_acknowledgements
 from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodePoolSpec
 from poolfit.api.v1alpha1.status import NodeTemplate
-from poolfit.cluster.records.acknowledgements import Acknowledgement, read_acknowledgements
 from poolfit.cluster.records.pool_validation import spec_errors, template_errors
 from poolfit.providers.readiness import why_unready
 from poolfit.providers.registry import LABELS

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from poolfit.api.acknowledgements import acknowledging
 from poolfit.api.v1alpha1.node_pool import NodePoolSpec
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, entries_with, keep, kept_fields
 from poolfit.cluster.records import karpenter
-from poolfit.cluster.records.acknowledgements import acknowledging
 from poolfit.cluster.records.daemon_sets import DaemonSet
 from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, TEMPLATE_HASHES, Pod
 from poolfit.cluster.records.pools import GENERATED_LABELS

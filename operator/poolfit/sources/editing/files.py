@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -70,14 +70,21 @@ class Files:
         return Files({**self.edited, name: replace(file, chunks={**file.chunks, start: text})})
 
     def diff(self, folders: Sequence[str], since: "Files | None" = None) -> str:
-        """Its paths start at the working folder, or else at the one of these that holds the file."""
-        earlier = since.edited if since else {}
+        """Its paths start at the `root`. Raises NotEditableError."""
+        earlier, root = since.edited if since else {}, self.root(folders)
         return "".join(
-            line for name in sorted(self.edited) for line in self._diff_of(name, folders, earlier.get(name))
+            line for name in sorted(self.edited) for line in self._diff_of(name, root, earlier.get(name))
         )
 
-    def write(self) -> None:
-        """Raises OSError, and has then changed nothing."""
+    def root(self, folders: Sequence[str]) -> Path:
+        """The working folder, or else one of these or the nearest above them, that holds all the files."""
+        parents = [Path(name).resolve().parent for name in self.edited]
+        given = [Path(folder).resolve() for folder in (".", *folders)]
+        holding = (folder for folder in given if all(parent.is_relative_to(folder) for parent in parents))
+        return next(holding, None) or Path(os.path.commonpath([*parents, *filter(Path.is_dir, given[1:])]))
+
+    def write(self, confirm: Callable[[], None] = lambda: None) -> None:
+        """Raises OSError, or what `confirm` does once the edits are on disk, and has then changed nothing."""
         paths = {Path(name).resolve(): file for name, file in self.edited.items()}
         staged: list[tuple[Path, Path, Path]] = []
         done: list[tuple[Path, Path]] = []
@@ -93,6 +100,7 @@ class Files:
             for path, new, old in staged:
                 done.append((path, old))
                 new.replace(path)
+            confirm()
         except BaseException:
             for path, old in done:
                 old.replace(path)
@@ -101,10 +109,10 @@ class Files:
             for _, new, _ in staged:
                 shutil.rmtree(new.parent, ignore_errors=True)
 
-    def _diff_of(self, name: str, folders: Sequence[str], earlier: _File | None) -> Iterator[str]:
-        file, path = self.edited[name], Path(name).resolve()
-        roots = (root for folder in (".", *folders) if (root := Path(folder).resolve()) in path.parents)
-        shown = path.relative_to(next(roots, path.parent)).as_posix()
+    def _diff_of(self, name: str, root: Path, earlier: _File | None) -> Iterator[str]:
+        file, shown = self.edited[name], Path(name).resolve().relative_to(root).as_posix()
+        if file.encoding != "utf-8":
+            raise NotEditableError(f"git takes {name} for binary; only --write can edit it")
         before = earlier.text if earlier else file.content.decode(file.encoding)
         sides = [re.findall(r"[^\n]*\n|[^\n]+", text) for text in (before, file.text)]
         for line in difflib.unified_diff(sides[0], sides[1], _header(f"a/{shown}"), _header(f"b/{shown}")):

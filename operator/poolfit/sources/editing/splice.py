@@ -57,7 +57,7 @@ def _spans(node: MappingNode | SequenceNode) -> list[tuple[Node, Node]]:
 class _Editor:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
         self._is_json = bool(re.match(r'\ufeff?\s*(\[\s*)?\{\s*"', text))
 
     def replace(self, node: Node, value: Any) -> str:
@@ -74,6 +74,11 @@ class _Editor:
         start, end = first.start_mark.index, self._end(last)
         lead = self._text[self._line_start(start) : start]
         if node.flow_style:
+            rest = self._text[end : self._line_end(end)]
+            # A comment stays with its own value.
+            if lead.isspace() and (after := re.fullmatch(r"(\s*,)?(\s+#.*)", rest)):
+                comma = "," * bool(after[1])
+                return self._with(end, end + len(rest), f",{after[2]}{self._newline}{lead}{entry}{comma}")
             return self._with(end, end, f",{self._newline + lead if lead.isspace() else ' '}{entry}")
         if key is not None:
             indent, lines = " " * len(lead), _block({key: value})
@@ -102,7 +107,7 @@ class _Editor:
         if isinstance(node, SequenceNode) and not node.flow_style:
             start = self._dash(start)
         if not node.flow_style and not self._text[self._line_start(start) : start].strip():
-            return self._with(self._line_start(start), self._line_end(end) + len(self._newline), "")
+            return self._with(self._line_start(start), self._text.find("\n", end) + 1 or len(self._text), "")
         if position + 1 < len(entries):
             return self._with(start, entries[position + 1][0].start_mark.index, "")
         return self._with(self._end(entries[position - 1][1]), end, "")
@@ -118,13 +123,14 @@ class _Editor:
         return start + len(self._text[start:end].rstrip())
 
     def _dash(self, item: int) -> int:
-        return self._text.rindex("-", 0, item)
+        """Comments may stand between it and the item."""
+        return re.sub(r"(?<!\S)#.*", lambda comment: " " * len(comment[0]), self._text[:item]).rindex("-")
 
     def _line_start(self, index: int) -> int:
         return self._text.rfind("\n", 0, index) + 1 or int(self._text.startswith("\ufeff"))
 
     def _line_end(self, index: int) -> int:
-        return found if (found := self._text.find(self._newline, index)) >= 0 else len(self._text)
+        return index + len(self._text[index:].partition("\n")[0].removesuffix("\r"))
 
     def _inline(self, value: Any, like: Node | None) -> str:
         """Quoted as its neighbour is."""

@@ -41,9 +41,12 @@ class Search:
 
     @property
     def closest(self) -> Trial | None:
-        """Of those that failed, one that cleared the finding, or else one that moved it."""
-        moved = [trial for trial in self._failed if trial.objection != self._finding.message]
-        return min(moved, key=lambda trial: bool(trial.remaining), default=None)
+        """Of those that failed, one that cleared the finding, or else moved it, or else the first."""
+        return min(
+            self._failed,
+            key=lambda t: (bool(t.remaining), t.objection == self._finding.message),
+            default=None,
+        )
 
     def _singles(self, scope: FixScope, first: Candidate | None = None) -> Iterator[Trial]:
         """Each after `first`, if that is given."""

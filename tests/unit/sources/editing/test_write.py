@@ -176,3 +176,67 @@ def test_a_kustomize_base_is_edited_unless_a_patch_has_changed_that_part(tmp_pat
         poolfit("fix", "--write", "-f", folder)
         assert ("xlarge" in (folder / "all.yaml").read_text()) == (expected is MENDED)
         assert poolfit("check", "-f", folder).exit_code == 0
+
+
+def overlays(folder, base, **by_name):
+    """Each with its further objects, and a JSON Patch on the pool."""
+    for name, (objects, patch) in {"base": (base, None), **by_name}.items():
+        (folder / name).mkdir()
+        saved(folder / name, *objects)
+        content = {"resources": ["input.yaml", *["../base"] * (name != "base")]}
+        content |= (
+            {"patches": [{"target": {"kind": "NodePool"}, "patch": json.dumps(patch)}]} if patch else {}
+        )
+        saved(folder / name, content, name="kustomization.yaml")
+
+
+@pytest.fixture
+def kustomize(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("PATH", path_with(tmp_path_factory.mktemp("bin"), "kustomize"))
+
+
+def assert_refused(folder, why, *arguments):
+    before, result = contents(folder), poolfit("fix", "--write", *arguments)
+    assert (result.exit_code, why in " ".join(result.stderr.split()), contents(folder)) == (2, True, before)
+
+
+def test_an_edit_that_a_patch_would_replace_is_taken_back(tmp_path, kustomize):
+    same = POOL["spec"]["template"]["spec"]["requirements"]
+    patch = [{"op": "replace", "path": "/spec/template/spec/requirements", "value": same}]
+    overlays(tmp_path, [node_class(), POOL], prod=([daemon_of("4Gi")], patch))
+    assert_refused(tmp_path, "MinValuesUnsatisfied of NodePool/general stays", "-f", tmp_path / "prod")
+
+
+def test_an_edit_that_breaks_another_overlay_is_taken_back(tmp_path, kustomize):
+    wants_label, heavy = {"nodeSelector": {"team": "ml"}}, {"requests": {"cpu": "64"}}
+    overlays(
+        tmp_path,
+        [node_class(), POOL],
+        prod=([deployment(**wants_label)], None),
+        dev=([daemon_set(**wants_label, **heavy)], None),
+    )
+    assert_refused(
+        tmp_path, "Error MinValuesUnsatisfied of NodePool/general in dev", "-f", tmp_path, "--cluster", "prod"
+    )
+
+
+def test_one_of_two_copies_is_not_edited_alone(tmp_path):
+    saved(tmp_path, node_class(), POOL, daemon_of("4Gi"))
+    saved(tmp_path, POOL, name="copy.yaml")
+    assert_refused(tmp_path, "input that cannot be read", "-f", tmp_path)
+
+
+def test_a_diff_from_inside_an_overlay_starts_above_it_and_its_base(tmp_path, kustomize, monkeypatch):
+    overlays(tmp_path, [node_class(), POOL], prod=([daemon_of("4Gi")], None))
+    monkeypatch.chdir(tmp_path / "prod")
+    result = poolfit("fix", "-f", ".", "-o", "diff")
+    assert (result.stdout.splitlines()[0], "run git apply in" in result.stderr) == (
+        "--- a/base/input.yaml",
+        True,
+    )
+
+
+def test_there_is_no_diff_that_git_would_refuse(tmp_path):
+    (tmp_path / "all.yaml").write_bytes(TEXT.encode("utf-16"))
+    result = poolfit("fix", "-f", tmp_path, "-o", "diff")
+    assert (result.exit_code, result.stdout) == (2, "")

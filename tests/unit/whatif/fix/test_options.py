@@ -11,6 +11,7 @@ from tests.builders import (
     TYPE,
     VCPUS,
     ZONE,
+    affinity,
     aws_node,
     container,
     daemon_of,
@@ -18,6 +19,7 @@ from tests.builders import (
     daemon_set,
     deployment,
     karpenter_deployment,
+    karpenter_pool,
     limit_range,
     node_class,
     overlay,
@@ -403,3 +405,46 @@ def test_a_note_on_spot_is_answered_only_for_a_pool_that_is_named():
     assert [(f["code"], bool(f["options"])) for f in output_of("fix", given, "general")["fixes"]] == [
         ("SpotDiversityLow", True)
     ]
+
+
+@pytest.mark.parametrize(
+    ("code", "given"),
+    [
+        (
+            "WorkloadFitsNowhere",
+            [general(AMD64, LARGE), deployment(nodeSelector={"kubernetes.io/arch": "arm64"})],
+        ),
+        ("WorkloadFitsNowhere", [general(M5, ON_DEMAND), deployment(nodeSelector={CAPACITY_TYPE: "spot"})]),
+        ("LimitReached", [general(limits={"cpu": "0"})]),
+    ],
+)
+def test_what_reaches_the_pools_other_pods_or_switches_it_on_needs_judgement(code, given):
+    assert fix_of(code, *given)["options"][0]["needsJudgement"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ({"nodeSelector": {"worklaod": "batch"}}, "select workload in place of worklaod"),
+        ({"affinity": affinity([req("worklaod", "In", "batch")])}, "select workload in place of worklaod"),
+        (
+            {"affinity": affinity([req("workload", "In", "bacth")])},
+            "select workload: batch in place of bacth",
+        ),
+    ],
+)
+def test_a_misspelt_selector_is_corrected_and_not_copied_to_the_pool(spec, expected):
+    given = general(labels={"workload": "batch"}), deployment(**spec)
+    assert offered("WorkloadFitsNowhere", *given)[0] == f"In Deployment/default/web, {expected}."
+
+
+def test_a_misspelt_value_of_the_pool_is_corrected():
+    given = general(req(FAMILY, "In", "c5", "m55", "r5", minValues=3), LARGE)
+    assert f"In NodePool/general, change m55 to m5 in {FAMILY}." in offered("MinValuesUnsatisfied", given)
+
+
+def test_a_pod_in_a_launch_loop_can_select_a_pool_that_holds_it():
+    looping = general(weight=10), node_class(BOTTLEROCKET, userData=EVICTION)
+    roomy = karpenter_pool(req(TYPE, "In", "r5.large"), name="roomy")
+    options = offered("LaunchLoopRisk", *looping, roomy, deployment(requests={"memory": "6800Mi"}))
+    assert "In Deployment/default/web, select the pool roomy." in options
