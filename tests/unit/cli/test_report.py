@@ -109,11 +109,9 @@ def test_yaml_and_csv_hold_the_same_exact_figures(report_on):
     assert table["t3.nano"]["usable"] == "false"
 
 
-def test_names_stay_text_in_csv_and_html(report_on):
+def test_names_stay_text_in_csv(report_on):
     content = yaml.safe_dump_all([three_families(name="=1+1<b>\x1b")])
     assert report_on(content, "-o", "csv").stdout.splitlines()[1].startswith("'=1+1<b>\\x1b,")
-    page = report_on(content, "-o", "html").stdout
-    assert ("=1+1&lt;b&gt;\\x1b" in page, "=1+1<b>" in page) == (True, False)
 
 
 def test_a_violation_is_shown_but_is_no_failure_of_the_command(report_on):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from poolfit.analysis.analyzer import Analyzer
+from poolfit.analysis.analyzer import Analysis, Analyzer
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.remedies import as_in_status
 from poolfit.api.output.report import Report, ReportedFinding, ReportedPool
@@ -23,11 +23,14 @@ from poolfit.cli.inputs import (
     select_pools,
 )
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
+from poolfit.cli.render.page.origin import Origin, files_source, live_source, origin_of
 from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary
 from poolfit.cli.render.shares import shares
+from poolfit.cli.render.skipped import skipped_lines
 from poolfit.cli.render.terminal import BAD_INPUT, plain, print_json, print_line
 from poolfit.cli.render.yaml_text import print_yaml
+from poolfit.cluster.view import ClusterView
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
 from poolfit.scheduling import labels
@@ -113,12 +116,13 @@ def report(
             rows = _sorted(rows, sort, resource)[:: -1 if reverse else 1]
         return ReportedPool(**dict(entry.model_copy(update={"capacity": tuple(rows)})), cluster=cluster)
 
-    def report_of(reading: ManifestReading) -> Report:
-        (view, analysis), cluster = analysis_of(reading, analyzer := Analyzer()), reading.name
+    def analysed(reading: ManifestReading) -> tuple[ClusterView, Analysis]:
+        view, analysis = analysis_of(reading, analyzer := Analyzer())
         if output == "html":
-            analysis = with_all_remedies(reading.case(analyzer), analysis, pool)
-        elif output != "csv":
-            analysis = as_in_status(view, analysis, pool)
+            return view, with_all_remedies(reading.case(analyzer), analysis, pool)
+        return view, analysis if output == "csv" else as_in_status(view, analysis, pool)
+
+    def report_of(analysis: Analysis, cluster: str | None) -> Report:
         chosen = (entry for name, entry in analysis.reports.items() if pool in (None, name))
         return Report(
             pools=tuple(narrowed(entry, analysis.models.get(entry.name), cluster) for entry in chosen),
@@ -126,7 +130,18 @@ def report(
             errors=(),
         )
 
-    parts = [part for part in map(report_of, readings) if part.pools or not pool]
+    if output == "html":
+        from poolfit.cli.render.report_html import print_html
+
+        options = _type_options(patterns, selector, only, sort, reverse=reverse)
+        origin = _origin(source, readings[0], options, is_live=not clusters[0])
+        view, analysis = analysed(readings[0])
+        page = report_of(analysis, readings[0].name).model_copy(update={"errors": errors})
+        print_html(page, view, analysis.models, origin)
+        raise typer.Exit(BAD_INPUT if errors else 0)
+
+    every = (report_of(analysed(reading)[1], reading.name) for reading in readings)
+    parts = [part for part in every if part.pools or not pool]
     result = Report(
         pools=tuple(entry for part in parts for entry in part.pools),
         findings=tuple(finding for part in parts for finding in part.findings),
@@ -139,13 +154,30 @@ def report(
         print_yaml(result.to_json())
     elif output == "csv":
         print_csv(result)
-    elif output == "html":
-        from poolfit.cli.render.report_html import print_html
-
-        print_html(result)
     else:
         _print_tables(parts, resource, in_full=bool(pool or patterns or selector or only))
     raise typer.Exit(BAD_INPUT if errors else 0)
+
+
+def _type_options(
+    patterns: Sequence[str] | None, selector: str | None, only: State | None, sort: Order, *, reverse: bool
+) -> list[str]:
+    given = [
+        *(("--type", pattern) for pattern in patterns or ()),
+        ("--selector", selector),
+        ("--only", only),
+        ("--sort", None if sort == "size" else sort),
+    ]
+    return [word for flag, value in given if value for word in (flag, value)] + ["--reverse"] * reverse
+
+
+def _origin(source: AnalysisSource, reading: ManifestReading, options: list[str], *, is_live: bool) -> Origin:
+    if is_live:
+        read = live_source(source.kubeconfig, source.context)
+    else:
+        read = files_source(source.files or (), reading.name)
+    skipped = (f"Not read: {line}" for line in skipped_lines(reading.skipped))
+    return origin_of(read, options, [*reading.notes, *skipped])
 
 
 def _print_tables(clusters: Sequence[Report], resource: str, *, in_full: bool) -> None:

@@ -1,16 +1,23 @@
 """The report as one self-contained page."""
 
 import sys
+from collections.abc import Mapping
 
 import jinja2
 
+from poolfit.analysis.model import PoolModel
+from poolfit.analysis.wording import counted, listed
 from poolfit.api.output.report import Report
 from poolfit.cli.render import money
-from poolfit.cli.render.shares import TITLES, shares
-from poolfit.cli.render.terminal import compact, plain
+from poolfit.cli.render.page import figures
+from poolfit.cli.render.page.origin import Origin, without_credentials
+from poolfit.cli.render.page.pools import blocked, total_cost, worst_first
+from poolfit.cli.render.page.type_data import type_data
+from poolfit.cli.render.terminal import plain
+from poolfit.cluster.view import ClusterView
 
 
-def print_html(report: Report) -> None:
+def print_html(report: Report, view: ClusterView, models: Mapping[str, PoolModel], origin: Origin) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("poolfit.cli.render"),
         autoescape=True,
@@ -19,8 +26,17 @@ def print_html(report: Report) -> None:
         lstrip_blocks=True,
         finalize=lambda value: plain(value).plain if type(value) is str else value,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals |= {"figures": figures, "money": money, "counted": counted, "listed": listed}
+    pools = worst_first(report, view, models)
     page = environment.get_template("report.html").render(
-        report=report, shares=shares, titles=TITLES, compact=compact, money=money
+        report=report,
+        origin=origin,
+        errors=list(map(without_credentials, report.errors)),
+        pools=pools,
+        blocked=blocked(report, pools),
+        total=total_cost(report),
+        type_data=type_data(pools, is_by_size=origin.is_by_size),
     )
     # As ASCII, so that it is right whatever encoding the shell saves it in.
     sys.stdout.write(page.encode("ascii", "xmlcharrefreplace").decode() + "\n")

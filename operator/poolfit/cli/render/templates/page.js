@@ -1,0 +1,46 @@
+// Keeps the page as its address says. A pool's list is built when the pool is first open.
+
+const sections = [...document.querySelectorAll("section.pool")];
+const lists = new Map();
+const foldOf = (section) => section.firstElementChild;
+let typingIn = null;
+
+// A filter that is being typed is one step for Back, and opening a row is none.
+function choose(section, choice, how) {
+  const isSameStep = how === "amend" || (how === "typed" && typingIn === section);
+  typingIn = how === "typed" ? section : null;
+  lists.get(section).show(choice);
+  history[isSameStep ? "replaceState" : "pushState"]("visited", "", addressWith(section.id, choice));
+}
+
+function showList(section, { choices } = readAddress()) {
+  if (!lists.has(section) && foldOf(section).open && section.querySelector(".type-list")) {
+    lists.set(section, new TypeList(section, (choice, how) => choose(section, choice, how)));
+  }
+  lists.get(section)?.show(choices.get(section.id) ?? NO_CHOICE);
+}
+
+function followAddress() {
+  const address = readAddress();
+  typingIn = null;
+  for (const section of sections) {
+    if (section.id === address.anchor || address.choices.has(section.id)) foldOf(section).open = true;
+    showList(section, address);
+  }
+  // The browser restores the position in a step that was visited, but finds no id in an address with choices.
+  if (history.state) return;
+  history.replaceState("visited", "");
+  const target = document.getElementById(address.anchor);
+  const hasChoice = address.choices.has(address.anchor);
+  ((hasChoice && target?.querySelector(".type-list")?.previousElementSibling) || target)?.scrollIntoView();
+}
+
+for (const section of sections) foldOf(section).addEventListener("toggle", () => showList(section));
+addEventListener("hashchange", followAddress);
+// A link to the present address changes nothing in it, but its pool may have been closed since.
+addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && followAddress());
+addEventListener("beforeprint", () => {
+  for (const fold of document.querySelectorAll("details")) fold.open = true;
+  for (const section of sections) showList(section);
+});
+followAddress();
