@@ -18,7 +18,7 @@ def test_any_name_stays_text_and_can_be_linked_to(visit):
         part = section(page, name)
         expect(part.get_by_role("heading", name=name)).to_be_in_viewport()
         part.get_by_role("searchbox").fill("r5.large")
-        again = section(visit("#" + page.url.partition("#")[2]), name)
+        again = section(visit(page.evaluate("location.hash")), name)
         expect(names(again)).to_have_text(["r5.large"])
         expect(again.get_by_role("searchbox")).to_be_in_viewport()
     assert page.locator("img").count() == 0
@@ -36,7 +36,7 @@ def test_after_back_the_controls_and_the_rows_agree(visit):
     unfiltered = names(broad).first.inner_text()
     broad.get_by_role("searchbox").press_sequentially("t3.*")
     broad.get_by_label("Show").select_option("usable")
-    assert page.url.endswith("#pool-broad?type=t3.*&only=usable")
+    assert page.evaluate("location.hash") == "#pool-broad?type=t3.*&only=usable"
 
     page.goto("about:blank")
     page.go_back()

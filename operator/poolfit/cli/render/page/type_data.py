@@ -4,13 +4,15 @@ Pools share most of their figures, so each value is stored once in `values`, and
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from poolfit.api.v1alpha1.status import CapacityRow, HourlyPrice
 from poolfit.cli.render.money import HOURS_A_MONTH, monthly
 from poolfit.cli.render.page.pools import PagePool
 from poolfit.cli.render.terminal import plain
 from poolfit.quantities import MILLI, ResourceList, is_bytes
+
+Shared = TypeVar("Shared", HourlyPrice, ResourceList)
 
 
 def type_data(pools: Sequence[PagePool], *, is_by_size: bool) -> dict[str, Any]:
@@ -63,19 +65,23 @@ class _Store:
         return self.column((*overheads, names, int(row.usable)))
 
     def price(self, price: HourlyPrice | None) -> int:
-        if price is None:
-            return 0
-        months = (hourly and monthly(hourly) for hourly in (price.on_demand, price.spot))
-        notes = price.source, price.interruption_rate, price.overlay
-        return self._put(price, lambda: (price.on_demand, price.spot, *months, *map(self.text, notes)))
+        return self._shared(price, self._monthly)
 
     def _amounts(self, amounts: ResourceList | None) -> int:
-        if amounts is None:
+        return self._shared(amounts, self._exact)
+
+    def _shared(self, entry: Shared | None, written: Callable[[Shared], object]) -> int:
+        """Rows share these objects, and hashing one for each row would take longer than all the rest."""
+        if entry is None:
             return 0
-        # Hashing a list for each row would take longer than all the rest.
-        if id(amounts) not in self._of_object:
-            self._of_object[id(amounts)] = self._put(amounts, lambda: self._exact(amounts))
-        return self._of_object[id(amounts)]
+        if (position := self._of_object.get(id(entry))) is None:
+            position = self._of_object[id(entry)] = self._put(entry, lambda: written(entry))
+        return position
+
+    def _monthly(self, price: HourlyPrice) -> object:
+        months = (hourly and monthly(hourly) for hourly in (price.on_demand, price.spot))
+        notes = price.source, price.interruption_rate, price.overlay
+        return (price.on_demand, price.spot, *months, *map(self.text, notes))
 
     def _exact(self, amounts: ResourceList) -> dict[str, int]:
         """Bytes are whole, as their thousandths would be too many for a number in JavaScript."""

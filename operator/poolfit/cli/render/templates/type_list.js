@@ -10,11 +10,10 @@ class TypeList {
     this.form = this.root.querySelector("form");
     this.table = this.root.querySelector("table");
     this.types = typesOf(section.id);
-    this.columns = columnsFor(this.types);
     this.choose = (change, how) => choose({ ...this.choice, ...change }, how);
 
     this.form.setAttribute("aria-label", `Types of ${section.querySelector("h2").textContent}`);
-    this.table.tHead.append(headerRow(this.columns));
+    this.table.tHead.append(headerRow(columnsFor([])));
     for (const [name, entries] of [["only", STATES], ["sort", ORDERS]]) {
       this.form.elements[name].append(...[...entries].map(([value, { title }]) => new Option(title, value)));
     }
@@ -77,7 +76,8 @@ class TypeList {
   showRows(choice) {
     const kept = selected(this.types, choice);
     const shown = kept.slice(0, Math.max(Number(choice.rows) || 0, FIRST_ROWS));
-    this.rows = shown.map((type) => ({ type, row: typeRow(type, this.columns, ORDERS.get(choice.sort)) }));
+    const columns = columnsFor(shown);
+    this.rows = shown.map((type) => ({ type, row: typeRow(type, columns, ORDERS.get(choice.sort)) }));
     this.table.tBodies[0].replaceChildren(...this.rows.map(({ row }) => row));
     this.table.hidden = !kept.length;
 
