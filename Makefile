@@ -42,7 +42,7 @@ differential: setup
 	  $(BIN)/pytest tests/e2e/test_scheduler.py tests/e2e/test_plan.py --kubernetes $$version --random-pods 2000 --timeout 0 -s; \
 	done
 
-# About 30 minutes and 20 GB. ARGS="--skip large --skip soak" takes ten.
+# About an hour and 20 GB. ARGS="--skip large soak" takes a quarter of that.
 bench: setup
 	$(BIN)/python -m tests.benchmarks.scale $(ARGS)
 

@@ -1352,9 +1352,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
-  # To find the Deployment on which a blocked pod's Event belongs.
+  # To find the Deployment or CronJob on which a blocked pod's Event belongs.
   - apiGroups: [apps]
     resources: [replicasets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
     verbs: [get]
 ---
 # Source: poolfit/templates/rbac.yaml

@@ -5,8 +5,12 @@ import re
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import httpx
+
+_HTTP = httpx.Client(trust_env=False, timeout=120)
 
 
 def megabytes(pid, field="VmHWM"):
@@ -18,6 +22,12 @@ def megabytes(pid, field="VmHWM"):
 def cpu_seconds(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def seconds(*command):
+    start = time.monotonic()
+    subprocess.run([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    return time.monotonic() - start
 
 
 def seconds_and_peak(*command):
@@ -55,3 +65,27 @@ def repeating(action, period):
         thread.join()
     if failures:
         raise failures[0]
+
+
+def answers(url):
+    with suppress(httpx.ConnectError):
+        return _HTTP.get(url).is_success
+
+
+class Probes:
+    """The slowest answers of an operator while it works."""
+
+    def __init__(self, url):
+        self._url, self._slowest = url, {"/healthz": 0, "/metrics": 0}
+
+    def running(self):
+        return repeating(self._probe, 0.5)
+
+    def _probe(self):
+        for path, slowest in self._slowest.items():
+            start = time.monotonic()
+            if answers(self._url + path):
+                self._slowest[path] = max(slowest, time.monotonic() - start)
+
+    def __str__(self):
+        return f"slowest answers: {', '.join(f'{path} {s:.2f} s' for path, s in self._slowest.items())}"

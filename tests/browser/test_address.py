@@ -67,3 +67,12 @@ def test_an_address_that_makes_no_sense_is_passed_over(visit):
     page = visit("#pool-z-broken?sort=constructor&only=%&rows=x&open=gone&pool-gone.type=a&__proto__=1")
     expect(names(section(page, "z-broken"))).to_have_count(3)
     expect(names(section(visit("#%E0%A4%A"), "z-broken"))).to_have_count(3)
+
+
+def test_a_link_opens_a_type_far_down_the_list_and_says_if_its_pool_is_gone(visit):
+    page = visit("#pool-broad?open=r5.4xlarge")
+    expect(section(page, "broad").locator('[data-type="r5.4xlarge"]')).to_have_attribute(
+        "aria-expanded", "true"
+    )
+    expect(page.locator("#no-such-pool")).to_be_hidden()
+    expect(visit("#pool-gone").locator("#no-such-pool")).to_be_visible()

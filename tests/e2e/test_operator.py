@@ -13,7 +13,7 @@ from tests.builders import (
     rows,
     three_families,
 )
-from tests.e2e.api import eventually, run_poolfit
+from tests.e2e.api import EVENTS, eventually, run_poolfit
 from tests.fields import columns
 
 VIOLATION = "poolfit_nodepool_min_values_violation"
@@ -230,5 +230,19 @@ def test_describe_opens_with_the_findings_and_one_can_be_acknowledged(api, start
     assert operator.metric("poolfit_nodepool_limit", resource="memory", unit="bytes") == 2**30
 
     api.plane.kubectl("annotate", "pf", "general", "acknowledged.poolfit.dev/LimitReached=switched off")
-    eventually(lambda: api.status()["summary"], "OK")
+    eventually(lambda: api.status()["summary"], "OK (1 acknowledged)")
+    assert api.status()["brief"][1].startswith("Acknowledged (switched off) LimitReached: ")
     assert operator.metric("poolfit_nodepool_findings", code="LimitReached", severity="Info") == 1
+
+
+def test_a_blocked_workload_that_is_made_anew_gets_its_own_event(api, operator):
+    def involved():
+        found = api.http.get(EVENTS, params={"fieldSelector": "reason=WorkloadBlocked"}).json()["items"]
+        return {event["involvedObject"]["uid"] for event in found}
+
+    huge, uids = pod("huge", on="", requests={"cpu": "500"}), set()
+    api.create(three_families())
+    for _ in range(2):
+        uids.add(api.create(huge)[0]["metadata"]["uid"])
+        eventually(involved, uids)
+        api.delete("Pod", "huge")

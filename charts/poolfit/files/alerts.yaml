@@ -99,7 +99,7 @@
     {{ $value }} {{ if eq $value 1.0 }}workload in namespace {{ $labels.namespace }} gets{{ else }}workloads in namespace {{ $labels.namespace }} get{{ end }}
     no node ({{ $labels.cause }}).
     {{ if eq $labels.cause "Limits" }}The pool is at its limits. Raise its spec.limits.
-    {{- else if eq $labels.cause "MinValues" }}Too few types hold the pods to meet the pool's minValues. Lower their requests, allow more types, or lower minValues.
+    {{- else if eq $labels.cause "MinValues" }}Too few types have room for the pods beside the DaemonSets to meet the pool's minValues. Allow more types, shrink the DaemonSets or the pods, or lower minValues.
     {{- else if eq $labels.cause "Volume" }}A claim is missing, or no node can reach its volume. Mend the claim, or let the pool launch in the volume's zone.
     {{- else if eq $labels.cause "VolumeLimit" }}The nodes can attach no more volumes. Use fewer volumes, or add nodes.
     {{- else if eq $labels.cause "Affinity" }}No node can meet the pods' required affinity or anti-affinity. Make it preferred, or give the pool more zones.

@@ -30,9 +30,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
-  # To find the Deployment on which a blocked pod's Event belongs.
+  # To find the Deployment or CronJob on which a blocked pod's Event belongs.
   - apiGroups: [apps]
     resources: [replicasets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

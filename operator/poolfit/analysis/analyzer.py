@@ -1,24 +1,26 @@
 """A view of the cluster → a report on each pool, and the findings that belong to none."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from poolfit.analysis.blocked_workloads import BlockedWorkload, blocked_workloads
 from poolfit.analysis.checks.assumptions import softened
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
+from poolfit.analysis.checks.workloads import blocked
 from poolfit.analysis.consolidation.blocked import BlockedNodes
 from poolfit.analysis.consolidation.simulation import Simulator
 from poolfit.analysis.fit.limits import headroom
 from poolfit.analysis.memo import Memo
 from poolfit.analysis.model import PoolAnalyzer, PoolModel
 from poolfit.analysis.pool.cost import cost_of, price_nodes
-from poolfit.analysis.report import invalid_report, report_of, usage_of
+from poolfit.analysis.report import invalid_report, report_of, rows_of, usage_of
 from poolfit.analysis.spot import spot_status
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.verdict.unfilled import of_class
-from poolfit.api.v1alpha1.status import Finding, NodeTemplate, PoolReport
+from poolfit.api.v1alpha1.status import CapacityRow, Finding, NodeTemplate, PoolReport
 from poolfit.cluster.node_templates import node_templates, with_earlier
+from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 
 
@@ -31,13 +33,20 @@ class Analysis:
     models: Mapping[str, PoolModel]
     failures: Mapping[str, Exception]
     blocked: tuple[BlockedWorkload, ...]
+    postponed: frozenset[str] = frozenset()
+    """The pools whose model and report are still those of an earlier pass."""
 
 
 class Analyzer:
     """What the operator and the commands share. It keeps what it can of its last pass."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_rows: int | None = None) -> None:
+        """Each report lists about that many types, or all of them."""
+        self._most_rows = most_rows
         self._pools: dict[str, _PoolReporter] = {}
+        self._findings: tuple[Finding, ...] = ()
+        self._blocked: tuple[BlockedWorkload, ...] = ()
+        self._blocked_owners: set[str] = set()
 
     @property
     def has_findings_on_nodes(self) -> bool:
@@ -45,51 +54,83 @@ class Analyzer:
         return any(pool.on_nodes for pool in self._pools.values())
 
     def analyze(
-        self, cluster: ClusterView, *, tolerate: type[Exception] | tuple[()] = (), all_nodes: bool = True
+        self,
+        cluster: ClusterView,
+        *,
+        tolerate: type[Exception] | tuple[()] = (),
+        all_nodes: bool = True,
+        postpone: Callable[[str], bool] = lambda _: False,
     ) -> Analysis:
         """A pool whose analysis raises what is to be tolerated stops no other.
 
         Without `all_nodes`, the checks on each node run only in the pools where they last found something.
+        A pool that is known and not edited may be postponed. The caller must then come back for it.
         """
         valid = {name: view for name, view in cluster.pools.items() if isinstance(view, PoolView)}
-        self._pools = {name: self._pools.get(name) or _PoolReporter() for name in valid}
+        self._pools = {name: self._pools.get(name) or _PoolReporter(self._most_rows) for name in valid}
         reports = {
             name: invalid_report(view)
             for name, view in cluster.pools.items()
             if isinstance(view, InvalidView)
         }
-        models, failures = {}, {}
+        models, failures, postponed = {}, {}, set()
         for name, view in valid.items():
             try:
-                models[name] = self._pools[name].model(view)
+                if (earlier := self._pools[name].model_of(view.pool)) and postpone(name):
+                    postponed.add(name)
+                models[name] = earlier if earlier and name in postponed else self._pools[name].model(view)
             except tolerate as error:
                 failures[name] = error
         engine = Engine(cluster, models)
+        # Part old and part new, the pools could block a workload that neither the old nor the new do.
+        if postponed and {need.owner for need, _ in blocked(engine.needs)} - self._blocked_owners:
+            return self.analyze(cluster, tolerate=tolerate, all_nodes=all_nodes)
         scope = ClusterScope(cluster, models, engine, Simulator(engine))
         for name in models:
+            pool = self._pools[name]
             try:
-                reports[name] = self._pools[name].report(valid[name], scope, all_nodes=all_nodes)
+                kept = pool.kept_report(valid[name].pool) if postponed else None
+                reports[name] = kept or pool.report(valid[name], scope, all_nodes=all_nodes and not postponed)
             except tolerate as error:
                 failures[name] = error
-        findings = () if failures else most_severe_first(run_checks(scope))
-        blocked = () if failures else blocked_workloads(engine)
-        return Analysis(dict(sorted(reports.items())), findings, models, failures, blocked)
+        if not postponed:
+            self._findings = () if failures else most_severe_first(run_checks(scope))
+            self._blocked = () if failures else blocked_workloads(engine, reports)
+            self._blocked_owners = set() if failures else {need.owner for need, _ in blocked(engine.needs)}
+        in_order = dict(sorted(reports.items()))
+        return Analysis(in_order, self._findings, models, failures, self._blocked, frozenset(postponed))
 
 
 class _PoolReporter:
     """One pool's model, and the findings that are not worked out on every pass."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_rows: int | None) -> None:
+        self._most_rows = most_rows
+        self._rows: tuple[CapacityRow, ...] = ()
+        self._model: PoolModel | None = None
+        self._reported: tuple[object, PoolReport] | None = None
+        """Of that model, after the pool's uid and generation."""
         self._analyzer = PoolAnalyzer()
         self._memo = Memo()
         self._on_model: list[RankedFinding] = []
         self._blocked_nodes = BlockedNodes()
         self.on_nodes: list[RankedFinding] = []
 
+    def kept_report(self, pool: Pool) -> PoolReport | None:
+        return (
+            self._reported[1] if self._reported and self._reported[0] == (pool.uid, pool.generation) else None
+        )
+
+    def model_of(self, pool: Pool) -> PoolModel | None:
+        """The last, if it was reported on for this spec."""
+        return self._model if self.kept_report(pool) else None
+
     def model(self, view: PoolView) -> PoolModel:
         model = self._analyzer.model(view)
         # At once, which lets the old model go, so that no two of all pools are in memory together.
         self._on_model = self._memo(run_checks, model)
+        if model is not self._model:
+            self._model, self._rows, self._reported = model, rows_of(model, self._most_rows), None
         return model
 
     def report(self, view: PoolView, cluster: ClusterScope, *, all_nodes: bool) -> PoolReport:
@@ -109,4 +150,6 @@ class _PoolReporter:
         templates: tuple[NodeTemplate, ...] = ()
         if view.is_learnt_group:
             templates = with_earlier(self._memo(node_templates, view.nodes), view.pool.node_templates)
-        return report_of(scope, findings, self._memo(usage_of, view), cost, templates)
+        report = report_of(scope, findings, self._memo(usage_of, view), cost, templates, self._rows)
+        self._reported = (view.pool.uid, view.pool.generation), report
+        return report

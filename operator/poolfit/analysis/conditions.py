@@ -69,10 +69,10 @@ def _daemon_sets_fit(counts: InstanceTypeCounts, findings: Sequence[Finding]) ->
 def _prediction_accurate(model: PoolModel, findings: Sequence[Finding]) -> Condition:
     if causes := [finding for finding in findings if CODES[finding.code] == PREDICTION_ACCURATE]:
         return _failed(PREDICTION_ACCURATE, causes)
-    if not any(fit.row.source == "Observed" for fit in model.fits):
+    if not any(fit.node.source == "Observed" for fit in model.fits):
         message = "No Ready, initialised Node was launched with the current settings."
         return _unknown(PREDICTION_ACCURATE, "NoNodes", message)
-    if all(fit.row.drift is None for fit in model.fits):
+    if all(fit.node.drift is None for fit in model.fits):
         return _unknown(
             PREDICTION_ACCURATE, "NoModel", "The figures are the Nodes' own; no profile predicts them."
         )
@@ -83,7 +83,8 @@ def _prediction_accurate(model: PoolModel, findings: Sequence[Finding]) -> Condi
 def summarize(counts: InstanceTypeCounts, model: PoolModel, findings: Sequence[Finding]) -> str:
     alarms = [finding for finding in findings if finding.severity is not Severity.INFO]
     if not alarms:
-        return "OK"
+        known = sum(bool(finding.acknowledged) for finding in findings)
+        return f"OK ({known} acknowledged)" if known else "OK"
     if not counts.usable and (counts.matching or not model.pool.has_unknown_types):
         return "DaemonSets fit no type" if counts.matching else "No type matches"
     first = alarms[0]

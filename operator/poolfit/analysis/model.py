@@ -13,9 +13,8 @@ from poolfit.analysis.memo import Memo
 from poolfit.analysis.pool.capacity import (
     TypeFit,
     TypeFitter,
-    counted_daemons,
     fit_observed,
-    summarize_overhead,
+    summarize_daemons,
 )
 from poolfit.analysis.pool.observed import observe_nodes
 from poolfit.analysis.pool.placement import Placer
@@ -23,7 +22,7 @@ from poolfit.analysis.pool.prices import Prices
 from poolfit.analysis.pool.resolve import ResolvedPool, resolve_pool
 from poolfit.analysis.pool.sizes import MatchingTypes, match_types, refitted
 from poolfit.analysis.pool.sources import settings_in_force
-from poolfit.api.v1alpha1.status import CapacityRow, MinValuesRow, Overhead, Setting
+from poolfit.api.v1alpha1.status import MinValuesRow, Overhead, Setting
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.karpenter import SPOT_TO_SPOT
@@ -40,8 +39,8 @@ class PoolModel:
     settings: tuple[Setting, ...]
     fits: Sequence[TypeFit]
     """Smallest first."""
-    rows: tuple[CapacityRow, ...]
-    """Those of the types that run come first."""
+    alike: Sequence[Sequence[int]]
+    """The positions of those that no daemon tells apart."""
     daemons: Sequence[Daemon]
     """Those that land on any type."""
     overhead: Overhead
@@ -60,6 +59,11 @@ class PoolModel:
     def subject(self) -> str:
         """As a finding names the pool."""
         return f"NodePool/{self.inputs.name}"
+
+    @property
+    def in_order(self) -> list[TypeFit]:
+        """As a report lists them: those that run, and then the smallest."""
+        return [fit for fit in self.fits if fit.seen] + [fit for fit in self.fits if not fit.seen]
 
     @property
     def is_strict(self) -> bool:
@@ -91,16 +95,13 @@ def models_of(cluster: ClusterView) -> dict[str, PoolModel]:
 
 
 def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeFit, ...]) -> PoolModel:
-    pool, matching = type_fitter.pool, type_fitter.matching
-    by_name = type_fitter.modelled | {fit.row.instance_type: fit for fit in running}
-    observed = (
-        (fit.offered.instance_type, fit.row.capacity) for fit in running if fit.row.source == "Observed"
-    )
-    for match in refitted(matching, observed):
-        if (was := by_name[match.offered.instance_type.name]).row.source != "Observed":
-            by_name[was.row.instance_type] = type_fitter.fit(match, was.seen)
-    fits = list(by_name.values())
-    counted = counted_daemons(fits)
+    pool, matching, by_name = type_fitter.pool, type_fitter.matching, {fit.name: fit for fit in running}
+    fits = [by_name.get(fit.name, fit) for fit in type_fitter.modelled]
+    observed = ((f.offered.instance_type, f.node.capacity) for f in running if f.node.source == "Observed")
+    for position, match in refitted(matching, observed).items():
+        if fits[position].node.source != "Observed":
+            fits[position] = type_fitter.fit(match, fits[position].seen)
+    daemons, overhead = summarize_daemons(fits)
     # The types that happen to run say nothing of those that the pool could launch.
     required = {} if pool.types.are_learnt else required_values(pool.requirements)
     index, prices = TypeIndex(fits, pool.types.well_known.offering_keys), matching.prices
@@ -112,9 +113,9 @@ def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeF
         matching=matching,
         settings=tuple(settings_in_force(inputs, pool)),
         fits=fits,
-        rows=tuple(fit.row for fit in sorted(fits, key=lambda fit: fit.seen is None)),
-        daemons=[on_types[0] for on_types in counted],
-        overhead=summarize_overhead(fits, counted),
+        alike=type_fitter.alike,
+        daemons=daemons,
+        overhead=overhead,
         min_values=tuple(count_min_values(required, index, prices, inputs.min_values_policy)),
         placer=type_fitter.placer,
         index=index,

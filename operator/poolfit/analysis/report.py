@@ -3,9 +3,11 @@
 from poolfit.analysis.acknowledged import acknowledged
 from poolfit.analysis.checks.base import PoolScope
 from poolfit.analysis.conditions import conditions_of, invalid_conditions, summarize
-from poolfit.analysis.pool.capacity import ESSENTIALS
+from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.cost import stranded
+from poolfit.analysis.pool.empty_node import ESSENTIALS
 from poolfit.api.v1alpha1.status import (
+    CapacityRow,
     Cost,
     Finding,
     InstanceTypeCounts,
@@ -16,6 +18,7 @@ from poolfit.api.v1alpha1.status import (
 )
 from poolfit.cluster.view import InvalidView, PoolView
 from poolfit.quantities import ResourceList
+from poolfit.scheduling import labels
 
 
 def report_of(
@@ -24,9 +27,10 @@ def report_of(
     usage: Usage,
     cost: Cost | None,
     templates: tuple[NodeTemplate, ...],
+    rows: tuple[CapacityRow, ...],
 ) -> PoolReport:
     view, model, pool = scope.view, scope.model, scope.model.pool
-    counts = InstanceTypeCounts(matching=len(model.rows), usable=model.index.usable.bit_count())
+    counts = InstanceTypeCounts(matching=len(model.fits), usable=model.index.usable.bit_count())
     # The conditions state facts, which an acknowledgement does not change.
     shown = acknowledged(findings, view.acknowledged, model.subject)
     return PoolReport(
@@ -42,7 +46,7 @@ def report_of(
         ),
         settings=model.settings or None,
         instance_types=counts,
-        capacity=model.rows,
+        capacity=rows,
         daemon_set_overhead=model.overhead,
         min_values=model.min_values,
         limits=scope.headroom.status,
@@ -52,6 +56,13 @@ def report_of(
         node_templates=templates or None,
         findings=shown,
     )
+
+
+def rows_of(model: PoolModel, most: int | None) -> tuple[CapacityRow, ...]:
+    """The first so many, and any further ones that run or that the pool names, which have metrics."""
+    fits, named = model.in_order, model.pool.requirements.named_values(labels.INSTANCE_TYPE)
+    further = (fit for fit in fits[most:] if fit.seen or fit.name in named) if most else ()
+    return tuple(fit.row for fit in (*fits[:most], *further))
 
 
 def invalid_report(view: InvalidView) -> PoolReport:

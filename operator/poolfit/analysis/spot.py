@@ -1,5 +1,6 @@
 """How many ways a spot pool has of getting a node for its pods."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -54,16 +55,22 @@ def spot_status(view: PoolView, model: PoolModel, engine: Engine) -> SpotStatus 
     fewest = min(every, key=lambda each: (each.types.bit_count(), each.pairs, each.owner))
     rates: Counter[str] = Counter()
     for position in members(fewest.types):
-        price = index.fits[position].row.hourly_price
+        price = index.fits[position].match.price
         if price and price.interruption_rate:
             rates[price.interruption_rate] += sum(types >> position & 1 for types in fewest.by_zone.values())
     return SpotStatus(
         instance_types=fewest.types.bit_count(),
         pairs=fewest.pairs,
-        pairs_by_interruption_rate=dict(sorted(rates.items(), key=lambda entry: (-entry[1], entry[0]))),
+        pairs_by_interruption_rate=dict(sorted(rates.items(), key=lambda entry: _band(entry[0]))),
         workload=fewest.owner if fewest.by_zone != bare.by_zone else None,
         most_instance_types=max(each.types.bit_count() for each in every),
     )
+
+
+def _band(rate: str) -> tuple[int, str]:
+    """`<5%` before `5-10%`, and `>20%` last."""
+    number = re.match(r">?([0-9]{1,3})", rate)
+    return int(number[1]) if number else 0, rate
 
 
 def _of_workloads(model: PoolModel, workloads: Iterable[WorkloadShape]) -> Iterator[_Choices]:

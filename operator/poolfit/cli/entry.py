@@ -9,9 +9,12 @@ from poolfit.cli.exits import usual_exits
 
 def main(name: str | None = None) -> None:
     with usual_exits():
-        from poolfit.cli.main import app
+        from poolfit.cli.application import COMMANDS, application
 
-        app(prog_name=name)
+        # A shell that completes a word passes the line in a variable.
+        is_completing = any(key.startswith("_") and key.endswith("_COMPLETE") for key in os.environ)
+        command = [word for word in sys.argv[1:] if not word.startswith("-")][:1]
+        application(COMMANDS if is_completing else command)(prog_name=name)
 
 
 def as_kubectl_plugin() -> None:

@@ -17,6 +17,7 @@ from poolfit.cluster.kinds import DAEMON_SET, NODE_POOL
 from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView
+from poolfit.kube.late_import import defer_generated_code
 from poolfit.pods.versions import DEFAULT_VERSION
 from poolfit.schema import suggestion
 from poolfit.sources.config import ConfigFile, InvalidConfigError, find_config, karpenter_settings_of
@@ -141,6 +142,7 @@ def _config(stated: str | None, paths: Sequence[str]) -> ConfigFile:
 
 
 def _read_live(new_reading: Callable[[ClusterState], R], source: Source, namespace: str | None) -> R:
+    defer_generated_code()
     from poolfit.kube.credentials import AccessError, Target
     from poolfit.sources import live
 

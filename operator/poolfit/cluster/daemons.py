@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 from poolfit.cluster.records.daemon_sets import DaemonSet
+from poolfit.cluster.records.pod_requirements import shared
 from poolfit.cluster.records.pods import DaemonPod, daemon_pod_of
 from poolfit.cluster.records.revisions import DaemonRevision
 from poolfit.pods.defaulting import with_daemon_tolerations, with_requests_from_limits
@@ -33,7 +35,7 @@ class KarpenterDaemon:
     tolerations: tuple[Toleration, ...]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, weakref_slot=True)
 class Daemon:
     """What a DaemonSet or a static pod takes from a node, and which nodes it lands on."""
 
@@ -78,8 +80,21 @@ class Daemon:
         is_alike = pod.generation == self.generation or pod.revision in self.placed_alike
         return is_alike and self.uid in ("", pod.owner_uid)
 
+    def as_placed(self) -> "Daemon":
+        """Without what only tells its pods apart, so a new image changes nothing. Equal ones are one."""
+        pod = self.new_pod and self.new_pod.of_any_generation()
+        bare = replace(self, generation="", sized_alike=frozenset(), placed_alike=frozenset(), new_pod=pod)
+        return shared(_daemon, *(getattr(bare, name) for name in _FIELDS))
+
     def sized(self, live: ResourceList | None) -> "Daemon":
         return self if live is None else replace(self, footprint=live, from_pod=True)
+
+
+_FIELDS = tuple(entry.name for entry in fields(Daemon))
+
+
+def _daemon(*values: Any) -> Daemon:
+    return Daemon(**dict(zip(_FIELDS, values, strict=True)))
 
 
 def commonest(sizes: Counter[ResourceList]) -> ResourceList | None:

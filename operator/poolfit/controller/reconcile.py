@@ -23,10 +23,12 @@ from poolfit.controller.publish.metrics import (
     PoolCollector,
 )
 from poolfit.controller.publish.publisher import Publisher
+from poolfit.controller.publish.status import MAX_ROWS
 from poolfit.controller.publish.workload_events import WorkloadEvents
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.controller.remedies import Remedies
 from poolfit.controller.settings import Settings
+from poolfit.controller.turns import Turns
 from poolfit.kube.retry import Backoff
 
 log = logging.getLogger(__name__)
@@ -60,7 +62,8 @@ class Reconciler:
         self._term = 0
         self._instruments = instruments
         self._settings = settings
-        self._analyzer = Analyzer()
+        self._analyzer = Analyzer(None if settings.all_instance_type_metrics else MAX_ROWS)
+        self._turns = Turns()
         self._remedies = Remedies(instruments)
         self._findings: tuple[Finding, ...] = ()
         self._blocked: tuple[BlockedWorkload, ...] = ()
@@ -91,6 +94,8 @@ class Reconciler:
             if not self.has_run:  # only now, so that the first scrape with any pool has them all
                 self._register_metrics()
                 self.has_run = True
+            if self._turns.postponed:
+                continue
             due = min(self._publisher.next_due, self._discovery_due, self._node_checks_due)
             while not wake.is_set() and (left := due - time.monotonic()) > 0 and staleness() == said:
                 with contextlib.suppress(TimeoutError):
@@ -128,15 +133,24 @@ class Reconciler:
             # A pool on its way out gets no last status that says its source is missing.
             views = {name: view for name, view in cluster.pools.items() if name not in self._leaving}
             # In a thread, so that probes and scrapes are answered meanwhile.
+            self._turns.begin(cluster.pools)
             analysis = await asyncio.to_thread(
-                self._analyzer.analyze, cluster, tolerate=Exception, all_nodes=all_nodes
+                self._analyzer.analyze,
+                cluster,
+                tolerate=Exception,
+                all_nodes=all_nodes,
+                postpone=self._turns.postpone,
             )
+            self._turns.postponed = analysis.postponed
+            if all_nodes and analysis.postponed:  # they wait for a whole pass
+                self._node_checks_due = 0
             self._log_changes(analysis.findings)
             self._findings, self._blocked = analysis.findings, analysis.blocked
             # An Event cannot say that it is stale.
             self._events.follow(analysis.blocked if self._leadership.is_leading and not staleness else ())
             await self._publisher.publish(views, self._remedies.attach(views, analysis), staleness)
-            self._remedies.start()
+            if not analysis.postponed:
+                self._remedies.start()
 
     def _are_node_checks_due(self) -> bool:
         """On the slow period, and when a pool is new or edited."""

@@ -10,7 +10,7 @@ class PodNetwork:
 
     daemon: str | None = None
     """The CNI's DaemonSet, as `namespace/name`."""
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Those of its variables that these fields come from."""
     unread: tuple[str, ...] = ()
     """Those whose values it does not show."""

@@ -1,10 +1,10 @@
 """What instance types cost in one region. A price is a whole number of trillionths of a US dollar an hour."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 PLACES = 12
 PER_DOLLAR: int = 10**PLACES
@@ -55,3 +55,5 @@ class PriceList:
     """The day on which they held, as YYYY-MM-DD, if that is known."""
     unavailable: frozenset[tuple[str, str, str]] = frozenset()
     """Offerings that cannot be launched just now, as type, zone and capacity type."""
+    applied: dict[str, tuple[Any, Any]] = field(default_factory=dict, init=False, compare=False, repr=False)
+    """By name, the type that was last given these prices, and the result. So pools share that."""

@@ -13,7 +13,7 @@ from poolfit.quantities import ResourceList
 class NodeSettings:
     """None, or an empty value, leaves the matter to the instance type and the profile."""
 
-    profile: Profile
+    profile: Profile = field(hash=False)
     capacity: ResourceList = field(default_factory=ResourceList)
     disk: int | None = None
     """In bytes."""
@@ -48,7 +48,7 @@ class NodeSettings:
     pods_per_core: int | None = None
     kube_reserved: ResourceList = field(default_factory=ResourceList)
     system_reserved: ResourceList = field(default_factory=ResourceList)
-    eviction_hard: Mapping[str, str] = field(default_factory=dict)
+    eviction_hard: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of_image(cls, profile: Profile) -> "NodeSettings":

@@ -97,6 +97,9 @@ class Requirements(Mapping[str, Requirement]):
             earlier = self._by_key.get(entry.key)
             self._by_key[entry.key] = earlier & entry if earlier else entry
 
+    def __hash__(self) -> int:
+        return hash(frozenset(self._by_key))
+
     def restricted_to(self, keys: frozenset[str]) -> Requirements:
         return Requirements(entry for key, entry in self._by_key.items() if key in keys)
 

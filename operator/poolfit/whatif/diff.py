@@ -55,13 +55,14 @@ def compare(
         for name in modelled:
             base.set_drift(name, Drift(settings=True))
     before, after = _with_running_pods(base), _with_running_pods(outcome.state)
-    new, old = map(analyze or Analyzer().analyze, (after, before))
+    new, old = map(analyze or Analyzer(most_rows=0).analyze, (after, before))
     impact = Impact(Side(base, old.models), Side(outcome.state, new.models), outcome, started or {}, progress)
     per_pool = (
         pool_change(
             name,
             (old.reports.get(name), new.reports.get(name)),
             (before.pools.get(name), after.pools.get(name)),
+            (old.models.get(name), new.models.get(name)),
             impact.causes.get(name, Causes()),
             is_discarded=name in modelled,
         )
@@ -78,8 +79,10 @@ def compare(
     return Diff(
         objects=objects,
         pools=pools,
-        new_findings=tuple(beyond(new_findings, old_findings)),
-        cleared_findings=tuple(beyond(old_findings, new_findings)),
+        new_findings=tuple(
+            dict.fromkeys([*beyond(new_findings, old_findings), *_newly_known(new_findings, old_findings)])
+        ),
+        cleared_findings=tuple(beyond(old_findings, list(map(_as_if_severe, new_findings)))),
         workloads=tuple(workload for workload, _ in lost),
         nodes_without_room=tuple(_crowded(outcome.daemon_changes)),
         fleet=FleetChange(
@@ -178,7 +181,7 @@ def _fleet_total(amounts: list[ResourceList]) -> ResourceList:
 def beyond(findings: Sequence[LocatedFinding], others: Sequence[LocatedFinding]) -> Iterator[LocatedFinding]:
     """Those that the other side lacks, or has only at a lower severity."""
     ranks: dict[tuple[object, ...], int] = {}
-    for other in reversed(others):
+    for other in sorted(others, key=lambda other: -other.severity.rank):
         ranks |= {
             (pool, other.code, other.subject, other.key): other.severity.rank for pool in other.pools or [""]
         }
@@ -186,6 +189,18 @@ def beyond(findings: Sequence[LocatedFinding], others: Sequence[LocatedFinding])
         identity, rank = (finding.code, finding.subject, finding.key), finding.severity.rank
         if pools := [pool for pool in finding.pools or [""] if ranks.get((pool, *identity), rank + 1) > rank]:
             yield finding.model_copy(update={"pools": tuple(filter(None, pools))})
+
+
+def _newly_known(
+    findings: Sequence[LocatedFinding], before: Sequence[LocatedFinding]
+) -> Iterator[LocatedFinding]:
+    """A reviewer must see that a change silences a finding."""
+    return beyond([f for f in findings if f.acknowledged], [f for f in before if f.acknowledged])
+
+
+def _as_if_severe(finding: LocatedFinding) -> LocatedFinding:
+    """To acknowledge a finding is not to clear it."""
+    return finding.model_copy(update={"severity": Severity.ERROR}) if finding.acknowledged else finding
 
 
 def _crowded(changes: Sequence[DaemonChange]) -> Iterator[CrowdedNodes]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
+from poolfit.analysis.model import PoolModel
 from poolfit.api.output.diff import Amounts, Counts, MinValuesChange, PoolChange, Summaries, TypeChange
 from poolfit.api.v1alpha1.status import PoolReport
 from poolfit.cluster.view import InvalidView, PoolView
@@ -21,14 +22,13 @@ def pool_change(
     name: str,
     reports: tuple[PoolReport | None, PoolReport | None],
     views: tuple[PoolView | InvalidView | None, PoolView | InvalidView | None],
+    models: tuple[PoolModel | None, PoolModel | None],
     causes: Causes,
     *,
     is_discarded: bool,
 ) -> PoolChange | None:
     (old, new), (earlier, view) = reports, views
-    old_rows, new_rows = (
-        {row.instance_type: row for row in side.capacity} if side else {} for side in (old, new)
-    )
+    old_rows, new_rows = ({fit.name: fit.node for fit in model.in_order} if model else {} for model in models)
     running = view.totals.instance_types if isinstance(view, PoolView) else {}
     figures = ("allocatable", "daemon_set_overhead", "available")
     capacity = [

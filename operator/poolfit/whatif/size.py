@@ -78,7 +78,7 @@ def _of_pool(
                 each,
                 Size.model_construct(
                     pool=pool.name,
-                    instance_type=fit.row.instance_type,
+                    instance_type=fit.name,
                     pods_per_node=count,
                     limited_by=limit,
                     hourly_cost_per_pod=None if each is None else as_dollars(each - each % _MILLIONTH),

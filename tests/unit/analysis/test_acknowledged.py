@@ -47,7 +47,11 @@ def test_it_becomes_an_info_with_the_reason_and_the_condition_stays_true_to_the_
     assert "private" not in snapshot
     (status,) = output_of("report", [yaml.safe_load(snapshot)])["pools"]
     (finding,) = findings(status, CODE)
-    assert (finding["severity"], finding["acknowledged"], status["summary"]) == ("Info", "until March", "OK")
+    assert (finding["severity"], finding["acknowledged"], status["summary"]) == (
+        "Info",
+        "until March",
+        "OK (1 acknowledged)",
+    )
     assert condition(status, "MinValuesSatisfied")["status"] == "False"
 
 
@@ -69,7 +73,7 @@ def test_one_that_cannot_work_says_so(code, value, note):
 
 def test_it_can_name_its_subjects_and_leaves_their_workloads_blocked():
     code, large = "WorkloadBreaksMinValues", {"on": "", "requests": {"memory": "8Gi"}}
-    manifest = acknowledging(three_families(), "subject=Deployment/default/b*,default/c they can wait", code)
+    manifest = acknowledging(three_families(), "subject=Deployment/default/b*, default/c they can wait", code)
     analysis = analysis_of(cluster_of(manifest, *(replica(name, **large) for name in ("a", "batch", "c"))))
     found = [
         (f["subject"][19:], f.get("acknowledged"))
@@ -92,3 +96,29 @@ def test_only_a_pending_workload_that_is_certain_to_get_no_node_is_blocked():
     assert [(w.owner, w.cause, w.nearest_pool) for w in analysis.blocked] == [
         ("Deployment/default/huge", "Size", "general")
     ]
+
+
+def test_diff_and_sarif_show_an_acknowledgement_and_not_a_repair(tmp_path):
+    broken, change = (
+        saved(tmp_path, three_families(), daemon_of("4Gi")),
+        saved(tmp_path, *POOLS["its own"], name="b.yaml"),
+    )
+    shown = poolfit("diff", "-f", broken, "--with", change).stdout
+    assert ("Acknowledged: until March" in shown, "Cleared" in shown) == (True, False)
+    sarif = poolfit("check", "-o", "sarif", "-f", saved(tmp_path, *POOLS["its own"], daemon_of("4Gi"))).stdout
+    assert '"justification": "until March"' in sarif
+
+
+def test_the_runs_of_a_cron_job_are_one_workload_and_a_pools_fault_is_named():
+    def run(name):
+        manifest = pod(f"{name}-x", on="", owner="Job")
+        manifest["metadata"]["ownerReferences"][0]["name"] = name
+        return manifest
+
+    runs = map(run, ("nightly-29975338", "nightly-29975339", "migrate-20261229"))
+    blocked = analysis_of(cluster_of(three_families(), daemon_of("4Gi"), *runs)).blocked
+    assert [workload.owner for workload in blocked] == [
+        "CronJob/default/nightly",
+        "Job/default/migrate-20261229",
+    ]
+    assert "default/agent" in blocked[0].why

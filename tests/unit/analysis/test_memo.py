@@ -1,6 +1,7 @@
 """After any sequence of events, the analysis that keeps its results equals one that starts from nothing."""
 
 import inspect
+import random
 
 import pytest
 
@@ -10,7 +11,7 @@ from poolfit.analysis.memo import Memo
 from poolfit.cluster.kinds import KINDS
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import faults_of
-from tests.builders import address
+from tests.builders import address, analysis_of, cluster_of, daemon_set, pod, three_families
 from tests.random_events import random_events
 
 SEEDS, EVENTS = range(8), 60
@@ -86,3 +87,34 @@ def test_memo_refuses_a_function_that_could_read_more_than_its_arguments():
     for function in (nested, lambda: None, [].copy):
         with pytest.raises(TypeError, match="module-level"):
             Memo()(function)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:2])
+def test_passes_that_postpone_pools_leave_no_trace_in_the_next_whole_one(seed):
+    engine, rng = Analyzer(), random.Random(seed)
+    for cluster, _ in moments(seed):
+        view = cluster.view(with_usage=True)
+        engine.analyze(view, postpone=lambda _: rng.random() < 0.5)
+        if rng.random() < 0.3:
+            assert answer(engine, view) == answer(Analyzer(), view)
+
+
+def test_no_pool_is_postponed_if_the_old_beside_the_new_would_block_a_workload():
+    def agent(on):
+        return daemon_set(requests={"cpu": "1"}, nodeSelector={"team": on})
+
+    pools = (three_families(name=name, labels={"team": name}) for name in "ab")
+    cluster, engine = cluster_of(*pools, agent("b"), pod(on="", requests={"cpu": "1500m"})), Analyzer()
+    assert analysis_of(cluster, engine).blocked == ()
+    cluster.put(*address(agent("a")), agent("a"))
+    analysis = engine.analyze(cluster.view(), postpone="b".__eq__)
+    assert (analysis.postponed, analysis.blocked) == (set(), ())
+
+
+def test_an_edit_of_a_daemons_image_models_no_pool_again_and_pools_share_their_nodes():
+    cluster, engine = cluster_of(three_families(name="a"), three_families(name="b"), daemon_set()), Analyzer()
+    before, edited = analysis_of(cluster, engine).models, daemon_set()
+    edited["metadata"]["generation"] = 2
+    cluster.put(*address(edited), edited)
+    assert analysis_of(cluster, engine).models == before
+    assert [fit.node for fit in before["a"].fits] == [fit.node for fit in before["b"].fits]

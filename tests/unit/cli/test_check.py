@@ -10,7 +10,6 @@ from tests.builders import (
     deployment,
     karpenter_pool,
     node_class,
-    pod_level_daemon,
     pool,
     req,
     three_families,
@@ -19,7 +18,7 @@ from tests.commands import poolfit, saved
 
 OUTCOMES = {
     "Info": [three_families(), daemon_set()],
-    "Warning": [three_families(), pod_level_daemon("1Gi")],
+    "Warning": [three_families(limits={"cpu": "1"}), daemon_set()],
     "Error": [three_families(), daemon_of("4Gi")],
 }
 

@@ -18,12 +18,13 @@ from tests.builders import (
     node,
     pod,
     pool,
+    ready_node,
     req,
     rows,
     runtime_class,
     three_families,
 )
-from tests.commands import poolfit
+from tests.commands import poolfit, saved
 
 OBJECTS = [three_families(), daemon_of("1Gi"), node(), pod(requests={"cpu": "100m", "memory": "129M"})]
 CLEAN = yaml.safe_dump_all(OBJECTS)
@@ -327,3 +328,19 @@ def test_files_that_are_no_manifests_can_share_a_folder(report_on, tmp_path):
     assert result.exit_code == 0
     assert result.stderr == ""
     assert result.stdout == expected
+
+
+def test_json_that_is_printed_pool_by_pool_is_laid_out_as_a_whole_document(tmp_path):
+    for pools in ([three_families(name="a"), three_families(name="b")], [three_families()]):
+        shown = poolfit("report", "-o", "json", "-f", saved(tmp_path, *pools)).stdout
+        assert (shown, len(json.loads(shown)["pools"])) == (
+            json.dumps(json.loads(shown), indent=2) + "\n",
+            len(pools),
+        )
+
+
+def test_one_pool_shows_what_its_limits_leave(tmp_path):
+    shown = poolfit(
+        "report", "general", "-f", saved(tmp_path, three_families(limits={"cpu": "5"}), ready_node())
+    ).stdout
+    assert shown.partition("LIMIT ON")[2].splitlines()[1].split() == ["cpu", "2", "3"]

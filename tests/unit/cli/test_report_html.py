@@ -19,6 +19,7 @@ from tests.builders import (
     daemon_of,
     daemon_pod,
     daemon_set,
+    deployment,
     pending,
     pool,
     ready_node,
@@ -183,3 +184,8 @@ def test_a_column_has_one_unit_and_tells_its_figures_apart(kibibytes, written):
 
 def test_a_small_share_is_not_written_as_none():
     assert [figures.percent(Fraction(n, 10_000)) for n in (0, 1, 10)] == ["0.0%", "<0.1%", "0.1%"]
+
+
+def test_a_workload_whose_verdict_is_unknown_is_not_listed_as_blocked():
+    page = page_of(three_families(), deployment(nodeSelector={"team": "elsewhere"}))
+    assert ('id="blocked"' in page, "Deployment/default/web" in section(page, "unknown")) == (False, True)

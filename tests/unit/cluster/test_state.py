@@ -30,15 +30,15 @@ def test_a_pod_makes_only_its_own_pool_stale_and_no_change_makes_none():
 
 def test_a_pod_recomputes_no_instance_type_and_a_node_only_its_own():
     cluster, analyzer = cluster_of(three_families(catalog={"region": "us-east-1"}), daemon_set()), Analyzer()
-    reports = [analysis_of(cluster, analyzer).reports["general"]]
+    analyses = [analysis_of(cluster, analyzer)]
     for manifest in (node(), pod()):
         cluster.put(*address(manifest), manifest)
-        reports.append(analysis_of(cluster, analyzer).reports["general"])
+        analyses.append(analysis_of(cluster, analyzer))
     recomputed = [
-        [row.instance_type for row in after.capacity if not any(row is old for old in before.capacity)]
-        for before, after in itertools.pairwise(reports)
+        [fit.name for fit in after if not any(fit is old for old in before)]
+        for before, after in itertools.pairwise(each.models["general"].fits for each in analyses)
     ]
-    assert (recomputed, len({report.usage for report in reports})) == ([["m5.large"], []], 3)
+    assert (recomputed, len({each.reports["general"].usage for each in analyses})) == ([["m5.large"], []], 3)
 
 
 def test_a_view_is_not_reached_by_later_changes():

@@ -6,12 +6,12 @@ import pytest
 from poolfit.analysis.model import PoolAnalyzer
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.state import ClusterState
-from poolfit.controller import reconcile
+from poolfit.controller import reconcile, turns
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.reconcile import Reconciler
 from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import Backoff
-from tests.builders import address, node, pod, three_families
+from tests.builders import address, daemon_of, node, pod, three_families
 from tests.coroutines import in_a_loop, until
 
 SETTINGS = SimpleNamespace(all_instance_type_metrics=False, consolidation_interval_seconds=600)
@@ -211,3 +211,23 @@ async def test_a_slow_write_does_not_hold_up_another_pool():
     await until(lambda: running.writer.published == ["b"])
     release.set()
     assert await running.published() == ["b", "a"]
+
+
+@in_a_loop
+async def test_a_pool_that_is_edited_does_not_wait_for_a_change_to_all_the_others(monkeypatch):
+    monkeypatch.setattr(turns, "PASS_SECONDS", -1)
+    running, names = Running(), [f"p{index}" for index in range(8)]
+    running.put(*(three_families(name=name) for name in (*names, "z")))
+    await until(lambda: len(running.writer.summaries) == 11)
+    publish = running.writer.publish
+
+    async def editing(pool, report):
+        if pool.name == "a":
+            running.put(three_families(name="z", limits={"cpu": "1"}))
+        return await publish(pool, report)
+
+    running.writer.publish = editing
+    running.writer.published.clear()
+    running.put(daemon_of("4Gi"))
+    await until(lambda: "OK" not in running.writer.summaries.values())
+    assert running.writer.published[:4] == ["a", "b", "z", "p0"]

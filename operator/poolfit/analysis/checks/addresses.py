@@ -31,11 +31,11 @@ def exceeds_addresses(model: PoolModel) -> Iterator[Finding]:
         return
     fit, addresses = next((entry for entry in shown if entry[0].seen), shown[0])
     message = (
-        f"{fit.row.instance_type} has {_slots(fit)} pod slots, and the CNI can address {addresses} pods "
+        f"{fit.name} has {_slots(fit)} pod slots, and the CNI can address {addresses} pods "
         "there. Further pods would be bound to the node and never start."
     )
     if len(shown) > 1:
-        others = [other.row.instance_type for other, _ in shown if other is not fit]
+        others = [other.name for other, _ in shown if other is not fit]
         message += f" So it is on {counted(len(others), 'other type')} ({listed(others, most=3)})."
     if not network.shows_addresses:
         message += f" That is by its defaults: the input does not show the settings of {cni.name}."
@@ -67,7 +67,7 @@ def prefix_delegation_unused(model: PoolModel) -> Iterator[Finding]:
         fit, possible = next((entry for entry in unused if entry[0].seen), unused[0])
         message = (
             f"Prefix delegation is on, but the pod count still follows the interfaces on "
-            f"{counted(len(unused), 'type')}: {fit.row.instance_type} runs at most {_slots(fit)} pods, where "
+            f"{counted(len(unused), 'type')}: {fit.name} runs at most {_slots(fit)} pods, where "
             f"{possible} are possible. Set maxPods in the kubelet's settings."
         )
         yield Finding(
@@ -80,11 +80,7 @@ def _served(model: PoolModel) -> list[TypeFit]:
     daemon = model.pool.network.daemon
     if model.pool.node_settings.profile.is_windows:
         return []
-    return [
-        fit
-        for fit in model.fits
-        if fit.row.usable and (daemon is None or daemon in (fit.row.daemon_sets or ()))
-    ]
+    return [fit for fit in model.fits if fit.node.usable and (daemon is None or daemon in fit.placement.keys)]
 
 
 def _short(fits: list[TypeFit], network: PodNetwork) -> list[tuple[TypeFit, int]]:
@@ -95,9 +91,9 @@ def _short(fits: list[TypeFit], network: PodNetwork) -> list[tuple[TypeFit, int]
 
 
 def _slots(fit: TypeFit) -> int:
-    return fit.row.allocatable.amount(PODS) // MILLI
+    return fit.node.allocatable.amount(PODS) // MILLI
 
 
 def _advised(fit: TypeFit) -> int:
     """The most pods that the cloud advises, however many addresses there are."""
-    return 250 if fit.row.capacity.amount(CPU) > 30 * MILLI else 110
+    return 250 if fit.node.capacity.amount(CPU) > 30 * MILLI else 110

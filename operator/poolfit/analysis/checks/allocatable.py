@@ -11,7 +11,7 @@ from poolfit.analysis.pool.capacity import TypeFit, tolerance
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.instances.node_size import complete_kubelet, model_node, pods_reserved_for
+from poolfit.instances.node_size import complete_kubelet, model_node
 from poolfit.quantities import CORE_RESOURCES, MEMORY, MILLI, PODS
 
 ALLOCATABLE_DRIFT = "AllocatableDrift"
@@ -44,7 +44,7 @@ def allocatable_drift(model: PoolModel) -> Iterator[Finding]:
     drifts = [
         _Drift(fit, name, amount)
         for fit in fits
-        for name, amount in (fit.row.drift or {}).items()
+        for name, amount in (fit.node.drift or {}).items()
         if amount and name in CORE_RESOURCES
     ]
     drifts = [d for d in drifts if is_claimed or not d.fit.offered.instance_type.measured]
@@ -54,7 +54,7 @@ def allocatable_drift(model: PoolModel) -> Iterator[Finding]:
     if not shown:
         return
     message = " ".join(_described(drift, pool) for drift in shown[: 3 if short else 1])
-    if (others := len({drift.fit.row.instance_type for drift in shown})) > 1:
+    if (others := len({drift.fit.name for drift in shown})) > 1:
         message += f" In all, {counted(others, 'type')} differ."
     message += (
         f" Types with no Node may be {'overstated' if short else 'understated'} too. Correct spec.node: for "
@@ -72,17 +72,17 @@ def _is_understated(drift: _Drift, pool: ResolvedPool) -> bool:
 
 
 def _reservation_error(drift: _Drift, pool: ResolvedPool) -> int:
-    row = drift.fit.row
+    row = drift.fit.node
     given_capacity = model_node(drift.fit.offered.instance_type, pool.node_settings, row.capacity).allocatable
     return row.allocatable[drift.name] - given_capacity.amount(drift.name)
 
 
 def _described(drift: _Drift, pool: ResolvedPool) -> str:
     fit, name = drift.fit, drift.name
-    modelled, real = fit.match.modelled.allocatable[name], fit.row.allocatable[name]
+    modelled, real = fit.match.modelled.allocatable[name], fit.node.allocatable[name]
     of_reservations = _reservation_error(drift, pool)
     return (
-        f"{fit.row.instance_type} Nodes have {readable(name, real)} of allocatable {name} where the model "
+        f"{fit.name} Nodes have {readable(name, real)} of allocatable {name} where the model "
         "gives "
         f"{readable(name, modelled)}: a capacity error of {_signed(name, drift.amount - of_reservations)} "
         f"and a reservation error of {_signed(name, of_reservations)}."
@@ -104,7 +104,7 @@ def partial_kube_reserved(model: PoolModel) -> Iterator[Finding]:
         amounts = listed(f"{readable(name, complete.kube_reserved[name])} of {name}" for name in dropped)
         message = (
             f"On these {settings.profile.name} nodes, kubeReserved replaces the whole default, so nothing is "
-            f"reserved for {' or '.join(dropped)}; {example.row.instance_type} would have had {amounts}. "
+            f"reserved for {' or '.join(dropped)}; {example.name} would have had {amounts}. "
             "Set every key: `poolfit kubelet-config` prints them."
         )
         yield Finding(
@@ -124,17 +124,15 @@ def reservation_ignores_max_pods(model: PoolModel) -> Iterator[Finding]:
         return
 
     def surplus(fit: TypeFit) -> int:
-        capacity = fit.match.modelled.capacity
-        return (
-            pods_reserved_for(fit.offered.instance_type, settings, capacity) - capacity.amount(PODS) // MILLI
-        )
+        sizes = fit.match.sizes
+        return sizes.pods_reserved_for - sizes.modelled.capacity.amount(PODS) // MILLI
 
     if affected := sorted(filter(surplus, fits), key=lambda fit: -abs(surplus(fit))):
         example = _example(affected)
         kubelet = complete_kubelet(example.offered.instance_type, settings, example.match.modelled.capacity)
         message = (
             f"Memory is reserved for the pods that the network interfaces could hold, not for maxPods, on "
-            f"{counted(len(affected), 'type')}: {example.row.instance_type} reserves "
+            f"{counted(len(affected), 'type')}: {example.name} reserves "
             f"{readable(MEMORY, kubelet.kube_reserved.amount(MEMORY))} for "
             f"{kubelet.max_pods + surplus(example)} "
             f"pods and runs at most {kubelet.max_pods}. To change that, set spec.node.reserveMemoryFor to "

@@ -86,7 +86,7 @@ def _on_catalog(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterato
 
 def _on_provider(model: PoolModel) -> Iterator[Finding]:
     pool, doubted = model.pool, model.pool.types.doubted
-    if names := [fit.row.instance_type for fit in model.fits if fit.row.instance_type in doubted]:
+    if names := [fit.name for fit in model.fits if fit.name in doubted]:
         message = (
             f"{listed(names, most=3)} may be newer than poolfit's data, and are taken to be launched, "
             f"though {doubted[names[0]]}. Rule them out in the requirements if they are not."

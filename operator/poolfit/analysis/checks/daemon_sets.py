@@ -22,7 +22,10 @@ def _finding(code: str, severity: Severity, daemon: str, message: str, key: str 
 
 @check(PoolModel, DAEMON_UNDECIDABLE, order=110)
 def undecidable_daemons(model: PoolModel) -> Iterator[Finding]:
-    for daemon, key in model.placer.undecidable(fit.offered for fit in model.fits if not fit.seen):
+    unseen = (
+        next((model.fits[n].offered for n in group if not model.fits[n].seen), None) for group in model.alike
+    )
+    for daemon, key in model.placer.undecidable(filter(None, unseen)):
         message = (
             f"{daemon.key} selects the label {key}, which this pool does not set, so it is not counted on "
             "types that have no Node. If all the pool's nodes gain that label, add it to spec.node.labels."

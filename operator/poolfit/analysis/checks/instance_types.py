@@ -7,8 +7,9 @@ from poolfit.analysis.fixes.nodes import grow_disk
 from poolfit.analysis.fixes.orders import FOR_ROOM
 from poolfit.analysis.fixes.requirements import correct_values, exclude_unusable_types, widen
 from poolfit.analysis.model import PoolModel
-from poolfit.analysis.pool.capacity import TypeFit, exhausted
+from poolfit.analysis.pool.capacity import TypeFit
 from poolfit.analysis.pool.dead_end import dead_end
+from poolfit.analysis.pool.empty_node import exhausted
 from poolfit.analysis.regions import guess_note, in_region, regions_selling, regions_where
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
@@ -59,11 +60,11 @@ def _none_usable(model: PoolModel, message: str) -> Finding:
 )
 def unusable_types(model: PoolModel) -> Iterator[Finding]:
     subject, fits = model.subject, model.fits
-    unusable = [fit for fit in fits if not fit.row.usable]
+    unusable = [fit for fit in fits if not fit.node.usable]
     if not unusable:
         return
     remedy = "Lower the DaemonSets' requests, or allow larger types"
-    if model.pool.node_settings.reserved_interfaces and not unusable[-1].row.allocatable.amount(PODS):
+    if model.pool.node_settings.reserved_interfaces and not unusable[-1].node.allocatable.amount(PODS):
         remedy = f"Its interfaces are all reserved; lower {RESERVED_ENIS}, or allow larger types"
     if len(unusable) == len(fits):
         message = (
@@ -75,10 +76,10 @@ def unusable_types(model: PoolModel) -> Iterator[Finding]:
     in_use = [fit for fit in unusable if fit.seen]
     message = (
         f"The DaemonSets leave no room on {len(unusable)} of {len(fits)} matching types "
-        f"({listed(fit.row.instance_type for fit in unusable)}): {roomiest_shortage(in_use or unusable)}. "
+        f"({listed(fit.name for fit in unusable)}): {roomiest_shortage(in_use or unusable)}. "
     )
     if in_use:
-        names = listed(fit.row.instance_type for fit in in_use)
+        names = listed(fit.name for fit in in_use)
         message += f"The pool runs nodes of {names}. Lower the DaemonSets' requests, or replace those nodes."
     else:
         message += "No node of these types runs; exclude them from the pool if they are not wanted."
@@ -89,14 +90,14 @@ def unusable_types(model: PoolModel) -> Iterator[Finding]:
 def roomiest_shortage(unusable: Sequence[TypeFit]) -> str:
     """What even the largest of these types lacks. They come smallest first."""
     fit = unusable[-1]
-    row = fit.row
+    row = fit.node
     name = exhausted(row.available)[0]
     has = f"{readable(name, row.allocatable.amount(name))} of allocatable {name}"
     daemons = [daemon for daemon in fit.placement.daemons if daemon.footprint.amount(name)]
     if not daemons:
-        return f"{row.instance_type} has {has} after the kubelet's reservations"
+        return f"{fit.name} has {has} after the kubelet's reservations"
     need = row.daemon_set_overhead[name]
-    text = f"{row.instance_type} has {has} and they need {readable(name, need)}"
+    text = f"{fit.name} has {has} and they need {readable(name, need)}"
     daemons.sort(key=lambda daemon: -daemon.footprint[name])
     if daemons[0].footprint[name] == need:
         return f"{text}, all for {daemons[0].key}"

@@ -53,10 +53,10 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
         for name in names
     )
     message = (
-        f"{lead}Karpenter would launch {gap.fit.row.instance_type} for a pod that requests {spans}, and "
+        f"{lead}Karpenter would launch {gap.fit.name} for a pod that requests {spans}, and "
         f"the node could not hold it. {causes_of(gap, names, believed, scope.model.pool)}"
     )
-    if others := [other.fit.row.instance_type for other in wide if other is not gap]:
+    if others := [other.fit.name for other in wide if other is not gap]:
         message += f" It is wrong about {counted(len(others), 'other type')} too ({listed(others, most=3)})."
     yield Finding(
         code=LAUNCH_LOOP_RISK,

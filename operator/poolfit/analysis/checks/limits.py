@@ -26,7 +26,7 @@ def limit_reached(scope: PoolScope) -> Iterator[Finding]:
     left = remaining[name]
     message = (
         f"The pool can launch nothing: its Nodes take {readable(name, limits[name] - left)} of the limit of "
-        f"{readable(name, limits[name])} {name}, and the smallest usable type, {smallest.row.instance_type}, "
+        f"{readable(name, limits[name])} {name}, and the smallest usable type, {smallest.name}, "
         f"needs {readable(name, charge(smallest, name))}."
     )
     if left > 0:

@@ -43,7 +43,7 @@ def zone_without_subnet(model: PoolModel) -> Iterator[Finding]:
 @check(PoolModel, ASSUMPTION_MADE, order=105)
 def unjudged_types(model: PoolModel) -> Iterator[Finding]:
     unjudged = model.pool.types.unjudged
-    if names := [fit.row.instance_type for fit in model.fits if fit.row.instance_type in unjudged]:
+    if names := [fit.name for fit in model.fits if fit.name in unjudged]:
         yield Finding(
             code=ASSUMPTION_MADE,
             severity=Severity.INFO,

@@ -43,16 +43,16 @@ def underestimate(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit) -> s
 
 def _surplus(fit: TypeFit) -> ResourceList:
     """What a real node should have beyond the cautious figure."""
-    expected = fit.row.expected_allocatable or fit.row.allocatable
-    return ResourceList({MEMORY: expected.amount(MEMORY) - fit.room.amount(MEMORY)})
+    expected = fit.node.expected_allocatable or fit.node.allocatable
+    return ResourceList({MEMORY: expected.amount(MEMORY) - fit.node.room.amount(MEMORY)})
 
 
 def _overhead_that_works(fitter: PodFitter, fit: TypeFit, size: ResourceList) -> int | None:
     """The largest in thousandths, unless Karpenter would then believe in more memory than there is."""
-    pool, expected, room, first = fitter.pool, fit.match.expected, fit.karpenter_room, fit.match.believed
+    pool, expected, room, first = fitter.pool, fit.match.expected, fit.node.karpenter_room, fit.match.believed
     if (
         not (expected and room and first and (theirs := pool.karpenter_settings))
-        or fit.row.source == "Observed"
+        or fit.node.source == "Observed"
     ):
         return None
 
@@ -75,24 +75,26 @@ def _lacking(room: ResourceList, size: ResourceList) -> ResourceList:
 
 
 def _lead(fit: TypeFit, size: ResourceList) -> str:
-    assert fit.karpenter_room is not None
+    assert fit.node.karpenter_room is not None
     room = " and ".join(
-        f"{readable(name, max(fit.karpenter_room.amount(name), 0))} of {name}"
-        for name in _lacking(fit.karpenter_room, size)
+        f"{readable(name, max(fit.node.karpenter_room.amount(name), 0))} of {name}"
+        for name in _lacking(fit.node.karpenter_room, size)
     )
-    return f"A real {fit.row.instance_type} would hold it, but Karpenter believes that it leaves {room}."
+    return f"A real {fit.name} would hold it, but Karpenter believes that it leaves {room}."
 
 
 def _remedy(fit: TypeFit, size: ResourceList, pool: ResolvedPool) -> str:
-    assert fit.karpenter_room is not None
-    assert fit.karpenter_overhead is not None
-    lacking = _lacking(fit.karpenter_room, size)
+    assert fit.node.karpenter_room is not None
+    assert fit.node.karpenter_overhead is not None
+    lacking = _lacking(fit.node.karpenter_room, size)
     if lacking.keys() - set(CORE_RESOURCES):
         return "Tell it of devices and hugepages with a NodeOverlay"
-    if (fit.karpenter_overhead.total - fit.placement.overhead).holds(lacking):
+    if (fit.node.karpenter_overhead.total - fit.placement.overhead).holds(lacking):
         return "It counts DaemonSets that would not land together; split the pool by what they select"
     everywhere = set.intersection(*({d.key for d in variant.daemons} for variant in fit.placement.variants))
-    avoidable = {key: size for key, size in fit.karpenter_overhead.lasting.items() if key not in everywhere}
+    avoidable = {
+        key: size for key, size in fit.node.karpenter_overhead.lasting.items() if key not in everywhere
+    }
     if ResourceList.total(avoidable.values()).holds(lacking):
         names = listed(sorted(avoidable), most=3)
         return (

@@ -141,4 +141,4 @@ def nearest_miss(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit, among
         ),
         key=lambda miss: miss[:2],
     )
-    return Miss(fitter.index.fits[position].row.instance_type, room, room.short_of(size))
+    return Miss(fitter.index.fits[position].name, room, room.short_of(size))

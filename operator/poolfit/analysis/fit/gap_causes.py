@@ -27,7 +27,7 @@ def why_in_vain(gap: KarpenterGap, size: ResourceList, pool: ResolvedPool) -> st
     lacking = gap.short_by(size)
     short = " and ".join(f"{readable(name, n, round_up=True)} of {name}" for name, n in lacking.items())
     believed = gap.believed if gap.believed.holds(size) else gap.first_believed
-    lead = f"Karpenter would launch {gap.fit.row.instance_type} again and again"
+    lead = f"Karpenter would launch {gap.fit.name} again and again"
     causes = causes_of(gap, list(lacking), believed, pool)
     return f"{lead}, and the node is short by {short}. {causes}".strip()
 
@@ -40,10 +40,10 @@ def _causes(
     gap: KarpenterGap, names: Sequence[str], believed: ResourceList, pool: ResolvedPool
 ) -> Iterator[str]:
     fit = gap.fit
-    assert fit.karpenter_overhead is not None
+    assert fit.node.karpenter_overhead is not None
     for name in names:
-        assumed = believed.amount(name) + fit.karpenter_overhead.lasting_total.amount(name)
-        if (actual := fit.room.amount(name)) < assumed:
+        assumed = believed.amount(name) + fit.node.karpenter_overhead.lasting_total.amount(name)
+        if (actual := fit.node.room.amount(name)) < assumed:
             is_estimate = name == MEMORY and believed != gap.believed
             claim = f"{readable(name, assumed)} of allocatable {name}, not {readable(name, actual)}"
             if name in (MEMORY, STORAGE) and assumed - actual < _MEBIBYTE:  # rounded, the two would mislead
@@ -55,7 +55,7 @@ def _causes(
     missed = []
     on_new_nodes = {id(d): d for v in fit.placement.variants if not v.is_stray for d in v.daemons}
     for daemon in on_new_nodes.values():
-        theirs = None if daemon.is_static else fit.karpenter_overhead.lasting.get(daemon.key)
+        theirs = None if daemon.is_static else fit.node.karpenter_overhead.lasting.get(daemon.key)
         excess = (daemon.footprint - (theirs or ResourceList())).only(names.__contains__)
         if amounts := [readable(name, amount) for name, amount in sorted(excess.items()) if amount > 0]:
             missed.append((-excess.amount(names[0]), f"{' and '.join(amounts)} for {daemon.key}"))
@@ -76,7 +76,7 @@ def _remedies(name: str, gap: KarpenterGap, pool: ResolvedPool, *, is_estimate: 
         yield f"It takes the whole disk for the node's; request less, or raise {kind.disk_field}."
     if is_estimate:
         yield "A registered node should teach it; if it goes on, raise --vm-memory-overhead-percent."
-    believed, expected = fit.match.believed, None if fit.row.source == "Observed" else fit.match.expected
+    believed, expected = fit.match.believed, None if fit.node.source == "Observed" else fit.match.expected
     if name == MEMORY and believed and expected and believed.capacity[name] > expected.capacity[name]:
         yield f"Its {MEMORY_OVERHEAD} is too low for this type; raise it."
     from_user_data = [path for path, source in pool.setting_sources.items() if source == USER_DATA]

@@ -241,7 +241,7 @@ class Launcher:
             return Doubt(Cause.SELECTOR, f"the label {key}, of which the catalog holds nothing")
         if (taint := self._device_taint) and not tolerated([taint], pod.tolerations):
             first = self.fitter.index.fits[next(members(self.cheapest(launch.fit.types, 1)))]
-            if first.row.capacity.amount(taint.key):
+            if first.node.capacity.amount(taint.key):
                 return Doubt(
                     Cause.TAINT, f"whether its node gets the taint {taint}, which it does not tolerate"
                 )

@@ -24,7 +24,7 @@ class Headroom:
 
 def charge(fit: TypeFit, name: str) -> int:
     """Limits are on capacity, not on allocatable."""
-    return MILLI if name == NODES else fit.row.capacity.amount(name)
+    return MILLI if name == NODES else fit.node.capacity.amount(name)
 
 
 def under_limits(index: TypeIndex, remaining: ResourceList) -> int:
@@ -66,7 +66,7 @@ def headroom(fitter: PodFitter, remaining: ResourceList) -> Headroom:
     stranded = {name: max(remaining[name] - (count or 0) * amount, 0) for name, amount in charges.items()}
     status = LimitsStatus(
         types_dropped=(index.usable & ~under).bit_count(),
-        smallest_type=smallest.row.instance_type,
+        smallest_type=smallest.name,
         nodes_left=count if under else 0,
         stranded=ResourceList(stranded),
     )

@@ -24,8 +24,8 @@ def count_min_values(
 ) -> Iterator[MinValuesRow]:
     if not required:
         return
-    survivors = [fit.match.sold for fit in index.fits if _survives_in_karpenter(fit)]
-    by_price = cheapest_first((fit for fit in index.fits if fit.row.usable), prices)
+    survivors = [fit.match.sold for fit in index.fits if fit.node.survives_in_karpenter]
+    by_price = cheapest_first((fit for fit in index.fits if fit.node.usable), prices)
     for key, number in required.items():
         values = tuple(index.values(key, index.usable))
         satisfied = len(values) >= number
@@ -42,15 +42,11 @@ def count_min_values(
         )
 
 
-def _survives_in_karpenter(fit: TypeFit) -> bool:
-    room = fit.match.believed.allocatable if fit.match.believed else fit.row.allocatable
-    return room.holds(fit.row.karpenter_daemon_set_overhead or fit.row.daemon_set_overhead)
-
-
 def cheapest_first(fits: Iterable[TypeFit], prices: Prices) -> list[TypeFit]:
     """Types with no price come last."""
-    priced = [(prices.cheapest[fit.row.instance_type], fit) for fit in fits]
-    return [fit for _, fit in sorted(priced, key=lambda entry: (entry[0] is None, entry[0] or 0))]
+    cheapest, every = prices.cheapest, list(fits)
+    priced = sorted((f for f in every if cheapest[f.name] is not None), key=lambda f: cheapest[f.name] or 0)
+    return priced + [fit for fit in every if cheapest[fit.name] is None]
 
 
 def prefix_needed(ordered: Iterable[TypeFit], key: str, required: int) -> int | None:

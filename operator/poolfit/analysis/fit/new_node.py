@@ -11,7 +11,8 @@ from weakref import WeakKeyDictionary
 from poolfit.analysis.fit.existing_nodes import NEW_NAME
 from poolfit.analysis.fit.type_index import FreeSpace, IndexedOffering, TypeIndex
 from poolfit.analysis.pool.bits import union
-from poolfit.analysis.pool.placement import Placer
+from poolfit.analysis.pool.empty_node import EmptyNode, Rooms, rooms_of
+from poolfit.analysis.pool.placement import Placement, Placer
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.quantities import ResourceList
@@ -218,16 +219,21 @@ class PodFitter:
                 self.pool, requirements=Requirements([*self.pool.requirements.values(), *narrowing])
             )
             placer = Placer(pool, self._placer.daemons, self._placer.statics)
-            fits = {fit.row.instance_type: (position, fit) for position, fit in enumerate(self.index.fits)}
+            fits = {fit.name: (position, fit) for position, fit in enumerate(self.index.fits)}
             offered_types = pool.types.matching(
                 Requirements(narrowing), (fit.offered for fit in self.index.fits)
             )
             located = ((offered, *fits[offered.instance_type.name]) for offered in offered_types)
             _make_room(self._free, _MOST_NARROWINGS)
             self._free[narrowing] = FreeSpace(
-                (position, fit.room, placer.place(offered, fit.seen)) for offered, position, fit in located
+                (position, _rooms(fit.node, placer.place(offered, fit.seen)))
+                for offered, position, fit in located
             )
         return self._free[narrowing]
+
+
+def _rooms(node: EmptyNode, placement: Placement) -> Rooms:
+    return node.rooms if placement is node.placement else rooms_of(node.room, placement)
 
 
 def _launchable(fitter: PodFitter, pod: PodRequirements) -> PodFit | None:

@@ -65,7 +65,7 @@ def resource_remedy(fitter: PodFitter, name: str, amount: int, applied: Clause) 
 
     def some_have(resource: str, least: int) -> bool:
         # Not by an index, which would stay for every name that any pod has asked for.
-        return any(fits[position].row.capacity.amount(resource) >= least for position in members(selected))
+        return any(fits[position].node.capacity.amount(resource) >= least for position in members(selected))
 
     enough = [offered for offered in types.excluded if offered.instance_type.capacity.amount(name) >= amount]
     if enough and not some_have(name, amount):
@@ -91,10 +91,10 @@ def resource_remedy(fitter: PodFitter, name: str, amount: int, applied: Clause) 
 
 def _volume_remedy(fits: Sequence[TypeFit], on_local_disks: NodeSettings, amount: int) -> str:
     holding = [
-        fit.row.instance_type
+        fit.name
         for fit in fits
         if (
-            model_node(fit.offered.instance_type, on_local_disks).allocatable - fit.row.daemon_set_overhead
+            model_node(fit.offered.instance_type, on_local_disks).allocatable - fit.node.daemon_set_overhead
         ).amount(STORAGE)
         >= amount
     ]

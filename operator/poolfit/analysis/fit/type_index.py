@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import accumulate
 from operator import or_
 
-from poolfit.analysis.pool.bits import members, union
-from poolfit.analysis.pool.capacity import TypeFit, exhausted
-from poolfit.analysis.pool.placement import Placement
+from poolfit.analysis.pool.bits import grouped, members, union
+from poolfit.analysis.pool.capacity import TypeFit
+from poolfit.analysis.pool.empty_node import Rooms
 from poolfit.cluster.daemons import Daemon
 from poolfit.instances.types import Offering
 from poolfit.quantities import ResourceList
@@ -24,9 +24,7 @@ class AmountIndex:
     """Types by one amount, for finding all above or below a bound at once."""
 
     def __init__(self, amounts: Iterable[tuple[int, int]]) -> None:
-        by_amount: dict[int, int] = defaultdict(int)
-        for position, amount in amounts:
-            by_amount[amount] |= 1 << position
+        by_amount = grouped(amounts)
         self.amounts: list[int] = sorted(by_amount)
         self._from_here = [
             *reversed([*accumulate(map(by_amount.__getitem__, reversed(self.amounts)), or_)]),
@@ -49,18 +47,22 @@ class AmountIndex:
 class ResourceIndex:
     """Types by the room that each has, for finding those that hold a size."""
 
-    def __init__(self, free: dict[int, ResourceList]) -> None:
-        self.free = free
+    def __init__(self, free: Mapping[int, ResourceList]) -> None:
+        # A list is a tenth of the size.
+        self._free = list(map(free.get, range(max(free, default=-1) + 1)))
         self._by_amount: dict[str, AmountIndex] = {}
 
+    def of(self, position: int) -> ResourceList | None:
+        return self._free[position] if position < len(self._free) else None
+
     def by_amount(self, name: str) -> AmountIndex:
-        if name not in self._by_amount:
-            if not any(name in room for room in self.free.values()):  # not kept: a pod can name anything
-                return AmountIndex((position, 0) for position in self.free)
-            self._by_amount[name] = AmountIndex(
-                (position, room.amount(name)) for position, room in self.free.items()
+        if (index := self._by_amount.get(name)) is None:
+            index = AmountIndex(
+                [(n, room.amount(name)) for n, room in enumerate(self._free) if room is not None]
             )
-        return self._by_amount[name]
+            if any(index.amounts):  # else not kept: a pod can name anything
+                self._by_amount[name] = index
+        return index
 
     def holding(self, size: Mapping[str, int], among: int) -> int:
         for name, amount in size.items():
@@ -71,29 +73,28 @@ class ResourceIndex:
 class _Layer(ResourceIndex):
     """One variant of each type, with the host ports that its daemons take."""
 
-    def __init__(self) -> None:
-        super().__init__({})
-        self.by_ports: dict[tuple[HostPort, ...], int] = defaultdict(int)
+    def __init__(self, variants: Mapping[int, tuple[ResourceList, tuple[HostPort, ...]]]) -> None:
+        super().__init__({position: variant[0] for position, variant in variants.items()})
+        by_ports = grouped((position, id(variant[1])) for position, variant in variants.items())
+        self._by_ports = [(variants[types.bit_length() - 1][1], types) for types in by_ports.values()]
+        self._all = union(by_ports.values())
 
     def free_of(self, ports: Sequence[HostPort]) -> int:
-        return union(types for taken, types in self.by_ports.items() if not first_clash(ports, taken))
+        if not ports:
+            return self._all
+        return union(types for taken, types in self._by_ports if not first_clash(ports, taken))
 
 
 class FreeSpace:
     """The room on each usable variant of each type. A pod fits a type if it fits one of its variants."""
 
-    def __init__(self, placed: Iterable[tuple[int, ResourceList, Placement]]) -> None:
+    def __init__(self, placed: Iterable[tuple[int, Rooms]]) -> None:
         self._layers: list[_Layer] = []
-        usable: dict[tuple[int, int], list[tuple[ResourceList, tuple[HostPort, ...]]]] = {}
-        for position, allocatable, placement in list(placed):  # held, so that no identity is used twice
-            if (key := (id(allocatable), id(placement))) not in usable:
-                free = ((allocatable - load, ports) for load, ports in placement.burdens)
-                usable[key] = [entry for entry in free if not exhausted(entry[0])]
-            for depth, (room, ports) in enumerate(usable[key]):
-                if depth == len(self._layers):
-                    self._layers.append(_Layer())
-                self._layers[depth].free[position] = room
-                self._layers[depth].by_ports[ports] |= 1 << position
+        left, depth = [entry for entry in placed if entry[1]], 0
+        while left:
+            self._layers.append(_Layer({position: rooms[depth] for position, rooms in left}))
+            depth += 1
+            left = [entry for entry in left if len(entry[1]) > depth]
 
     def holding(self, size: Mapping[str, int], ports: Sequence[HostPort] = ()) -> int:
         return union(layer.holding(size, layer.free_of(ports)) for layer in self._layers)
@@ -113,7 +114,7 @@ class FreeSpace:
         return amounts[max(too_much - 1, 0)]
 
     def of(self, position: int) -> list[ResourceList]:
-        return [layer.free[position] for layer in self._layers if position in layer.free]
+        return [room for layer in self._layers if (room := layer.of(position)) is not None]
 
 
 class TypeIndex:
@@ -129,7 +130,7 @@ class TypeIndex:
 
     @cached_property
     def free(self) -> FreeSpace:
-        return FreeSpace((position, fit.room, fit.placement) for position, fit in enumerate(self.fits))
+        return FreeSpace(enumerate([fit.node.rooms for fit in self.fits]))
 
     def believed_to_hold(self, size: Mapping[str, int]) -> int:
         """By Karpenter. A type of which its belief is not known is among them."""
@@ -138,13 +139,17 @@ class TypeIndex:
 
     @cached_property
     def _believed(self) -> tuple[ResourceIndex, int, int]:
-        rooms = {n: fit.karpenter_room for n, fit in enumerate(self.fits) if fit.karpenter_room is not None}
+        rooms = {
+            n: fit.node.karpenter_room
+            for n, fit in enumerate(self.fits)
+            if fit.node.karpenter_room is not None
+        }
         overdrawn = union(1 << n for n, room in rooms.items() if min(room.values()) < 0)
         return ResourceIndex(rooms), self.all & ~union(1 << n for n in rooms), overdrawn
 
     @cached_property
     def usable(self) -> int:
-        return union(1 << position for position, fit in enumerate(self.fits) if fit.row.usable)
+        return union(1 << position for position, fit in enumerate(self.fits) if fit.node.usable)
 
     @cached_property
     def sold_alike(self) -> list[tuple[tuple[Offering, ...], int]]:
@@ -169,7 +174,7 @@ class TypeIndex:
 
     def _capacities(self, name: str) -> AmountIndex:
         if name not in self._by_capacity:
-            amounts = (fit.row.capacity.amount(name) for fit in self.fits)
+            amounts = (fit.node.capacity.amount(name) for fit in self.fits)
             self._by_capacity[name] = AmountIndex(enumerate(amounts))
         return self._by_capacity[name]
 
@@ -214,7 +219,7 @@ class TypeIndex:
         )
 
     def names(self, types: int) -> Iterator[str]:
-        return (self.fits[position].row.instance_type for position in members(types))
+        return (self.fits[position].name for position in members(types))
 
     def _labelled(self, key: str) -> dict[str, int]:
         """The values of the largest types first, since a search for enough values then ends soonest."""

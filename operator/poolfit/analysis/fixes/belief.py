@@ -29,12 +29,16 @@ def raise_memory_overhead(scope: FixScope) -> Iterator[Ladder]:
     shares = []
     for fit in (gap.fit for gap in _gaps(scope)):
         real = (
-            fit.row.capacity
-            if fit.row.source == "Observed" or not fit.match.expected
+            fit.node.capacity
+            if fit.node.source == "Observed" or not fit.match.expected
             else fit.match.expected.capacity
         )
-        if fit.row.advertised and fit.match.believed and real[MEMORY] < fit.match.believed.capacity[MEMORY]:
-            shares.append(1 - Fraction(real[MEMORY], fit.row.advertised[MEMORY]))
+        if (
+            fit.match.sizes.advertised
+            and fit.match.believed
+            and real[MEMORY] < fit.match.believed.capacity[MEMORY]
+        ):
+            shares.append(1 - Fraction(real[MEMORY], fit.match.sizes.advertised[MEMORY]))
     controllers = (
         target
         for target, manifest in scope.manifests.items()

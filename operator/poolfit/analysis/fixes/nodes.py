@@ -57,7 +57,7 @@ def _kubelet(scope: FixScope) -> _Kubelet | None:
 def raise_max_pods(scope: FixScope) -> Iterator[Ladder]:
     """Back to the image's own count, or to a few more than the daemons take."""
     if not (kubelet := _kubelet(scope)) or not any(
-        fit.row.available.amount(PODS) <= 0 for fit in scope.model.fits
+        fit.node.available.amount(PODS) <= 0 for fit in scope.model.fits
     ):
         return
     if stated := [name for name in ("maxPods", "podsPerCore") if kubelet.get(name)]:
@@ -72,7 +72,7 @@ def lower_max_pods(scope: FixScope) -> Iterator[Ladder]:
         return
     if kubelet.get("maxPods"):
         yield [kubelet.candidate("remove maxPods", Operation("remove", (*kubelet.at, "maxPods")))]
-    usable = (fit.offered.instance_type for fit in scope.model.fits if fit.row.usable)
+    usable = (fit.offered.instance_type for fit in scope.model.fits if fit.node.usable)
     if counts := list(filter(None, (t.pod_addresses(scope.model.pool.network) for t in usable))):
         yield [_max_pods(kubelet, min(counts))]
 
@@ -111,14 +111,14 @@ def complete_reservations(scope: FixScope) -> Iterator[Ladder]:
     model = scope.model
     if not ((kubelet := _kubelet(scope)) and kubelet.get("kubeReserved") and model.fits):
         return
-    fit, given = next((fit for fit in model.fits if fit.row.usable), model.fits[0]), model.pool.node_settings
+    fit, given = next((fit for fit in model.fits if fit.node.usable), model.fits[0]), model.pool.node_settings
     whole = complete_kubelet(fit.offered.instance_type, given, fit.match.modelled.capacity).kube_reserved
     missing = whole.only(lambda name: name not in given.kube_reserved).to_strings()
     operations = (
         Operation("add", (*kubelet.at, "kubeReserved", name), text) for name, text in missing.items()
     )
     phrase = f"add {listed(f'{name}: {text}' for name, text in missing.items())} to kubeReserved"
-    yield [kubelet.candidate(phrase, *operations, caveat=f"That is the default for {fit.row.instance_type}.")]
+    yield [kubelet.candidate(phrase, *operations, caveat=f"That is the default for {fit.name}.")]
 
 
 def state_reservations(scope: FixScope) -> Iterator[Ladder]:
@@ -141,7 +141,7 @@ def state_reservations(scope: FixScope) -> Iterator[Ladder]:
 def grow_disk(scope: FixScope) -> Iterator[Ladder]:
     model, inputs = scope.model, scope.view.inputs
     asked = max((w.requirements.footprint.amount(STORAGE) for w in scope.workloads), default=0)
-    if not model.fits or all(fit.row.available.amount(STORAGE) >= asked for fit in model.fits):
+    if not model.fits or all(fit.node.available.amount(STORAGE) >= asked for fit in model.fits):
         return
     given, fit = model.pool.node_settings, model.fits[-1]
     without_stated = replace(given, capacity=given.capacity.only(lambda name: name != STORAGE), raid0=False)

@@ -152,7 +152,7 @@ def drop_zones_without_subnet(scope: FixScope) -> Iterator[Ladder]:
 
 def exclude_unusable_types(scope: FixScope) -> Iterator[Ladder]:
     """Those that run, so that Karpenter replaces their Nodes."""
-    names = [fit.row.instance_type for fit in scope.model.fits if fit.seen and not fit.row.usable]
+    names = [fit.name for fit in scope.model.fits if fit.seen and not fit.node.usable]
     if names and scope.model.index.usable and scope.pool in scope.manifests:
         entry = {"key": labels.INSTANCE_TYPE, "operator": "NotIn", "values": names}
         operation = setting(scope.manifests[scope.pool], (*REQUIREMENTS, END), entry)
@@ -187,7 +187,7 @@ def lower_min_values(scope: FixScope) -> Iterator[Ladder]:
 
 def lower_min_values_to_the_cut(scope: FixScope) -> Iterator[Ladder]:
     model, key = scope.model, scope.finding.key or ""
-    kept = cheapest_first((fit for fit in model.fits if fit.row.usable), model.prices)[:LAUNCH_CUT]
+    kept = cheapest_first((fit for fit in model.fits if fit.node.usable), model.prices)[:LAUNCH_CUT]
     yield _lowered(scope, {key: len(values_of(key, [fit.match.sold for fit in kept]))})
 
 

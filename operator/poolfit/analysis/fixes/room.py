@@ -42,7 +42,9 @@ def _cut(
     ranked = sorted(lacks, key=lambda n: (worth(lacks[n]), lacks[n].amount(STORAGE), n))
     # Where a type runs that the daemons fill, it is that one that must have room.
     in_use = sum(
-        1 << n for n in lacks if index.fits[n].seen and not index.fits[n].row.usable and not scope.finding.key
+        1 << n
+        for n in lacks
+        if index.fits[n].seen and not index.fits[n].node.usable and not scope.finding.key
     )
     key, chosen, cut = scope.finding.key, 0, ResourceList()
     required = {k: least for k, least in model.fitter.required.items() if pod_fit or k == key}
@@ -58,5 +60,5 @@ def _cut(
 
 def _left(fit: TypeFit) -> ResourceList:
     """By the real node or by Karpenter's, whichever has less."""
-    real = fit.room - fit.row.daemon_set_overhead
-    return ResourceList.min_present([real, fit.karpenter_room or real])
+    real = fit.node.room - fit.node.daemon_set_overhead
+    return ResourceList.min_present([real, fit.node.karpenter_room or real])

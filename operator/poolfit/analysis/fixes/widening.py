@@ -227,7 +227,7 @@ class Widener:
     @cached_property
     def _smaller(self) -> int:
         """Than all that the pool has. Being cheap, they would always win."""
-        now = [self._index.fits[position].row.capacity for position in members(self._matching({}))]
+        now = [self._index.fits[position].node.capacity for position in members(self._matching({}))]
         least = ResourceList.min_or_zero(now) if now and not self._goal.remaining else ResourceList()
         return union(self._index.with_capacity_up_to(n, least.amount(n) * 3 // 4) for n in (CPU, MEMORY))
 

@@ -84,7 +84,8 @@ class InstanceTypes(RegionalTypes):
             if id(offered.offerings) not in allowed:
                 allowed[id(offered.offerings)] = tuple(filter(on_offering.allow, offered.offerings))
             if offerings := allowed[id(offered.offerings)]:
-                yield OfferedType(offered.instance_type, offerings, offered.prices)
+                is_whole = len(offerings) == len(offered.offerings)
+                yield offered if is_whole else OfferedType(offered.instance_type, offerings, offered.prices)
 
     def why_ruled_out(
         self, requirements: Requirements, among: Iterable[OfferedType] | None = None

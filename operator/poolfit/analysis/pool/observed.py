@@ -100,7 +100,7 @@ def observe_nodes(
         )
 
     return ObservedNodes(
-        daemons=tuple(daemon.sized(commonest(sizes[daemon.key])) for daemon in daemons),
+        daemons=tuple(daemon.sized(commonest(sizes[daemon.key])).as_placed() for daemon in daemons),
         # Most and not all, because a new Node's mirror pods come a little after it.
         statics=_statics(pod for pod in in_pool if pod.is_static and 2 * hosts[pod.key] > len(nodes)),
         types={name: of_type(name, same_type) for name, same_type in by_type(nodes).items()},
@@ -145,6 +145,6 @@ def _statics(pods: Iterable[DaemonPod]) -> tuple[Daemon, ...]:
             from_pod=True,
             is_static=True,
             host_ports=tuple(sorted({port for pod in same for port in pod.host_ports})),
-        )
+        ).as_placed()
         for key, same in _by_key(pods).items()
     )

@@ -9,12 +9,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import and_
+from weakref import WeakValueDictionary
 
 from poolfit.analysis.pool.bits import union
 from poolfit.analysis.pool.nodes import common_labels
 from poolfit.analysis.pool.observed import ObservedLabels, ObservedType
 from poolfit.analysis.pool.resolve import ResolvedPool
 from poolfit.cluster.daemons import Daemon
+from poolfit.cluster.records.pod_requirements import shared
 from poolfit.instances.types import OfferedType
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
@@ -55,10 +57,42 @@ class Placement:
     exact: bool
 
     @cached_property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(daemon.key for daemon in self.daemons)
+
+    @cached_property
     def burdens(self) -> tuple[tuple[ResourceList, tuple[HostPort, ...]], ...]:
         """The distinct loads of its variants, each with the host ports that are taken."""
         ports = (tuple(sorted({p for daemon in v.daemons for p in daemon.host_ports})) for v in self.variants)
         return tuple(dict.fromkeys(zip((variant.load for variant in self.variants), ports, strict=True)))
+
+
+_PLACEMENTS: WeakValueDictionary[object, Placement] = WeakValueDictionary()
+
+
+def _shared(placement: Placement) -> Placement:
+    """One object for all the pools and types that get these daemons. It keeps their identities in use."""
+    variants = tuple(tuple(map(id, variant.daemons)) for variant in placement.variants)
+    return _PLACEMENTS.setdefault((placement.exact, tuple(map(id, placement.daemons)), variants), placement)
+
+
+class _Masks:
+    """The clauses that a choice of labels does not rule out. The pools share them."""
+
+    def __init__(self, *clauses: Clause) -> None:
+        self._clauses = clauses
+        self._masks: dict[_Choice, int] = {}
+
+    def of(self, choice: _Choice) -> int:
+        if (mask := self._masks.get(choice)) is None:
+            keys = {key for key, _ in choice}
+            present = {key: value for key, value in choice if value is not None}
+            mask = self._masks[choice] = sum(
+                1 << bit
+                for bit, clause in enumerate(self._clauses)
+                if satisfies(present, tuple(r for r in clause if r.key in keys))
+            )
+        return mask
 
 
 class Placer:
@@ -75,14 +109,14 @@ class Placer:
         self._tolerating = sum(self._bits[d.key] for d in daemons if tolerated(pool.taints, d.tolerations))
 
         self._mentioned = mentioned = {requirement.key for clause in self._clauses for requirement in clause}
-        self._type_keys = sorted(mentioned & pool.types.type_keys)
+        self.type_keys = sorted(mentioned & pool.types.type_keys)
         self._offering_keys = sorted(mentioned & pool.types.well_known.offering_keys)
         known = {**pool.requirements, **pool.other_labels}
         known |= {key: Requirement.of(key, "In", [value]) for key, value in _UNIQUE_PER_NODE.items()}
         custom_keys = mentioned - pool.types.keys
         self._unknown_keys = sorted(custom_keys - known.keys())
 
-        self._masks: dict[_Choice, int] = {}
+        self._mask = shared(_Masks, *self._clauses).of
         self._custom_choices = [
             frozenset(self._mask(((key, value),)) for value in self._candidates(key, known[key]))
             for key in sorted(custom_keys & known.keys())
@@ -96,7 +130,9 @@ class Placer:
             daemons = [daemon.sized(seen.sizes.get(daemon.key)) for daemon in self.daemons]
             return self._enumerate(starts, daemons, seen.statics, seen.labels_seen)
         if starts not in self._placements:
-            self._placements[starts] = self._enumerate(starts, self.daemons, self.statics, frozenset())
+            self._placements[starts] = _shared(
+                self._enumerate(starts, self.daemons, self.statics, frozenset())
+            )
         return self._placements[starts]
 
     def undecidable(self, offered_types: Iterable[OfferedType]) -> Iterator[tuple[Daemon, str]]:
@@ -105,7 +141,7 @@ class Placer:
         open_keys = [key for key in self._unknown_keys if not LABELS.is_restricted(key)]
         if not open_keys:
             return
-        by_catalog = union(mask for offered in offered_types for mask in self._catalog_masks(offered))
+        by_catalog = union(map(union, set(map(self._catalog_masks, offered_types))))
         possible = reduce(and_, map(union, self._custom_choices), by_catalog & self._tolerating)
         possible &= self._mask(_pick({}, (key for key in self._unknown_keys if key not in open_keys)))
         counted = possible & self._mask(_pick({}, open_keys))
@@ -120,19 +156,10 @@ class Placer:
         if id(offerings) not in self._offered:  # types sold alike share them
             masks = {self._mask(_pick(offering, self._offering_keys)) for offering in offerings}
             self._offered[id(offerings)] = offerings, masks
-        of_type = self._mask(_pick(offered.instance_type.labels, self._type_keys))
-        return frozenset(of_type & mask for mask in self._offered[id(offerings)][1])
-
-    def _mask(self, choice: _Choice) -> int:
-        if choice not in self._masks:
-            keys = {key for key, _ in choice}
-            present = {key: value for key, value in choice if value is not None}
-            self._masks[choice] = sum(
-                1 << bit
-                for bit, clause in enumerate(self._clauses)
-                if satisfies(present, tuple(r for r in clause if r.key in keys))
-            )
-        return self._masks[choice]
+        of_type, given = -1, offered.instance_type.labels
+        for key in self.type_keys:
+            of_type &= self._mask(((key, given.get(key)),))
+        return frozenset([of_type & mask for mask in self._offered[id(offerings)][1]])
 
     def _candidates(self, key: str, allowed: Requirement) -> set[str | None]:
         """A value from each class that the daemons can tell apart; None stands for no label."""

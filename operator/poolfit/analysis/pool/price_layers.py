@@ -6,6 +6,7 @@ The layers are the provider's bundled list, an InstanceCatalog's own prices, the
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import cast
 
 from poolfit.analysis.pool.instance_types import InstanceTypes
 from poolfit.cluster.pool_inputs import PoolInputs
@@ -66,10 +67,17 @@ def _own_prices(listed: Iterable[OfferedType]) -> PriceList:
 
 
 def _repriced(offered: OfferedType, prices: PriceList) -> OfferedType:
-    new, old = prices.types.get(offered.instance_type.name), offered.prices
+    name = offered.instance_type.name
+    if (known := prices.applied.get(name)) and known[0] is offered:
+        return cast(OfferedType, known[1])
+    new, old = prices.types.get(name), offered.prices
     if new and old and old.interruption_rate:
         new = replace(new, interruption_rate=old.interruption_rate)
-    return OfferedType(offered.instance_type, offered.offerings, new or old)
+    prices.applied[name] = (
+        offered,
+        (result := OfferedType(offered.instance_type, offered.offerings, new or old)),
+    )
+    return result
 
 
 def _zones(every: Iterable[TypePrices], capacity_type: str | None = None) -> set[str | None]:

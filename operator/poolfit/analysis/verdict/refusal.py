@@ -126,7 +126,7 @@ def _by_limits(model: PoolModel, free: PodFit, limited: PodFit, remaining: Resou
     left = limits_left(remaining.only(name.__eq__))
     return (
         f"{fits}, but each would take the pool past its limits: {left} left, "
-        f"and {smallest.row.instance_type} has {readable(name, charge(smallest, name))}. Raise spec.limits."
+        f"and {smallest.name} has {readable(name, charge(smallest, name))}. Raise spec.limits."
     )
 
 

@@ -26,7 +26,7 @@ _ETCD_BYTES = 3 * 2**19
 _ANNOTATION_BYTES = 2**18
 _COMMANDS = "describe-instance-types, az vm list-skus or gcloud compute machine-types list"
 
-catalog = typer.Typer(no_args_is_help=True, help="Build InstanceCatalogs.")
+catalog = typer.Typer(no_args_is_help=True)
 
 
 @catalog.command("import")

@@ -45,7 +45,6 @@ def check(
     ] = "text",
     namespace: DefaultNamespace = None,
 ) -> None:
-    """List the findings, and exit 1 if any is severe enough: a gate for CI."""
     readings = [
         read_cluster(ManifestReading, source, files, default_namespace=namespace)
         for files in given_clusters(source)
@@ -72,7 +71,7 @@ def _result(
     findings: list[LocatedFinding] = []
     ignored, clusters, is_used = [], [], dict[Rule, bool]()
     for reading in readings:
-        view, analysis = analysis_of(reading, analyzer := Analyzer())
+        view, analysis = analysis_of(reading, analyzer := Analyzer(most_rows=0))
         rules, has_failed = rules_of(flags, reading.settings), bool(reading.errors)
         is_used = dict.fromkeys(rules, False) | is_used
         located = located_findings(analysis, view, reading.origins)

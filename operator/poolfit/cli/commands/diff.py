@@ -58,7 +58,6 @@ def diff(
     *,
     source: AnalysisSource,
 ) -> None:
-    """Show what a change would do to the cluster, or to the objects of -f. Exit 1 on a new Error."""
     if not changed and not removed:
         fail("give the change as --with PATH or --without KIND/NAME")
     if prune and not ((source.files or source.cluster) and changed):

@@ -38,7 +38,6 @@ def explain(
     *,
     source: AnalysisSource,
 ) -> None:
-    """Say where a workload fits, on existing nodes and in each pool, and what to change where it does not."""
     if pending == bool(target):
         fail("name one workload as KIND/NAME, or pass --pending")
     wanted = target_of(target or "Pod/", namespace)

@@ -46,7 +46,6 @@ def fix(
     *,
     source: AnalysisSource,
 ) -> None:
-    """Show the smallest changes that clear each Error and Warning. It never writes to a cluster."""
     is_mending = write or output == "diff"
     if is_mending and not (source.files or source.cluster):
         fail("only files are edited, so give -f; for a cluster, run the kubectl lines of `poolfit fix`")

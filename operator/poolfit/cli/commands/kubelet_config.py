@@ -32,7 +32,6 @@ def kubelet_config(
     *,
     source: AnalysisSource,
 ) -> None:
-    """Print every reservation for a node of one type, so that it can be made to match the prediction."""
     reading = read_input(PoolReading, source)
     errors = select_pools([reading], pool, required=True)
     view = reading.cluster.pool_view(pool)

@@ -58,7 +58,6 @@ def plan(
     *,
     source: AnalysisSource,
 ) -> None:
-    """Show the nodes that Karpenter would launch for Pending pods and missing replicas, and their cost."""
     scales, units = list(_scales(scale or (), namespace)), dict(_units(reserved or ()))
     factory = partial(PoolReading, also=ON_REQUEST)
     reading = read_input(factory, source, default_namespace=namespace)
@@ -108,7 +107,6 @@ def size(
     *,
     source: AnalysisSource,
 ) -> None:
-    """Show how many of a workload's pods each type holds, what limits them, and the cost per pod."""
     wanted = target_of(target, namespace)
     factory = partial(PoolReading, also=[kind for kind in TEMPLATES if kind.kind == wanted.kind])
     reading = read_input(factory, source, default_namespace=namespace)

@@ -37,7 +37,6 @@ def pods(
     *,
     source: Source,
 ) -> None:
-    """Print what each Pod, and one pod of each workload, really requests, and where the figures come from."""
     scope = None if all_namespaces else namespace
     reading = read_input(WorkloadReading, source, namespace=scope, partial=False)
     cluster = reading.cluster

@@ -1,6 +1,6 @@
 """`poolfit report`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from fractions import Fraction
 from typing import Annotated, Literal
@@ -28,7 +28,7 @@ from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary
 from poolfit.cli.render.shares import shares
 from poolfit.cli.render.skipped import skipped_lines
-from poolfit.cli.render.terminal import BAD_INPUT, plain, print_json, print_line
+from poolfit.cli.render.terminal import BAD_INPUT, plain, print_json_with, print_line
 from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.cluster.view import ClusterView
 from poolfit.providers.registry import LABELS
@@ -97,7 +97,6 @@ def report(
     *,
     source: AnalysisSource,
 ) -> None:
-    """Print each pool's capacity and verdicts, from a cluster or from files."""
     wanted = _requirements(selector)
     clusters = given_clusters(source)
     clusters = [only_one(clusters)] if output in ("csv", "html") else clusters
@@ -107,9 +106,12 @@ def report(
     print_notes(readings)
     errors = select_pools(readings, pool, required=bool(clusters[0] or pool))
 
+    in_full = bool(pool or patterns or selector or only)
+    has_rows = in_full or output != "table"
+
     def narrowed(entry: PoolReport, model: PoolModel | None, cluster: str | None) -> ReportedPool:
         kept = _kept(model, patterns or ["*"], wanted, only)
-        rows = [row for row in entry.capacity if row.instance_type in kept]
+        rows = [fit.row for fit in (model.in_order if model and has_rows else ()) if fit.name in kept]
         if model and sort in _PRICED_BY:
             rows = _by_price(rows, model, _PRICED_BY[sort], reverse=reverse)
         else:
@@ -117,15 +119,18 @@ def report(
         return ReportedPool(**dict(entry.model_copy(update={"capacity": tuple(rows)})), cluster=cluster)
 
     def analysed(reading: ManifestReading) -> tuple[ClusterView, Analysis]:
-        view, analysis = analysis_of(reading, analyzer := Analyzer())
+        view, analysis = analysis_of(reading, analyzer := Analyzer(most_rows=0))
         if output == "html":
             return view, with_all_remedies(reading.case(analyzer), analysis, pool)
         return view, analysis if output == "csv" else as_in_status(view, analysis, pool)
 
-    def report_of(analysis: Analysis, cluster: str | None) -> Report:
+    def pools_of(analysis: Analysis, cluster: str | None) -> Iterator[ReportedPool]:
         chosen = (entry for name, entry in analysis.reports.items() if pool in (None, name))
+        return (narrowed(entry, analysis.models.get(entry.name), cluster) for entry in chosen)
+
+    def report_of(analysis: Analysis, cluster: str | None) -> Report:
         return Report(
-            pools=tuple(narrowed(entry, analysis.models.get(entry.name), cluster) for entry in chosen),
+            pools=() if output == "json" else tuple(pools_of(analysis, cluster)),
             findings=tuple(ReportedFinding(**dict(f), cluster=cluster) for f in analysis.findings),
             errors=(),
         )
@@ -140,8 +145,9 @@ def report(
         print_html(page, view, analysis.models, origin)
         raise typer.Exit(BAD_INPUT if errors else 0)
 
-    every = (report_of(analysed(reading)[1], reading.name) for reading in readings)
-    parts = [part for part in every if part.pools or not pool]
+    every = ((analysed(reading)[1], reading.name) for reading in readings)
+    analyses = [(analysis, cluster) for analysis, cluster in every if pool in (None, *analysis.reports)]
+    parts = [report_of(*entry) for entry in analyses]
     result = Report(
         pools=tuple(entry for part in parts for entry in part.pools),
         findings=tuple(finding for part in parts for finding in part.findings),
@@ -149,13 +155,13 @@ def report(
         skipped=once(reading.skipped for reading in readings),
     )
     if output == "json":
-        print_json(result)
+        print_json_with(result, "pools", (each for entry in analyses for each in pools_of(*entry)))
     elif output == "yaml":
         print_yaml(result.to_json())
     elif output == "csv":
         print_csv(result)
     else:
-        _print_tables(parts, resource, in_full=bool(pool or patterns or selector or only))
+        _print_tables(parts, resource, in_full=in_full)
     raise typer.Exit(BAD_INPUT if errors else 0)
 
 
@@ -195,11 +201,14 @@ def _kept(
     model: PoolModel | None, patterns: Sequence[str], wanted: Requirements, only: State | None
 ) -> set[str]:
     return {
-        fit.row.instance_type
+        fit.name
         for fit in (model.fits if model else ())
-        if {None: True, "usable": fit.row.usable, "unusable": not fit.row.usable, "running": fit.seen}[only]
-        and any(fnmatchcase(fit.row.instance_type, pattern) for pattern in patterns)
-        and any(wanted.allow({**fit.offered.instance_type.labels, **o}) for o in fit.offered.offerings)
+        if {None: True, "usable": fit.node.usable, "unusable": not fit.node.usable, "running": fit.seen}[only]
+        and any(fnmatchcase(fit.name, pattern) for pattern in patterns)
+        and (
+            not wanted
+            or any(wanted.allow({**fit.offered.instance_type.labels, **o}) for o in fit.offered.offerings)
+        )
     }
 
 

@@ -7,6 +7,7 @@ import typer
 from poolfit.cli.options import Context, KarpenterMetrics, KarpenterSetting, Kubeconfig, Region
 from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.controller.settings import LeaseSettings, Settings
+from poolfit.kube.late_import import defer_generated_code
 
 
 def run(
@@ -133,7 +134,6 @@ def run(
         ),
     ] = 15,
 ) -> None:
-    """Run the operator: keep every NodePool's status and metrics current."""
     host, colon, port = listen.rpartition(":")
     if not colon or not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65535):
         raise typer.BadParameter(
@@ -157,6 +157,7 @@ def run(
         karpenter_metrics_interval_seconds=karpenter_metrics_interval,
     )
 
+    defer_generated_code()
     from poolfit.controller.logs import configure_logging
     from poolfit.controller.process import run_operator
     from poolfit.kube.credentials import Target

@@ -20,7 +20,6 @@ def snapshot(
     *,
     source: Source,
 ) -> None:
-    """Print the cluster as one file for -f, with no commands, images, user data text or secret env values."""
     reading = read_input(SnapshotReading, source, default_namespace=namespace)
     print_errors(reading.errors)
     document = reading.document()

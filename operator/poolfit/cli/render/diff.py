@@ -140,7 +140,8 @@ def _listing(title: str, lines: list[str]) -> Iterator[_Section]:
 
 def _finding(finding: LocatedFinding, text: str) -> str:
     pools = f" in {listed(finding.pools)}" if finding.pools else ""
-    return f"{_of(finding.cluster)}{finding.severity} {finding.code}{pools}: {text}"
+    known = f" Acknowledged: {finding.acknowledged}" if finding.acknowledged else ""
+    return f"{_of(finding.cluster)}{finding.severity} {finding.code}{pools}: {text}{known}"
 
 
 def _of(cluster: str | None) -> str:

@@ -11,7 +11,7 @@ from poolfit.api.output.report import Report
 from poolfit.cli.render import money
 from poolfit.cli.render.page import figures
 from poolfit.cli.render.page.origin import Origin, without_credentials
-from poolfit.cli.render.page.pools import blocked, total_cost, worst_first
+from poolfit.cli.render.page.pools import blocked, total_cost, undecided, worst_first
 from poolfit.cli.render.page.type_data import type_data
 from poolfit.cli.render.terminal import plain
 from poolfit.cluster.view import ClusterView
@@ -28,13 +28,15 @@ def print_html(report: Report, view: ClusterView, models: Mapping[str, PoolModel
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals |= {"figures": figures, "money": money, "counted": counted, "listed": listed}
-    pools = worst_first(report, view, models)
+    pools, unknown = worst_first(report, view, models), undecided(view, models)
+    with_causes = blocked(report, pools)
     page = environment.get_template("report.html").render(
         report=report,
         origin=origin,
         errors=list(map(without_credentials, report.errors)),
         pools=pools,
-        blocked=blocked(report, pools),
+        blocked=[entry for entry in with_causes if entry[0].subject not in unknown],
+        unknown=[entry for entry in with_causes if entry[0].subject in unknown],
         total=total_cost(report),
         type_data=type_data(pools, is_by_size=origin.is_by_size),
     )

@@ -12,6 +12,7 @@ from poolfit.api.v1alpha1.status import CapacityRow, Cost, Finding, PoolReport, 
 from poolfit.cli.render.money import monthly, monthly_prices, price_notes, unpriced
 from poolfit.cli.render.shares import TITLES, shares
 from poolfit.cli.render.terminal import Cell, compact, plain, print_finding, print_line, print_table
+from poolfit.cluster.totals import NODES
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 
@@ -102,6 +103,13 @@ def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -
         _section(("SPOT TYPES", "TYPE AND ZONE PAIRS", "FOR", "INTERRUPTED IN A MONTH"), [row])
     if pool.usage and pool.usage.nodes:
         _section(("USAGE", "CPU", "MEMORY", "PODS", "A MONTH"), _usage_rows(pool.usage, pool.cost))
+    if pool.usage:
+        taken, left = pool.usage.capacity, pool.usage.remaining_limits
+        rows = (
+            (n, pool.usage.nodes if n == NODES else compact(n, taken.amount(n)), compact(n, left[n]))
+            for n in sorted(left)
+        )
+        _section(("LIMIT ON", "THE NODES HAVE", "LEFT"), rows)
     _section(("SETTING", "VALUE", "FROM"), ((s.name, s.value, s.source) for s in pool.settings or ()))
     headers = (
         "TYPE",
@@ -132,7 +140,9 @@ def _section(headers: tuple[str, ...], rows: Iterable[tuple[Cell, ...]]) -> None
 
 
 def _pool_row(pool: PoolReport) -> tuple[Cell, ...]:
-    summary = plain(pool.summary, "green" if pool.summary == "OK" else "bold red")
+    summary = plain(
+        pool.summary, {"OK": "green"}.get(pool.summary, "yellow" if pool.summary[:2] == "OK" else "bold red")
+    )
     if not (pool.instance_types and pool.daemon_set_overhead and pool.usage):
         return (pool.name, *["-"] * (len(_POOL_HEADERS) - 2), summary)
     tightest = min(pool.min_values, key=lambda row: row.available - row.required, default=None)

@@ -46,13 +46,14 @@ def _result(
     fallback: tuple[str | None, int | None],
 ) -> dict[str, Any]:
     where = " of ".join(filter(None, (listed(finding.pools), listed(clusters))))
-    justification = {"justification": finding.reason} if finding.reason else {}
+    reason = finding.reason or finding.acknowledged
+    justification = {"justification": reason} if reason else {}
     return {
         "ruleId": finding.code,
         "level": _LEVELS[finding.severity],
         "message": _message(f"In {where}: {finding.message}" if where else finding.message),
         "locations": _locations(*((finding.file, finding.line) if finding.file else fallback)),
-        "suppressions": [{"kind": "external", **justification}] * is_ignored,
+        "suppressions": [{"kind": "external", **justification}] * (is_ignored or bool(finding.acknowledged)),
         "properties": {"subject": finding.subject, "pools": finding.pools, "clusters": clusters},
     }
 

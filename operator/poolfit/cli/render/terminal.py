@@ -1,6 +1,5 @@
 """Writing to a terminal. Whatever came from a file or a cluster stays plain text."""
 
-import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -44,7 +43,22 @@ def stop(code: int) -> NoReturn:
 
 
 def print_json(output: Output) -> None:
-    print(json.dumps(output.to_json(), indent=2))
+    print(_as_json(output))
+
+
+def print_json_with(output: Output, field: str, entries: Iterable[Output]) -> None:
+    """With these in one of its lists, which it leaves empty. Only one is in memory at a time."""
+    before, _, after = _as_json(output).partition(opening := f'\n  "{field}": [')
+    print(before, end=opening)
+    separator = ""
+    for entry in entries:
+        print(f"{separator}\n{_as_json(entry)}".replace("\n", "\n    "), end="")
+        separator = ","
+    print("\n  " * bool(separator) + after)
+
+
+def _as_json(output: Output) -> str:
+    return output.model_dump_json(by_alias=True, exclude_none=True, indent=2, ensure_ascii=True)
 
 
 def compact(name: str, millis: int) -> str:

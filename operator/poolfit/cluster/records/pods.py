@@ -75,6 +75,10 @@ class DaemonPod:
         fixed = self.key, size or self.footprint, self.host_ports, *origin, self.constraints, self.priority
         return shared(DaemonPod, *fixed, given)
 
+    def of_any_generation(self) -> "DaemonPod":
+        fixed = self.key, self.footprint, self.host_ports, self.is_static, self.owner_uid
+        return shared(DaemonPod, *fixed, "", "", self.constraints, self.priority, self.labels)
+
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class PodShape:

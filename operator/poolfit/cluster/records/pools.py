@@ -1,8 +1,9 @@
 """What is kept of a NodePool, ours or Karpenter's."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field
 
@@ -50,8 +51,8 @@ class Pool:
     uid: str
     generation: int | None
     resource_version: str
-    status: Mapping[str, Any]
-    """As stored in the cluster."""
+    stored_status: bytes
+    """As JSON, which is a tenth of the size."""
     spec: NodePoolSpec | None
     """None where it does not even fit the schema."""
     errors: tuple[FieldError, ...]
@@ -59,6 +60,10 @@ class Pool:
     node_templates: tuple[NodeTemplate, ...] = ()
     """From its status."""
     acknowledged: tuple[Acknowledgement, ...] = ()
+
+    @property
+    def status(self) -> Mapping[str, Any]:
+        return cast(Mapping[str, Any], json.loads(self.stored_status))
 
     @property
     def follows(self) -> str | None:
@@ -91,7 +96,7 @@ def read_pool(manifest: Manifest) -> Pool:
         uid=meta.uid,
         generation=meta.generation,
         resource_version=meta.resource_version,
-        status=envelope.status,
+        stored_status=json.dumps(envelope.status, default=str, skipkeys=True, separators=(",", ":")).encode(),
         spec=spec,
         errors=errors,
         # Whoever gives a generated pool a template has made it their own.

@@ -8,7 +8,8 @@ from typing import Any
 from poolfit.api.v1alpha1.snapshot import LABEL_KEYS
 from poolfit.cluster.records.karpenter import NAME, NAME_LABEL
 from poolfit.cluster.records.labels import object_labels
-from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, Pod, read_pod
+from poolfit.cluster.records.pod_requirements import WorkloadShape, shared
+from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, TEMPLATE_HASHES, Pod, read_pod
 from poolfit.pods.policies import Policies
 from poolfit.pods.spec import EVALUATED, inline_disk, unknown_fields
 from poolfit.pods.versions import Rules
@@ -27,10 +28,15 @@ def read_any_pod(namespace: str, manifest: Manifest, policies: Policies, rules: 
             if (like := _read_relevant(namespace, marshal.dumps(relevant, 2), rules)) is None:
                 return None
             own = object_labels(namespace, meta.get("labels", {}), meta.get("annotations", {}))
+            role = like.shape.role
+            if isinstance(role, WorkloadShape) and not relevant["metadata"]["ownerReferences"]:
+                role = shared(
+                    WorkloadShape, "/".join(("Pod", namespace, meta["name"])), role.requirements, own
+                )
             return Pod(
                 namespace=like.namespace,
                 node=sys.intern(spec.get("nodeName", "")),
-                shape=like.shape.with_role(like.shape.role.with_labels(own)),
+                shape=like.shape.with_role(role.with_labels(own)),
                 is_pending=like.is_pending,
                 claims=_claims(namespace, meta["name"], spec),
                 created=sys.intern(meta.get("creationTimestamp", "")) if like.shape.daemon_pod else "",
@@ -46,12 +52,12 @@ def _read_relevant(namespace: str, relevant: bytes, rules: Rules) -> Pod | None:
 
 
 def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[str, Any] | None:
-    """None where a pod's own name, variables or volumes matter, or the name of the node that it waits for."""
+    """None for a static pod, and where its variables, its volumes or the node that it waits for matter."""
     owner = next((entry for entry in meta.get("ownerReferences", ()) if entry.get("controller")), None)
+    kind = owner and owner["kind"]
     if (
         not meta.get("uid")
-        or not owner
-        or owner["kind"] == "Node"
+        or kind == "Node"
         or MIRROR_ANNOTATION in meta.get("annotations", ())
         or meta.get("labels", {}).get(NAME_LABEL) == NAME
     ):
@@ -61,7 +67,7 @@ def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[s
     is_bound = bool(spec.get("nodeName"))
     if any(inline_disk(v) or ("ephemeral" in v and not is_bound) for v in spec.get("volumes", ())):
         return None
-    if owner["kind"] == "DaemonSet":
+    if kind == "DaemonSet":
         if not is_bound:
             return None
         kept["affinity"] = {"podAntiAffinity": spec.get("affinity", {}).get("podAntiAffinity")}
@@ -80,10 +86,10 @@ def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[s
     return {
         "metadata": {
             "uid": "stored",
-            "ownerReferences": [owner],
+            "ownerReferences": [owner] if owner else [],
             "labels": {
                 name: labels[name]
-                for name in ("pod-template-hash", "pod-template-generation", REVISION_LABEL)
+                for name in (*TEMPLATE_HASHES.values(), "pod-template-generation", REVISION_LABEL)
                 if name in labels
             },
             "annotations": {

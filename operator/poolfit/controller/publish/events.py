@@ -10,7 +10,7 @@ from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.status import PoolReport, Severity
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.records.pools import Pool
-from poolfit.controller.publish.status import conditions_by_type, entries
+from poolfit.controller.publish.status import conditions_by_type, entries, shortened
 
 
 def events_path(namespace: str = "default") -> str:
@@ -45,7 +45,8 @@ def notices(stored: Mapping[str, Any], written: Mapping[str, Any], report: PoolR
     for finding in written["findings"]:
         if before.get(_identity(finding), {}).get("severity") != finding["severity"]:
             kind = "Normal" if finding["severity"] == Severity.INFO else "Warning"
-            yield Notice(kind, finding["code"], finding["message"])
+            known = f"Acknowledged ({finding['acknowledged']}): " if "acknowledged" in finding else ""
+            yield Notice(kind, finding["code"], shortened(known + finding["message"]))
     current = {_identity(finding.to_json()) for finding in report.findings}  # the omitted ones too
     for code, subject, key in sorted(before.keys() - current):
         yield Notice(

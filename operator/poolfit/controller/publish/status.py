@@ -39,7 +39,10 @@ def status_document(
     report: PoolReport, stored: Mapping[str, Any], now: str, capacity_rows: int = MAX_ROWS
 ) -> Status:
     rows = MAX_ROWS
-    while len(json.dumps(document := _capped(report, rows, min(rows, capacity_rows)))) > MAX_BYTES and rows:
+    types = [
+        row.model_copy(update={"daemon_sets": None}).to_json() for row in report.capacity[:capacity_rows]
+    ]
+    while len(json.dumps(document := _capped(report, rows, types[:rows]))) > MAX_BYTES and rows:
         rows = rows * 7 // 8
     earlier = conditions_by_type(stored)
     for condition in document["conditions"]:
@@ -70,24 +73,27 @@ def _brief(report: PoolReport, most_findings: int) -> Iterator[str]:
     yield ", ".join(f"{condition.type}={condition.status}" for condition in report.conditions)
     if report.ready.status != "True":
         yield shortened(report.ready.message)
-    shown = [finding for finding in report.findings if finding.severity is not Severity.INFO][:most_findings]
+    shown = [
+        finding
+        for finding in report.findings
+        if finding.severity is not Severity.INFO or finding.acknowledged
+    ][:most_findings]
     for finding in shown:
-        yield shortened(f"{finding.severity} {finding.code}: {finding.message}")
+        level = f"Acknowledged ({finding.acknowledged})" if finding.acknowledged else finding.severity
+        yield shortened(f"{level} {finding.code}: {finding.message}")
         if finding.remedy:
             yield shortened(f"Fix: {finding.remedy}")
-    if others := sorted({finding.code for finding in report.findings[len(shown) :]}):
+    if others := sorted({finding.code for finding in report.findings if finding not in shown}):
         yield f"Also under findings: {', '.join(others)}"
 
 
-def _capped(report: PoolReport, rows: int, capacity_rows: int) -> Status:
+def _capped(report: PoolReport, rows: int, types: list[Status]) -> Status:
     overhead = report.daemon_set_overhead
     daemon_sets = overhead.daemon_sets if overhead else ()
     capped = report.model_copy(
         update={
             "brief": tuple(_brief(report, min(rows, _FINDINGS_IN_BRIEF))),
-            "capacity": tuple(
-                row.model_copy(update={"daemon_sets": None}) for row in report.capacity[:capacity_rows]
-            ),
+            "capacity": (),
             "settings": report.settings and report.settings[:rows],
             "findings": report.findings[:rows],
             "min_values": tuple(
@@ -96,7 +102,7 @@ def _capped(report: PoolReport, rows: int, capacity_rows: int) -> Status:
             "daemon_set_overhead": overhead
             and overhead.model_copy(update={"daemon_sets": daemon_sets[:rows]}),
             "omitted": Omitted(
-                capacity=len(report.capacity[capacity_rows:]),
+                capacity=max(report.instance_types.matching - len(types), 0) if report.instance_types else 0,
                 findings=len(report.findings[rows:]),
                 daemon_sets=len(daemon_sets[rows:]),
                 values=sum(len(row.values[rows:]) for row in report.min_values),
@@ -104,7 +110,7 @@ def _capped(report: PoolReport, rows: int, capacity_rows: int) -> Status:
             ),
         }
     )
-    document = capped.to_json()
+    document = capped.to_json() | {"capacity": types}
     del document["name"]
     for entry in (*document["conditions"], *document["findings"]):
         entry["message"] = shortened(entry["message"])

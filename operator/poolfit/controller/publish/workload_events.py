@@ -10,9 +10,9 @@ from http import HTTPStatus
 from typing import NamedTuple, NoReturn
 from urllib.parse import quote
 
-from poolfit.analysis.blocked_workloads import BlockedWorkload
+from poolfit.analysis.blocked_workloads import BlockedWorkload, lasting_owner
 from poolfit.analysis.checks.workloads import WORKLOAD_BLOCKED
-from poolfit.cluster.kinds import POD
+from poolfit.cluster.kinds import KINDS, POD
 from poolfit.cluster.records.pods import Pod
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
@@ -35,6 +35,10 @@ _SECONDS_BETWEEN_EVENTS = 0.1
 class _Recorded(NamedTuple):
     workload: BlockedWorkload
     at: float
+    uid: str
+    pod_key: str
+    pod: Pod | None
+    """While this record of one of its pods stands, the workload has not been made anew."""
 
 
 class WorkloadEvents:
@@ -66,10 +70,10 @@ class WorkloadEvents:
     async def _record_all(self) -> Exception | None:
         """Returns the last failure. One namespace's stops no other."""
         failure = None
-        for owner, pod_name in self._pending_pods().items():
+        for owner, pod_key in self._pending_pods().items():
             if workload := self._blocked.get(owner):
                 try:
-                    await self._record(workload, pod_name)
+                    await self._record(workload, pod_key)
                 except Exception as error:  # Events are best effort, as everywhere in Kubernetes
                     failure = error
                     self._errors.inc()
@@ -79,10 +83,11 @@ class WorkloadEvents:
         return failure
 
     def _pending_pods(self) -> dict[str, str]:
-        """The name of one for each workload whose Event is due."""
+        """The key of one for each workload whose Event may be due."""
         due = {owner for owner, workload in self._blocked.items() if self._is_due(workload)}
+        due |= {owner for owner, was in self._recorded.items() if self._pods.get(was.pod_key) is not was.pod}
         pending = ((pod.shape.owner, key) for key, pod in self._pods.items() if pod.is_pending) if due else ()
-        return {owner: key.partition("/")[2] for owner, key in pending if owner in due}
+        return {lasting: key for owner, key in pending if (lasting := lasting_owner(owner)) in due}
 
     def _is_due(self, workload: BlockedWorkload) -> bool:
         was = self._recorded.get(workload.owner)
@@ -90,12 +95,17 @@ class WorkloadEvents:
             return True
         return time.monotonic() - was.at >= (_RENEW_SECONDS if was.workload == workload else _REWORD_SECONDS)
 
-    async def _record(self, workload: BlockedWorkload, pod_name: str) -> None:
-        if not (involved := await self._reference(workload, pod_name)):
+    async def _record(self, workload: BlockedWorkload, pod_key: str) -> None:
+        pod = self._pods.get(pod_key)
+        if not (involved := await self._reference(workload, pod_key.partition("/")[2])):
+            return
+        was = self._recorded.get(workload.owner)
+        if was and was.uid == involved["uid"] and not self._is_due(workload):
+            self._recorded[workload.owner] = was._replace(pod_key=pod_key, pod=pod)
             return
         notice, now = Notice("Warning", WORKLOAD_BLOCKED, _message(workload)), timestamp()
         # By this name a restart or a new leader finds the Event again. A workload's own may be no legal one.
-        digest = hashlib.sha256(f"{workload.owner} {involved.get('uid')}".encode()).hexdigest()
+        digest = hashlib.sha256(f"{workload.owner} {involved['uid']}".encode()).hexdigest()
         name, path = f"poolfit-blocked.{digest[:16]}", events_path(workload.namespace)
         try:
             await self._api.request("POST", path, body=event_manifest({"name": name}, involved, notice, now))
@@ -106,7 +116,7 @@ class WorkloadEvents:
             await self._api.request(
                 "PATCH", f"{path}/{name}", body=patch, content_type="application/merge-patch+json"
             )
-        self._recorded[workload.owner] = _Recorded(workload, time.monotonic())
+        self._recorded[workload.owner] = _Recorded(workload, time.monotonic(), involved["uid"], pod_key, pod)
 
     async def _reference(self, workload: BlockedWorkload, pod_name: str) -> Json | None:
         """With the uid, by which `kubectl describe` finds an object's Events. None if the pod has gone."""
@@ -115,14 +125,16 @@ class WorkloadEvents:
             return None
         metadata = pods[0]["metadata"]
         reference = _controller(metadata) or {"apiVersion": "v1", "kind": POD.kind, **metadata}
-        if reference["kind"] != workload.kind:  # a ReplicaSet, whose own controller is meant
-            reference = await self._controller_of(namespace, reference["name"]) or reference
+        if reference["kind"] != workload.kind:  # a ReplicaSet or a Job, whose own controller is meant
+            reference = await self._controller_of(namespace, reference) or reference
         return {"namespace": namespace} | {
             key: reference[key] for key in ("apiVersion", "kind", "name", "uid")
         }
 
-    async def _controller_of(self, namespace: str, replica_set: str) -> Json | None:
-        path = f"/apis/apps/v1/namespaces/{namespace}/replicasets/{quote(replica_set, safe='')}"
+    async def _controller_of(self, namespace: str, reference: Json) -> Json | None:
+        if not (kind := KINDS.get(reference["kind"])):
+            return None
+        path = f"{kind.path_in(namespace)}/{quote(reference['name'], safe='')}"
         try:
             return _controller((await self._api.request("GET", path))["metadata"])
         except ApiError as error:

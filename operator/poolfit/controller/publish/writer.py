@@ -2,7 +2,9 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.status import PoolReport
@@ -60,9 +62,9 @@ class StatusWriter:
         verdicts = report.model_copy(update=dict.fromkeys(_USAGE))
         if wait > 0 and self._stored.get(pool.name) == (pool.resource_version, verdicts):
             return wait  # at most usage differs, and that spares building the document
-        now = timestamp()
-        document = status_document(report, pool.status, now, self._capacity_rows)
-        changed = changed_fields(document, pool.status)
+        now, stored = timestamp(), pool.status
+        document = status_document(report, stored, now, self._capacity_rows)
+        changed = changed_fields(document, stored)
         if changed <= _USAGE:
             self._stored[pool.name] = pool.resource_version, verdicts
         if not changed:
@@ -70,7 +72,7 @@ class StatusWriter:
         if changed <= _USAGE and wait > 0:
             return wait
         try:
-            written = await self._apply(pool, document)
+            written = await self._apply(pool, document, stored)
         except ApiError as error:
             if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                 raise
@@ -85,17 +87,17 @@ class StatusWriter:
         log.debug("NodePool/%s: wrote %s", pool.name, ", ".join(sorted(changed)))
         # The next comparison must not wait for the watch to echo this write.
         self._pools.observe(written)
-        for notice in notices(pool.status, document, report):
+        for notice in notices(stored, document, report):
             await self._record(pool, notice, now)
         return None
 
-    async def _apply(self, pool: Pool, status: Status) -> Json:
+    async def _apply(self, pool: Pool, status: Status, stored: Mapping[str, Any]) -> Json:
         # The version keeps a status off an edited pool, or off a new one with the same name.
         metadata = {"name": pool.name, "resourceVersion": pool.resource_version}
         path, stays_stale = f"{NODE_POOL.path}/{pool.name}/status", STALE in conditions_by_type(status)
         # Applying fails on a condition with no type, and leaves a Stale that a backup tool has put back.
-        sound = [c for name, c in conditions_by_type(pool.status).items() if name != STALE or stays_stale]
-        if pool.status.get("conditions", sound) != sound:
+        sound = [c for name, c in conditions_by_type(stored).items() if name != STALE or stays_stale]
+        if stored.get("conditions", sound) != sound:
             patch = {"metadata": metadata, "status": {"conditions": sound}}
             mended = await self._api.request(
                 "PATCH", path, body=patch, content_type="application/merge-patch+json"

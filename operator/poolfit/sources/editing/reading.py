@@ -59,4 +59,6 @@ class ManifestReading(PoolReading):
 
     def case(self, analyzer: Analyzer | None = None) -> Case:
         """An analyzer that has seen the state saves modelling it again."""
-        return Case(self.cluster, self.manifests, self.origins, self._has_snapshot, analyzer or Analyzer())
+        return Case(
+            self.cluster, self.manifests, self.origins, self._has_snapshot, analyzer or Analyzer(most_rows=0)
+        )

@@ -81,7 +81,7 @@ def priced(pool: UsablePool) -> Iterator[tuple[int, int, ResourceList]]:
     """Each usable type's position, lowest price, and the most room that a node of it has."""
     model = pool.model
     for position in members(model.index.usable if model.prices.are_real else 0):
-        if (price := model.prices.cheapest[model.fits[position].row.instance_type]) is not None:
+        if (price := model.prices.cheapest[model.fits[position].name]) is not None:
             yield position, price, ResourceList.largest(model.index.free.of(position))
 
 
@@ -131,7 +131,7 @@ class _Ranking:
         return min((self._nodes[position] for position in members(types)), default=0)
 
     def _cpus(self, position: int) -> int:
-        return self._model.fits[position].row.capacity.amount(CPU) // MILLI
+        return self._model.fits[position].node.capacity.amount(CPU) // MILLI
 
     def _filled(self, types: int, spare: Sequence[int]) -> int:
         types = types or union(1 << position for position in spare[:1])

@@ -114,7 +114,7 @@ class PlanPool:
     @cached_property
     def _exotic(self) -> int:
         def is_exotic(fit: TypeFit) -> bool:
-            return "metal" in fit.row.instance_type or any(map(fit.row.capacity.amount, ACCELERATORS))
+            return "metal" in fit.name or any(map(fit.node.capacity.amount, ACCELERATORS))
 
         return union(1 << position for position, fit in enumerate(self.index.fits) if is_exotic(fit))
 

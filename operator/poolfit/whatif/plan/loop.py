@@ -270,8 +270,8 @@ def _usage(host: Host, pool: PlanPool, launched: Launched, claim: Claim) -> Node
     node = Node.ready(
         {**launched.labels, labels.HOSTNAME: host.name},
         tuple(host.taints),
-        launched.fit.row.capacity,
-        launched.fit.room,
+        launched.fit.node.capacity,
+        launched.fit.node.room,
     )
     state = NodeState(host.name, node, (), launched.room)
     return NodeUsage(

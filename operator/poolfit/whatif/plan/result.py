@@ -110,13 +110,13 @@ def _node(planned: PlannedHost) -> PlannedNode:
     return PlannedNode.model_construct(
         name=host.name,
         pool=planned.pool.name,
-        instance_type=node.fit.row.instance_type,
+        instance_type=node.fit.name,
         zone=node.labels.get(labels.ZONE),
         capacity_type=node.labels.get(labels.CAPACITY_TYPE, labels.ON_DEMAND),
         hourly_price=None if node.price is None else as_dollars(node.price),
         highest_hourly_price=None if node.highest_price is None else as_dollars(node.highest_price),
-        allocatable=node.fit.room,
-        requested=(node.fit.room - ResourceList(host.free)).without_zeros(),
+        allocatable=node.fit.node.room,
+        requested=(node.fit.node.room - ResourceList(host.free)).without_zeros(),
         pods=_by_subject(host.pods),
     )
 

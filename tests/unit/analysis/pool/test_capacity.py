@@ -25,7 +25,7 @@ def test_types_that_share_their_work_get_the_rows_that_each_would_get_alone(node
         fitter = TypeFitter(
             match_types(replace(pool, types=replace(pool.types, all=types))), view.daemons, ()
         )
-        return {name: fit.row for name, fit in fitter.modelled.items()}
+        return {fit.name: fit.row for fit in fitter.modelled}
 
     together = rows(*pool.types.all)
     assert len(together) > 500

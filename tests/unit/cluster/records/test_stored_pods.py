@@ -9,7 +9,7 @@ from poolfit.cluster.records.pods import read_pod
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import rules_for
 from poolfit.schema import InvalidObject
-from tests.builders import ZONE, claiming, container, daemon_pod, replica, spread_over
+from tests.builders import ZONE, claiming, container, daemon_pod, pod, replica, spread_over
 from tests.e2e.random_placement import random_placement
 from tests.e2e.random_pods import random_resize, random_spec
 
@@ -38,6 +38,10 @@ def random_stored_pod(rng):
     manifest["metadata"] |= {"uid": "stored"} | rng.choice(
         [{}, {}, {"deletionTimestamp": "2026-01-01T00:00:00Z"}]
     )
+    if rng.random() < 0.2:
+        manifest["metadata"] |= {"name": f"bare-{rng.randrange(9)}", "ownerReferences": []}
+    elif rng.random() < 0.1:
+        manifest["metadata"]["labels"] = {"rollouts-pod-template-hash": "5d4f"}
     return manifest
 
 
@@ -64,7 +68,8 @@ def test_replicas_are_parsed_once(monkeypatch):
         for manifest in (
             replica("once", index, on=f"n{index}", **claiming(f"c{index}")),
             daemon_pod("once", f"n{index}"),
+            pod(f"bare-{index}", on=f"n{index}", requests={"cpu": "123m"}),
         ):
             manifest["metadata"]["uid"] = f"uid-{index}"
             assert outcome(stored_pods.read_any_pod, manifest, "1.34").node == f"n{index}"
-    assert len(parsed) == 2
+    assert len(parsed) == 3

@@ -56,9 +56,9 @@ class _Node(NamedTuple):
 def daemon_shares(view: PoolView, model: PoolModel, usage: Mapping[str, NodeUsage]) -> DaemonShares:
     nodes, new_node, capacity_type = _running(view, model, usage), None, None
     if model.fits and not any(node.pods for node in nodes):
-        fit = min(model.fits, key=lambda fit: (not fit.row.usable, fit.seen is None))
+        fit = min(model.fits, key=lambda fit: (not fit.node.usable, fit.seen is None))
         node, capacity_type = _new(fit)
-        nodes, new_node = [node], fit.row.instance_type
+        nodes, new_node = [node], fit.name
 
     footprints: defaultdict[str, list[ResourceList]] = defaultdict(list)
     costs: Counter[str] = Counter()
@@ -110,7 +110,7 @@ def _running(view: PoolView, model: PoolModel, usage: Mapping[str, NodeUsage]) -
 
 
 def _new(fit: TypeFit) -> tuple[_Node, str | None]:
-    pods, prices = [(daemon.key, daemon.footprint) for daemon in fit.placement.daemons], fit.row.hourly_price
+    pods, prices = [(daemon.key, daemon.footprint) for daemon in fit.placement.daemons], fit.match.price
     if not (prices and (price := prices.on_demand or prices.spot)):
-        return _Node(fit.row.allocatable, None, pods), None
-    return _Node(fit.row.allocatable, price_of(price), pods), "on-demand" if prices.on_demand else "spot"
+        return _Node(fit.node.allocatable, None, pods), None
+    return _Node(fit.node.allocatable, price_of(price), pods), "on-demand" if prices.on_demand else "spot"

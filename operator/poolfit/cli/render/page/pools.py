@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from poolfit.analysis.model import PoolModel
+from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import Cost, Finding, PoolReport, Severity
+from poolfit.api.verdict import Verdict
 from poolfit.cli.render.page.daemons import DaemonShares, daemon_shares
 from poolfit.cli.render.terminal import plain
 from poolfit.cluster.view import ClusterView, PoolView
@@ -37,6 +39,11 @@ class PagePool:
             return Severity.ERROR
         return next((level for level in (Severity.ERROR, Severity.WARNING) if self.count(level)), None)
 
+    @property
+    def tone(self) -> str:
+        """The class of its summary. One that is only acknowledged is not shown as well."""
+        return self.severity or ("Info" if any(f.acknowledged for f in self.report.findings) else "OK")
+
     def count(self, severity: str) -> int:
         return sum(finding.severity == severity for finding in self.report.findings)
 
@@ -53,10 +60,11 @@ def worst_first(report: Report, view: ClusterView, models: Mapping[str, PoolMode
     return sorted(map(page_pool, report.pools), key=_rank)
 
 
-def _rank(pool: PagePool) -> tuple[int, bool, int, int, str]:
+def _rank(pool: PagePool) -> tuple[int, bool, bool, int, int, str]:
     types = pool.report.instance_types
     return (
         (pool.severity or Severity.INFO).rank,
+        pool.tone == "OK",
         bool(types and types.usable),
         -pool.count(Severity.ERROR),
         -pool.count(Severity.WARNING),
@@ -71,6 +79,15 @@ def blocked(report: Report, pools: Sequence[PagePool]) -> list[tuple[Finding, li
         for finding in (finding for finding in pool.report.findings if finding.cause):
             found.setdefault(finding, []).append(pool)
     return sorted(found.items(), key=lambda entry: (entry[0].severity.rank, entry[0].subject))
+
+
+def undecided(view: ClusterView, models: Mapping[str, PoolModel]) -> set[str]:
+    """The workloads whose verdict is Unknown, and never Blocked."""
+    verdicts = [(need.owner, need.outcome.verdict) for need in Engine(view, models).needs if need.outcome]
+    unknown, certain = (
+        {owner for owner, v in verdicts if v is kind} for kind in (Verdict.UNKNOWN, Verdict.BLOCKED)
+    )
+    return unknown - certain
 
 
 def total_cost(report: Report) -> Cost | None:

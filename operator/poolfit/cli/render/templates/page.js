@@ -23,6 +23,7 @@ function showList(section, { choices } = readAddress()) {
 function followAddress() {
   const address = readAddress();
   typingIn = null;
+  document.getElementById("no-such-pool").hidden = !address.anchor.startsWith("pool-") || sections.some(({ id }) => id === address.anchor);
   for (const section of sections) {
     if (section.id === address.anchor || address.choices.has(section.id)) foldOf(section).open = true;
     showList(section, address);

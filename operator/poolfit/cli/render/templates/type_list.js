@@ -51,9 +51,11 @@ class TypeList {
 
   show(choice) {
     const isSame = this.choice && Object.keys(choice).every((key) => key === "open" || choice[key] === this.choice[key]);
+    const before = this.choice ? this.opened() : new Set();
     this.choice = choice;
+    const isListed = (name) => before.has(name) || this.rows.some(({ type }) => type.name === name);
     // Rows that stay keep the focus.
-    if (!isSame) {
+    if (!isSame || ![...this.opened()].every(isListed)) {
       this.showControls(choice);
       this.showRows(choice);
     }
@@ -75,7 +77,9 @@ class TypeList {
 
   showRows(choice) {
     const kept = selected(this.types, choice);
-    const shown = kept.slice(0, Math.max(Number(choice.rows) || 0, FIRST_ROWS));
+    const open = this.opened();
+    const lastOpen = kept.findLastIndex((type) => open.has(type.name));
+    const shown = kept.slice(0, Math.max(Number(choice.rows) || 0, FIRST_ROWS, lastOpen + 1));
     const columns = columnsFor(shown);
     this.rows = shown.map((type) => ({ type, row: typeRow(type, columns, ORDERS.get(choice.sort)) }));
     this.table.tBodies[0].replaceChildren(...this.rows.map(({ row }) => row));
