@@ -15,7 +15,7 @@ from tests.e2e.karpenter_crds import KarpenterCrds
 
 EDITED, ROUNDS, PATIENCE = "secrets-store-csi", 3, 600
 # Each edit is given this long, and what the operator uses in as long a time at rest is taken off.
-WINDOW_SECONDS = 10
+WINDOW_SECONDS = 15
 CHART_LIMIT_MB = 512 * 2**20 / 1e6
 
 

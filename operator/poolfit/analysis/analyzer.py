@@ -74,13 +74,15 @@ class Analyzer:
             if isinstance(view, InvalidView)
         }
         models, failures, postponed = {}, {}, set()
-        for name, view in valid.items():
+        # Those that share nodes in a row, so that the old ones are freed before the next pools' new are made.
+        for name, view in sorted(valid.items(), key=lambda entry: self._pools[entry[0]].sharing):
             try:
                 if (earlier := self._pools[name].model_of(view.pool)) and postpone(name):
                     postponed.add(name)
                 models[name] = earlier if earlier and name in postponed else self._pools[name].model(view)
             except tolerate as error:
                 failures[name] = error
+        models = dict(sorted(models.items()))
         engine = Engine(cluster, models)
         # Part old and part new, the pools could block a workload that neither the old nor the new do.
         if postponed and {need.owner for need, _ in blocked(engine.needs)} - self._blocked_owners:
@@ -115,6 +117,10 @@ class _PoolReporter:
         self._on_model: list[RankedFinding] = []
         self._blocked_nodes = BlockedNodes()
         self.on_nodes: list[RankedFinding] = []
+
+    @property
+    def sharing(self) -> int:
+        return id(self._model.matching.shared.sizer) if self._model else 0
 
     def kept_report(self, pool: Pool) -> PoolReport | None:
         return (

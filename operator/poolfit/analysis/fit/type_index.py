@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from operator import or_
 
@@ -20,16 +20,20 @@ from poolfit.scheduling.requirements import Requirement
 IndexedOffering = tuple[Offering, int]
 
 
+@lru_cache(maxsize=16384)
+def _one_set(types: int) -> int:
+    """Pools order their types much alike, and each set is 200 bytes."""
+    return types
+
+
 class AmountIndex:
     """Types by one amount, for finding all above or below a bound at once."""
 
     def __init__(self, amounts: Iterable[tuple[int, int]]) -> None:
         by_amount = grouped(amounts)
         self.amounts: list[int] = sorted(by_amount)
-        self._from_here = [
-            *reversed([*accumulate(map(by_amount.__getitem__, reversed(self.amounts)), or_)]),
-            0,
-        ]
+        from_the_top = accumulate(map(by_amount.__getitem__, reversed(self.amounts)), or_)
+        self._from_here = [*reversed([*map(_one_set, from_the_top)]), 0]
 
     def at_least(self, amount: int) -> int:
         return self._from_here[bisect_left(self.amounts, amount)]

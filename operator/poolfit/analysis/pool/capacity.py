@@ -10,9 +10,10 @@ from poolfit.analysis.pool.empty_node import ESSENTIALS, EmptyNode, empty_node
 from poolfit.analysis.pool.karpenter_overhead import KarpenterCounter, KarpenterOverhead
 from poolfit.analysis.pool.observed import ObservedType
 from poolfit.analysis.pool.placement import Placement, Placer
-from poolfit.analysis.pool.sizes import Match, MatchingTypes, Sizer, Sizes
+from poolfit.analysis.pool.sizes import Match, Matches, MatchingTypes, Sizer, Sizes
 from poolfit.api.v1alpha1.status import CapacityRow, DaemonSetRow, Overhead
 from poolfit.cluster.daemons import Daemon
+from poolfit.cluster.records.pod_requirements import shared
 from poolfit.instances.node_size import NodeSize, with_other_settings
 from poolfit.instances.profiles import NO_PROFILE
 from poolfit.instances.types import InstanceType, OfferedType
@@ -57,6 +58,18 @@ class _EmptyNodes:
 _EMPTY_NODES: WeakValueDictionary[object, _EmptyNodes] = WeakValueDictionary()
 
 
+class _Fits(list[TypeFit]):
+    """The pools that have the same types and daemons share one."""
+
+    def __init__(self, matches: Matches, keys: tuple[str, ...], *nodes: _EmptyNodes) -> None:
+        groups = zip(matches.alike_in(keys), nodes, strict=True)
+        by_position = {position: of_group for positions, of_group in groups for position in positions}
+        super().__init__(
+            TypeFit(match.offered.instance_type.name, match, by_position[position].of(match.sizes), None)
+            for position, match in enumerate(matches.all)
+        )
+
+
 class TypeFitter:
     """One set of daemons on each of a pool's matching types."""
 
@@ -71,20 +84,18 @@ class TypeFitter:
         # Whether the CNI gives nodes a trunk may not be known, and is then no reason to refuse a pod.
         self._device = cni.trunk_resource if cni and pool.network.trunking is None else None
         self._shared: dict[object, _EmptyNodes] = {}
-        keys = {*self.placer.type_keys, *(self._counter.type_keys if self._counter else ())}
-        self.alike = matching.shared.alike_in(sorted(keys))
+        self._keys = tuple(
+            sorted({*self.placer.type_keys, *(self._counter.type_keys if self._counter else ())})
+        )
+        self.alike = matching.shared.alike_in(self._keys)
         """The positions of the types that no daemon tells apart."""
 
     @cached_property
     def modelled(self) -> Sequence[TypeFit]:
         """Each type as if it had no Node, smallest first."""
-        matches, fits = self.matching.matches, {}
-        for positions in self.alike:
-            node_of = self._empty_nodes(matches[positions[0]]).of
-            for position in positions:
-                match = matches[position]
-                fits[position] = TypeFit(match.offered.instance_type.name, match, node_of(match.sizes), None)
-        return [fits[position] for position in range(len(matches))]
+        matches = self.matching.shared
+        nodes = (self._empty_nodes(matches.all[positions[0]]) for positions in self.alike)
+        return shared(_Fits, matches, self._keys, *nodes)
 
     def _empty_nodes(self, match: Match) -> _EmptyNodes:
         parts = self.matching.shared.sizer, self.placer.place(match.offered, None), self._overhead(match)

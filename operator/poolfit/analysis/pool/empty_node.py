@@ -84,13 +84,13 @@ def empty_node(
     sibling: str | None = None,
 ) -> EmptyNode:
     """`size` takes the place of the modelled one."""
-    size, believed = size or sizes.modelled, sizes.believed
+    believed = sizes.believed
     expected, source = (None, "Observed") if is_observed else (sizes.expected, "Modelled")
-    room = size.allocatable
-    if expected and (memory := expected.allocatable.amount(MEMORY)) < room.amount(MEMORY):
-        room |= {MEMORY: memory}
-    if believed and not is_observed and likely_device in believed.allocatable:
-        room = believed.allocatable.only(lambda name: name == likely_device) | room
+    if size is None:
+        size = sizes.modelled
+        room = sizes.room = sizes.room or _room(size, sizes, likely_device)
+    else:
+        room = size.allocatable if is_observed else _room(size, sizes, likely_device)
     overhead, rooms = _with_essentials(placement.overhead), rooms_of(room, placement)
     counted = _with_essentials(theirs.total) if theirs else overhead
     return EmptyNode(
@@ -110,6 +110,15 @@ def empty_node(
         karpenter_room=_believed(believed, theirs, size if is_observed else None),
         survives_in_karpenter=(believed or size).allocatable.holds(counted),
     )
+
+
+def _room(size: NodeSize, sizes: Sizes, likely_device: str | None) -> ResourceList:
+    room, expected, believed = size.allocatable, sizes.expected, sizes.believed
+    if expected and (memory := expected.allocatable.amount(MEMORY)) < room.amount(MEMORY):
+        room |= {MEMORY: memory}
+    if believed and likely_device in believed.allocatable:
+        room = believed.allocatable.only(lambda name: name == likely_device) | room
+    return room
 
 
 def rooms_of(room: ResourceList, placement: Placement) -> Rooms:

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from poolfit.providers.protocol import Provider
 from poolfit.quantities import MEMORY, MILLI, ResourceList
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Sizes:
     """A node of one type, before any daemon. Types that are built alike share one."""
 
@@ -35,6 +35,8 @@ class Sizes:
     addresses: int | None
     """How many pods the CNI can address, where the input shows its settings."""
     pods_reserved_for: int
+    room: ResourceList | None = field(default=None, init=False)
+    """That of its EmptyNodes, which is the same whatever their daemons."""
 
 
 class Match(NamedTuple):
