@@ -51,25 +51,28 @@ def with_pools(count):
         KarpenterCrds(plane.http).install()
         api, serial, latencies = Api(plane), itertools.count(201), []
         api.create(*teams.cluster(count))
+        api.create(*teams.running(api.get("DaemonSet", EDITED), count))
         with Operator(plane) as operator:
 
             def cost(action):
                 before, end = cpu_seconds(operator.popen.pid), time.monotonic() + WINDOW_SECONDS
                 action()
-                time.sleep(end - time.monotonic())  # which raises if the edit took longer
+                time.sleep(max(end - time.monotonic(), 1))
                 return cpu_seconds(operator.popen.pid) - before
 
-            actions = (
-                lambda: latencies.append(seconds_to_grow(api, f"{next(serial)}Mi")),
-                lambda: edit(api, image=f"image-{next(serial)}"),
-                lambda: None,
-            )
-            with (probes := Probes(operator.url)).running():
+            def usual_cost(action):
+                return median(cost(action) for _ in range(ROUNDS))
+
+            probes = Probes(operator.url)
+            with probes.running():
                 wait_for("/readyz", lambda: operator.probe("/readyz") == 200, PATIENCE)
                 time.sleep(WINDOW_SECONDS)
+            idle = usual_cost(lambda: None)
+            # First, while the pods that run are still sized like the template.
+            imaged = usual_cost(lambda: edit(api, image=f"image-{next(serial)}"))
+            grown = usual_cost(lambda: latencies.append(seconds_to_grow(api, f"{next(serial)}Mi")))
+            with probes.running():
                 seconds_to_grow(api, "200Mi")
-            time.sleep(WINDOW_SECONDS / 2)
-            grown, imaged, idle = map(median, zip(*(map(cost, actions) for _ in range(ROUNDS)), strict=True))
             peak = megabytes(operator.popen.pid)
     print(f"{count} pools: an edit is in every status after {median(latencies):.1f} s; {probes}")
     return Figures(peak, grown - idle, max(imaged - idle, 0))

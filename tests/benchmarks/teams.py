@@ -7,10 +7,12 @@ from tests.builders import (
     SIZE,
     ZONE,
     affinity,
+    daemon_pod,
     daemon_set,
     karpenter_pool,
     node_class,
     req,
+    revision,
 )
 from tests.clusters import AWS, usual_daemon_sets
 
@@ -73,6 +75,19 @@ def daemon_sets():
         daemon("team-1-agent", nodeSelector={"team": "team-1"}, **anywhere),
         daemon("untainted-only"),
     ]
+
+
+def running(stored, count):
+    """A DaemonSet's revision, and its pod on each Node."""
+    name, spec = stored["metadata"]["name"], stored["spec"]["template"]["spec"]
+    pods = (
+        daemon_pod(name, node["metadata"]["name"], containers=spec["containers"]) for node in nodes(count)
+    )
+    made = [revision(stored, "1"), *pods]
+    for manifest in made:
+        manifest["metadata"].pop("uid", None)
+        manifest["metadata"]["ownerReferences"][0]["uid"] = stored["metadata"]["uid"]
+    return made
 
 
 def cluster(count):

@@ -1,13 +1,15 @@
 """A view of the cluster → a report on each pool, and the findings that belong to none."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from poolfit.analysis.blocked_workloads import BlockedWorkload, blocked_workloads
 from poolfit.analysis.checks.assumptions import softened
 from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
+from poolfit.analysis.checks.launch_loop import LAUNCH_LOOP_RISK
 from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
-from poolfit.analysis.checks.workloads import blocked
+from poolfit.analysis.checks.spot import SPOT_DIVERSITY_LOW
+from poolfit.analysis.checks.workloads import WORKLOAD_BLOCKED, WORKLOAD_BREAKS_MIN_VALUES
 from poolfit.analysis.consolidation.blocked import BlockedNodes
 from poolfit.analysis.consolidation.simulation import Simulator
 from poolfit.analysis.fit.limits import headroom
@@ -18,10 +20,13 @@ from poolfit.analysis.report import invalid_report, report_of, rows_of, usage_of
 from poolfit.analysis.spot import spot_status
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.verdict.unfilled import of_class
-from poolfit.api.v1alpha1.status import CapacityRow, Finding, NodeTemplate, PoolReport
+from poolfit.api.v1alpha1.status import CapacityRow, Finding, NodeTemplate, PoolReport, SpotStatus
 from poolfit.cluster.node_templates import node_templates, with_earlier
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
+
+# The findings on a pool that depend on which pool a waiting workload would get.
+_OF_VERDICTS = (WORKLOAD_BLOCKED, WORKLOAD_BREAKS_MIN_VALUES, LAUNCH_LOOP_RISK, SPOT_DIVERSITY_LOW)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +51,6 @@ class Analyzer:
         self._pools: dict[str, _PoolReporter] = {}
         self._findings: tuple[Finding, ...] = ()
         self._blocked: tuple[BlockedWorkload, ...] = ()
-        self._blocked_owners: set[str] = set()
 
     @property
     def has_findings_on_nodes(self) -> bool:
@@ -83,22 +87,24 @@ class Analyzer:
             except tolerate as error:
                 failures[name] = error
         models = dict(sorted(models.items()))
-        engine = Engine(cluster, models)
-        # Part old and part new, the pools could block a workload that neither the old nor the new do.
-        if postponed and {need.owner for need, _ in blocked(engine.needs)} - self._blocked_owners:
-            return self.analyze(cluster, tolerate=tolerate, all_nodes=all_nodes)
-        scope = ClusterScope(cluster, models, engine, Simulator(engine))
+        # Part old and part new, the pools could give a verdict that neither the old nor the new do.
+        is_unjudged = bool(postponed and (cluster.pending or cluster.templates))
+        judged = replace(cluster, pending={}, templates=()) if is_unjudged else cluster
+        engine = Engine(judged, models)
+        scope = ClusterScope(judged, models, engine, Simulator(engine))
         for name in models:
-            pool = self._pools[name]
+            pool, view = self._pools[name], valid[name]
             try:
-                kept = pool.kept_report(valid[name].pool) if postponed else None
-                reports[name] = kept or pool.report(valid[name], scope, all_nodes=all_nodes and not postponed)
+                is_kept = name in postponed or (postponed and pool.has_reported(view))
+                kept = pool.kept_report(view.pool) if is_kept else None
+                reports[name] = kept or pool.report(
+                    view, scope, all_nodes=all_nodes, is_partial=bool(postponed), is_unjudged=is_unjudged
+                )
             except tolerate as error:
                 failures[name] = error
         if not postponed:
             self._findings = () if failures else most_severe_first(run_checks(scope))
             self._blocked = () if failures else blocked_workloads(engine, reports)
-            self._blocked_owners = set() if failures else {need.owner for need, _ in blocked(engine.needs)}
         in_order = dict(sorted(reports.items()))
         return Analysis(in_order, self._findings, models, failures, self._blocked, frozenset(postponed))
 
@@ -110,8 +116,10 @@ class _PoolReporter:
         self._most_rows = most_rows
         self._rows: tuple[CapacityRow, ...] = ()
         self._model: PoolModel | None = None
-        self._reported: tuple[object, PoolReport] | None = None
-        """Of that model, after the pool's uid and generation."""
+        self._reported: tuple[PoolView, PoolReport] | None = None
+        """With that model."""
+        self._of_verdicts: list[RankedFinding] = []
+        self._spot: SpotStatus | None = None
         self._analyzer = PoolAnalyzer()
         self._memo = Memo()
         self._on_model: list[RankedFinding] = []
@@ -122,10 +130,14 @@ class _PoolReporter:
     def sharing(self) -> int:
         return id(self._model.matching.shared.sizer) if self._model else 0
 
+    def has_reported(self, view: PoolView) -> bool:
+        return self._reported is not None and self._reported[0] is view
+
     def kept_report(self, pool: Pool) -> PoolReport | None:
-        return (
-            self._reported[1] if self._reported and self._reported[0] == (pool.uid, pool.generation) else None
-        )
+        if self._reported is None:
+            return None
+        view, report = self._reported
+        return report if (view.pool.uid, view.pool.generation) == (pool.uid, pool.generation) else None
 
     def model_of(self, pool: Pool) -> PoolModel | None:
         """The last, if it was reported on for this spec."""
@@ -139,23 +151,30 @@ class _PoolReporter:
             self._model, self._rows, self._reported = model, rows_of(model, self._most_rows), None
         return model
 
-    def report(self, view: PoolView, cluster: ClusterScope, *, all_nodes: bool) -> PoolReport:
+    def report(
+        self, view: PoolView, cluster: ClusterScope, *, all_nodes: bool, is_partial: bool, is_unjudged: bool
+    ) -> PoolReport:
+        """What a partial pass cannot judge stays as it was."""
         name = view.pool.name
         model = cluster.models[name]
-        if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes):
+        if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes) and not is_partial:
             nodes = [node for node in usage if name in node.pools]
             self.on_nodes = run_checks(NodesScope(model, nodes, cluster, all_nodes, self._blocked_nodes))
-        spot = spot_status(view, model, cluster.engine)
+        spot = self._spot = self._spot if is_unjudged else spot_status(view, model, cluster.engine)
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), spot, cluster)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
         unknown = next(
             of_class(cluster.view, model), model.pool.types.catalog_doubt and "the catalog's region"
         )
         on_model = ((order, softened(finding, unknown)) for order, finding in self._on_model)
-        findings = most_severe_first([*on_model, *run_checks(scope), *self.on_nodes])
+        of_pool = run_checks(scope)
+        if is_unjudged:
+            of_pool = [entry for entry in of_pool if entry[1].code not in _OF_VERDICTS] + self._of_verdicts
+        self._of_verdicts = [entry for entry in of_pool if entry[1].code in _OF_VERDICTS]
+        findings = most_severe_first([*on_model, *of_pool, *self.on_nodes])
         templates: tuple[NodeTemplate, ...] = ()
         if view.is_learnt_group:
             templates = with_earlier(self._memo(node_templates, view.nodes), view.pool.node_templates)
         report = report_of(scope, findings, self._memo(usage_of, view), cost, templates, self._rows)
-        self._reported = (view.pool.uid, view.pool.generation), report
+        self._reported = view, report
         return report

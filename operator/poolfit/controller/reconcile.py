@@ -64,6 +64,7 @@ class Reconciler:
         self._settings = settings
         self._analyzer = Analyzer(None if settings.all_instance_type_metrics else MAX_ROWS)
         self._turns = Turns()
+        self._was_stale = False
         self._remedies = Remedies(instruments)
         self._findings: tuple[Finding, ...] = ()
         self._blocked: tuple[BlockedWorkload, ...] = ()
@@ -117,6 +118,7 @@ class Reconciler:
         """A state that is being repaired is part old and part new, and no cluster ever looked like it."""
         while problem():
             if cause := staleness():
+                self._was_stale = True
                 await self._publisher.mark_stale(self._cluster.pools, cause)
             await asyncio.sleep(_POLL_SECONDS)
             if self.has_run and not problem():
@@ -133,7 +135,9 @@ class Reconciler:
             # A pool on its way out gets no last status that says its source is missing.
             views = {name: view for name, view in cluster.pools.items() if name not in self._leaving}
             # In a thread, so that probes and scrapes are answered meanwhile.
-            self._turns.begin(cluster.pools)
+            # After an outage, a report that is kept would be old and no longer say so.
+            self._turns.begin(cluster.pools, whole=self._was_stale)
+            self._was_stale = staleness is not None
             analysis = await asyncio.to_thread(
                 self._analyzer.analyze,
                 cluster,

@@ -1,7 +1,9 @@
 """After any sequence of events, the analysis that keeps its results equals one that starts from nothing."""
 
+import gc
 import inspect
 import random
+import weakref
 
 import pytest
 
@@ -11,7 +13,19 @@ from poolfit.analysis.memo import Memo
 from poolfit.cluster.kinds import KINDS
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import faults_of
-from tests.builders import address, analysis_of, cluster_of, daemon_set, pod, three_families
+from tests.builders import (
+    TYPE,
+    address,
+    analysis_of,
+    cluster_of,
+    daemon_of,
+    daemon_set,
+    overlay,
+    pod,
+    pool,
+    req,
+    three_families,
+)
 from tests.random_events import random_events
 
 SEEDS, EVENTS = range(8), 60
@@ -99,16 +113,36 @@ def test_passes_that_postpone_pools_leave_no_trace_in_the_next_whole_one(seed):
             assert answer(engine, view) == answer(Analyzer(), view)
 
 
-def test_no_pool_is_postponed_if_the_old_beside_the_new_would_block_a_workload():
-    def agent(on):
-        return daemon_set(requests={"cpu": "1"}, nodeSelector={"team": on})
+def test_a_partial_pass_gives_no_verdict_that_neither_the_old_nor_the_new_pools_give():
+    def blocking(analysis):
+        return [name for name, report in analysis.reports.items() if any(f.cause for f in report.findings)]
 
-    pools = (three_families(name=name, labels={"team": name}) for name in "ab")
-    cluster, engine = cluster_of(*pools, agent("b"), pod(on="", requests={"cpu": "1500m"})), Analyzer()
-    assert analysis_of(cluster, engine).blocked == ()
-    cluster.put(*address(agent("a")), agent("a"))
-    analysis = engine.analyze(cluster.view(), postpone="b".__eq__)
-    assert (analysis.postponed, analysis.blocked) == (set(), ())
+    pools = (pool(req(TYPE, "In", "m5.xlarge"), name=name, limits={"cpu": "1"}) for name in "ab")
+    cluster, engine = (
+        cluster_of(*pools, daemon_of("3Gi"), pod(on="", requests={"memory": "13Gi"})),
+        Analyzer(),
+    )
+    assert blocking(analysis_of(cluster, engine)) == []  # too large for both, which is no pool's finding
+    cluster.put(*address(daemon_of("100Mi")), daemon_of("100Mi"))
+    (nearest,) = blocking(analysis_of(cluster))
+    partial = engine.analyze(cluster.view(), postpone=nearest.__eq__)
+    assert (partial.postponed, blocking(partial)) == ({nearest}, [])
+    assert blocking(analysis_of(cluster, engine)) == [nearest]
+
+
+def test_nodes_that_no_pool_has_any_more_are_not_kept():
+    cluster, engine, earlier = cluster_of(three_families(), daemon_set()), Analyzer(most_rows=0), []
+    for count in "123":
+        manifest = overlay(capacity={"example.com/device": count})
+        cluster.put(*address(manifest), manifest)
+        node = analysis_of(cluster, engine).models["general"].fits[0].node
+        earlier.append([weakref.ref(node), weakref.ref(node.sizes)])
+    gc.collect()
+    assert [[bool(reference()) for reference in pair] for pair in earlier] == [
+        [False] * 2,
+        [False] * 2,
+        [True] * 2,
+    ]
 
 
 def test_an_edit_of_a_daemons_image_models_no_pool_again_and_pools_share_their_nodes():

@@ -231,3 +231,15 @@ async def test_a_pool_that_is_edited_does_not_wait_for_a_change_to_all_the_other
     running.put(daemon_of("4Gi"))
     await until(lambda: "OK" not in running.writer.summaries.values())
     assert running.writer.published[:4] == ["a", "b", "z", "p0"]
+
+
+@in_a_loop
+async def test_a_pool_that_gains_a_node_with_that_change_is_in_its_first_pass(monkeypatch):
+    monkeypatch.setattr(turns, "PASS_SECONDS", -1)
+    running = Running()
+    running.put(*(three_families(name=name) for name in "cdez"))
+    await until(lambda: len(running.writer.summaries) == 6)
+    running.writer.published.clear()
+    running.put(daemon_of("4Gi"), node("second", pool="z"))
+    await until(lambda: "OK" not in running.writer.summaries.values())
+    assert running.writer.published[:3] == ["a", "z", "b"]

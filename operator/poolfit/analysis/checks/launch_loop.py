@@ -56,7 +56,7 @@ def launch_loop_risk(scope: PoolScope) -> Iterator[Finding]:
         f"{lead}Karpenter would launch {gap.fit.name} for a pod that requests {spans}, and "
         f"the node could not hold it. {causes_of(gap, names, believed, scope.model.pool)}"
     )
-    if others := [other.fit.name for other in wide if other is not gap]:
+    if others := [other.fit.name for other in wide if other.fit is not gap.fit]:
         message += f" It is wrong about {counted(len(others), 'other type')} too ({listed(others, most=3)})."
     yield Finding(
         code=LAUNCH_LOOP_RISK,

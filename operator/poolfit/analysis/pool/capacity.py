@@ -47,9 +47,9 @@ class _EmptyNodes:
     def __init__(
         self, sizer: Sizer, placement: Placement, theirs: KarpenterOverhead | None, device: str | None
     ) -> None:
-        self._sizer = sizer  # which keeps the identities of its sizes in use
+        self._sizer = sizer  # whose identity is part of its key
         self._make = partial(empty_node, placement=placement, theirs=theirs, likely_device=device)
-        self._by_sizes: dict[int, EmptyNode] = {}
+        self._by_sizes: WeakValueDictionary[int, EmptyNode] = WeakValueDictionary()  # each holds its sizes
 
     def of(self, sizes: Sizes) -> EmptyNode:
         return self._by_sizes.get(id(sizes)) or self._by_sizes.setdefault(id(sizes), self._make(sizes))

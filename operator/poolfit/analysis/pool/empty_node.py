@@ -19,7 +19,7 @@ ESSENTIALS = ResourceList({CPU: 0, MEMORY: 0, PODS: 0})
 Rooms = tuple[tuple[ResourceList, tuple[HostPort, ...]], ...]
 
 
-@dataclass(slots=True, kw_only=True, eq=False)
+@dataclass(slots=True, kw_only=True, eq=False, weakref_slot=True)
 class EmptyNode:
     """CapacityRow explains the fields that it has too."""
 

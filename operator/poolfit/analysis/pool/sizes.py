@@ -22,7 +22,7 @@ from poolfit.providers.protocol import Provider
 from poolfit.quantities import MEMORY, MILLI, ResourceList
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, weakref_slot=True)
 class Sizes:
     """A node of one type, before any daemon. Types that are built alike share one."""
 
@@ -71,7 +71,7 @@ class Sizer:
     ) -> None:
         self._provider, self._ours, self._theirs, self._network = provider, ours, theirs, network
         self._by_name: dict[str, tuple[InstanceType, Sizes]] = {}
-        self._by_key: dict[object, Sizes] = {}
+        self._by_key: WeakValueDictionary[object, Sizes] = WeakValueDictionary()
 
     def sizes(self, instance_type: InstanceType) -> Sizes:
         if (known := self._by_name.get(instance_type.name)) and known[0] is instance_type:
@@ -80,11 +80,11 @@ class Sizer:
         addresses = instance_type.pod_addresses(network) if network.shows_addresses else None
         their_key = theirs and size_key(instance_type, theirs)
         key = size_key(instance_type, ours), their_key, instance_type.is_advertised, addresses
-        if key not in self._by_key:
+        if (sizes := self._by_key.get(key)) is None:
             modelled = model_node(instance_type, ours)
             believed = self._provider.karpenter_node(instance_type, theirs) if theirs else None
             memory = _memory_only(instance_type.capacity.amount(MEMORY))
-            self._by_key[key] = Sizes(
+            sizes = self._by_key[key] = Sizes(
                 modelled,
                 expected_node(instance_type, ours),
                 modelled if believed == modelled else believed,
@@ -92,7 +92,7 @@ class Sizer:
                 addresses,
                 pods_reserved_for(instance_type, ours, modelled.capacity),
             )
-        self._by_name[instance_type.name] = instance_type, (sizes := self._by_key[key])
+        self._by_name[instance_type.name] = instance_type, sizes
         return sizes
 
 

@@ -186,6 +186,7 @@ def test_a_limit_range_that_karpenter_does_not_see():  # provider-aws#3199
     severity, message = only(status, "LaunchLoopRisk")
     assert (severity, "more than 14260m and up to 15260m of cpu" in message) == ("Error", True)
     assert "500m for default/bare-1" in message
+    assert message.endswith("It is wrong about 1 other type too (m5.4xlarge).")
     pods = (daemon_pod(name, requests={"cpu": "500m"}) for name in ("bare-1", "bare-2"))
     assert findings(report(*objects, *pods), "LaunchLoopRisk") == []
 
