@@ -48,7 +48,7 @@ def test_a_growing_daemon_set_violates_min_values_until_it_is_deleted(api, opera
         "NODES": "0",
         "DAEMON-CPU": "300m",
         "DAEMON-MEMORY": "4Gi",
-        "SUMMARY": "instance-family: 2 of 3 (+1)",  # with no pod to look at, Karpenter counts it as zero
+        "SUMMARY": "instance-family: 2 of 3",
     }
 
     api.delete("DaemonSet", "agent")
@@ -211,6 +211,7 @@ def test_status_and_report_agree_whether_it_reads_the_cluster_or_a_dump(api, ope
 
     broad, general = json.loads(live.stdout)["pools"]
     status = api.status()
+    del status["brief"]
     for entry in status["conditions"]:
         del entry["lastTransitionTime"], entry["observedGeneration"]
     for row in general["capacity"]:

@@ -39,8 +39,8 @@ def blocked(api):
 
 
 def told(api):
-    """The Events on blocked workloads."""
-    events = checked(api.http.get(EVENTS))["items"]
+    """The pools' Events on blocked workloads."""
+    events = checked(api.http.get(EVENTS, params={"fieldSelector": "involvedObject.kind=NodePool"}))["items"]
     return {e["reason"]: (e["type"], e["message"]) for e in events if "WorkloadBlocked" in e["reason"]}
 
 
