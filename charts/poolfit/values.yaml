@@ -44,7 +44,7 @@ port: 8080
 extraArgs: []
 extraEnv: []
 
-# Enough for 20,000 pods; docs/performance.md has a sizing table.
+# Enough for 20,000 pods, or for 60 broad pools; docs/performance.md has a sizing table.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 512Mi}
