@@ -9,8 +9,10 @@ from weakref import ref
 from poolfit.analysis.analyzer import Analysis
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.remedies import lacks_values, min_values_remedies, with_remedies
+from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.view import InvalidView, PoolView
 from poolfit.controller.instruments import Instruments
+from poolfit.controller.publish.status import entries
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,7 @@ class Remedies:
         self._errors = instruments.reconcile_errors
         self._found: dict[str, _Found] = {}
         self._wanted: dict[str, tuple[PoolView, PoolModel]] = {}
+        self._has_searched: set[str] = set()
         self._has_work = asyncio.Event()
 
     def attach(self, views: Mapping[str, PoolView | InvalidView], analysis: Analysis) -> Analysis:
@@ -45,6 +48,10 @@ class Remedies:
             if name in broken and found.template == broken[name].inputs.launch.template
         }
         reports = {name: with_remedies(analysis.reports[name], f.remedies) for name, f in self._found.items()}
+        # After a restart the stored ones stay until they are found again, so that nothing is written twice.
+        for name in broken.keys() - self._found.keys() - self._has_searched:
+            reports[name] = with_remedies(analysis.reports[name], _stored(broken[name].pool))
+        self._has_searched = (self._has_searched | self._found.keys()) & broken.keys()
         self._wanted = {
             name: (view, analysis.models[name])
             for name, view in broken.items()
@@ -77,4 +84,11 @@ class Remedies:
             log.exception("could not look for a remedy for NodePool/%s", name)
             remedies = {}
         self._found[name] = _Found(ref(model), view.inputs.launch.template, remedies)
-        return remedies != (earlier.remedies if earlier else {})
+        return remedies != (earlier.remedies if earlier else None)
+
+
+def _stored(pool: Pool) -> dict[str, str]:
+    """By key, the remedies in its status, if that is of its present spec."""
+    status = pool.status
+    findings = entries(status, "findings") if status.get("observedGeneration") == pool.generation else ()
+    return {str(f.get("key", "")): f["remedy"] for f in findings if isinstance(f.get("remedy"), str)}
