@@ -157,9 +157,7 @@ class TypeIndex:
 
     @cached_property
     def sold_alike(self) -> list[tuple[tuple[Offering, ...], int]]:
-        groups: dict[int, int] = defaultdict(int)
-        for position, fit in enumerate(self.fits):
-            groups[id(fit.offered.offerings)] |= 1 << position
+        groups = grouped(enumerate(id(fit.offered.offerings) for fit in self.fits))
         return [(self.fits[types.bit_length() - 1].offered.offerings, types) for types in groups.values()]
 
     @cached_property
@@ -202,9 +200,7 @@ class TypeIndex:
         if key not in self._offering_keys:
             return self._labelled(key)
         if key not in self._as_sold:
-            alike: dict[int, int] = defaultdict(int)
-            for position, fit in enumerate(self.fits):
-                alike[id(fit.match.sold.offerings)] |= 1 << position
+            alike = grouped(enumerate(id(fit.match.sold.offerings) for fit in self.fits))
             sold = ((self.fits[types.bit_length() - 1].match.sold, types) for types in alike.values())
             offerings = ((offering, types) for offered, types in sold for offering in offered.offerings)
             self._as_sold[key] = dict(self.by_value(key, offerings))
@@ -212,9 +208,7 @@ class TypeIndex:
 
     @cached_property
     def by_daemons(self) -> list[tuple[Sequence[Daemon], int]]:
-        groups: dict[int, int] = defaultdict(int)
-        for position, fit in enumerate(self.fits):
-            groups[id(fit.placement)] |= 1 << position
+        groups = grouped(enumerate(id(fit.placement) for fit in self.fits))
         return [(self.fits[types.bit_length() - 1].placement.daemons, types) for types in groups.values()]
 
     def values(self, key: str, types: int) -> list[str]:
