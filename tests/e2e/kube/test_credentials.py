@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-import yaml
 
 from devtools.control_plane import ADMIN, NOBODY, OPERATOR
 from devtools.operator_process import POOLFIT
@@ -117,27 +116,25 @@ def test_a_renewal_stays_in_the_context_that_it_started_in(world):
         assert world.trail == ["B"]
 
 
-@pytest.mark.parametrize("refresh_token", ["once", "lasting"])
-def test_only_a_replaced_refresh_token_is_written_back(world, refresh_token):
+@pytest.mark.parametrize("token", [{}, {"id-token": "e30.eyJleHAiOjF9.e30"}], ids=["missing", "expired"])
+def test_an_id_token_is_left_for_kubectl_to_renew(world, token):
     settings = {
         "idp-issuer-url": "https://$ISSUER",
         "idp-certificate-authority": "ca",
         "client-id": "public",
-        "refresh-token": refresh_token,
+        "refresh-token": "once",
     }
-    user = {"auth-provider": {"name": "oidc", "config": settings}}
-    world.write({"etc/a": config(user=user, novelty=1), "ca": "$CA"})
+    user = {"auth-provider": {"name": "oidc", "config": settings | token}}
+    world.write({"etc/a": config(user=user), "ca": "$CA"})
     file = Path("etc/a")
-    expected = json.loads(before := file.read_text())
-    assert world.ask_poolfit(Target("etc/a"))["username"] == OPERATOR
-    if refresh_token == "lasting":
-        assert file.read_text() == before
-    else:
-        tokens = {"refresh-token": "lasting", "id-token": world.words["JWT"]}
-        expected["users"][0]["user"]["auth-provider"]["config"] |= tokens
-        assert yaml.safe_load(file.read_text()) == expected
-    assert (list(file.parent.iterdir()), file.stat().st_mode & 0o777) == ([file], 0o600)
+    before = file.read_bytes(), file.stat().st_mtime_ns
+    answer = world.ask_poolfit(Target("etc/a"))
+    assert ("Any kubectl command" in answer, "exec plugin" in answer) == (True, True)
+    assert world.trail == []  # so the refresh token, which works once, is not spent
+    assert (file.read_bytes(), file.stat().st_mtime_ns) == before
+    assert list(file.parent.iterdir()) == [file]
     assert world.ask_kubectl(Target("etc/a"))["username"] == OPERATOR
+    assert world.ask_poolfit(Target("etc/a"))["username"] == OPERATOR
 
 
 @pytest.fixture

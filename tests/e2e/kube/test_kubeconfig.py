@@ -391,22 +391,12 @@ PLUGINS = {
     "with as": script(Reaches(username="jo"), login(token="$ADMIN"), plugin() | {"as": "jo"}),
 }
 
-REFRESHED = Reaches("ISSUER, A", OPERATOR)
-
 PROVIDERS = {
     "oidc": oidc(Reaches(username=OPERATOR), {"id-token": "$JWT"}),
-    "oidc, expired": oidc(REFRESHED, {"id-token": EXPIRED, "refresh-token": "lasting"}),
-    "oidc, a public client": oidc(
-        REFRESHED, {"refresh-token": "once", "client-id": "public", "client-secret": None}
-    ),
-    "oidc, revoked": oidc(Fails("invalid_grant", "answered 400"), {"refresh-token": "hush"}),
-    "oidc, no refresh-token": oidc(Fails("cannot refresh", "log in again"), {"id-token": EXPIRED}),
+    "oidc, no refresh-token": oidc(Fails("cannot refresh", "has expired"), {"id-token": EXPIRED}),
     "oidc, no JWT": oidc(Fails("not a valid JWT", "is not a JWT"), {"id-token": "hush"}),
     "oidc, no client-id": oidc(
         Fails("client-id", "client-id: is req"), {"id-token": "$JWT", "client-id": ""}
-    ),
-    "oidc, an untrusted issuer": oidc(
-        UNTRUSTED, {"refresh-token": "lasting", "idp-certificate-authority-data": ""}
     ),
     "oidc, but a token comes first": oidc(Reaches(), {"id-token": "$JWT"}, **TOKEN),
     "oidc beside exec": oidc(Fails("in combination", "keep one"), {"id-token": "$JWT"}, **plugin()),
@@ -452,8 +442,8 @@ def test_poolfit_does_as_kubectl_does(world, row, monkeypatch, strict_by_default
     for name, value in row.env.items():
         monkeypatch.setenv(name, world.fill(value))
     answers, expected = [], row.outcome
+    world.write(row.files)
     for program, ask in {"kubectl": world.ask_kubectl, "poolfit": world.ask_poolfit}.items():
-        world.write(row.files)  # anew, since a refreshed token is written back
         answers.append(answer := ask(Target(row.kubeconfig, row.context)))
         if isinstance(expected, Fails):
             assert isinstance(answer, str), f"{program} got through"

@@ -45,7 +45,7 @@ def choose(target: Target) -> Choice:
         current = config.current_context or current
         contexts |= {it.name: it.context for it in config.contexts}
         clusters |= {it.name: (it.cluster, Origin(path, f"clusters[{it.name}]")) for it in config.clusters}
-        users |= {it.name: (it.user, Origin(path, f"users[{it.name}]", it.name)) for it in config.users}
+        users |= {it.name: (it.user, Origin(path, f"users[{it.name}]")) for it in config.users}
 
     name = target.context or current
     if name and name not in contexts:

@@ -9,14 +9,14 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, field_valid
 from poolfit.schema import Model
 
 
-def from_base64(text: object) -> bytes:
+def _from_base64(text: object) -> bytes:
     try:
         return base64.b64decode(str(text).replace("\r", "").replace("\n", ""), validate=True)
     except ValueError:
         raise ValueError("must be base64") from None
 
 
-Data = Annotated[bytes, BeforeValidator(from_base64)]
+Data = Annotated[bytes, BeforeValidator(_from_base64)]
 
 
 class _Hyphenated(Model):

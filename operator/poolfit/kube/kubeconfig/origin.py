@@ -12,7 +12,6 @@ class Origin:
     file: str
     entry: str = ""
     """Such as `users[alice]`."""
-    name: str = ""
 
     def fault(self, field: str, message: object) -> AccessError:
         place = ".".join(filter(None, (self.entry, field)))

@@ -53,7 +53,7 @@ async def log_in(choice: Choice) -> Credentials:
     if written.authorization:
         return written
     if user.auth_provider:
-        token, expiry = await oidc.id_token(user.auth_provider.config, origin)
+        token, expiry = oidc.id_token(user.auth_provider.config, origin)
         return Credentials(_bearer(token, "auth-provider", origin), written.key_pair, expiry)
     if written.key_pair:
         return written
