@@ -51,9 +51,13 @@ class PriceTable:
                 message = "its first line must name the columns instanceType, and onDemand or spot"
                 self.errors.append(InputError(source=source, message=message))
                 return
+            has_price = False
             for row in filled:
                 cells = {part: row[index].strip() for part, index in columns.items() if index < len(row)}
+                has_price |= bool(cells.get("price") or cells.get("spot"))
                 self.errors += self._read_row(f"{source}:{rows.line_num}", cells)
+            if not has_price:
+                self.errors.append(InputError(source=source, message="has a header, and no row with a price"))
         except csv.Error as error:
             self.errors.append(
                 InputError(source=f"{source}:{rows.line_num}", message=f"invalid CSV: {error}")

@@ -82,6 +82,8 @@ def test_prices_come_from_a_csv_and_a_size_without_one_is_still_sold(tmp_path, c
     [
         ("a,b\n1,2\n", "p.csv: its first line must name"),
         ("", "p.csv: its first line must name"),
+        ("instanceType,onDemand,spot\n", "p.csv: has a header, and no row with a price"),
+        ("type,price\nStandard_D2s_v5,\n", "p.csv: has a header, and no row with a price"),
         ("type,price\nStandard_D2s_v5,-1\n", "p.csv:2: Standard_D2s_v5: price: '-1' is no amount"),
         (
             "type,price\nStandard_D2s_v5,2\nStandard_D2s_v5,1\n",
