@@ -69,6 +69,11 @@ class Daemon:
         """All that decides which nodes it lands on."""
         return self.clauses, frozenset(self.tolerations)
 
+    @property
+    def injected(self) -> ResourceList:
+        """What webhooks add to its pods, as far as those have shown it."""
+        return self.admitted.short_of(self.footprint)
+
     def sizing(self, pods: Iterable[DaemonPod]) -> list[DaemonPod]:
         """Those of its pods that show its size: of its current template, or else of one sized alike."""
         own = [pod for pod in pods if self.uid in ("", pod.owner_uid)]
@@ -116,8 +121,12 @@ def make_daemon(
     daemon, admitted = _admitted(key, daemon_set.workload, policies, rules)
     older = {pod.revision for _, pod in live if pod.generation != daemon_set.generation}
     earlier = {r.hash: _admitted(key, r.workload, policies, rules)[0] for r in revisions if r.hash in older}
+    # Until a new template has a pod, the old ones show what webhooks will add to it.
+    added = (earlier[p.revision].admitted.short_of(p.footprint) for _, p in live if p.revision in earlier)
+    injected = commonest(Counter(added)) or daemon_set.injected
     daemon = replace(
         daemon,
+        footprint=daemon.admitted + injected,
         uid=daemon_set.uid,
         generation=daemon_set.generation,
         new_pod=daemon_pod_of(key, daemon_set.uid, daemon_set.generation, admitted, daemon_set.labels),
@@ -132,7 +141,7 @@ def make_daemon(
         lasting = size
         if live and daemon_set.rolls_out:
             current = set(sizing)
-            lasting = _newest([entry for entry in live if entry[1] in current]) or daemon.admitted
+            lasting = _newest([entry for entry in live if entry[1] in current]) or daemon.footprint
         terms = karpenter_terms(spec.node_selector, spec.affinity, LABELS)
         karpenter = KarpenterDaemon(size, lasting, terms, spec.tolerations)
     return replace(daemon, karpenter=karpenter).sized(commonest(Counter(pod.footprint for pod in sizing)))

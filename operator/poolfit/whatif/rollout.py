@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from poolfit.cluster.daemons import Daemon
-from poolfit.cluster.kinds import NODE, POD
+from poolfit.cluster.kinds import DAEMON_SET, NODE, POD
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pods import Pod, pod_shape
 from poolfit.cluster.state import ClusterState
@@ -47,6 +47,9 @@ def roll_out_daemons(old_state: ClusterState, new_state: ClusterState) -> list[D
             new_state.remove(POD, key)
     sizes = []
     for key in sorted(changed):
+        if key in earlier and key in current:  # for where it lands on no Node that could show its size
+            record = new_state.records(DAEMON_SET)[key]
+            new_state.store(DAEMON_SET, key, replace(record, injected=earlier[key].injected))
         for name, before, after in _sizes(new_state, earlier.get(key), current.get(key), live):
             if after:
                 _start(new_state, current[key], name, after)
@@ -85,10 +88,17 @@ def _sizes(
         if old:
             before = live.get((old.key, name)) or (old.footprint if _lands(old, name, node) else _NOTHING)
         if new and _lands(new, name, node):
-            # If only its placement changes, what webhooks add to its pods still holds.
-            after = (before or old.footprint) if old and old.admitted == new.admitted else new.admitted
+            after = _new_size(old, new, before)
         if before or after:
             yield name, before, after
+
+
+def _new_size(old: Daemon | None, new: Daemon, before: ResourceList) -> ResourceList:
+    """What webhooks added to the old pod, they add to the new one."""
+    if old is None:
+        return new.admitted
+    was = before or old.footprint
+    return was if old.admitted == new.admitted else new.admitted + old.admitted.short_of(was)
 
 
 def _start(new_state: ClusterState, daemon: Daemon, node: str, size: ResourceList) -> None:

@@ -32,12 +32,20 @@ def overhead(*manifests):
         ([revision(daemon_set(requests=SMALL), "0")], "2Gi"),
         ([revision(daemon_set(requests=SMALL, tolerations=[{"operator": "Exists"}]), "0")], "2Gi"),
         ([revision(daemon_set(requests=GROWN), "0")], "100Mi"),
+        ([revision(daemon_set(requests={"memory": "1Gi"}), "0")], "1124Mi"),
         ([revision(daemon_set("other", requests=SMALL), "0")], "100Mi"),
         ([], "100Mi"),
     ],
-    ids=["a new image", "new tolerations", "lower requests", "another's revision", "no revision"],
+    ids=[
+        "a new image",
+        "new tolerations",
+        "lower requests",
+        "and a sidecar",
+        "another's revision",
+        "no revision",
+    ],
 )
-def test_an_old_pod_shows_the_size_only_if_its_template_requested_the_same(earlier, expected):
+def test_an_old_pod_shows_what_is_added_to_its_template_if_that_is_known(earlier, expected):
     assert overhead(daemon_set(requests=SMALL), OLD_POD, *earlier) == {
         "m5.large": expected,
         "r5.large": expected,
@@ -51,7 +59,7 @@ def test_a_pod_of_the_current_template_wins_except_on_types_that_have_none_yet()
     assert overhead(*rolling, ready_node("b")) == {"m5.large": "1Gi", "r5.large": "1Gi"}
 
 
-@pytest.mark.parametrize(("was_selected", "expected"), [("yes", "1Gi"), ("no", "0")])
+@pytest.mark.parametrize(("was_selected", "expected"), [("yes", "2972Mi"), ("no", "0")])
 def test_an_old_pod_shows_where_it_lands_only_if_its_template_chose_the_same_nodes(was_selected, expected):
     agent = daemon_set(requests={"memory": "1Gi"}, nodeSelector={"set-by-hand": "yes"})
     earlier = revision(daemon_set(requests=SMALL, nodeSelector={"set-by-hand": was_selected}), "0")

@@ -263,3 +263,15 @@ def test_markdown_is_a_comment_in_which_names_stay_text(run):
 def test_bad_input(run, base, change, arguments, message):
     result = run(base, change, *arguments)
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "selector", [{}, {"node.kubernetes.io/instance-type": "c5.large"}], ids=["there", "moved"]
+)
+def test_a_changed_daemon_keeps_what_a_webhook_adds_to_its_pods(diff, selector):
+    base = [three_families(), ready_node(), daemon_set(requests={"memory": "1Gi"})]
+    base.append(daemon_pod(requests={"memory": "2560Mi"}))
+    result = diff(base, [daemon_set(requests={"memory": "2Gi"}, nodeSelector=selector)])
+    overhead = result["pools"][0]["daemonSetOverhead"]
+    assert (overhead["before"]["memory"], overhead["after"]["memory"]) == ("2560Mi", "3584Mi")
+    assert (result["newFindings"][0]["code"], result["exit"]) == ("MinValuesUnsatisfied", 1)

@@ -1,6 +1,6 @@
 """What is kept of a DaemonSet."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from poolfit.pods.admission import template_errors
 from poolfit.pods.versions import Rules
 from poolfit.pods.workloads import Workload, read_template_meta, read_workload
 from poolfit.providers.registry import CNIS
+from poolfit.quantities import ResourceList
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import InvalidObject, Manifest, Model, parse
 from poolfit.variables import main_container, read_variables
@@ -51,11 +52,14 @@ class DaemonSet:
     """Only the CNI's has one."""
     labels: ObjectLabels
     """Of its pods."""
+    injected: ResourceList = field(default_factory=ResourceList)
+    """What webhooks added to the pods of the template that a change has replaced."""
 
     @property
     def relevant_fields(self) -> object:
         """Without what changes with every node and rollout, and matters to no figure."""
-        return self.workload.spec, self.uid, self.generation, self.rolls_out, self.network, self.labels
+        template = self.workload.spec, self.labels, self.injected
+        return template, self.uid, self.generation, self.rolls_out, self.network
 
     def applied_over(self, stored: "DaemonSet") -> "DaemonSet":
         """A manifest lacks the uid and the generation by which its pods are known."""
