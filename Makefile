@@ -49,9 +49,8 @@ bench: setup
 bench-min-values: setup
 	$(BIN)/python -m tests.benchmarks.min_values
 
-# ARGS is a snapshot, and files that each change one object in it.
 bench-fix: setup
-	$(BIN)/python -m tests.benchmarks.fix $(ARGS)
+	$(BIN)/python -m tests.benchmarks.fix
 
 bench-plan: setup
 	$(BIN)/python -m tests.benchmarks.plan

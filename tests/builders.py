@@ -365,12 +365,18 @@ def karpenter_deployment(**variables):
     return manifest
 
 
+def gates_on(*names):
+    return karpenter_pod(FEATURE_GATES=",".join(f"{name}=true" for name in names))
+
+
 def overlay(*requirements, name="extra", **spec):
+    """As Karpenter has accepted it."""
     return {
         "apiVersion": "karpenter.sh/v1alpha1",
         "kind": "NodeOverlay",
         "metadata": {"name": name},
         "spec": {"requirements": list(requirements), **spec},
+        "status": {"conditions": [{"type": "ValidationSucceeded", "status": "True"}]},
     }
 
 

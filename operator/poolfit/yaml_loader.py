@@ -26,6 +26,11 @@ def _checked(tag: str) -> Callable[[YamlLoader, Any], object]:
     return checked
 
 
+def _refuse_tag(_loader: YamlLoader, _tag: str, node: Any) -> None:
+    """PyYAML would quote it, and it may be a password that starts with `!`."""
+    raise yaml.MarkedYAMLError(problem="a value has an unknown tag; quote it", problem_mark=node.start_mark)
+
+
 # JSON has none of these, so each is read as what it is written as.
 _WRITTEN_AS = {
     "timestamp": "str",
@@ -40,3 +45,4 @@ for _tag, _plain in _WRITTEN_AS.items():
     YamlLoader.add_constructor(_CORE + _tag, yaml.SafeLoader.yaml_constructors[_CORE + _plain])
 for _tag in ("bool", "int", "float"):
     YamlLoader.add_constructor(_CORE + _tag, _checked(_tag))
+YamlLoader.add_multi_constructor("", _refuse_tag)

@@ -12,6 +12,7 @@ from poolfit.schema import FieldError
 
 READY = "Ready"
 INVALID_SPEC = "InvalidSpec"
+NO_TYPE_JUDGED = "No type judged"
 
 
 def invalid_conditions(errors: Sequence[FieldError]) -> tuple[Condition, ...]:
@@ -82,6 +83,9 @@ def _prediction_accurate(model: PoolModel, findings: Sequence[Finding]) -> Condi
 
 def summarize(counts: InstanceTypeCounts, model: PoolModel, findings: Sequence[Finding]) -> str:
     alarms = [finding for finding in findings if finding.severity is not Severity.INFO]
+    has_error = any(finding.severity is Severity.ERROR for finding in alarms)
+    if not counts.matching and model.pool.types.are_learnt and not has_error:
+        return NO_TYPE_JUDGED
     if not alarms:
         known = sum(bool(finding.acknowledged) for finding in findings)
         return f"OK ({known} acknowledged)" if known else "OK"

@@ -14,6 +14,7 @@ from poolfit.analysis.verdict.outcome import Outcome
 from poolfit.analysis.verdict.pools import UsablePool
 from poolfit.analysis.verdict.prospects import Prospects
 from poolfit.analysis.verdict.refusal import Refusal, limits_left
+from poolfit.analysis.verdict.unknowns import assumed_gate, unknown_types
 from poolfit.analysis.wording import counted, listed, sentence
 from poolfit.api.output.explanation import (
     ExistingNodes,
@@ -173,7 +174,11 @@ def _answer(
 ) -> tuple[bool | None, str]:
     model, chosen = pool.model, prospects.chosen
     if refusal:
+        if about := assumed_gate(pool, prospects.pod):
+            return None, f"It depends on {about}. Otherwise: {sentence(refusal.why)}"
         is_open = pool in prospects.pools.provisioning and not (launch or prospects.pod.ignored)
+        if is_open and model.pool.types.catalog_doubt and (about := unknown_types(model, prospects.pod)):
+            return None, f"It depends on {about}."
         if is_open and model.fitter.may_have_other_types(prospects.pod) and not prospects.volume_fault:
             return None, f"Only the types that run are known, and of those {refusal.why}"
         return False, sentence(refusal.why)

@@ -17,6 +17,8 @@ def kubelet_for(view: PoolView, type_name: str) -> tuple[Kubelet, dict[str, str]
     offered_types = {offered.instance_type.name: offered for offered in pool.types.all}
     if reason := pool.types.ruled_out.get(type_name):
         raise LookupError(f"the node class of {view.pool.name} rules out {type_name}, because {reason}")
+    if type_name not in offered_types and pool.types.catalog_doubt:
+        raise LookupError(f"{type_name!r} is unknown, because {pool.types.catalog_doubt}")
     if type_name not in offered_types:
         hint = suggestion(type_name, offered_types)
         raise LookupError(f"{pool.types.title} has no instance type {type_name!r}{hint}")

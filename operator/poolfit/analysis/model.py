@@ -25,7 +25,6 @@ from poolfit.analysis.pool.sources import settings_in_force
 from poolfit.api.v1alpha1.status import MinValuesRow, Overhead, Setting
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
-from poolfit.cluster.records.karpenter import SPOT_TO_SPOT
 from poolfit.cluster.view import ClusterView, PoolView
 
 
@@ -123,5 +122,5 @@ def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeF
         prices=prices,
         gaps=gaps,
         launcher=Launcher(inputs, fitter, gaps, prices),
-        replacer=Replacer(fitter, prices, is_spot_to_spot_off=inputs.karpenter.is_off(SPOT_TO_SPOT)),
+        replacer=Replacer(fitter, prices, inputs.karpenter),
     )

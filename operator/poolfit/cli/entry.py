@@ -10,7 +10,9 @@ from poolfit.cli.exits import usual_exits
 def main(name: str | None = None) -> None:
     with usual_exits():
         from poolfit.cli.application import COMMANDS, application
+        from poolfit.sources.memory import collect_for_listing
 
+        collect_for_listing()
         # A shell that completes a word passes the line in a variable.
         is_completing = any(key.startswith("_") and key.endswith("_COMPLETE") for key in os.environ)
         command = [word for word in sys.argv[1:] if not word.startswith("-")][:1]

@@ -1,6 +1,7 @@
 """How a command ends when it is interrupted, or its output cannot be written."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,3 +32,15 @@ def usual_exits() -> Iterator[None]:
         with suppress(OSError):
             os.write(2, f"error: {where}: {error.strerror or error}\n".encode(errors="replace"))
         os._exit(CANNOT_WRITE)
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """SIGTERM and SIGHUP then unwind the stack as Ctrl-C does, which removes temporary folders."""
+    numbers = (signal.SIGTERM, signal.SIGHUP)
+    earlier = [signal.signal(each, lambda number, _: sys.exit(128 + number)) for each in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, earlier, strict=True):
+            signal.signal(number, handler)

@@ -1,17 +1,14 @@
-"""A reading's findings → their options, as files and commands, and the remedies that other commands show."""
+"""A reading's findings → their options, as patches, diffs and commands, and the edits that are taken."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from poolfit.analysis.analyzer import Analysis
-from poolfit.analysis.checks.registry import FIXERS
-from poolfit.analysis.fixes.base import Candidate, Edit, Reach, template_owner
+from poolfit.analysis.fixes.base import Candidate, Edit, template_owner
+from poolfit.analysis.wording import listed
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.fix import Closest, Fix, ObjectPatch, Option, Target
-from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.api.verdict import Cause
 from poolfit.cluster.view import PoolView
 from poolfit.json_patch import patched
 from poolfit.sources.editing.files import Files
@@ -23,103 +20,88 @@ from poolfit.whatif.fix.search import Search
 from poolfit.whatif.fix.trial import Trial
 
 _MOST_ROUNDS = 100
-# Each trial copies the state, so a command that only shows remedies looks for fewer in a large cluster.
-_MOST_REMEDIES, _PODS_FOR_REMEDIES = 10, 20_000
 
 Wanted = Callable[[Case], Sequence[LocatedFinding]]
 
 
-def identity(finding: Finding) -> object:
-    return finding.code, finding.subject, finding.key, finding.message
-
-
-def remedies_for(case: Case, findings: Iterable[LocatedFinding]) -> dict[object, str]:
-    """By identity, the first option of `poolfit fix` for the most severe."""
-    most = max(min(_PODS_FOR_REMEDIES // (len(case.state.pods) + 1), _MOST_REMEDIES), 1)
-    alarms = [f for f in findings if f.severity is not Severity.INFO and f.code in FIXERS]
-    found = {}
-    for finding in sorted(alarms, key=lambda finding: finding.severity.rank)[:most]:
-        # Where its workload was not read, `fix` may know a better one than those that come after the pool's.
-        is_unread = (
-            finding.cause and finding.subject not in case.manifests and not case.state.policies.partial
-        )
-        search = Search(
-            case, finding, (lambda each: each.reach is Reach.POOL) if is_unread else (lambda _: True)
-        )
-        if trial := next(search.options(), None):
-            found[identity(finding)] = f"{trial.candidate.description}."
-    return found
-
-
-def with_all_remedies(case: Case, analysis: Analysis, pool: str | None) -> Analysis:
-    remedies = remedies_for(case, (f for f in case.findings if pool is None or pool == case.pool_of(f)))
-
-    def attached(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        return tuple(f.model_copy(update={"remedy": remedies.get(identity(f))}) for f in findings)
-
-    reports = {
-        n: r.model_copy(update={"findings": attached(r.findings)}) for n, r in analysis.reports.items()
-    }
-    return replace(analysis, reports=reports, findings=attached(analysis.findings))
-
-
-def workload_remedies(case: Case, subjects: Collection[str]) -> dict[str, str]:
-    """By subject. A launch loop is a finding on the pool."""
-    needs = (need for need in case.engine.needs if need.owner in subjects and need.outcome)
-    pools = {n.owner: n.outcome.pool for n in needs if n.outcome and n.outcome.cause is Cause.LAUNCH_LOOP}
-    findings = {
-        subject: finding
-        for finding in reversed(case.findings)
-        for subject in subjects
-        if finding.cause and finding.subject in (subject, f"NodePool/{pools.get(subject)}")
-    }
-    remedies = remedies_for(case, dict.fromkeys(findings.values()))
-    return {s: remedies[identity(f)] for s, f in findings.items() if identity(f) in remedies}
+class NotOfferedError(Exception):
+    """An option that the user has named cannot be taken."""
 
 
 class Fixer:
-    def __init__(self, folders: Sequence[str], flags: Sequence[str]) -> None:
-        """`flags` tell kubectl which cluster was read."""
-        self._folders, self._flags = folders, flags
+    """It starts from the user's files, and holds the state and the files as its edits leave them."""
 
-    def fix(self, case: Case, finding: LocatedFinding) -> Fix:
-        search = Search(case, finding)
-        options = tuple(self._option(trial, Files()) for trial in search.options())
+    def __init__(self, case: Case, wanted: Wanted, folders: Sequence[str], flags: Sequence[str]) -> None:
+        """`flags` tell kubectl which cluster was read."""
+        self.case, self.files = case, Files()
+        self.applied: list[Fix] = []
+        self._wanted, self._folders, self._flags = wanted, folders, flags
+        self._searched: dict[LocatedFinding, Fix] = {}
+        """To their end, and since the last edit."""
+
+    def fix(self, finding: LocatedFinding) -> Fix:
+        if finding not in self._searched:
+            list(self._options(finding))
+        return self._searched[finding]
+
+    def take_safe_options(self) -> None:
+        """For one finding after another, the first that needs no judgement and that files can hold."""
+        tried = set()
+        for _ in range(_MOST_ROUNDS):
+            wanted = self._wanted(self.case)
+            finding = next((f for f in wanted if (f.code, f.subject, f.key, f.pools) not in tried), None)
+            if finding is None:
+                return
+            tried.add((finding.code, finding.subject, finding.key, finding.pools))
+            for trial, option in self._options(finding):
+                if not option.needs_judgement:
+                    with suppress(NotEditableError):
+                        self._take(trial, option)
+                        break
+
+    def take(self, option_id: str) -> None:
+        """It must still be offered after those that were taken before it. Raises NotOfferedError."""
+        every = (entry for finding in self._wanted(self.case) for entry in self._options(finding))
+        if not (found := next((entry for entry in every if entry[1].id == option_id), None)):
+            earlier = listed(fix.options[0].id for fix in self.applied)
+            when = f"once {earlier} is taken" if earlier else "for this input"
+            raise NotOfferedError(f"there is no option {option_id!r} {when}; `poolfit fix` lists the ids")
+        try:
+            self._take(*found)
+        except NotEditableError as error:
+            raise NotOfferedError(f"option {option_id} cannot be written, as {error}") from None
+
+    def _take(self, trial: Trial, option: Option) -> None:
+        self.files = _with_edits(self.case, trial.finding, self.files, trial.candidate)
+        self.applied.append(Fix(**dict(trial.finding), options=(option,)))
+        self.case, self._searched = trial.edited.case, {}
+
+    def _options(self, finding: LocatedFinding) -> Iterator[tuple[Trial, Option]]:
+        """Each is tried only when it is asked for."""
+        case, search, options = self.case, Search(self.case, finding), []
+        for trial in search.options():
+            options.append(self._option(trial))
+            yield trial, options[-1]
         closest = None
-        if not options and (trial := search.closest):
-            why = "It makes no difference." if trial.objection == finding.message else trial.objection or ""
-            closest = Closest(description=f"{trial.candidate.description}.", message=why)
-        return Fix(
+        if not options and (nearest := search.closest):
+            is_idle = nearest.objection == finding.message
+            why = "It makes no difference." if is_idle else nearest.objection or ""
+            closest = Closest(description=f"{nearest.candidate.description}.", message=why)
+        self._searched[finding] = Fix(
             **dict(finding) | {"remedy": options[0].description if options else None},
-            options=options,
+            options=tuple(options),
             closest=closest,
+            may_lack_input=case.is_tentative(finding) or case.may_lack_pool(finding),
         )
 
-    def mend(self, case: Case, wanted: Wanted) -> tuple[Case, Files, list[Fix]]:
-        """Takes the first option that files can hold, for one finding after another."""
-        files, applied, tried = Files(), [], set()
-        for _ in range(_MOST_ROUNDS):
-            finding = next(
-                (f for f in wanted(case) if (f.code, f.subject, f.key, f.pools) not in tried), None
-            )
-            if finding is None:
-                break
-            tried.add((finding.code, finding.subject, finding.key, finding.pools))
-            search = Search(case, finding, partial(_may_be_written, case, finding, files))
-            if trial := next(search.options(), None):
-                applied.append(Fix(**dict(finding), options=(self._option(trial, files),)))
-                files, case = _with_edits(case, finding, files, trial.candidate), trial.edited.case
-        return case, files, applied
-
-    def _option(self, trial: Trial, files: Files) -> Option:
-        case, candidate, caveats = trial.base, trial.candidate, trial.candidate.caveats
+    def _option(self, trial: Trial) -> Option:
+        case, candidate, caveats, files = trial.base, trial.candidate, trial.caveats, self.files
         first, *others = (_patch_of(case, edit) for edit in candidate.edits)
         try:
             edited = _with_edits(case, trial.finding, files, candidate)
+            changed = (name for name, file in edited.edited.items() if file != files.edited.get(name))
+            caveats += tuple(self._bases(changed))
             diff = edited.diff(self._folders, since=files)
-            caveats += tuple(
-                self._bases(name for name, file in edited.edited.items() if file != files.edited.get(name))
-            )
         except NotEditableError as error:
             diff = None
             caveats += (f"There is no diff, as {error}.",) * case.state.policies.partial
@@ -129,11 +111,12 @@ class Fixer:
         )
         return Option(
             **dict(first),
+            id=_id_of(candidate),
             description=f"{candidate.description}.",
             together_with=tuple(others),
             effects=trial.effects,
             caveats=caveats,
-            needs_judgement=candidate.needs_judgement,
+            needs_judgement=trial.needs_judgement,
             diff=diff,
             commands=tuple(commands),
         )
@@ -144,6 +127,14 @@ class Fixer:
             folder = Path(name).resolve().parent
             if folder not in named and any((folder / each).exists() for each in KUSTOMIZATIONS):
                 yield f"Every overlay that uses {name} gets the edit, unless it patches that part."
+
+
+def _id_of(candidate: Candidate) -> str:
+    """From the change itself, so that an id from an earlier run cannot pick another one."""
+    edits = [
+        (edit.target, [operation.to_json() for operation in edit.operations]) for edit in candidate.edits
+    ]
+    return hashlib.sha256(ascii((candidate.description, edits)).encode()).hexdigest()[:7]
 
 
 def _patch_of(case: Case, edit: Edit) -> ObjectPatch:
@@ -166,11 +157,3 @@ def _with_edits(case: Case, finding: LocatedFinding, files: Files, candidate: Ca
             case.origins.get(edit.target if manifest else pool or "", ""), manifest, edit.operations
         )
     return files
-
-
-def _may_be_written(case: Case, finding: LocatedFinding, files: Files, candidate: Candidate) -> bool:
-    try:
-        _with_edits(case, finding, files, candidate)
-    except NotEditableError:
-        return False
-    return not candidate.needs_judgement

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import TypeVar
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
@@ -21,8 +22,8 @@ from poolfit.kube.late_import import defer_generated_code
 from poolfit.pods.versions import DEFAULT_VERSION
 from poolfit.schema import suggestion
 from poolfit.sources.config import ConfigFile, InvalidConfigError, find_config, karpenter_settings_of
+from poolfit.sources.documents import Texts
 from poolfit.sources.files import read_entries
-from poolfit.sources.memory import collect_for_listing
 from poolfit.sources.reading import PoolReading, Reading
 from poolfit.sources.repository import ClusterFiles, Repository
 from poolfit.sources.tree.programs import Permissions
@@ -33,14 +34,16 @@ T = TypeVar("T")
 NO_POOL = "the input holds no NodePool, of poolfit or of Karpenter, and no Node of a managed node group"
 
 
-def clusters_in(source: Source, paths: Sequence[str]) -> list[ClusterFiles]:
+def clusters_in(source: Source, paths: Sequence[str], texts: Texts | None = None) -> list[ClusterFiles]:
     """All of them, or the one of --cluster. An input with a single unnamed one is any cluster's."""
     permissions = Permissions(remote=source.allow_remote, plugins=source.allow_plugins)
     repository = Repository(
         config=_config(source.config, paths),
         excludes=source.exclude or (),
         permissions=permissions,
+        texts=texts or Texts(),
         kubernetes_version=source.kubernetes_version or DEFAULT_VERSION,
+        on_tool_error=cache(partial(diagnose, "note")),  # each once
     )
     if not (paths or repository.config.content.clusters):
         fail(f"--cluster needs -f, or clusters in {repository.config.name}; --context chooses a live one")
@@ -56,11 +59,11 @@ def clusters_in(source: Source, paths: Sequence[str]) -> list[ClusterFiles]:
     return chosen
 
 
-def given_clusters(source: Source) -> Sequence[ClusterFiles | None]:
+def given_clusters(source: Source, texts: Texts | None = None) -> Sequence[ClusterFiles | None]:
     """None stands for the live one."""
     if not (source.files or source.cluster):
         return [None]
-    found = clusters_in(source, source.files or ())
+    found = clusters_in(source, source.files or (), texts)
     if source.cluster and not found[0].name:
         diagnose("note", "--cluster has no effect, as the input holds one cluster")
     return found
@@ -80,9 +83,10 @@ def read_input(
     namespace: str | None = None,
     default_namespace: str | None = None,
     partial: bool = True,
+    texts: Texts | None = None,
 ) -> R:
     """For a command that takes one cluster. It prints what could not be read."""
-    files = only_one(given_clusters(source))
+    files = only_one(given_clusters(source, texts))
     reading = read_cluster(
         new_reading, source, files, namespace=namespace, default_namespace=default_namespace, partial=partial
     )
@@ -146,7 +150,6 @@ def _read_live(new_reading: Callable[[ClusterState], R], source: Source, namespa
     from poolfit.kube.credentials import AccessError, Target
     from poolfit.sources import live
 
-    collect_for_listing()
     # The client logs the errors that it also raises.
     logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)
     try:

@@ -33,6 +33,9 @@ class DaemonIndex:
         swap(self._revisions, daemon, revisions or None)
         self._daemons.pop(daemon, None)
 
+    def adopt_pods(self, other: "DaemonIndex") -> None:
+        self._pods = {daemon: dict(pods) for daemon, pods in other._pods.items()}
+
     def adopt(self, daemons: Iterable[Daemon]) -> None:
         """Those of an equal state, so that none is admitted again until something changes it."""
         self._daemons = {daemon.key: daemon for daemon in daemons}

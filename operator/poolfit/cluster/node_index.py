@@ -86,6 +86,11 @@ class NodeIndex:
             self._outdate(pod.node, pools)
         return pools
 
+    def adopt_pods(self, other: "NodeIndex") -> None:
+        """Before any Node is set."""
+        self._loads = {name: load.copy() for name, load in other._loads.items()}
+        self._waiting = other._waiting.copy()
+
     def set_node(self, name: str, node: Node | None) -> None:
         if previous := swap(self._nodes, name, node):
             self._count_node(name, previous, self._pools_of_node.pop(name), -1)

@@ -7,7 +7,13 @@ from typing import Any, Protocol
 from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodeClassRef, NodePoolSpec, Template
 from poolfit.cluster.kind import Kind, Record
 from poolfit.cluster.kinds import INSTANCE_CATALOG, KARPENTER_POOL, NODE_CLASSES, NODE_OVERLAY
-from poolfit.cluster.records.karpenter import MIN_VALUES_POLICY, RESERVED_CAPACITY, KarpenterSettings
+from poolfit.cluster.records.karpenter import (
+    GATES,
+    MIN_VALUES_POLICY,
+    RESERVED_CAPACITY,
+    STATIC_CAPACITY,
+    KarpenterSettings,
+)
 from poolfit.cluster.records.overlays import Overlay
 from poolfit.cluster.records.pools import Pool
 from poolfit.instances.network import PodNetwork
@@ -138,17 +144,22 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
         unready=unready,
     )
     provider = provider_of_class(reference)
-    if not inputs.is_karpenters or (provider and provider.is_managed):
+    if not inputs.is_karpenters:
         return inputs
+    if provider and provider.is_managed:  # the service chooses its gates, and shows them to nobody
+        return replace(inputs, karpenter=KarpenterSettings(gates_in_use=GATES))
     settings = cluster.karpenter_settings()
+    if pool.follows and launch.replicas is not None and settings.is_off(STATIC_CAPACITY):
+        unready = unready or f"NodePool/{pool.follows} sets replicas, and {settings.why_off(STATIC_CAPACITY)}"
     if node_class and settings.is_off(RESERVED_CAPACITY):
-        note = labels.CAPACITY_TYPE, f"Karpenter's feature gate {RESERVED_CAPACITY} is off"
+        note = labels.CAPACITY_TYPE, settings.why_off(RESERVED_CAPACITY)
         node_class = replace(
             node_class, reservations=frozenset(), label_notes=(*node_class.label_notes, note)
         )
     return replace(
         inputs,
         node_class=node_class,
+        unready=unready,
         karpenter=settings,
         overlays=tuple(overlay for _, overlay in sorted(cluster.records(NODE_OVERLAY).items())),
         unread_overlays=dict(cluster.unreadable[NODE_OVERLAY]),

@@ -22,6 +22,7 @@ from poolfit.cluster.kinds import (
     LIMIT_RANGE,
     NAMESPACE,
     NODE,
+    NODE_OVERLAY,
     NODE_POOL,
     ON_PLACEMENT,
     POD,
@@ -33,6 +34,7 @@ from poolfit.cluster.kinds import (
 )
 from poolfit.cluster.node_index import NodeIndex
 from poolfit.cluster.pool_inputs import inputs_of
+from poolfit.cluster.records import karpenter
 from poolfit.cluster.records.karpenter import KarpenterSettings
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
@@ -47,6 +49,7 @@ from poolfit.instances.prices import PriceList
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import DEFAULT_VERSION, rules_for
 from poolfit.quantities import ResourceList
+from poolfit.scheduling import labels
 from poolfit.schema import FieldError, InvalidObject, Manifest
 
 
@@ -75,6 +78,8 @@ class ClusterState:
         self.unfilled: dict[str, str] = {}
         """By `Kind/key`, the fields that were written as variables which nothing filled."""
         self._stated_settings = KarpenterSettings()
+        self._gates_of_original: frozenset[str] = frozenset()
+        """In a copy, since a gate stays on when a change replaces the objects that showed it."""
         self._stated_region: str | None = None
         self._named_places: Counter[str] = Counter()
         self._controller_pods: dict[str, Pod] = {}
@@ -117,16 +122,27 @@ class ClusterState:
     def copy(self) -> "ClusterState":
         """Records never change, so the two share them."""
         twin = ClusterState(self.rules.version, partial=self.policies.partial)
+        twin._adopt_pods(self)
         for kind, records in self._records.items():
             twin.unreadable[kind].update(self.unreadable[kind])
-            for key, record in records.items():
+            for key, record in records.items() if kind is not POD else ():
                 twin.store(kind, key, record)
         twin.refused, twin.live_prices = set(self.refused), self.live_prices
         twin.has_old_snapshot, twin.unfilled = self.has_old_snapshot, dict(self.unfilled)
         twin._stated_settings, twin._stated_region = self._stated_settings, self._stated_region
-        twin._drift = dict(self._drift)
+        twin._drift, twin._gates_of_original = dict(self._drift), self._gates_in_use()
         twin._daemons.adopt(self.daemons())
         return twin
+
+    def _adopt_pods(self, other: "ClusterState") -> None:
+        """With their totals, since to count each again is most of the cost of a copy. It has no Node yet."""
+        self._records[POD].update(other.pods)
+        self.nodes.adopt_pods(other.nodes)
+        self._daemons.adopt_pods(other._daemons)
+        self._volumes.claimants = {claim: pods.copy() for claim, pods in other._volumes.claimants.items()}
+        self._namespaces = {name: totals.copy() for name, totals in other._namespaces.items()}
+        self._pending, self._pending_with_claims = other._pending.copy(), dict(other._pending_with_claims)
+        self._controller_pods = dict(other._controller_pods)
 
     def set_kubernetes_version(self, version: str) -> None:
         if (rules := rules_for(version)) != self.rules:
@@ -160,7 +176,17 @@ class ClusterState:
         deployments = {key: record for key, record in self.records(DEPLOYMENT).items() if record.karpenter}
         shown = [deployments[key].karpenter for key in sorted(deployments)]
         shown += (pod.karpenter for _, pod in reversed(pods))
-        return next(filter(None, shown), KarpenterSettings()) | self._stated_settings
+        settings = next(filter(None, shown), KarpenterSettings()) | self._stated_settings
+        return replace(settings, gates_in_use=self._gates_in_use())
+
+    def _gates_in_use(self) -> frozenset[str]:
+        gates = set(self._gates_of_original)
+        if any(overlay.has_status for overlay in self.records(NODE_OVERLAY).values()):
+            gates.add(karpenter.NODE_OVERLAY)
+        static = {name for name, p in self.records(KARPENTER_POOL).items() if p.spec.replicas is not None}
+        if static and any(n.labels.get(labels.NODEPOOL) in static for n in self.records(NODE).values()):
+            gates.add(karpenter.STATIC_CAPACITY)
+        return frozenset(gates)
 
     def networks(self) -> dict[str, PodNetwork]:
         """By the name of each CNI. Of two DaemonSets with that name, kube-system's counts."""

@@ -37,6 +37,12 @@ def is_valid_value(value: str) -> bool:
     return _VALUE.fullmatch(value) is not None
 
 
+def is_in_domains(key: str, domains: Iterable[str]) -> bool:
+    """Or in a subdomain."""
+    domain, slash, _ = key.partition("/")
+    return bool(slash) and any(f".{domain}".endswith(f".{name}") for name in domains)
+
+
 @dataclass(frozen=True, kw_only=True)
 class WellKnownLabels:
     """The labels that Karpenter sets by itself. Each provider adds its own to those of Kubernetes."""
@@ -51,6 +57,12 @@ class WellKnownLabels:
     """Each of these names a node's zone, in a spelling of its own."""
     naming_keys: frozenset[str] = frozenset()
     """These name a type or a family, so a newer catalog has more values for them."""
+    size_keys: frozenset[str] = frozenset()
+    """With the naming keys, these say how large or how new a type is, and promise no feature."""
+    accelerator_keys: frozenset[str] = frozenset()
+    """These name the model of a type's accelerators."""
+    owned_domains: frozenset[str] = frozenset()
+    """A label in these states a fact that only a cloud, Kubernetes or Karpenter may state."""
     restricted_domains: frozenset[str] = frozenset()
     """In these a pool may use only the well-known keys."""
     aliases: Mapping[str, str] = field(default_factory=dict)
@@ -77,14 +89,17 @@ class WellKnownLabels:
     def spellings(self) -> "WellKnownLabels":
         """The part that holds for any pool, whoever launches it."""
         return WellKnownLabels(
-            naming_keys=self.naming_keys, aliases=self.aliases, value_aliases=self.value_aliases
+            naming_keys=self.naming_keys,
+            size_keys=self.size_keys,
+            accelerator_keys=self.accelerator_keys,
+            owned_domains=self.owned_domains,
+            aliases=self.aliases,
+            value_aliases=self.value_aliases,
         )
 
     def is_restricted(self, key: str) -> bool:
         """Whether Karpenter forbids a pool to set or require this key."""
-        domain, slash, _ = key.partition("/")
-        is_reserved = any(f".{domain}".endswith(f".{name}") for name in self.restricted_domains)
-        return key == HOSTNAME or (bool(slash) and is_reserved and key not in self.keys)
+        return key == HOSTNAME or (is_in_domains(key, self.restricted_domains) and key not in self.keys)
 
 
 ON_EVERY_CLOUD = WellKnownLabels(
@@ -92,6 +107,7 @@ ON_EVERY_CLOUD = WellKnownLabels(
     offering_keys=frozenset({REGION, ZONE, CAPACITY_TYPE}),
     zone_keys=frozenset({ZONE}),
     naming_keys=frozenset({INSTANCE_TYPE}),
+    owned_domains=frozenset({"kubernetes.io", "k8s.io", "karpenter.sh"}),
     restricted_domains=frozenset({"karpenter.sh"}),
     aliases={
         "beta.kubernetes.io/arch": ARCH,

@@ -5,14 +5,15 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import yaml
 
 from poolfit.api.output.errors import InputError
 from poolfit.schema import Document
-from poolfit.sources.json_text import json_documents
+from poolfit.sources.json_text import json_documents, looks_like_json
 from poolfit.sources.yaml_text import load_yaml
 
 STDIN = "-"
@@ -21,7 +22,6 @@ SUFFIXES = (".yaml", ".yml", ".json")
 
 _DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
 _PREAMBLE = re.compile(r"(?:(?:---)?[ \t]*(?:#.*)?\n)*")
-_LOOKS_LIKE_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
 def read_documents(paths: Iterable[str]) -> Iterator[Document | InputError]:
@@ -45,6 +45,28 @@ def text_of(name: str) -> str | InputError:
         return InputError(source=source_of(name), message=message)
 
 
+@dataclass(frozen=True, slots=True)
+class Texts:
+    """The files of one command, which may read them twice, the second time with edits."""
+
+    edits: Mapping[Path, bytes] = field(default_factory=dict)
+    """By real path, what to read in place of a file."""
+    _streams: dict[str, str | InputError] = field(default_factory=dict)
+    """Standard input and pipes can be read only once."""
+
+    def with_edits(self, edits: Mapping[Path, bytes]) -> "Texts":
+        return replace(self, edits=edits)
+
+    def of(self, name: str) -> str | InputError:
+        if name == STDIN or not os.path.isfile(name):  # noqa: PTH113 - a Path costs as much as the read
+            if name not in self._streams:
+                self._streams[name] = text_of(name)
+            return self._streams[name]
+        if self.edits and (content := self.edits.get(Path(name).resolve())):
+            return _decoded(io.BytesIO(content))
+        return text_of(name)
+
+
 def _text(name: str) -> str:
     too_large = OSError(f"is larger than the limit of {MAX_BYTES // 2**30} GiB")
     if name != STDIN and os.path.getsize(name) > MAX_BYTES:  # noqa: PTH202 - a Path costs as much as the read
@@ -56,6 +78,10 @@ def _text(name: str) -> str:
         while chunk := stream.read(2**16):  # a pipe has no size to ask for
             if content.write(chunk) and content.tell() > MAX_BYTES:
                 raise too_large
+    return _decoded(content)
+
+
+def _decoded(content: io.BytesIO) -> str:
     encoding = json.detect_encoding(content.getbuffer()[:4].tobytes())
     content.seek(0)
     return io.TextIOWrapper(content, encoding).read()
@@ -108,7 +134,7 @@ def _load(source: str, line: int, start: int, chunk: str) -> Iterator[Document]:
     if source.lower().endswith(".json"):
         yield from json_documents(source, line, chunk)
         return
-    if _LOOKS_LIKE_JSON.match(chunk):  # kubectl's rule too, and many times faster for a piped dump
+    if looks_like_json(chunk):  # kubectl's rule too, and many times faster for a piped dump
         found: list[Document] = []
         try:
             found.extend(json_documents(source, line, chunk))

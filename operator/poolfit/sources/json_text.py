@@ -11,6 +11,7 @@ _LONGEST_WITH_LINES = 16 * 2**20
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"\s*")
+_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _BETWEEN = re.compile(r"[\s,:]*")
 
 
@@ -27,24 +28,29 @@ def json_documents(source: str, line: int, text: str) -> Iterator[Document]:
     while (start := _after(_SPACE, text, end)) < len(text):
         content, end = _DECODER.raw_decode(text, start)
         place, is_short = f"{source}:{line_at(start)}", end - start <= _LONGEST_WITH_LINES
-        yield Document(place, content, tuple(map(line_at, _item_starts(text, start))) if is_short else ())
+        spans = item_spans(text, start) if is_short else ()
+        yield Document(place, content, tuple(line_at(first) for first, _ in spans))
 
 
-def _item_starts(text: str, start: int) -> list[int]:
-    """Of an array, or of an object's `items`."""
-    if text[start] == "{":
+def looks_like_json(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+def item_spans(text: str, start: int = 0) -> list[tuple[int, int]]:
+    """Where each item of an array, or of an object's `items`, starts and ends. Raises JSONDecodeError."""
+    if text[start := _after(_SPACE, text, start)] == "{":
         members = _members(text, start)
         pairs = zip(members, members, strict=True)
         start = next((value[1] for key, value in pairs if key[0] == "items"), start)
-    return [position for _, position in _members(text, start)] if text[start] == "[" else []
+    return [(first, end) for _, first, end in _members(text, start)] if text[start] == "[" else []
 
 
-def _members(text: str, start: int) -> Iterator[tuple[object, int]]:
+def _members(text: str, start: int) -> Iterator[tuple[object, int, int]]:
     """The values of a valid array, or an object's keys and values in turn."""
     end = start + 1
     while text[position := _after(_BETWEEN, text, end)] not in "]}":
         value, end = _DECODER.raw_decode(text, position)
-        yield value, position
+        yield value, position, end
 
 
 def _after(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -1,7 +1,7 @@
 """The paths that a command is given → the input of each cluster in them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from poolfit.api.config import Cluster, Settings
 from poolfit.api.output.errors import InputError, Skipped
 from poolfit.schema import Document
 from poolfit.sources.config import ConfigFile
-from poolfit.sources.documents import STDIN, parse_documents, source_of, text_of
+from poolfit.sources.documents import STDIN, Texts, parse_documents, source_of
 from poolfit.sources.tree import kustomization
 from poolfit.sources.tree.grouping import clusters_of, has_pool
 from poolfit.sources.tree.helm import CHART_FILE, Release
@@ -38,7 +38,10 @@ class Repository:
     config: ConfigFile
     excludes: Sequence[str]
     permissions: Permissions
+    texts: Texts
     kubernetes_version: str
+    on_tool_error: Callable[[str], None]
+    """Gets what kustomize or Helm said, which no entry holds."""
 
     def clusters(self, paths: Sequence[str], wanted: str | None) -> list[ClusterFiles]:
         """Where the config has the `wanted` one, no other is rendered."""
@@ -132,7 +135,9 @@ class _Scan:
         }
         given = Given(variables=settings.variables, releases=releases)
         self._values = [file for release in releases.values() for file in release.value_files]
-        named = [Root(_real(name).parent, list(_read_named(name, settings))) for name in files]
+        named = [
+            Root(_real(name).parent, list(_read_named(name, repository.texts, settings))) for name in files
+        ]
         self._installer = Installer(self._finder, self.folders)
         roots = [*named, *self._finder.roots(self.folders, given, are_named=True)]
         self.roots = self._installer.with_installed(roots, given)
@@ -164,6 +169,8 @@ def _finder(repository: Repository, paths: Sequence[str], settings: Settings) ->
         kubernetes_version=repository.kubernetes_version,
         is_excluded=is_excluded,
         show=show,
+        texts=repository.texts,
+        on_tool_error=repository.on_tool_error,
     )
 
 
@@ -179,8 +186,8 @@ def _split(paths: Sequence[str]) -> tuple[list[str], list[str]]:
     return folders, files
 
 
-def _read_named(name: str, settings: Settings) -> Iterator[Entry]:
-    if isinstance(text := text_of(name), InputError):
+def _read_named(name: str, texts: Texts, settings: Settings) -> Iterator[Entry]:
+    if isinstance(text := texts.of(name), InputError):
         yield text
     else:
         yield from parse_documents(source_of(name), filled(text, settings.variables))

@@ -29,7 +29,11 @@ def load_yaml(text: str) -> tuple[object, list[int]]:
     loader = (_VariableLoader if variables else YamlLoader)(text)
     try:
         node = loader.get_single_node()
-        return (loader.construct_document(node), _item_lines(node)) if node else (None, [])
+        return (
+            (loader.construct_document(node), [item.start_mark.line for item in item_nodes(node)])
+            if node
+            else (None, [])
+        )
     finally:
         loader.dispose()
 
@@ -39,10 +43,11 @@ def without_variables(text: str) -> str:
     return _VARIABLE.sub(rf"${_OPEN}\1{_CLOSE}", text)
 
 
-def _item_lines(node: yaml.Node) -> list[int]:
+def item_nodes(node: yaml.Node | None) -> list[yaml.Node]:
+    """Of a list, or of a mapping's `items`."""
     if isinstance(node, yaml.MappingNode):
         node = next((value for key, value in node.value if key.value == "items"), node)
-    return [item.start_mark.line for item in node.value] if isinstance(node, yaml.SequenceNode) else []
+    return list(node.value) if isinstance(node, yaml.SequenceNode) else []
 
 
 def _check_limits(text: str) -> None:

@@ -37,6 +37,8 @@ _BY_CLUSTER = (
     *("blocked_by_budgets", "stuck_nodes", "preempted", "replicas", "unplaced"),
 )
 
+Analyze = Callable[[ClusterView], Analysis]
+
 
 def compare(
     base: ClusterState,
@@ -45,7 +47,7 @@ def compare(
     origins: Mapping[str, str],
     started: Mapping[str, str] | None = None,
     progress: Progress = lambda placed, total: None,
-    analyze: Callable[[ClusterView], Analysis] | None = None,
+    analyzers: tuple[Analyze, Analyze] | None = None,
 ) -> Diff:
     """`started` has the time at which each pod of the base did. Raises PlanError."""
     demand_of(outcome.state, outcome.state.view(with_usage=True), Scenario())  # refuses too many at once
@@ -55,7 +57,8 @@ def compare(
         for name in modelled:
             base.set_drift(name, Drift(settings=True))
     before, after = _with_running_pods(base), _with_running_pods(outcome.state)
-    new, old = map(analyze or Analyzer(most_rows=0).analyze, (after, before))
+    of_before, of_after = analyzers or (Analyzer(most_rows=0).analyze,) * 2
+    new, old = of_after(after), of_before(before)
     impact = Impact(Side(base, old.models), Side(outcome.state, new.models), outcome, started or {}, progress)
     per_pool = (
         pool_change(

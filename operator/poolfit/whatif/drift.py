@@ -24,7 +24,7 @@ def _drift(old: PoolView, new: PoolView) -> Drift:
     changed |= {entry.key for entry in set(was.requirements) ^ set(now.requirements)}
     added_taints = set(now.taints) - set(was.taints)
     return Drift(
-        settings=_launch_settings(old) != _launch_settings(new),
+        settings=not _is_unchanged(old, new) and _launch_settings(old) != _launch_settings(new),
         labels=frozenset(changed - LABELS.keys),
         daemons=frozenset(
             daemon.key
@@ -33,6 +33,12 @@ def _drift(old: PoolView, new: PoolView) -> Drift:
             or any(r.key in changed for clause in daemon.clauses for r in clause)
         ),
     )
+
+
+def _is_unchanged(old: PoolView, new: PoolView) -> bool:
+    """In all that its settings are resolved from, which is slow."""
+    was, now = ((view.inputs, [state.node for state in view.nodes], view.regions) for view in (old, new))
+    return was == now
 
 
 def _given_labels(view: PoolView) -> dict[str, str]:

@@ -8,6 +8,7 @@ from poolfit.analysis.pool.bits import members
 from poolfit.analysis.pool.prices import launched_first
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.analysis.verdict.pools import UsablePool
+from poolfit.analysis.verdict.unknowns import unknown_types
 from poolfit.api.output.plan import Size
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.instances.prices import PER_DOLLAR, as_dollars
@@ -28,6 +29,13 @@ def sizes(engine: Engine, workload: WorkloadShape, per_node: int | None) -> list
     )
     found = [entry for pool in pools for entry in _of_pool(pool, workload, most, per_node)]
     return [size for _, size in sorted(found, key=lambda e: (e[0] is None, e[0], -e[1].pods_per_node))]
+
+
+def unknown_sizes(engine: Engine, workload: WorkloadShape) -> Iterator[str]:
+    """For each pool that may have other types than those of the list."""
+    for pool in engine.pools.by_name.values():
+        if about := unknown_types(pool.model, workload.requirements):
+            yield f"Unknown: {about}."
 
 
 def why_alone(engine: Engine, workload: WorkloadShape) -> str | None:

@@ -132,7 +132,7 @@ def test_a_groups_labels_lasting_taints_and_static_pods_are_learnt():
 
 def test_a_group_with_no_node_raises_no_alarm():
     status = report(own_pool(nodeSelector={"matchLabels": EKS}, catalog={"source": "Nodes"}))
-    assert status["summary"] == "OK"
+    assert status["summary"] == "No type judged"
     assert status["findings"] == []
     assert condition(status, "Ready")["status"] == "True"
 

@@ -26,7 +26,7 @@ from tests.builders import (
     zonal_volume,
 )
 from tests.clouds import AZURE, SKUS, imported, sku
-from tests.commands import pool_status
+from tests.commands import output_of, pool_status
 from tests.verdicts import item_of, verdict_of
 
 SKU, AKS = "karpenter.azure.com/sku-", "kubernetes.azure.com/"
@@ -223,9 +223,10 @@ def test_with_no_catalog_the_rest_is_unknown_and_one_command_mends_it(nodes):
     status, item = pool_status(given), item_of(given, "deploy/web")
     assert (len(rows(status)), alarms(status), condition(status, "MinValuesSatisfied")["status"]) == (
         len(nodes),
-        [],
+        [] if nodes else ["AssumptionMade"],
         "Unknown",
     )
+    assert status["summary"] == ("OK" if nodes else "No type judged")
     assert (item["verdict"], "| poolfit catalog import -" in item["reason"]) == ("Unknown", True)
     assert any("az vm list-skus" in finding["message"] for finding in findings(status, "AssumptionMade"))
 
@@ -237,10 +238,27 @@ def test_a_pool_takes_its_own_regions_catalog_and_no_error_rests_on_anothers():
     for chosen, flags, severity in (
         (catalogs, ["--region", "westeurope"], "Error"),
         (catalogs, [], "Warning"),
-        (catalogs[1:], ["--region", "eastus"], "Warning"),
     ):
         (finding,) = findings(pool_status([*given, *chosen], *flags), "NoUsableInstanceTypes")
         assert finding["severity"] == severity
+
+
+@pytest.mark.parametrize("named", [[], [follower(catalog={"source": "InstanceCatalog", "name": "azure"})]])
+def test_another_regions_catalog_gives_unknown_in_every_command(named):
+    pool = AZURE.pool(req("topology.kubernetes.io/zone", "In", "brazilsouth-1"))
+    given = [pool, AZURE.node_class(), imported(SKUS), *named, deployment(requests={"cpu": 1})]
+    status, item = pool_status(given), item_of(given, "deploy/web")
+    plan, sizes = output_of("plan", given), output_of("size", given, "deploy/web")
+    assert (status["summary"], rows(status), alarms(status)) == ("No type judged", {}, ["AssumptionMade"])
+    assert (plan["nodes"], sizes["items"], output_of("fix", given)["fixes"][0]["options"]) == ([], [], [])
+    assert (item["verdict"], plan["unplaced"][0]["verdict"]) == ("Unknown", "Unknown")
+    for text in (
+        status["findings"][0]["message"],
+        item["reason"],
+        plan["unplaced"][0]["message"],
+        *sizes["notChecked"],
+    ):
+        assert "is for westeurope, and the pool is in brazilsouth" in text
 
 
 def test_a_stated_catalog_wins_and_its_labels_stay_the_users():

@@ -169,7 +169,7 @@ def test_with_no_catalog_an_edited_class_still_sizes_the_next_node(tmp_path, clo
 def test_types_that_are_unknown_are_not_said_to_match_nothing():
     pool = AZURE.pool()
     pool["spec"]["template"]["spec"]["nodeClassRef"] |= {"group": "example.com", "kind": "OtherNodeClass"}
-    assert pool_status([pool])["summary"] == "AssumptionMade"
+    assert pool_status([pool])["summary"] == "No type judged"
 
 
 @pytest.mark.parametrize(

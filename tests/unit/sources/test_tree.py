@@ -162,10 +162,45 @@ def test_a_root_that_cannot_be_rendered_gets_one_line(tree, run, files, words):
     files = files | (under("templates", own) if "Chart.yaml" in files else own)
     tree({"pool.yaml": POOL} | {f"root/{name}": content for name, content in files.items()})
     found, named = run("check"), run("check", "-f", "root")
+    assert words in poolfit("check", "-f", "root").stderr
     (line,), (error,) = found["skipped"], named["errors"]
     assert (found["exit"], named["exit"], named["findings"]) == (0, 2, [])
-    assert (words in line["message"], line["message"]) == (True, error["message"])
+    assert line["message"] == error["message"]
     assert "Not read root/" in poolfit("check", "-f", ".").stdout
+
+
+LEAKING = {
+    "kustomize": {"kustomization.yaml": "secretGenerator: [{name: db, literals: [hunter2]}]"},
+    "helm": {
+        "Chart.yaml": CHART,
+        "values.yaml": "password: hunter2",
+        "templates/a.yaml": '{{ fail (printf "%s is too short" .Values.password) }}',
+    },
+}
+
+
+@pytest.mark.parametrize("tool", LEAKING)
+def test_what_a_tool_says_reaches_standard_error_and_no_report(tree, tool):
+    tree({"pool.yaml": POOL} | {f"root/{name}": content for name, content in LEAKING[tool].items()})
+    commands = [("check", "-o", form) for form in ("text", "json", "sarif", "github")]
+    commands += [("report", "-o", "html"), ("diff", "--with", ".", "-o", "markdown")]
+    for command in commands:
+        result = poolfit(*command, "-f", ".")
+        assert ("hunter2" in result.stderr, "hunter2" in result.stdout) == (True, False), command
+        assert ("root/" in result.stdout, f"{tool} failed" in result.stdout) == (True, True), command
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "secretGenerator:\n- name: db\n  literals:\n  - !hunter2",
+        "resources: ['https://jo:hunter2@example.invalid/a?ref=v1&token=hunter2']",
+    ],
+)
+def test_poolfits_own_words_on_a_kustomization_quote_no_secret(tree, text):
+    tree({"pool.yaml": POOL, "root/kustomization.yaml": text})
+    result = poolfit("check", "-f", ".", "-o", "json")
+    assert ("root/kustomization.yaml" in result.stdout, "hunter2" in result.output) == (True, False)
 
 
 @pytest.fixture

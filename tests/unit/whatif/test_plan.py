@@ -13,6 +13,7 @@ from tests.builders import (
     claiming,
     daemon_set,
     deployment,
+    gates_on,
     node_class,
     ready_node,
     replica,
@@ -83,7 +84,7 @@ def lent_to_a_rollout():
 
 
 def test_a_static_pool_gets_its_replicas_whatever_the_pods_need():
-    result = plan(general(SIZES, ON_DEMAND, replicas=3), replicas(1))
+    result = plan(general(SIZES, ON_DEMAND, replicas=3), replicas(1), gates_on("StaticCapacity"))
     assert (nodes(result), [node["pods"] for node in result["nodes"]]) == (
         ["m5.large"] * 3,
         [{WEB: 1}, {}, {}],

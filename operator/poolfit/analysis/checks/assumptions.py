@@ -38,20 +38,14 @@ def assumptions(model: PoolModel) -> Iterator[Finding]:
 def _on_catalog(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[Finding]:
     types = pool.types
     if types.are_learnt:
-        has_min_values = any(requirement.min_values for requirement in pool.requirements.values())
-        if not inputs.spec.catalog.source and (command := import_command(pool.provider, types.region)):
-            effect = "only the types that run are known" + ", and minValues is not judged" * has_min_values
-            message = f"There is no catalog for this cloud, so {effect}. Import one: {command}."
-            yield assumed(subject, message, "catalog", Severity.WARNING if has_min_values else Severity.INFO)
-        elif has_min_values:
-            yield assumed(
-                subject,
-                "minValues is not judged, because only the types that run are known. Set "
-                "spec.catalog.source to a catalog.",
-            )
+        yield from _on_learnt_types(subject, inputs, pool)
         return
     if types.catalog_doubt:
-        yield assumed(subject, types.catalog_doubt, labels.REGION)
+        message = (
+            f"The catalog may be another region's, because {types.catalog_doubt}. "
+            "State the region with --region, or set spec.catalog.region."
+        )
+        yield assumed(subject, message, labels.REGION)
     if types.guessed_region:
         message = (
             f"No Node, subnet or requirement settles the region, so {types.region} is used. "
@@ -82,6 +76,29 @@ def _on_catalog(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterato
                 f"The catalog holds nothing on {key}, so every type is taken to meet the requirement on it."
             )
             yield assumed(subject, message, key)
+
+
+def _on_learnt_types(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[Finding]:
+    types = pool.types
+    has_min_values = any(requirement.min_values for requirement in pool.requirements.values())
+    is_unjudged = pool.has_unknown_types and not types.all
+    effect = "only the types that run are known" + ", and minValues is not judged" * has_min_values
+    effect = "no type is judged" if is_unjudged else effect
+    command = import_command(pool.provider, types.region)
+    if types.catalog_doubt:
+        remedy = f"Import one for {types.region}" + f": {command}" * bool(command)
+        message = f"The catalog is not used, because {types.catalog_doubt}, so {effect}. {remedy}."
+        yield assumed(subject, message, labels.REGION, Severity.WARNING)
+    elif command and not inputs.spec.catalog.source:
+        message = f"There is no catalog for this cloud, so {effect}. Import one: {command}."
+        severity = Severity.WARNING if has_min_values or is_unjudged else Severity.INFO
+        yield assumed(subject, message, "catalog", severity)
+    elif has_min_values:
+        yield assumed(
+            subject,
+            "minValues is not judged, because only the types that run are known. Set "
+            "spec.catalog.source to a catalog.",
+        )
 
 
 def _on_provider(model: PoolModel) -> Iterator[Finding]:
@@ -225,10 +242,12 @@ def unfilled_variables(scope: ClusterScope) -> Iterator[Finding]:
 
 def softened(finding: F, unknown: str | None) -> F:
     """With something unknown of its subject, a fault is no longer certain."""
-    if not (unknown and finding.severity is Severity.ERROR):
+    if not unknown:
         return finding
+    if finding.severity is not Severity.ERROR:
+        return finding.model_copy(update={"is_tentative": True})
     message = f"{finding.message} That may depend on {unknown}."
-    return finding.model_copy(update={"severity": Severity.WARNING, "message": message})
+    return finding.model_copy(update={"severity": Severity.WARNING, "message": message, "is_tentative": True})
 
 
 def no_daemons_in_input() -> Finding:

@@ -38,22 +38,21 @@ def on_settings(model: PoolModel) -> Iterator[Finding]:
 @check(PoolModel, ASSUMPTION_MADE, order=103)
 def on_overlays(model: PoolModel) -> Iterator[Finding]:
     inputs = model.inputs
+    reasons = {name: f"it cannot be read ({fault})" for name, fault in inputs.unread_overlays.items()}
     if inputs.karpenter.is_off(NODE_OVERLAY):
-        reasons = {
-            overlay.name: f"Karpenter's feature gate {NODE_OVERLAY} is off" for overlay in inputs.overlays
-        }
+        reasons |= {overlay.name: inputs.karpenter.why_off(NODE_OVERLAY) for overlay in inputs.overlays}
     else:
-        reasons = {name: f"it cannot be read ({fault})" for name, fault in inputs.unread_overlays.items()}
         reasons |= {
             o.name: "its status says that Karpenter has refused it" for o in inputs.overlays if o.is_rejected
         }
         for name, rival in model.pool.overlaid.conflicting:
             reasons[name] = f"it conflicts with {rival}, which has the same weight; give one of them another"
-        if inputs.are_overlays_refused:
-            message = (
-                "NodeOverlays may not be read, so there is taken to be none. Allow list and watch on "
-                "nodeoverlays.karpenter.sh."
-            )
-            yield assumed(NODE_OVERLAY, message)
+    may_be_on = inputs.karpenter.is_assumed_off(NODE_OVERLAY) or not inputs.karpenter.is_off(NODE_OVERLAY)
+    if inputs.are_overlays_refused and may_be_on:
+        message = (
+            "NodeOverlays may not be read, so there is taken to be none. Allow list and watch on "
+            "nodeoverlays.karpenter.sh."
+        )
+        yield assumed(NODE_OVERLAY, message)
     for name, reason in sorted(reasons.items()):
         yield assumed(f"{NODE_OVERLAY}/{name}", f"{NODE_OVERLAY}/{name} is not applied, because {reason}.")

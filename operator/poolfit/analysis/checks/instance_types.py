@@ -47,7 +47,13 @@ def _none_usable(model: PoolModel, message: str) -> Finding:
         severity, message = Severity.WARNING, f"{message} {note}"
     elif widest.fits and not widest.index.usable and not model.fits:
         message += f" Where one is sold, the DaemonSets leave no room: {roomiest_shortage(widest.fits)}."
-    return Finding(code=NO_USABLE_TYPES, severity=severity, subject=model.subject, message=message)
+    return Finding(
+        code=NO_USABLE_TYPES,
+        severity=severity,
+        subject=model.subject,
+        message=message,
+        is_tentative=severity is Severity.WARNING,
+    )
 
 
 @check(

@@ -49,6 +49,7 @@ def unsatisfied(model: PoolModel) -> Iterator[Finding]:
         yield Finding(
             code=MIN_VALUES_UNSATISFIED,
             severity=severity,
+            is_tentative=bool(region),
             subject=model.subject,
             key=row.key,
             message=message,

@@ -12,5 +12,5 @@ POOL_NOT_READY = "PoolNotReady"
 @check(PoolModel, POOL_NOT_READY, order=5)
 def pool_not_ready(model: PoolModel) -> Iterator[Finding]:
     if unready := model.inputs.unready:
-        message = f"{unready}, so Karpenter launches nothing in this pool. See its status.conditions."
+        message = f"{unready}, so Karpenter launches nothing in this pool."
         yield Finding(code=POOL_NOT_READY, severity=Severity.WARNING, subject=model.subject, message=message)

@@ -9,7 +9,7 @@ from poolfit.analysis.fit.min_values_causes import why_broken
 from poolfit.analysis.fixes.orders import FOR_WORKLOADS
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Need, Urgency
-from poolfit.analysis.verdict.missing_pools import wants_node_group
+from poolfit.analysis.verdict.missing_pools import unseen_pool, wants_node_group
 from poolfit.analysis.verdict.outcome import Outcome
 from poolfit.analysis.verdict.refusal import Refusal, refusal_of
 from poolfit.api.v1alpha1.status import Finding, Severity
@@ -73,6 +73,7 @@ def fits_nowhere(scope: ClusterScope) -> list[Finding]:
             subject=need.owner,
             cause=need.outcome.cause,
             message=f"No pool and no existing Node could take {need.owner}. {need.outcome.why}",
+            is_tentative=bool(need.outcome.other_region or unseen_pool(need.prospects)),
         )
         for need in scope.engine.needs
         if need.outcome and (severity := _nowhere(scope, need, need.outcome))

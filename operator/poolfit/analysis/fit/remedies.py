@@ -13,7 +13,7 @@ from poolfit.instances.node_size import model_node
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import values_of
 from poolfit.providers.node_class import IMAGES_FIELD
-from poolfit.providers.registry import ACCELERATORS
+from poolfit.providers.registry import ACCELERATORS, is_owned_label
 from poolfit.quantities import PODS, STORAGE
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME, Clause
@@ -42,9 +42,9 @@ def label_remedy(fitter: PodFitter, applied: Clause) -> str:
     """For the last of these requirements, which leaves no type."""
     requirement, types = applied[-1], fitter.pool.types
     key, wanted = requirement.key, Requirements([*fitter.pool.requirements.values(), *applied])
-    if key == labels.NODEPOOL:
-        return "Change the pod's selector if it is meant for this pool"
     if key not in types.keys | types.reservation_keys:
+        if is_owned_label(key):
+            return "Change the pod's selector if it is meant for this pool"
         value = "that value of" if fitter.label_requirements(key) else "the label"
         return f"Change the pod's selector if it is meant for this pool, or give the pool {value} {key}"
     if not fitter.selection(applied).types and (by_class := types.why_ruled_out(wanted)):

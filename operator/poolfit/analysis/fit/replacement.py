@@ -9,7 +9,7 @@ from poolfit.analysis.fit.type_index import AmountIndex, IndexedOffering
 from poolfit.analysis.pool.bits import members
 from poolfit.analysis.pool.prices import Prices, launched_first
 from poolfit.analysis.wording import counted
-from poolfit.cluster.records.karpenter import SPOT_TO_SPOT
+from poolfit.cluster.records.karpenter import SPOT_TO_SPOT, KarpenterSettings
 from poolfit.cluster.records.nodes import Node
 from poolfit.instances.types import OfferedType, price_key
 from poolfit.scheduling import labels
@@ -27,8 +27,8 @@ class Shortfall(NamedTuple):
 
 
 class Replacer:
-    def __init__(self, fitter: PodFitter, prices: Prices, *, is_spot_to_spot_off: bool) -> None:
-        self._is_spot_to_spot_off = is_spot_to_spot_off
+    def __init__(self, fitter: PodFitter, prices: Prices, settings: KarpenterSettings) -> None:
+        self._settings = settings
         self._fitter = fitter
         self._prices = prices
         self._by_amount: dict[tuple[int, ...], AmountIndex] = {}
@@ -62,8 +62,8 @@ class Replacer:
     def _shortfall(
         self, types: int, required: Mapping[str, int], *, is_spot_to_spot: bool
     ) -> Shortfall | None:
-        if is_spot_to_spot and self._is_spot_to_spot_off:
-            return Shortfall(SPOT_TO_SPOT, f"but Karpenter's gate {SPOT_TO_SPOT} is off. Turn that on")
+        if is_spot_to_spot and self._settings.is_off(SPOT_TO_SPOT):
+            return Shortfall(SPOT_TO_SPOT, f"but {self._settings.why_off(SPOT_TO_SPOT)}. Turn that on")
         for key, least in required.items():
             if (found := self.values(key, types)) < least:
                 why = f"with {counted(found, 'value')} of {key} where minValues is {least}"

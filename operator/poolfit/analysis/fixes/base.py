@@ -41,8 +41,8 @@ class Candidate:
     edits: tuple[Edit, ...]
     reach: Reach
     caveats: tuple[str, ...] = ()
-    needs_judgement: bool = False
-    """It works, but may well undo what was meant. It is shown, and never written unasked."""
+    only_widens: bool = False
+    """It lets a pool have further sizes, families or generations, and changes nothing else."""
 
     def followed_by(self, other: "Candidate") -> "Candidate":
         by_target: dict[str, tuple[Operation, ...]] = {}
@@ -53,7 +53,7 @@ class Candidate:
             tuple(Edit(*entry) for entry in by_target.items()),
             max(self.reach, other.reach),
             tuple(dict.fromkeys(self.caveats + other.caveats)),
-            self.needs_judgement or other.needs_judgement,
+            self.only_widens and other.only_widens,
         )
 
 
@@ -110,6 +110,11 @@ class FixScope:
             )
         )
         return max(unmet, key=lambda need: need.urgency, default=None)
+
+    @property
+    def may_lack_pool(self) -> bool:
+        """Its workload matches no pool, and may be meant for one that the input lacks."""
+        return bool(self.need and self.need.outcome and self.need.outcome.may_lack_pool)
 
     @cached_property
     def workloads(self) -> list[WorkloadShape]:

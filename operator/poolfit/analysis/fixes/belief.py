@@ -87,6 +87,8 @@ def add_overlay(scope: FixScope) -> Iterator[Ladder]:
     pages = pool.node_settings.capacity.only(
         lambda resource: is_hugepages(resource) and pool.setting_sources[f"capacity.{resource}"] == USER_DATA
     ).to_strings()
+    if scope.view.inputs.karpenter.is_off(GATE):
+        return
     if pages and (target := f"{NODE_OVERLAY.title}/{name}-hugepages") not in scope.manifests:
         manifest = {
             "apiVersion": NODE_OVERLAY.api_version,
@@ -100,5 +102,4 @@ def add_overlay(scope: FixScope) -> Iterator[Ladder]:
         description = (
             f"Create {target}, which tells Karpenter of {listed(f'{n}: {v}' for n, v in pages.items())}"
         )
-        caveat = f"It needs Karpenter's feature gate {GATE}."
-        yield [candidate(description, target, [Operation("add", (), manifest)], Reach.POOL, caveat)]
+        yield [candidate(description, target, [Operation("add", (), manifest)], Reach.POOL)]

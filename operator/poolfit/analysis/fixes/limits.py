@@ -1,7 +1,6 @@
 """Higher limits for a pool."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from fractions import Fraction
 from math import ceil
 
@@ -17,6 +16,7 @@ from poolfit.quantities import MILLI, ResourceList, format_amount, is_bytes
 
 # Karpenter does not pack onto the best type, so the least may not do.
 _PERCENTS = (100, 125, 160, 200, 300)
+_CAP = "It gives up the cap that the limit puts on the bill."
 
 
 def raise_limits(scope: FixScope) -> Iterator[Ladder]:
@@ -30,6 +30,7 @@ def raise_limits(scope: FixScope) -> Iterator[Ladder]:
                 pool,
                 [Operation("replace", at, more)],
                 Reach.POOL,
+                "The further nodes are paid for whether pods run on them or not.",
             )
             for more in sorted({replicas + 1, replicas + 2, replicas + _pods(scope)})
         )
@@ -92,5 +93,5 @@ def _raised(scope: FixScope, pool: str, fits: list[TypeFit], nodes: int) -> Cand
     operations = (Operation("add", ("spec", "limits", name), text) for name, text in texts.items())
     description = f"In {shown(pool)}, raise the limit on {' and '.join(phrases)}"
     is_off = not all(limits[name] for name in raised)
-    caveat = "A limit of 0 is the usual way to switch a pool off." if is_off else None
-    return replace(candidate(description, pool, operations, Reach.POOL, caveat), needs_judgement=is_off)
+    caveat = "A limit of 0 is the usual way to switch a pool off." if is_off else _CAP
+    return candidate(description, pool, operations, Reach.POOL, caveat)

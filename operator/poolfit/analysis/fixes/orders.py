@@ -27,6 +27,9 @@ FOR_WORKLOADS: list[Fixer] = [
     requirements.lower_min_values,
 ]
 
+# For a workload whose own pool may be missing. The others would bend a pool, or drop a selector, to suit it.
+WITHOUT_ITS_POOL: list[Fixer] = [placement.tolerate, placement.correct_selector]
+
 FOR_LAUNCH_LOOPS: list[Fixer] = [
     belief.correct_overlay,
     belief.add_overlay,

@@ -1,7 +1,6 @@
 """Fixes to where a workload may go: tolerations, selectors and spread."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from difflib import get_close_matches
 
 from poolfit.analysis.fixes.base import FixScope, Ladder, Reach, candidate, shown
@@ -10,12 +9,16 @@ from poolfit.analysis.wording import listed
 from poolfit.api.verdict import Cause
 from poolfit.json_patch import END, Operation, Path, setting, settings, value_at
 from poolfit.pods.workloads import template_path
-from poolfit.providers.registry import LABELS
+from poolfit.providers.registry import LABELS, is_owned_label
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.taints import tolerated
 
 _OF_IMAGES = (labels.ARCH, labels.OS)
+_LABELLED = (
+    "It gives up the isolation that the label stands for: every pod that selects it can then run here, "
+    "whether these nodes are fit for it or not."
+)
 _REQUIRED_TERMS = (
     "affinity",
     "nodeAffinity",
@@ -40,7 +43,7 @@ def tolerate(scope: FixScope) -> Iterator[Ladder]:
         )
         operations = settings(scope.manifests[scope.owner], ((at, entry) for entry in entries))
         description = f"Let {scope.owner} tolerate {listed(map(str, taints))}"
-        caveat = f"The taint may be meant to keep such pods out of {scope.view.pool.name}."
+        caveat = f"It gives up the isolation of {scope.view.pool.name}, whose taint keeps such pods out."
         yield [candidate(description, scope.owner, operations, Reach.WORKLOAD, caveat)]
 
 
@@ -65,7 +68,7 @@ def _unmet_affinities(scope: FixScope, owner: str) -> Iterator[tuple[Path, str, 
 
 
 def correct_selector(scope: FixScope) -> Iterator[Ladder]:
-    """A key or value that looks like a misspelling of one that the pool has. Those of types are all alike."""
+    """A key or value that looks like a misspelling of one that the pool has."""
     if not (owner := scope.owner):
         return
     caveat, own = (
@@ -73,12 +76,12 @@ def correct_selector(scope: FixScope) -> Iterator[Ladder]:
         scope.view.inputs.launch.template.metadata.labels,
     )
     for at, key, value in (*_unmet_selectors(scope, owner), *_unmet_affinities(scope, owner)):
-        is_of_types = LABELS.normalized(key) in scope.model.pool.types.keys
+        if scope.may_lack_pool and is_owned_label(key):
+            continue  # the names of pools, groups and zones are all alike
         known = sorted(scope.model.fitter.domains(LABELS.normalized(key)))
         for other in get_close_matches(value, known, n=1, cutoff=0.7) if key not in _OF_IMAGES else ():
             description = f"In {owner}, select {key}: {other} in place of {value}"
-            found = candidate(description, owner, [Operation("replace", at, other)], Reach.WORKLOAD, caveat)
-            yield [replace(found, needs_judgement=is_of_types)]
+            yield [candidate(description, owner, [Operation("replace", at, other)], Reach.WORKLOAD, caveat)]
         keys = [] if known else sorted(name for name in own if own[name] == value)
         for other in get_close_matches(key, keys, n=1, cutoff=0.8):
             renamed = [Operation("add", (*at[:-1], other), value), Operation("remove", at)]
@@ -111,11 +114,9 @@ def drop_selector(scope: FixScope) -> Iterator[Ladder]:
     if scope.owner and (unmet := list(_unmet_selectors(scope, scope.owner))):
         selected = listed(f"{key}: {value}" for _, key, value in unmet)
         operations = (Operation("remove", at) for at, *_ in unmet)
-        caveat = "Its pods may then run on any node that they tolerate."
-        found = candidate(
-            f"In {scope.owner}, stop selecting {selected}", scope.owner, operations, Reach.WORKLOAD, caveat
-        )
-        yield [replace(found, needs_judgement=True)]
+        description = f"In {scope.owner}, stop selecting {selected}"
+        caveat = "It gives up the isolation of its pods, which may then run on any node that they tolerate."
+        yield [candidate(description, scope.owner, operations, Reach.WORKLOAD, caveat)]
 
 
 def give_label(scope: FixScope) -> Iterator[Ladder]:
@@ -126,7 +127,7 @@ def give_label(scope: FixScope) -> Iterator[Ladder]:
     lacking = {
         r.key: min(r.values)
         for r in scope.workloads[0].requirements.clauses[0]
-        if r.values and not r.complement and not LABELS.is_restricted(r.key) and fitter.refuses((r,))
+        if r.values and not r.complement and not is_owned_label(r.key) and fitter.refuses((r,))
     }
     template = scope.view.inputs.launch.template
     listing = {spec.key: n for n, spec in enumerate(template.spec.requirements) if spec.operator == "In"}
@@ -141,7 +142,7 @@ def give_label(scope: FixScope) -> Iterator[Ladder]:
     ]
     if lacking and not lacking.keys() & template.metadata.labels.keys():
         description = f"Give {shown(pool)} the label {listed(f'{k}: {v}' for k, v in lacking.items())}"
-        yield [candidate(description, pool, settings(scope.manifests[pool], places), Reach.NODES)]
+        yield [candidate(description, pool, settings(scope.manifests[pool], places), Reach.NODES, _LABELLED)]
 
 
 def state_labels(scope: FixScope) -> Iterator[Ladder]:
@@ -153,10 +154,10 @@ def state_labels(scope: FixScope) -> Iterator[Ladder]:
             [r for r in clause if r.key not in known and not r.is_negative] for clause in daemon.clauses
         )
         gained |= {r.key: min(r.values or ["true"]) for r in min(unknown, key=len)}
-    if gained and pool in scope.manifests and not any(map(LABELS.is_restricted, gained)):
+    if gained and pool in scope.manifests and not any(map(is_owned_label, gained)):
         places = ((("spec", "template", "metadata", "labels", key), value) for key, value in gained.items())
         description = f"Give {shown(pool)} the label {listed(f'{k}: {v}' for k, v in gained.items())}"
-        yield [candidate(description, pool, settings(scope.manifests[pool], places), Reach.NODES)]
+        yield [candidate(description, pool, settings(scope.manifests[pool], places), Reach.NODES, _LABELLED)]
 
 
 def soften_spread(scope: FixScope) -> Iterator[Ladder]:

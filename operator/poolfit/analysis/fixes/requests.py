@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -120,8 +119,7 @@ def resized(scope: FixScope, target: str, current: ResourceList, wanted: Resourc
     is_lower = current.holds(wanted)
     lead = "Lower the requests of" if is_lower else "Write the real requests into"
     description = f"{lead} {target}: {' and '.join(phrases)}"
-    found = candidate(description, target, settings(manifest, values), Reach.WORKLOAD, _CAVEAT * is_lower)
-    return replace(found, needs_judgement=any(2 * n < current.amount(name) for name, n in changed.items()))
+    return candidate(description, target, settings(manifest, values), Reach.WORKLOAD, _CAVEAT * is_lower)
 
 
 def _requests(spec: Mapping[str, Any], name: str, current: int, wanted: int) -> dict[Path, int]:

@@ -22,7 +22,7 @@ _CAVEATS = {
     labels.ARCH: "Every image that can land there must be built for the new architecture.",
     labels.CAPACITY_TYPE: "Spot nodes can be interrupted, and on-demand ones cost more.",
 }
-_STRANGERS = "Some of the new types have another architecture, or accelerators."
+_OTHER_KEY = "It gives up what the requirement on {} has guaranteed."
 
 
 def widener_for(scope: FixScope, goal: Goal) -> Widener:
@@ -69,12 +69,11 @@ def as_candidate(pool: str, widener: Widener, changes: Changes) -> Candidate:
         phrase, steps = _edit(position, widener.specs[position], changes[position])
         phrases.append(phrase)
         operations += steps
-    caveats = [_CAVEATS.get(LABELS.normalized(widener.specs[position].key)) for position in changes]
-    strangers = _STRANGERS if widener.brings_strangers(changes) and not any(caveats) else None
+    keys = {LABELS.normalized(widener.specs[position].key) for position in changes}
+    others = sorted(keys - LABELS.naming_keys - LABELS.size_keys)
+    caveats = (_CAVEATS.get(key) or _OTHER_KEY.format(key) for key in others)
     description = f"In {shown(pool)}, {' and '.join(reversed(phrases))}"
-    found = candidate(description, pool, operations, Reach.POOL, *caveats, strangers)
-    # The pool's other pods may then land on nodes that do not suit them.
-    return replace(found, needs_judgement=bool(found.caveats))
+    return replace(candidate(description, pool, operations, Reach.POOL, *caveats), only_widens=not others)
 
 
 def correct_values(scope: FixScope) -> Iterator[Ladder]:
@@ -88,8 +87,8 @@ def correct_values(scope: FixScope) -> Iterator[Ladder]:
             at, others = (*REQUIREMENTS, position, "values", place), sorted(known - set(spec.values))
             for other in () if value in known else get_close_matches(value, others, n=1, cutoff=0.75):
                 description = f"In {shown(scope.pool)}, change {value} to {other} in {spec.key}"
-                found = candidate(description, scope.pool, [Operation("replace", at, other)], Reach.POOL)
-                yield [replace(found, needs_judgement=True)]
+                operation, caveat = Operation("replace", at, other), f"{value} may be newer than the catalog."
+                yield [candidate(description, scope.pool, [operation], Reach.POOL, caveat)]
 
 
 def _edit(position: int, old: RequirementSpec, new: RequirementSpec | None) -> tuple[str, list[Operation]]:

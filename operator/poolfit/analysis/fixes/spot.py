@@ -34,8 +34,9 @@ def more_spot_types(scope: FixScope) -> Iterator[Ladder]:
             for changes in solutions:
                 widened = as_candidate(scope.pool, widener, changes)
                 widened = replace(widened, caveats=(*widened.caveats, *_one_zone(scope)))
-                guard = _min_values(scope, scope.pool, widener, changes)
-                yield [widened.followed_by(guard), widened] if guard else [widened]
+                if guard := _min_values(scope, scope.pool, widener, changes):
+                    yield [widened.followed_by(guard)]
+                yield [widened]
             return
 
 
@@ -62,5 +63,6 @@ def _min_values(scope: FixScope, pool: str, widener: Widener, changes: Changes) 
         )
         if (position := next((n for n, spec in enumerate(specs) if spec.key == key), None)) is not None:
             operation = Operation("add", (*REQUIREMENTS, position, "minValues"), least)
-        return candidate(f"Set minValues {least} on {key}", pool, [operation], Reach.POOL)
+        caveat = f"Karpenter then launches no node for a pod that leaves fewer than {least} values of {key}."
+        return candidate(f"Set minValues {least} on {key}", pool, [operation], Reach.POOL, caveat)
     return None

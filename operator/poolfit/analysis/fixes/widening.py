@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 from poolfit.analysis.fit.limits import under_limits
+from poolfit.analysis.fixes.bounds import Bounds
 from poolfit.analysis.model import PoolAnalyzer, PoolModel
 from poolfit.analysis.pool.bits import members, union
 from poolfit.analysis.pool.prices import launched_first
@@ -24,7 +25,7 @@ Changes = Mapping[int, RequirementSpec | None]
 
 _FIXED_KEYS = (labels.OS, labels.WINDOWS_BUILD, labels.REGION)
 # Widening these changes more than the size and make of a node.
-RISKY_KEYS = frozenset({labels.ARCH, labels.CAPACITY_TYPE})
+_RISKY_KEYS = frozenset({labels.ARCH, labels.CAPACITY_TYPE})
 _MOST_VALUES, _MOST_TRIED = 50, 40
 _UNPRICED = 2**200
 
@@ -83,6 +84,7 @@ class Widener:
         every = enumerate(view.inputs.launch.template.spec.requirements)
         self.specs = {position: spec for position, spec in every if _can_widen(model, spec)}
         self._launchable = wide.index.usable & under_limits(wide.index, goal.remaining)
+        self._bounds = Bounds(model)
         self._masks: dict[RequirementSpec, int] = {}
 
     def lacking(self, changes: Changes) -> int:
@@ -111,10 +113,6 @@ class Widener:
         """The one requirement whose loss helps most."""
         best = min(self.specs, key=lambda n: self.lacking({n: None}), default=None)
         return {best: None} if best is not None and self.lacking({best: None}) < self.lacking({}) else None
-
-    def brings_strangers(self, changes: Changes) -> bool:
-        """Whether the pool gains an architecture, or accelerators, that it has not had."""
-        return bool(self._matching(changes) & ~self._matching({}) & self._strangers)
 
     def _allowed(self, changes: Changes) -> tuple[int, Clause]:
         among, clause = self._index.all, list(self._goal.among)
@@ -232,7 +230,7 @@ class Widener:
         return union(self._index.with_capacity_up_to(n, least.amount(n) * 3 // 4) for n in (CPU, MEMORY))
 
     def _invasiveness(self, changes: Changes) -> tuple[object, ...]:
-        is_risky = any(_requirement(self.specs[n]).key in RISKY_KEYS for n in changes)
+        is_risky = any(_requirement(self.specs[n]).key in _RISKY_KEYS for n in changes)
         values = sum(
             len(set(spec.values) - set(self.specs[n].values)) or 1 for n, spec in changes.items() if spec
         )
@@ -243,7 +241,10 @@ class Widener:
         is_dropped = not all(changes.values())
         price = self._least_price(after & ~before & self._index.usable)
         new = len(families[1] - families[0])
-        return is_risky or self.brings_strangers(changes), is_dropped, values, new, price, sorted(changes)
+        gained = after & ~before
+        is_risky |= bool(gained & self._strangers)
+        is_beyond = any(self._bounds.objection(self._index.fits[n].offered) for n in members(gained))
+        return is_risky, is_beyond, is_dropped, values, new, price, sorted(changes)
 
 
 def _requirement(spec: RequirementSpec) -> Requirement:

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 
+from poolfit.analysis.pool.imported import FROM_NODES
 from poolfit.analysis.pool.nodes import UNLABELLED, by_type, common_labels, most_settled
 from poolfit.analysis.pool.ruled_out import ClassFilter
 from poolfit.analysis.wording import listed
@@ -24,7 +25,7 @@ from poolfit.scheduling import labels
 from poolfit.scheduling.labels import WellKnownLabels
 from poolfit.scheduling.requirements import Requirements
 
-FROM_NODES, _FROM_OBJECT = "Nodes", "InstanceCatalog"
+_FROM_OBJECT = "InstanceCatalog"
 
 _DEFAULT_WINDOWS_BUILD = "10.0.20348"  # Windows Server 2022
 _NOT_ON_WINDOWS = "Windows needs amd64"
@@ -49,7 +50,7 @@ class InstanceTypes(RegionalTypes):
     doubted: Mapping[str, str] = field(default_factory=dict)
     """By name, why the provider may not launch a type, though that is not certain."""
     catalog_doubt: str | None = None
-    """Why the catalog may be another region's, as a sentence."""
+    """Why the catalog may be another region's, or is and so is not used. It follows "because"."""
     label_notes: Mapping[str, str] = field(default_factory=dict)
 
     @property

@@ -41,9 +41,14 @@ def wants_node_group(pod: PodRequirements) -> bool:
     return bool(pod.clauses) and all(_NOT_KARPENTERS in clause for clause in pod.clauses)
 
 
+def unseen_pool(prospects: Prospects) -> str | None:
+    """One that the input gives a sign of. Worded to follow "it depends on"."""
+    return None if is_meant_for_karpenter(prospects) else next(_unseen(prospects), None)
+
+
 def missing_pool(prospects: Prospects) -> str | None:
     """A sentence on the one that it may be meant for."""
-    if not is_meant_for_karpenter(prospects) and (about := next(_unseen(prospects), None)):
+    if about := unseen_pool(prospects):
         return f"It depends on {about}."
     if _may_lack_its_pool(prospects):
         lack = "be a node group at zero" if prospects.cluster.is_complete else "be missing from the input"

@@ -49,7 +49,7 @@ def standing_refusal(model: PoolModel, pod: PodRequirements) -> Refusal | None:
     if unfit and unfit.cause in (Cause.SELECTOR, Cause.TAINT):
         found.append(unfit)
     if unready := model.inputs.unready:
-        why = f"{unready}, so Karpenter skips the pool. See its status.conditions."
+        why = f"{unready}, so Karpenter skips the pool."
         found.append(Refusal(Cause.POOL_NOT_READY, why))
     if unfit and unfit not in found:
         found.append(unfit)

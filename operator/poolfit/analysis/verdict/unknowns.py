@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from poolfit.analysis.fit.domains import ALONE
 from poolfit.analysis.fit.topology import Topology
+from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.imported import import_command
 from poolfit.analysis.verdict.missing_pools import is_meant_for_karpenter
 from poolfit.analysis.verdict.pools import UsablePool
@@ -12,6 +14,7 @@ from poolfit.analysis.verdict.unfilled import of_class, of_labels_and_taints, un
 from poolfit.analysis.verdict.virtual import virtual_service
 from poolfit.analysis.wording import listed
 from poolfit.api.verdict import Cause
+from poolfit.cluster.records.karpenter import NODE_OVERLAY, STATIC_CAPACITY
 from poolfit.cluster.records.pod_requirements import PodRequirements, Priority
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.records.priority_classes import resolved
@@ -34,14 +37,8 @@ def unknowns(prospects: Prospects) -> Iterator[Unknown]:
         yield Unknown(f"whether {service} takes it, which needs no pool")
     if not pod.ignored:
         for pool in pools.provisioning:
-            if pool.model.fitter.may_have_other_types(pod) and not prospects.launch_in(pool):
-                command = import_command(pool.model.pool.provider, pool.model.pool.types.region)
-                remedy = f". Import the others: {command}" if command else ""
-                yield Unknown(
-                    f"the types of {pool.name}, of which only those that run are known{remedy}", pool.name
-                )
-            elif pool.model.pool.types.catalog_doubt and pool.model.fitter.may_suit(pod):
-                yield Unknown(f"the types of {pool.name}, whose catalog may be another region's", pool.name)
+            if about := unknown_types(pool.model, pod, is_served=bool(prospects.launch_in(pool))):
+                yield Unknown(about, pool.name)
             elif names := _doubted_types(pod, pool):
                 yield Unknown(
                     f"whether {pool.name} can launch {listed(names, most=3)}, which may be new", pool.name
@@ -63,9 +60,39 @@ def unknowns(prospects: Prospects) -> Iterator[Unknown]:
                 yield Unknown(f"whether there can be more nodes like {usage.state.name}, which is in no pool")
     if (awaited := prospects.topology.awaited) and not pools.provisioning:
         yield Unknown(awaited.about)
+    for pool in pools.by_name.values():
+        if about := assumed_gate(pool, pod):
+            yield Unknown(about, pool.name)
     yield from _unfilled(prospects)
     yield from _starting_nodes(prospects)
     yield from _preemption(prospects)
+
+
+def unknown_types(model: PoolModel, pod: PodRequirements, *, is_served: bool = False) -> str | None:
+    """Worded to follow "it depends on", if the pool may have types for the pod that its catalog lacks."""
+    types, name = model.pool.types, model.inputs.name
+    if types.catalog_doubt and model.fitter.may_suit(pod):
+        return f"the types of {name}, because {types.catalog_doubt}"
+    if is_served or not model.fitter.may_have_other_types(pod):
+        return None
+    command = import_command(model.pool.provider, types.region)
+    remedy = f". Import the others: {command}" if command else ""
+    return f"the types of {name}, of which only those that run are known{remedy}"
+
+
+def assumed_gate(pool: UsablePool, pod: PodRequirements) -> str | None:
+    """Likewise, if the pod needs a feature gate that is only taken to be off."""
+    model, inputs = pool.model, pool.model.inputs
+    is_needed = {
+        STATIC_CAPACITY: inputs.follows
+        and pool.missing_replicas
+        and model.launcher.first(pod, ALONE, pool.launchable),
+        NODE_OVERLAY: any(name in pod.footprint for overlay in inputs.overlays for name in overlay.capacity),
+    }
+    for gate in filter(is_needed.get, is_needed):
+        if inputs.karpenter.is_assumed_off(gate) and model.fitter.may_suit(pod):
+            return f"Karpenter's feature gate {gate}, which is off by default"
+    return None
 
 
 def _doubted_types(pod: PodRequirements, pool: UsablePool) -> list[str]:

@@ -31,6 +31,8 @@ class Effects(Output):
     """The lowest and the highest of the types gained."""
     cost: Costs
     drifted_nodes: tuple[str, ...]
+    drifted_pools: tuple[str, ...]
+    """Those in which every Node drifts or may, also where the input has none of them."""
     also_clears: tuple[str, ...]
     """The codes of other Errors and Warnings."""
     new_warnings: tuple[LocatedFinding, ...]
@@ -39,13 +41,15 @@ class Effects(Output):
 class Option(ObjectPatch):
     """A change that was tried, and that clears its finding."""
 
+    id: str
+    """For --option. It stays the same as long as the change does."""
     description: str
     together_with: tuple[ObjectPatch, ...] = ()
     """Where it takes a change to another object too."""
     effects: Effects
     caveats: tuple[str, ...]
     needs_judgement: bool
-    """It may well undo what was meant, so --write does not take it."""
+    """It could change what was meant, so it is written only if --option names it."""
     diff: str | None = None
     """Against the user's files, where they hold the objects as they were read."""
     commands: tuple[str, ...] = ()
@@ -62,6 +66,8 @@ class Fix(LocatedFinding):
     """The least invasive first."""
     closest: Closest | None = None
     """Where there is no option."""
+    may_lack_input: bool = False
+    """It rests on something that the input may lack, so changes were not tried, or not all."""
 
 
 class FixList(Output):

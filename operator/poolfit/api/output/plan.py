@@ -101,5 +101,6 @@ class SizeList(Output):
     subject: str
     requests: Resources
     items: tuple[Size, ...]
+    not_checked: tuple[str, ...] = ()
     errors: tuple[InputError, ...] = ()
     skipped: tuple[Skipped, ...] = ()

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any, Literal, Self
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from poolfit.scheduling.taints import Taint
 from poolfit.schema import Labels, Model, Resources
@@ -47,6 +48,8 @@ class Finding(Output):
     """The least invasive change that was tried and clears it. `poolfit fix` gives it as a patch."""
     acknowledged: str | None = None
     """The reason with which the pool acknowledges it, which has made it an Info."""
+    is_tentative: SkipJsonSchema[bool] = Field(False, exclude=True)
+    """It rests on something that the input may lack, as its message says. No fix is offered for it."""
 
 
 class Condition(Output):

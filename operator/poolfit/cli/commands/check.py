@@ -11,7 +11,6 @@ from poolfit.analysis.located import located_findings
 from poolfit.api.output.check import CheckResult, ClusterResult, LocatedFinding
 from poolfit.api.output.errors import InputError, file_and_line
 from poolfit.api.v1alpha1.status import Severity
-from poolfit.cli.fixing import identity, remedies_for
 from poolfit.cli.ignores import Ignore, Rule, rules_of
 from poolfit.cli.inputs import (
     NO_POOL,
@@ -23,6 +22,7 @@ from poolfit.cli.inputs import (
     read_cluster,
 )
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
+from poolfit.cli.remedies import identity, remedies_for
 from poolfit.cli.render.check import print_annotations, print_text
 from poolfit.cli.render.sarif import print_sarif
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, print_json

@@ -10,9 +10,9 @@ from poolfit.analysis.explain import explain as explain_workload
 from poolfit.analysis.model import models_of
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.output.explanation import ExplanationList
-from poolfit.cli.fixing import workload_remedies
 from poolfit.cli.inputs import print_errors, read_input
 from poolfit.cli.options import AnalysisSource, Format, with_source
+from poolfit.cli.remedies import workload_remedies
 from poolfit.cli.render.explanation import print_explanation
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, print_json
 from poolfit.cli.subjects import named_subjects, pending_subjects, target_of

@@ -10,19 +10,22 @@ import typer
 from poolfit.analysis.checks.launch_loop import LAUNCH_LOOP_RISK
 from poolfit.analysis.checks.spot import SPOT_DIVERSITY_LOW
 from poolfit.api.output.check import LocatedFinding
-from poolfit.api.output.fix import FixList
+from poolfit.api.output.fix import Fix, FixList
 from poolfit.api.v1alpha1.status import Severity
-from poolfit.cli.fixing import Fixer
+from poolfit.cli.exits import unwinding_on_signals
+from poolfit.cli.fixing import Fixer, NotOfferedError
 from poolfit.cli.ignores import Ignore, rules_of
 from poolfit.cli.inputs import read_input, select_pools
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.fix import print_fixes
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar
-from poolfit.cli.rereading import NotConfirmedError, Rereading
+from poolfit.cli.rereading import objections
 from poolfit.cluster.kinds import TEMPLATES
+from poolfit.sources.documents import Texts
 from poolfit.sources.editing.files import Files
 from poolfit.sources.editing.reading import ManifestReading
 from poolfit.sources.editing.splice import NotEditableError
+from poolfit.sources.editing.writing import replace_all
 from poolfit.whatif.fix.case import Case
 
 _INFOS_WITH_FIXES = (SPOT_DIVERSITY_LOW, LAUNCH_LOOP_RISK)
@@ -35,8 +38,17 @@ def fix(
         typer.Argument(metavar="[POOL]", help="Only this pool's findings, with its Infos that have a fix."),
     ] = None,
     write: Annotated[
-        bool, typer.Option("--write", help="Edit the files of -f, with the first option for each finding.")
+        bool,
+        typer.Option("--write", help="Edit the files of -f, with the options that need no judgement."),
     ] = False,
+    picked: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--option",
+            metavar="ID",
+            help="With --write or -o diff, take this option and no other. May be repeated.",
+        ),
+    ] = None,
     ignore: Ignore = None,
     output: Annotated[
         Literal["text", "json", "diff"],
@@ -49,7 +61,12 @@ def fix(
     is_mending = write or output == "diff"
     if is_mending and not (source.files or source.cluster):
         fail("only files are edited, so give -f; for a cluster, run the kubectl lines of `poolfit fix`")
-    reading = read_input(partial(ManifestReading, aside=TEMPLATES), source, default_namespace=namespace)
+    if picked and not is_mending:
+        fail("--option needs --write, or -o diff")
+    texts = Texts()
+    reading = read_input(
+        partial(ManifestReading, aside=TEMPLATES), source, default_namespace=namespace, texts=texts
+    )
     errors = select_pools([reading], pool, required=True)
     if write and errors:
         fail("nothing was written, as some input could not be read")
@@ -65,39 +82,58 @@ def fix(
         return list(filter(is_wanted, case.findings))
 
     flags = {"--kubeconfig": source.kubeconfig, "--context": source.context}
-    fixer = Fixer(source.files or (), [f"{flag}={value}" for flag, value in flags.items() if value])
-    case, result = reading.case(), FixList(fixes=(), errors=errors, skipped=tuple(reading.skipped))
+    kubectl_flags = [f"{flag}={value}" for flag, value in flags.items() if value]
+    fixer = Fixer(original := reading.case(), wanted, source.files or (), kubectl_flags)
     if is_mending:
-        case, files, applied = fixer.mend(case, wanted)
-        stay = {(f.code, f.subject, f.key) for f in case.findings if f.severity is not Severity.INFO}
-        cleared = [entry for entry in applied if (entry.code, entry.subject, entry.key) not in stay]
-        try:
-            if write and applied:
-                files.write(partial(Rereading(source, namespace).confirm, reading.name, cleared))
-        except OSError as error:
-            fail(f"{error.filename}: {error.strerror}; nothing was written")
-        except NotConfirmedError as error:
-            fail(f"nothing was written: {error}")
-        result = result.model_copy(
-            update={"applied": tuple(applied), "written": tuple(sorted(files.edited)) * write}
-        )
-    left = wanted(case)
+        _take_options(fixer, picked or ())
+    if fixer.applied:
+        stay = {(f.code, f.subject, f.key) for f in fixer.case.findings if f.severity is not Severity.INFO}
+        cleared = [entry for entry in fixer.applied if (entry.code, entry.subject, entry.key) not in stay]
+        both = texts, texts.with_edits(fixer.files.contents())
+        with unwinding_on_signals():
+            found = objections(source, namespace, both, (reading, original), cleared, is_unasked=not picked)
+            if objection := next(found, None):
+                fail(f"nothing was written: with the edits, {objection}")
+    if write:
+        _write(fixer.files)
+    left = wanted(fixer.case)
+    fixes: list[Fix] = []
     if output == "diff":
-        _print_diff(files, source.files or ())
+        _print_diff(fixer.files, source.files or ())
         for finding in left:
-            diagnose("note", f"no edit to these files clears {finding.code} of {finding.subject}")
+            diagnose("note", f"{finding.code} of {finding.subject} stays; `poolfit fix` shows its options")
     else:
         with progress_bar("Trying") as on_step:
-            fixes = [
-                on_step("fixes", n, len(left)) or fixer.fix(case, finding) for n, finding in enumerate(left)
-            ]
-        (print_json if output == "json" else print_fixes)(
-            result := result.model_copy(update={"fixes": tuple(fixes)})
+            fixes = [on_step("fixes", n, len(left)) or fixer.fix(finding) for n, finding in enumerate(left)]
+        result = FixList(
+            fixes=tuple(fixes),
+            applied=tuple(fixer.applied),
+            written=tuple(sorted(fixer.files.edited)) * write,
+            errors=errors,
+            skipped=tuple(reading.skipped),
         )
-    unfixed = left if is_mending else [entry for entry in result.fixes if not entry.options]
+        (print_json if output == "json" else print_fixes)(result)
+    unfixed = left if is_mending else [entry for entry in fixes if not entry.options]
     raise typer.Exit(
         BAD_INPUT if errors else FOUND if any(f.severity is Severity.ERROR for f in unfixed) else 0
     )
+
+
+def _take_options(fixer: Fixer, picked: Sequence[str]) -> None:
+    if not picked:
+        fixer.take_safe_options()
+    try:
+        for option_id in dict.fromkeys(picked):
+            fixer.take(option_id)
+    except NotOfferedError as error:
+        fail(f"nothing was written: {error}")
+
+
+def _write(files: Files) -> None:
+    try:
+        replace_all(files.originals(), files.contents())
+    except OSError as error:
+        fail(f"nothing was written: {error.filename}: {error.strerror}")
 
 
 def _print_diff(files: Files, folders: Sequence[str]) -> None:

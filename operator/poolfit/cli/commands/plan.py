@@ -25,7 +25,7 @@ from poolfit.sources.reading import PoolReading
 from poolfit.whatif.plan.demand import MAX_PODS, PlanError
 from poolfit.whatif.plan.result import make_plan
 from poolfit.whatif.plan.scenario import Scale, Scenario
-from poolfit.whatif.size import sizes
+from poolfit.whatif.size import sizes, unknown_sizes
 
 Namespace = Annotated[
     str | None,
@@ -125,6 +125,7 @@ def size(
         subject=workload.owner,
         requests=workload.requirements.footprint,
         items=items,
+        not_checked=tuple(unknown_sizes(engine, workload)),
         errors=tuple(reading.errors),
         skipped=tuple(reading.skipped),
     )

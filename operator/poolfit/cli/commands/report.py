@@ -12,7 +12,6 @@ from poolfit.analysis.model import PoolModel
 from poolfit.analysis.remedies import as_in_status
 from poolfit.api.output.report import Report, ReportedFinding, ReportedPool
 from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
-from poolfit.cli.fixing import with_all_remedies
 from poolfit.cli.inputs import (
     analysis_of,
     given_clusters,
@@ -23,6 +22,7 @@ from poolfit.cli.inputs import (
     select_pools,
 )
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
+from poolfit.cli.remedies import with_all_remedies
 from poolfit.cli.render.page.origin import Origin, files_source, live_source, origin_of
 from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary

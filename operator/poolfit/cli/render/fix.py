@@ -31,25 +31,32 @@ def _print_fix(entry: Fix) -> None:
     print_finding(entry.model_copy(update={"remedy": None}), entry.pools)
     for number, option in enumerate(entry.options, start=1):
         print()
-        _print_option(f"  {number}. ", option)
-    if not entry.options:
+        _print_option(f"  {number}. ", option, _how_to_take(option))
+    if entry.may_lack_input and not entry.options:
+        print_line("  poolfit offers no change, since this rests on something that the input may lack.")
+    elif not entry.options:
         untried = "" if entry.closest else " None of those that it can make bears on this cause."
         print_line(f"  poolfit finds no change that clears it.{untried}")
     if entry.closest:
         print_line(f"  The closest: {entry.closest.description} {entry.closest.message}")
 
 
-def _print_option(lead: str, option: Option) -> None:
+def _how_to_take(option: Option) -> str:
+    if option.needs_judgement:
+        return f"Option {option.id} needs your judgement, so only --write --option {option.id} writes it."
+    return f"Option {option.id} only widens the pool's choice of types, so --write may take it unasked."
+
+
+def _print_option(lead: str, option: Option, *notes: str) -> None:
     indent = " " * len(lead)
     print_line(lead, plain(option.description, "bold"))
     print_line(f"{indent}{sentence('; '.join(_phrases(option.effects)))}.")
     for line in (
         *option.caveats,
         *(f"It brings the Warning {f.code}: {f.message}" for f in option.effects.new_warnings),
+        *notes,
     ):
         print_line(indent + line)
-    if option.needs_judgement:
-        print_line(f"{indent}It may undo what was meant, so --write does not take it.")
     for line in option.diff.splitlines() if option.diff else option.commands:
         print_line(indent, plain(line.expandtabs(2), _COLOURS.get(line[:1], "")))
 
@@ -62,7 +69,9 @@ def _phrases(effects: Effects) -> Iterator[str]:
             yield f"{verb} {counted(len(names), 'type')} ({listed(names, most=3)}){each}"
     before, after = monthly(effects.cost.before), monthly(effects.cost.after)
     yield "the bill stays the same" if before == after else f"the bill goes from {before} to {after} a month"
-    drifted = len(effects.drifted_nodes)
-    yield f"Karpenter replaces {counted(drifted, 'Node')}" if drifted else "no Node drifts"
+    if effects.drifted_nodes:
+        yield f"Karpenter replaces {counted(len(effects.drifted_nodes), 'Node')}"
+    elif not effects.drifted_pools:  # else a caveat says it
+        yield "no Node drifts"
     if effects.also_clears:
         yield f"it also clears {listed(effects.also_clears)}"

@@ -54,8 +54,11 @@ def print_sizes(result: SizeList, per_node: int | None, *, is_whole: bool) -> No
         f"{name} {readable(name, n)}" for name, n in result.requests.items() if name != "pods"
     )
     print_line(plain(result.subject, "bold"), f" requests {requests or 'nothing'}.")
-    if not result.items:
+    for line in result.not_checked:
+        print_line(line)
+    if not (result.items or result.not_checked):
         print_line("It selects no type of any pool that it tolerates; `poolfit explain` says why.")
+    if not result.items:
         return
     rows = [
         [

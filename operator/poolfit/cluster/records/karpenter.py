@@ -21,7 +21,9 @@ PREFERENCE_POLICY = "PREFERENCE_POLICY"
 FEATURE_GATES = "FEATURE_GATES"
 
 NODE_OVERLAY, RESERVED_CAPACITY, SPOT_TO_SPOT = "NodeOverlay", "ReservedCapacity", "SpotToSpotConsolidation"
-_GATE_DEFAULTS = {NODE_OVERLAY: False, RESERVED_CAPACITY: True, SPOT_TO_SPOT: False}
+STATIC_CAPACITY = "StaticCapacity"
+_GATE_DEFAULTS = {NODE_OVERLAY: False, RESERVED_CAPACITY: True, SPOT_TO_SPOT: False, STATIC_CAPACITY: False}
+GATES = frozenset(_GATE_DEFAULTS)
 
 
 def _share(text: str) -> str:
@@ -69,6 +71,8 @@ class KarpenterSettings:
     variables: Variables = field(default_factory=dict)
     sources: Mapping[str, str] = field(default_factory=dict)
     """For each variable, the object or the flag that gave it."""
+    gates_in_use: frozenset[str] = frozenset()
+    """Those that other objects show to be on. It counts where no setting names them."""
 
     @classmethod
     def of(cls, variables: Variables, source: str) -> "KarpenterSettings":
@@ -93,9 +97,19 @@ class KarpenterSettings:
         return int(text) if text else None
 
     def is_off(self, gate: str) -> bool:
-        """Only where the gates are known."""
-        text = self.variables.get(FEATURE_GATES)
-        return text is not None and _gates(text).get(gate, str(_GATE_DEFAULTS[gate]).lower()) == "false"
+        stated = _gates(self.variables.get(FEATURE_GATES) or "").get(gate)
+        return stated == "false" if stated else not (gate in self.gates_in_use or _GATE_DEFAULTS[gate])
+
+    def is_assumed_off(self, gate: str) -> bool:
+        """By Karpenter's default alone, as the input shows no gates."""
+        return self.is_off(gate) and self.variables.get(FEATURE_GATES) is None
+
+    def why_off(self, gate: str) -> str:
+        """A clause."""
+        if not self.is_assumed_off(gate):
+            return f"Karpenter's feature gate {gate} is off"
+        remedy = f"if it is on, pass {FLAG} {FEATURE_GATES}={gate}=true"
+        return f"Karpenter's feature gate {gate} is off by default ({remedy})"
 
 
 def parse_settings(assignments: Iterable[str]) -> KarpenterSettings:

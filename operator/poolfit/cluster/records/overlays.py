@@ -77,6 +77,8 @@ class Overlay:
     price_text: str
     is_rejected: bool
     """By Karpenter, as its status says."""
+    has_status: bool
+    """Karpenter writes one only while its feature gate is on."""
 
     def repriced(self, price: int | None) -> int | None:
         """An adjustment to no price gives none."""
@@ -100,6 +102,7 @@ def read_overlay(manifest: Manifest) -> Overlay:
         capacity=spec.capacity,
         price=_price(spec),
         price_text=spec.price or spec.price_adjustment or "",
+        has_status=bool(overlay.status.conditions),
         is_rejected=any(
             (c.type, str(c.status)) == ("ValidationSucceeded", "False")
             and c.observed_generation in (None, generation)

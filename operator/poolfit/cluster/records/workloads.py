@@ -1,7 +1,7 @@
 """What is kept of a workload that is given as a template."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 from poolfit.cluster.records.karpenter import KarpenterSettings, controller_variables, is_controller
 from poolfit.cluster.records.labels import object_labels
@@ -105,11 +105,19 @@ class StoredWorkload:
     claim_prefixes: tuple[str, ...]
     """The names of a StatefulSet's claim templates."""
     ordinals: range
+    _last: list[Any] = field(default_factory=list, init=False, compare=False, repr=False)
+    """The policies that it was last admitted under, and the result. Every view of a state asks again."""
 
     def admitted(
         self, key: str, policies: Policies, rules: Rules
     ) -> tuple[WorkloadTemplate, tuple[str, ...]]:
         """Also the claims that its pod spec names."""
+        given = key, rules, policies.partial, dict(policies.limit_ranges), dict(policies.runtime_classes)
+        if self._last[:1] != [given]:
+            self._last[:] = given, self._admit(key, policies, rules)
+        return cast(tuple[WorkloadTemplate, tuple[str, ...]], self._last[1])
+
+    def _admit(self, key: str, policies: Policies, rules: Rules) -> tuple[WorkloadTemplate, tuple[str, ...]]:
         namespace = key.partition("/")[0]
         admission = policies.admit(namespace, self.written, rules)
         pod = admission.spec

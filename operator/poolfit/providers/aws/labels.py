@@ -50,6 +50,11 @@ AWS_LABELS = WellKnownLabels(
     unmodelled_keys=frozenset(f"karpenter.k8s.aws/{name}" for name in _UNMODELLED),
     zone_keys=frozenset({ZONE_ID}),
     naming_keys=frozenset({INSTANCE_PREFIX + "family"}),
+    size_keys=frozenset(
+        INSTANCE_PREFIX + name for name in ("category", "generation", "size", "cpu", "memory")
+    ),
+    accelerator_keys=frozenset({INSTANCE_PREFIX + "gpu-name", INSTANCE_PREFIX + "accelerator-name"}),
+    owned_domains=frozenset({"amazonaws.com", "aws.com", "aws.amazon.com", "k8s.aws", "eksctl.io"}),
     restricted_domains=frozenset({"karpenter.k8s.aws"}),
     aliases={"topology.ebs.csi.aws.com/zone": labels.ZONE},
     values={TENANCY: TENANCIES},

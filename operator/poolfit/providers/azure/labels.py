@@ -22,6 +22,15 @@ AZURE_LABELS = WellKnownLabels(
     offering_keys=frozenset({PLACEMENT_SCOPE, ULTRA_SSD, *PRIORITIES}),
     unmodelled_keys=frozenset({SKU + "hyperv-generation"}),
     naming_keys=frozenset({SKU + "name", SKU + "series"}),
+    size_keys=frozenset(
+        {
+            AKS + "sku-cpu",
+            AKS + "sku-memory",
+            *(SKU + name for name in ("family", "version", "cpu", "memory")),
+        }
+    ),
+    accelerator_keys=frozenset({SKU + "gpu-name"}),
+    owned_domains=frozenset({"azure.com"}),
     restricted_domains=frozenset({"karpenter.azure.com"}),
     aliases={_DISK_ZONE: labels.ZONE},
     # Where the driver's label is empty, the node's has its fault domain.

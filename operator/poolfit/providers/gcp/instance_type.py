@@ -36,6 +36,9 @@ GCP_LABELS = WellKnownLabels(
         {"topology.k8s.gcp/zone-id", *(f"disk-type.gke.io/{name}" for name in _DISK_TYPES)}
     ),
     naming_keys=frozenset({_PREFIX + "family"}),
+    size_keys=frozenset({_FAMILY, *(_PREFIX + n for n in ("shape", "size", "generation", "cpu", "memory"))}),
+    accelerator_keys=frozenset({_ACCELERATOR, _PREFIX + "gpu-name"}),
+    owned_domains=frozenset({"google.com", "gke.io", "k8s.gcp"}),
     restricted_domains=frozenset({"karpenter.k8s.gcp"}),
     aliases={"topology.gke.io/zone": labels.ZONE},
 )

@@ -1,26 +1,30 @@
-"""The user's files with edits made in memory: their diff, and writing them all or none."""
+"""The user's files with edits made in memory, and their diff."""
 
 import difflib
 import json
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from poolfit.api.output.errors import file_and_line
+from poolfit.api.v1alpha1.snapshot import SNAPSHOT
 from poolfit.json_patch import END, Operation, patched, value_at
 from poolfit.schema import Document, Manifest, text_at
 from poolfit.sources.documents import chunks_of, parse_chunk
+from poolfit.sources.editing.items import item_of
 from poolfit.sources.editing.splice import NotEditableError, as_document, spliced
 from poolfit.sources.manifests import is_snapshot
 
 MAX_CHARACTERS = 2**21  # of one document. Beyond that it is a dump, and each edit would take seconds
+
+_LONGEST_LINE = 10_000  # of a diff
+_CONTEXT = 3
 
 _RENDERED = "it is rendered, so make the change where its values come from"
 
@@ -62,7 +66,7 @@ class Files:
         try:
             file = self.edited.get(name) or _File.read(name)
             start = max(start for start in file.chunks if start <= line)
-            text = _edited(name, file.chunks[start], _item_of(source), manifest, operations)
+            text = _edited(name, file.chunks[start], _position_of(source), manifest, operations)
         except OSError as error:
             raise NotEditableError(f"{name}: {error.strerror}") from None
         except (yaml.YAMLError, ValueError):
@@ -83,40 +87,40 @@ class Files:
         holding = (folder for folder in given if all(parent.is_relative_to(folder) for parent in parents))
         return next(holding, None) or Path(os.path.commonpath([*parents, *filter(Path.is_dir, given[1:])]))
 
-    def write(self, confirm: Callable[[], None] = lambda: None) -> None:
-        """Raises OSError, or what `confirm` does once the edits are on disk, and has then changed nothing."""
-        paths = {Path(name).resolve(): file for name, file in self.edited.items()}
-        staged: list[tuple[Path, Path, Path]] = []
-        done: list[tuple[Path, Path]] = []
-        try:
-            for path, file in paths.items():
-                if path.read_bytes() != file.content or not os.access(path, os.W_OK):
-                    raise OSError(0, "is read-only, or has changed meanwhile", str(path))
-                folder = Path(tempfile.mkdtemp(dir=path.parent, prefix=".poolfit-"))
-                staged.append((path, folder / "new", folder / "old"))
-                shutil.copy2(path, folder / "old")
-                (folder / "new").write_bytes(file.text.encode(file.encoding))
-                shutil.copymode(path, folder / "new")
-            for path, new, old in staged:
-                done.append((path, old))
-                new.replace(path)
-            confirm()
-        except BaseException:
-            for path, old in done:
-                old.replace(path)
-            raise
-        finally:
-            for _, new, _ in staged:
-                shutil.rmtree(new.parent, ignore_errors=True)
+    def originals(self) -> dict[Path, bytes]:
+        """By real path, as they were read."""
+        return {Path(name).resolve(): file.content for name, file in self.edited.items()}
+
+    def contents(self) -> dict[Path, bytes]:
+        """Likewise, with the edits."""
+        return {Path(name).resolve(): file.text.encode(file.encoding) for name, file in self.edited.items()}
 
     def _diff_of(self, name: str, root: Path, earlier: _File | None) -> Iterator[str]:
         file, shown = self.edited[name], Path(name).resolve().relative_to(root).as_posix()
         if file.encoding != "utf-8":
             raise NotEditableError(f"git takes {name} for binary; only --write can edit it")
         before = earlier.text if earlier else file.content.decode(file.encoding)
-        sides = [re.findall(r"[^\n]*\n|[^\n]+", text) for text in (before, file.text)]
-        for line in difflib.unified_diff(sides[0], sides[1], _header(f"a/{shown}"), _header(f"b/{shown}")):
+        for line in _unified_diff(before, file.text, shown):
+            if len(line) > _LONGEST_LINE:
+                raise NotEditableError(f"that line of {name} is too long to show; only --write can edit it")
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _unified_diff(before: str, after: str, name: str) -> Iterator[str]:
+    """difflib gets only the part that differs, as it takes seconds for a long file."""
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (before, after))
+    same = _shared(old, new)
+    head, tail = max(same - _CONTEXT, 0), max(_shared(old[same:][::-1], new[same:][::-1]) - _CONTEXT, 0)
+    parts = old[head : len(old) - tail], new[head : len(new) - tail]
+    for line in difflib.unified_diff(*parts, _header(f"a/{name}"), _header(f"b/{name}"), n=_CONTEXT):
+        is_range = line.startswith("@@")
+        yield re.sub(r"(?<=[-+])[0-9]+", lambda start: str(int(start[0]) + head), line) if is_range else line
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many lines both start with."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((n for n, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
 
 
 def _header(path: str) -> str:
@@ -126,7 +130,7 @@ def _header(path: str) -> str:
     return '"' + re.sub(r'[\\"\x00-\x1f]', lambda match: f"\\{ord(match[0]):03o}", path) + '"'
 
 
-def _item_of(source: str) -> int | None:
+def _position_of(source: str) -> int | None:
     match = re.search(r" items\[([0-9]+)\]$", source)
     return int(match[1]) if match else None
 
@@ -141,12 +145,11 @@ def _content(name: str, chunk: str) -> Any:
 
 
 def _edited(
-    name: str, chunk: str, item: int | None, manifest: Manifest | None, operations: Sequence[Operation]
+    name: str, chunk: str, position: int | None, manifest: Manifest | None, operations: Sequence[Operation]
 ) -> str:
     if len(chunk) > MAX_CHARACTERS:
         raise NotEditableError(f"its document in {name} is longer than {MAX_CHARACTERS:,} characters")
-    content = _content(name, chunk)
-    if isinstance(content, dict) and is_snapshot(content):
+    if _is_snapshot(name, chunk):
         raise NotEditableError("it is in a snapshot")
     if manifest is None:
         if name.lower().endswith(".json"):
@@ -154,19 +157,31 @@ def _edited(
         newline = "\r\n" if "\r\n" in chunk else "\n"
         return chunk + newline * (not chunk.endswith("\n")) + as_document(patched(None, operations), newline)
     own, *added = (text for _, text in chunks_of(chunk) if text)
-    prefix = () if item is None else (item,) if isinstance(content, list) else ("items", item)
+    if position is not None and (item := item_of(own, position)):
+        return "".join([item.whole(_patched_text(name, item.text, None, manifest, operations)), *added])
+    return "".join([_patched_text(name, own, position, manifest, operations), *added])
+
+
+@lru_cache(maxsize=2)
+def _is_snapshot(name: str, chunk: str) -> bool:
+    content = _content(name, chunk) if SNAPSHOT in chunk else None
+    return isinstance(content, dict) and is_snapshot(content)
+
+
+def _patched_text(
+    name: str, text: str, position: int | None, manifest: Manifest, operations: Sequence[Operation]
+) -> str:
+    content = _content(name, text)
+    prefix = () if position is None else (position,) if isinstance(content, list) else ("items", position)
     for operation in operations:
         if not _agree(value_at(content, prefix), manifest, operation):
             raise NotEditableError(_RENDERED)
         whole = replace(operation, path=(*prefix, *operation.path))
-        own, content, manifest = (
-            spliced(own, whole),
-            patched(content, [whole]),
-            patched(manifest, [operation]),
-        )
-        if _content(name, own) != content:
+        text = spliced(text, whole)
+        content, manifest = patched(content, [whole]), patched(manifest, [operation])
+        if _content(name, text) != content:
             raise NotEditableError(f"{name} shares that part by an anchor")
-    return "".join([own, *added])
+    return text
 
 
 def _agree(written: Any, read: Manifest, operation: Operation) -> bool:

@@ -59,6 +59,5 @@ class ManifestReading(PoolReading):
 
     def case(self, analyzer: Analyzer | None = None) -> Case:
         """An analyzer that has seen the state saves modelling it again."""
-        return Case(
-            self.cluster, self.manifests, self.origins, self._has_snapshot, analyzer or Analyzer(most_rows=0)
-        )
+        analyzer = analyzer or Analyzer(most_rows=0)
+        return Case(self.cluster, self.manifests, self.origins, self._has_snapshot, analyzer, self.doubts)

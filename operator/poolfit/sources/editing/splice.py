@@ -9,6 +9,7 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from poolfit.json_patch import END, Operation
+from poolfit.sources.json_text import looks_like_json
 from poolfit.sources.yaml_text import load_yaml, without_variables
 
 _PLAIN = re.compile(r"[A-Za-z0-9][\w./-]*")
@@ -58,7 +59,7 @@ class _Editor:
     def __init__(self, text: str) -> None:
         self._text = text
         self._newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
-        self._is_json = bool(re.match(r'\ufeff?\s*(\[\s*)?\{\s*"', text))
+        self._is_json = looks_like_json(text.removeprefix("\ufeff"))
 
     def replace(self, node: Node, value: Any) -> str:
         start, end = node.start_mark.index, self._end(node)

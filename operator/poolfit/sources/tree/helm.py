@@ -68,9 +68,9 @@ def template(helm: str, folder: Path, release: Release, version: str, permission
     try:
         return output_of([helm, "template", *flags, "--", name, folder], permissions, values)
     except RenderError as error:
-        if "missing in charts/ directory" in str(error):
+        if "missing in charts/ directory" in error.said:
             remedy = "Run `helm dependency build`, or pass --allow-remote"
-            raise RenderError(f"it lacks the charts {str(error).rpartition(': ')[2]}. {remedy}") from None
+            raise RenderError(f"it lacks charts that it depends on. {remedy}", error.said) from None
         raise
 
 

@@ -2,18 +2,19 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from poolfit.schema import Document, text_at
 from poolfit.sources.documents import read_documents
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.kustomization import Kustomization
+from poolfit.sources.tree.mirror import mirrored
 from poolfit.sources.tree.programs import Permissions, RenderError, output_of
 
 Show = Callable[[Path], str]
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/@]*@")
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|[?&](?!ref=|version=)[^&]*")
 
 
 def kustomize_command() -> list[str] | None:
@@ -35,7 +36,13 @@ def check_references(layers: Sequence[Kustomization], show: Show) -> None:
             raise RenderError(f"{where} refers to {layer.missing[0]}, which is missing")
 
 
-def build(command: list[str], layers: Sequence[Kustomization], permissions: Permissions, show: Show) -> str:
+def build(
+    command: list[str],
+    layers: Sequence[Kustomization],
+    permissions: Permissions,
+    show: Show,
+    edits: Mapping[Path, bytes],
+) -> str:
     """Raises RenderError."""
     for layer in (layer for layer in layers if layer.remote and not permissions.remote):
         where, name = "it" if layer is layers[0] else show(layer.file), _CREDENTIALS.sub("", layer.remote[0])
@@ -46,10 +53,12 @@ def build(command: list[str], layers: Sequence[Kustomization], permissions: Perm
         flags.append("--enable-helm")
     if permissions.plugins:
         flags += ["--enable-alpha-plugins", *["--enable-exec"] * (command[1] == "build")]
+    files = [path for layer in layers for path in (*layer.resources, *layer.patches, *layer.others)]
     try:
-        return output_of([*command, *flags, layers[0].file.parent], permissions)
+        with mirrored([layer.file.parent for layer in layers], files, edits) as folder:
+            return output_of([*command, *flags, folder], permissions)
     except RenderError as error:
-        if "plugins disabled" in str(error):
+        if "plugins disabled" in error.said:
             raise RenderError("it needs a plugin. Pass --allow-plugins to run that") from None
         raise
 

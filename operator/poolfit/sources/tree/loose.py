@@ -8,7 +8,7 @@ from pathlib import Path
 
 from poolfit.api.output.errors import InputError, Skipped
 from poolfit.schema import Document, field_at
-from poolfit.sources.documents import MAX_BYTES, SUFFIXES, chunks_of, parse_chunk, text_of
+from poolfit.sources.documents import MAX_BYTES, SUFFIXES, Texts, chunks_of, parse_chunk, text_of
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.walk import JSON_LINES, PROGRAM_SUFFIXES
 from poolfit.sources.unfilled import filled, with_any_values
@@ -27,11 +27,11 @@ _FIRST_INDENT = re.compile(r"^(?!---)([ \t]*)[^\s#]", re.MULTILINE)
 _PATCH = re.compile(r"(?<![a-z])patch[^/]*(?:/[^/]*)?$", re.IGNORECASE)
 
 
-def read_found(name: str, variables: Mapping[str, str]) -> list[Entry]:
+def read_found(name: str, texts: Texts, variables: Mapping[str, str]) -> list[Entry]:
     """Most files of a repository are no manifests, and those are told without being parsed."""
     if not os.path.isfile(name):
         return [Skipped(source=name, message="is no regular file")]
-    if isinstance(text := text_of(name), InputError):
+    if isinstance(text := texts.of(name), InputError):
         is_plain = name.lower().endswith(SUFFIXES) and _may_be_manifest(Path(name))
         return [text if is_plain else Skipped(source=name, message=text.message)]
     if name.lower().endswith(PROGRAM_SUFFIXES):

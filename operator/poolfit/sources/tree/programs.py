@@ -13,7 +13,12 @@ _NOISE = re.compile(r"\s*(#|warning|use --debug|$)", re.IGNORECASE)
 
 
 class RenderError(Exception):
-    """Why a root cannot be rendered, in one line."""
+    """Why a root cannot be rendered, in one line that is safe to publish."""
+
+    def __init__(self, message: str, said: str = "") -> None:
+        super().__init__(message)
+        self.said = said
+        """The tool's own words. They can quote a Secret's values, so they belong in no report."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,5 +53,6 @@ def output_of(command: Sequence[str | Path], permissions: Permissions, given: st
         said = re.sub("^error: ", "", said, flags=re.IGNORECASE)
         # Go puts the cause last.
         short = said if len(said) <= _LONGEST_MESSAGE else f"...{said[-_LONGEST_MESSAGE:]}"
-        raise RenderError(f"{name} says: {short or f'exit code {result.returncode}'}")
+        message = f"{name} failed with exit code {result.returncode}, and standard error has its reason"
+        raise RenderError(message, f"{name} says: {short}")
     return result.stdout

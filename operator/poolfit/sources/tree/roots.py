@@ -10,12 +10,13 @@ from pathlib import Path
 
 from poolfit.api.output.errors import InputError, Skipped, file_and_line
 from poolfit.schema import Document, text_at
-from poolfit.sources.documents import SUFFIXES, chunks_of, parse_chunk
+from poolfit.sources.documents import SUFFIXES, Texts, chunks_of, parse_chunk
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree import helm, kustomize
 from poolfit.sources.tree.helm import CHART_FILE, Release
 from poolfit.sources.tree.kustomization import Kustomization, Kustomizations
 from poolfit.sources.tree.loose import Entry, not_read, read_found, skipped
+from poolfit.sources.tree.mirror import mirrored
 from poolfit.sources.tree.programs import Permissions, RenderError
 from poolfit.sources.tree.walk import Listing, walk
 from poolfit.sources.unfilled import filled
@@ -52,9 +53,11 @@ class Given:
 class RootFinder:
     permissions: Permissions
     kubernetes_version: str
+    texts: Texts
     is_excluded: Callable[[Path, str], bool]
     show: Callable[[Path], str]
     """A real path as the user would write it."""
+    on_tool_error: Callable[[str], None]
     kustomizations: Kustomizations = field(default_factory=Kustomizations)
     _built: dict[Path, tuple[str, kustomize.Origins]] = field(default_factory=dict)
 
@@ -108,7 +111,7 @@ class RootFinder:
             if is_governed:  # it may be a patch that is not in use
                 yield from not_read(prefix + name, "no kustomization includes it")
             else:
-                yield from read_found(prefix + name, given.variables)
+                yield from read_found(prefix + name, self.texts, given.variables)
 
     def _overlay(self, folder: Path, given: Given, *, is_named: bool) -> Root:
         layers, command = self.kustomizations.layers(folder), kustomize.kustomize_command()
@@ -119,11 +122,13 @@ class RootFinder:
             if command is None:
                 return Root(folder, list(self._without_kustomize(layers, given)), is_rendered=True)
             if folder not in self._built:
-                text = kustomize.build(command, layers, self.permissions, self.show)
+                text = kustomize.build(command, layers, self.permissions, self.show, self.texts.edits)
                 self._built[folder] = text, kustomize.Origins(layers, self.show)
         except RenderError as error:
             files = (file for layer in layers for file in (*layer.resources, *layer.patches))
-            found = (entry for file in files for entry in read_found(self.show(file), given.variables))
+            found = (
+                entry for file in files for entry in read_found(self.show(file), self.texts, given.variables)
+            )
             if broken := [entry for entry in found if isinstance(entry, InputError)]:
                 return Root(folder, [*broken], is_rendered=True, has_failed=True)
             return self._unrendered(layers[0].file, error, is_named=is_named)
@@ -137,7 +142,7 @@ class RootFinder:
         yield Skipped(source=self.show(layers[0].file), message=why, could_matter=True)
         for layer in layers:
             for file in layer.resources:
-                yield from read_found(self.show(file), given.variables)
+                yield from read_found(self.show(file), self.texts, given.variables)
             for file in layer.patches:
                 yield from not_read(self.show(file), f"is a patch, and {lack}")
 
@@ -146,9 +151,9 @@ class RootFinder:
         if not (program := shutil.which("helm")):
             return Root(folder, list(self._without_helm(folder, given)), is_rendered=True)
         try:
-            text = helm.template(
-                program, folder, release or Release(), self.kubernetes_version, self.permissions
-            )
+            with mirrored([folder], [], self.texts.edits) as chart:
+                version = self.kubernetes_version
+                text = helm.template(program, chart, release or Release(), version, self.permissions)
         except RenderError as error:
             return self._unrendered(folder / CHART_FILE, error, is_named=is_named)
 
@@ -177,13 +182,15 @@ class RootFinder:
         why = "is not rendered, as helm is not installed. Only templates that are whole objects are read"
         yield Skipped(source=self.show(folder / CHART_FILE), message=why, could_matter=True)
         for file in sorted(file for file in folder.glob("templates/**/*") if file.suffix.lower() in SUFFIXES):
-            entries = read_found(self.show(file), given.variables)
+            entries = read_found(self.show(file), self.texts, given.variables)
             # A document that parses may stand between an `if` and its `end`.
             is_whole = all(isinstance(entry, Document) for entry in entries)
             yield from entries if is_whole else not_read(self.show(file), "is a template")
 
     def _unrendered(self, file: Path, error: RenderError, *, is_named: bool) -> Root:
         source, message = self.show(file), f"cannot be rendered: {error}"
+        if error.said:
+            self.on_tool_error(f"{source}: {error.said}")
         entry: Entry = (
             InputError(source=source, message=message)
             if is_named

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
 from poolfit.analysis.fixes.base import Edit, FixScope
+from poolfit.analysis.fixes.bounds import beyond_bounds
 from poolfit.analysis.located import located_findings
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Engine
@@ -15,6 +16,8 @@ from poolfit.cluster.kinds import object_key
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.json_patch import patched
+from poolfit.pods.qos import qos_of
+from poolfit.pods.workloads import read_workload
 from poolfit.schema import Manifest, faults_of
 from poolfit.whatif.change import Change, Outcome, apply_change
 
@@ -27,7 +30,12 @@ class Case:
     origins: Mapping[str, str]
     is_cut_down: bool = False
     analyzer: Analyzer = field(default_factory=Analyzer)
-    """Shared with the cases made from it, so that only the pools that an edit touches are modelled again."""
+    doubts: Mapping[tuple[str | None, int | None], str] = field(default_factory=dict)
+    """By file and line, what a finding there may depend on."""
+    original: "Case | None" = None
+    """The user's own, if this one was made from it by edits."""
+    edits_analyzer: Analyzer = field(default_factory=partial(Analyzer, most_rows=0))
+    """For the cases made from it, which then model again only the pools that an edit touches."""
     wide_models: dict[PoolModel, PoolModel] = field(default_factory=dict, init=False)
 
     def analyze(self, view: ClusterView) -> Analysis:
@@ -49,6 +57,21 @@ class Case:
     def engine(self) -> Engine:
         return Engine(self.view, self.analysis.models)
 
+    def is_tentative(self, finding: LocatedFinding) -> bool:
+        """Whether it rests on something that the input may lack."""
+        return finding.is_tentative or (finding.file, finding.line) in self.doubts
+
+    def may_lack_pool(self, finding: LocatedFinding) -> bool:
+        outcomes = (need.outcome for need in self.engine.needs if need.owner == finding.subject)
+        return any(outcome and outcome.may_lack_pool for outcome in outcomes)
+
+    def qos_of(self, target: str) -> str:
+        """The class of a workload's pods, once they are admitted."""
+        kind, key = object_key(target)
+        workload = read_workload(kind.kind, self.manifests[target], self.state.rules)
+        admission = self.state.policies.admit(key.partition("/")[0], workload, self.state.rules)
+        return qos_of(admission.spec, self.state.rules)
+
     def pool_of(self, finding: LocatedFinding) -> str | None:
         """Its own, or the one that comes nearest to taking its workload."""
         outcomes = (need.outcome for need in self.engine.needs if need.owner == finding.subject)
@@ -58,6 +81,8 @@ class Case:
 
     def scopes_of(self, finding: LocatedFinding) -> Iterator[FixScope]:
         """In that pool, and then for a workload in the others, the nearest first."""
+        if self.is_tentative(finding):
+            return
         others = (
             entry.pool.name
             for need in self.engine.needs
@@ -90,7 +115,14 @@ class Case:
                 before = before.copy()
                 faults_of(before.put, kind, key, self.manifests[target])
         outcome = apply_change(before, Change(applied={object_key(t): m for t, m in manifests.items()}))
-        after = replace(self, state=outcome.state, manifests={**self.manifests, **manifests})
+        manifests = {**self.manifests, **manifests}
+        after = replace(
+            self,
+            state=outcome.state,
+            manifests=manifests,
+            original=self.original or self,
+            analyzer=self.edits_analyzer,
+        )
         return None if outcome.refused else Edited(before, outcome, after)
 
 
@@ -99,3 +131,9 @@ class Edited:
     before: ClusterState
     outcome: Outcome
     case: Case
+
+
+def widened_too_far(before: Case, after: Case) -> Iterator[str]:
+    was, now = before.analysis.models, after.analysis.models
+    for name in (name for name in now if name in was):
+        yield from beyond_bounds(was[name], now[name])

@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 from poolfit.analysis.checks.registry import FIXERS
 from poolfit.analysis.fixes.base import Candidate, FixScope, Reach
+from poolfit.analysis.fixes.orders import WITHOUT_ITS_POOL
 from poolfit.api.output.check import LocatedFinding
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.trial import Trial
@@ -95,4 +96,5 @@ class Search:
 
 def _by_fixer(scope: FixScope) -> Iterator[Iterator[_Rungs]]:
     for fixer in FIXERS.get(scope.finding.code, ()):
-        yield filter(None, map(list, fixer(scope)))
+        if fixer in WITHOUT_ITS_POOL or not scope.may_lack_pool:
+            yield filter(None, map(list, fixer(scope)))

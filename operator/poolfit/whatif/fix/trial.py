@@ -1,5 +1,6 @@
 """Whether a candidate clears its finding, and what else it does."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from poolfit.api.v1alpha1.status import Severity
 from poolfit.api.verdict import Cause, Verdict
 from poolfit.instances.prices import as_dollars
 from poolfit.whatif.diff import beyond, compare
-from poolfit.whatif.fix.case import Case, Edited
+from poolfit.whatif.fix.case import Case, Edited, widened_too_far
 from poolfit.whatif.plan.demand import PlanError
 from poolfit.whatif.plan.result import make_plan
 from poolfit.whatif.plan.scenario import Scenario
@@ -80,6 +81,38 @@ class Trial:
         plan = make_plan(case.state, case.view, case.analysis.models, Scenario())
         return all((e.subject, e.cause) != (self.finding.subject, Cause.LIMITS) for e in plan.unplaced)
 
+    @property
+    def needs_judgement(self) -> bool:
+        return not self.candidate.only_widens or bool(self._beyond_bounds or self.effects.new_warnings)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What it gives up, and what to know first."""
+        found = (*self.candidate.caveats, *self._beyond_bounds, *self._qos_changes(), *self._drifts())
+        lack = "If the pool that it is meant for is missing from the input, nothing needs to change."
+        return (*found, lack) if self.base.may_lack_pool(self.finding) else found
+
+    @cached_property
+    def _beyond_bounds(self) -> list[str]:
+        """Those of the user's own files, so that small steps cannot add up to a large one."""
+        return list(widened_too_far(self.base.original or self.base, self.edited.case))
+
+    def _qos_changes(self) -> Iterator[str]:
+        for edit in self.candidate.edits:
+            if any("resources" in operation.path for operation in edit.operations):
+                was, now = (case.qos_of(edit.target) for case in (self.base, self.edited.case))
+                if was != now:
+                    loss = ", so a full node evicts them sooner" * (was == "Guaranteed")
+                    yield f"The QoS class of the pods of {edit.target} goes from {was} to {now}{loss}."
+
+    def _drifts(self) -> Iterator[str]:
+        """Whether the input has those Nodes or not."""
+        for pool in self._diff.pools:
+            if pool.drifts_by:
+                yield f"Every Node of the pool {pool.name} drifts, and Karpenter replaces it."
+            elif pool.may_drift_by:
+                yield f"The Nodes of the pool {pool.name} may drift, and Karpenter then replaces them."
+
     @cached_property
     def effects(self) -> Effects:
         diff, models = self._diff, self.edited.case.analysis.models
@@ -94,6 +127,7 @@ class Trial:
             hourly_prices=tuple(map(as_dollars, prices[:1] + prices[-1:])),
             cost=diff.cost,
             drifted_nodes=diff.drifted_nodes,
+            drifted_pools=tuple(pool.name for pool in diff.pools if pool.drifts_by or pool.may_drift_by),
             also_clears=tuple(dict.fromkeys(finding.code for finding in others)),
             new_warnings=tuple(finding for finding in self._new if finding.severity is Severity.WARNING),
         )
@@ -107,4 +141,5 @@ class Trial:
     @cached_property
     def _diff(self) -> Diff:
         base, edited = self.base, self.edited
-        return compare(edited.before, edited.outcome, _NO_OBJECTS, base.origins, analyze=base.analyze)
+        analyzers = base.analyze, edited.case.analyze
+        return compare(edited.before, edited.outcome, _NO_OBJECTS, base.origins, analyzers=analyzers)

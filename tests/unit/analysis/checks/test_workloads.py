@@ -24,6 +24,7 @@ from tests.builders import (
     deployment,
     findings,
     followed,
+    gates_on,
     instance_catalog,
     node,
     pod,
@@ -324,8 +325,8 @@ def consolidation(cheaper, capacity_type, *requirements, cpu="1", **spec):
     running = ready_node(
         instance_type="big", labels={CAPACITY_TYPE: capacity_type}, allocatable={"cpu": "8", "memory": "8Gi"}
     )
-    pods = (pod(name, requests={"cpu": cpu}) for name in "ab")
-    status = report(pool(*requirements, catalog=METAL, **spec), catalog, running, *pods)
+    pods, gate = (pod(name, requests={"cpu": cpu}) for name in "ab"), gates_on("SpotToSpotConsolidation")
+    status = report(pool(*requirements, catalog=METAL, **spec), catalog, running, gate, *pods)
     return " ".join(finding["message"] for finding in findings(status, "ConsolidationBlocked"))
 
 

@@ -6,6 +6,7 @@ from tests.builders import (
     TYPE,
     ZONE,
     findings,
+    gates_on,
     karpenter_pod,
     karpenter_pool,
     node_class,
@@ -15,7 +16,8 @@ from tests.builders import (
     req,
     rows,
 )
-from tests.commands import explained, pool_status, poolfit, saved
+from tests.commands import explained, output_of, pool_status, poolfit, saved
+from tests.verdicts import whole
 
 POOL = [karpenter_pool(req(TYPE, "In", "m5.large", "c5.large"), labels={"team": "a"}), node_class()]
 FUSE = "example.com/fuse"
@@ -112,16 +114,28 @@ def test_adjustments_do_not_add_up_and_reach_the_cost():
 @pytest.mark.parametrize(
     ("variables", "expected"),
     [
-        ({}, "9"),
+        ({}, None),
         ({"FEATURE_GATES": "SpotToSpotConsolidation=true,NodeOverlay=true"}, "9"),
         ({"FEATURE_GATES": "NodeOverlay=false"}, None),
         ({"FEATURE_GATES": "ReservedCapacity=true"}, None),
     ],
 )
-def test_an_overlay_is_on_unless_the_gates_say_otherwise(variables, expected):
-    objects = overlay(capacity={FUSE: 9}), karpenter_pod(**variables)
+def test_an_overlay_is_off_unless_the_gates_say_otherwise(variables, expected):
+    objects = overlay(capacity={FUSE: 9}) | {"status": {}}, karpenter_pod(**variables)
     assert fuses(*objects)["m5.large"] == expected
     assert ("gate NodeOverlay is off" in assumed(*objects)) == (expected is None)
+
+
+def test_the_status_of_one_overlay_shows_that_the_gate_is_on_unless_a_setting_denies_it():
+    objects = overlay(capacity={FUSE: 9}) | {"status": {}}, overlay(name="other", price="1")
+    assert fuses(*objects)["m5.large"] == "9"
+    assert fuses(*objects, karpenter_pod(FEATURE_GATES="NodeOverlay=false"))["m5.large"] is None
+
+
+@pytest.mark.parametrize(("known", "verdict"), [([], "Unknown"), ([gates_on("ReservedCapacity")], "Blocked")])
+def test_a_pod_that_needs_an_overlay_is_blocked_only_if_the_gate_is_known_to_be_off(known, verdict):
+    given = [*POOL, overlay(capacity={"example.com/fuse": 9}) | {"status": {}}, pending(__fuse="1"), *known]
+    assert output_of("explain", whole(*given), "--pending")["items"][0]["verdict"] == verdict
 
 
 def test_one_that_karpenter_has_refused_is_not_applied():

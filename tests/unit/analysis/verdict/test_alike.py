@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import ZONE, container, ready_node, replica
+from tests.builders import ZONE, container, gates_on, ready_node, replica
 from tests.verdicts import (
     HOSTNAME,
     A,
@@ -36,7 +36,7 @@ def limited(cpu):
 CASES = {
     "a free slot at the limit": ([limited(2), ready_node()], {"cpu": "1500m"}, 1, "FitsNow", "Limits"),
     "the limit": ([limited(4)], {"cpu": "900m"}, 4, "NeedsNode", "Limits"),
-    "a static pool": ([static(2)], {"cpu": "1500m"}, 2, "NeedsNode", "Limits"),
+    "a static pool": ([static(2), gates_on("StaticCapacity")], {"cpu": "1500m"}, 2, "NeedsNode", "Limits"),
     "a node each, by anti-affinity": ([limited(4)], apart(HOSTNAME), 2, "NeedsNode", "Limits"),
     "a node each, by a host port": ([limited(4), ready_node()], PORT, 2, "FitsNow", "Limits"),
     "a zone each": ([general()], apart(ZONE), 2, "NeedsNode", "Affinity"),

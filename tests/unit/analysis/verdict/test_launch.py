@@ -14,6 +14,7 @@ from tests.builders import (
     daemon_set,
     deployment,
     follower,
+    gates_on,
     instance_catalog,
     karpenter_pod,
     node_class,
@@ -52,6 +53,7 @@ from tests.verdicts import (
 TAINT = {"key": "db", "effect": "NoSchedule"}
 TWO_ZONES = req(ZONE, "In", A, B, minValues=2)
 THREE_FAMILIES = req(TYPE, "In", "m5.large", "c5.large", "r5.large"), req(FAMILY, "Exists", minValues=3)
+STATIC = gates_on("StaticCapacity")
 IN_A, IN_B = (*full_node("a", A), web("in-a", on="a")), (*full_node("b", B), web("in-b", on="b"))
 BEST_EFFORT = karpenter_pod(MIN_VALUES_POLICY="BestEffort")
 NO_PREFERENCES = karpenter_pod(PREFERENCE_POLICY="Ignore")
@@ -97,13 +99,18 @@ CASES = {
     "its class too": ([general(), deleting(node_class()), web()], "Blocked PoolNotReady general"),
     "beside one that is Ready": ([unready(general(weight=9)), general(name="other"), web()], "NeedsNode"),
     "a static pool that lacks nodes": ([general(replicas=2), *IN_A, web()], "NeedsNode"),
+    "one whose gate is not known": ([general(replicas=1), web()], "Unknown PoolNotReady general"),
+    "one whose gate is off": (
+        [general(replicas=1), gates_on("NodeOverlay"), web()],
+        "Blocked PoolNotReady general",
+    ),
     "one that has them": ([general(replicas=1), *IN_A, web()], "Blocked Limits general"),
     "one whose cheapest type is too small": (
-        [general(req(TYPE, "In", "m5.large", "m5.xlarge"), replicas=1), web(cpu="3")],
+        [general(req(TYPE, "In", "m5.large", "m5.xlarge"), replicas=1), STATIC, web(cpu="3")],
         "Blocked Size general",
     ),
     "one that may pick another zone": (
-        [general(replicas=1), web(nodeSelector={ZONE: A})],
+        [general(replicas=1), STATIC, web(nodeSelector={ZONE: A})],
         "Unknown Selector general",
     ),
     "no image": (
@@ -128,7 +135,7 @@ CASES = {
         "Blocked Unsupported general",
     ),
     "which a static pool does not mind": (
-        [general(replicas=1), web(affinity=affinity([req(HOSTNAME, "NotIn", "x")]))],
+        [general(replicas=1), STATIC, web(affinity=affinity([req(HOSTNAME, "NotIn", "x")]))],
         "NeedsNode",
     ),
     # The two nodes.

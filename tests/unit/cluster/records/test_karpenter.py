@@ -102,7 +102,10 @@ def test_the_gates_for_reservations_and_for_spot_consolidation():
     ]
     assert counts == [1, 0]
     spot = [karpenter_pool(), node_class(), ready_node(labels={CAPACITY_TYPE: "spot"}), pod()]
-    assert findings(pool_status(spot), "ConsolidationBlocked") == []
+    allowed = [*spot, karpenter_pod(FEATURE_GATES="SpotToSpotConsolidation=true")]
+    assert findings(pool_status(allowed), "ConsolidationBlocked") == []
+    (finding,) = findings(pool_status(spot), "ConsolidationBlocked")
+    assert "SpotToSpotConsolidation is off by default" in finding["message"]
     (finding,) = findings(
         pool_status([*spot, karpenter_pod(FEATURE_GATES="NodeOverlay=true")]), "ConsolidationBlocked"
     )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 
@@ -77,25 +78,54 @@ def test_a_list_in_json_is_edited_in_its_item(tmp_path):
     assert path.read_text() == json.dumps(whole | {"items": list(yaml.safe_load_all(MENDED))}, indent=4)
 
 
+@needs_git
+@pytest.mark.parametrize("how", ["plain", "Windows"])
+@pytest.mark.parametrize("position", [0, 1, 3])
+def test_a_list_in_yaml_is_edited_in_its_item(tmp_path, how, position):
+    items = [node_class(), daemon_of("4Gi"), deployment("zoë", replicas=0)]
+    items.insert(position, POOL)
+    text = yaml.safe_dump(
+        {"apiVersion": "v1", "kind": "List", "items": items}, allow_unicode=True, sort_keys=False
+    )
+    text = "# Ünïcode 😀\n" + re.sub(r"(?m)^(?=[- ])", "  ", text)
+    (path := tmp_path / "all.yaml").write_bytes(SAVED[how](text))
+    git_apply(tmp_path, poolfit("fix", "-f", tmp_path, "-o", "diff").stdout_bytes.decode())
+    assert path.read_bytes() == SAVED[how](re.sub(r"( +)- large\n", r"\g<0>\1- xlarge\n", text))
+
+
+def test_a_dump_on_one_line_is_edited_and_gets_no_diff(tmp_path):
+    def dump(text):
+        return json.dumps([*yaml.safe_load_all(text), *(deployment(f"d{n}", replicas=0) for n in range(99))])
+
+    (path := tmp_path / "all.json").write_text(dump(TEXT))
+    shown = poolfit("fix", "-f", path).stdout
+    assert (len(shown) < len(dump(TEXT)), "too long to show" in shown) == (True, True)
+    assert (poolfit("fix", "--write", "-f", path).exit_code, path.read_text()) == (0, dump(MENDED))
+
+
+def test_standard_input_serves_the_proof_too(tmp_path):
+    path = saved(tmp_path, node_class(), POOL)
+    result = poolfit("fix", "--write", "-f", path, "-f", "-", stdin=json.dumps(daemon_of("4Gi")))
+    assert (result.exit_code, "xlarge" in path.read_text()) == (0, True)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_file_keeps_its_owner(tmp_path):
+    (path := tmp_path / "all.yaml").write_text(TEXT)
+    os.chown(path, 1234, 5678)
+    poolfit("fix", "--write", "-f", path)
+    assert (path.read_text(), path.stat().st_uid, path.stat().st_gid) == (MENDED, 1234, 5678)
+
+
 def two_files(folder):
-    saved(
-        folder,
-        general(taints=[TAINT], limits={"cpu": "100"}),
-        node_class(kubelet={"maxPods": 1}),
-        name="a.yaml",
-    )
-    saved(folder, deployment(), daemon_set(tolerations=[{"operator": "Exists"}]), name="b.yaml")
-    saved(
-        folder,
-        general(req(SIZE, "In", "lrage"), req(FAMILY, "In", "m5"), name="other", taints=[TAINT]),
-        name="c.yaml",
-    )
+    saved(folder, POOL, node_class(), daemon_of("4Gi"), name="a.yaml")
+    saved(folder, POOL | {"metadata": {"name": "other"}}, name="b.yaml")
 
 
 def test_several_findings_in_several_files_are_all_mended(tmp_path):
     two_files(tmp_path)
     result = json.loads(poolfit("fix", "--write", "-f", tmp_path, "-o", "json").stdout)
-    assert (len(result["written"]), result["fixes"]) == (3, [])
+    assert (len(result["written"]), result["fixes"]) == (2, [])
     assert poolfit("check", "-f", tmp_path, "--fail-on", "warning").exit_code == 0
 
 
@@ -104,7 +134,7 @@ def test_if_one_file_cannot_be_replaced_none_is(tmp_path, monkeypatch):
     before, replace = contents(tmp_path), os.replace
 
     def fail_on_the_last(source, target):
-        if (source.name, target.name) == ("new", "c.yaml"):
+        if target.name == "b.yaml":
             raise OSError(28, "No space left on device", str(target))
         replace(source, target)
 
@@ -119,12 +149,6 @@ def test_nothing_is_written_beside_input_that_cannot_be_read(tmp_path):
     )
     before = contents(tmp_path)
     assert (poolfit("fix", "--write", "-f", tmp_path).exit_code, contents(tmp_path)) == (2, before)
-
-
-def test_what_may_undo_the_intent_is_shown_and_not_written(tmp_path):
-    saved(tmp_path, general(), node_class(), deployment(nodeSelector={"kubernetes.io/os": "windows"}))
-    before, result = contents(tmp_path), poolfit("fix", "--write", "-f", tmp_path)
-    assert ("stop selecting" in result.stdout, contents(tmp_path)) == (True, before)
 
 
 def test_a_part_that_an_anchor_shares_is_not_edited(tmp_path):
@@ -200,24 +224,24 @@ def assert_refused(folder, why, *arguments):
     assert (result.exit_code, why in " ".join(result.stderr.split()), contents(folder)) == (2, True, before)
 
 
-def test_an_edit_that_a_patch_would_replace_is_taken_back(tmp_path, kustomize):
+def test_an_edit_that_a_patch_would_replace_is_not_written(tmp_path, kustomize):
     same = POOL["spec"]["template"]["spec"]["requirements"]
     patch = [{"op": "replace", "path": "/spec/template/spec/requirements", "value": same}]
     overlays(tmp_path, [node_class(), POOL], prod=([daemon_of("4Gi")], patch))
     assert_refused(tmp_path, "MinValuesUnsatisfied of NodePool/general stays", "-f", tmp_path / "prod")
 
 
-def test_an_edit_that_breaks_another_overlay_is_taken_back(tmp_path, kustomize):
-    wants_label, heavy = {"nodeSelector": {"team": "ml"}}, {"requests": {"cpu": "64"}}
-    overlays(
-        tmp_path,
-        [node_class(), POOL],
-        prod=([deployment(**wants_label)], None),
-        dev=([daemon_set(**wants_label, **heavy)], None),
-    )
-    assert_refused(
-        tmp_path, "Error MinValuesUnsatisfied of NodePool/general in dev", "-f", tmp_path, "--cluster", "prod"
-    )
+def test_an_edit_that_widens_another_overlay_too_far_is_not_written(tmp_path, kustomize):
+    at = "/spec/template/spec/requirements/0"
+    patch = [{"op": "replace", "path": at, "value": req(FAMILY, "In", "m5", "g4dn")}]
+    overlays(tmp_path, [node_class(), POOL], prod=([daemon_of("4Gi")], None), dev=([daemon_set()], patch))
+    assert_refused(tmp_path, "the cluster dev changes too", "-f", tmp_path, "--cluster", "prod")
+
+
+def test_an_edit_that_breaks_another_overlay_is_not_written(tmp_path, kustomize):
+    patch = [{"op": "test", "path": "/spec/template/spec/requirements/1/values", "value": ["large"]}]
+    overlays(tmp_path, [node_class(), POOL], prod=([daemon_of("4Gi")], None), dev=([daemon_set()], patch))
+    assert_refused(tmp_path, "nothing was written", "-f", tmp_path, "--cluster", "prod")
 
 
 def test_one_of_two_copies_is_not_edited_alone(tmp_path):

@@ -18,6 +18,7 @@ from tests.builders import (
     daemon_pod,
     daemon_set,
     deployment,
+    gates_on,
     karpenter_deployment,
     karpenter_pool,
     limit_range,
@@ -159,12 +160,6 @@ def test_the_largest_request_that_works(spec, expected):
             {"nodeSelector": {"tier": "bacth"}},
             "In Deployment/default/web, select tier: batch in place of bacth.",
         ),
-        (general(), {"nodeSelector": {"tier": "batch"}}, "Give NodePool/general the label tier: batch."),
-        (
-            general(M5, req(ZONE, "In", A)),
-            {"nodeSelector": {ZONE: B}},
-            f"In NodePool/general, add {B} to {ZONE}.",
-        ),
         (
             general(),
             {"requests": {"ephemeral-storage": "50Gi"}},
@@ -182,10 +177,32 @@ def test_a_workload_that_fits_nowhere(given, spec, first):
     assert offered("WorkloadFitsNowhere", given, deployment(**spec))[0] == first
 
 
+@pytest.mark.parametrize(
+    ("selector", "first"),
+    [
+        ({"tier": "batch"}, "Give NodePool/general the label tier: batch."),
+        ({ZONE: B}, f"In NodePool/general, add {B} to {ZONE}."),
+        ({"kubernetes.io/arch": "arm64"}, "In NodePool/general, add arm64 to kubernetes.io/arch."),
+        ({CAPACITY_TYPE: "spot"}, f"In NodePool/general, add spot to {CAPACITY_TYPE}."),
+    ],
+)
+def test_a_pool_is_bent_to_a_selector_only_in_a_whole_cluster_and_with_judgement(selector, first):
+    given = [
+        general(LARGE, AMD64, ON_DEMAND, req(ZONE, "In", A)),
+        node_class(),
+        deployment(nodeSelector=selector),
+    ]
+    fixes = output_of("fix", [*whole(*given[:2]), given[2]])["fixes"]
+    assert (fixes[0]["options"][0]["description"], fixes[0]["options"][0]["needsJudgement"]) == (first, True)
+    assert [(fix["options"], fix["mayLackInput"]) for fix in output_of("fix", given)["fixes"]] == [([], True)]
+
+
 @pytest.mark.parametrize("cloud", [AUTO, AZURE, GCP], ids=lambda cloud: cloud.kind)
 def test_each_providers_class_gets_a_larger_disk(cloud):
     given = cloud.pool(req(TYPE, "In", cloud.types[1])), cloud.node_class(), *cloud.catalogs()
-    fix = fix_of("WorkloadFitsNowhere", *given, deployment(requests={"ephemeral-storage": "300Gi"}))
+    own = {"karpenter.sh/nodepool": given[0]["metadata"]["name"]}  # or a built-in pool might take it
+    workload = deployment(requests={"ephemeral-storage": "300Gi"}, nodeSelector=own)
+    fix = fix_of("WorkloadFitsNowhere", *given, workload)
     assert cloud.kind in [option["target"]["kind"] for option in fix["options"]]
 
 
@@ -269,7 +286,7 @@ DEFAULTS = limit_range({"type": "Container", "defaultRequest": {"cpu": "500m"}})
         ),
         (
             "LaunchLoopRisk",
-            [node_class(BOTTLEROCKET, userData=HUGE_PAGES)],
+            [node_class(BOTTLEROCKET, userData=HUGE_PAGES), gates_on("NodeOverlay")],
             "Create NodeOverlay/general-hugepages, which tells Karpenter of hugepages-2Mi: 2Gi.",
         ),
         (
@@ -405,21 +422,6 @@ def test_a_note_on_spot_is_answered_only_for_a_pool_that_is_named():
     assert [(f["code"], bool(f["options"])) for f in output_of("fix", given, "general")["fixes"]] == [
         ("SpotDiversityLow", True)
     ]
-
-
-@pytest.mark.parametrize(
-    ("code", "given"),
-    [
-        (
-            "WorkloadFitsNowhere",
-            [general(AMD64, LARGE), deployment(nodeSelector={"kubernetes.io/arch": "arm64"})],
-        ),
-        ("WorkloadFitsNowhere", [general(M5, ON_DEMAND), deployment(nodeSelector={CAPACITY_TYPE: "spot"})]),
-        ("LimitReached", [general(limits={"cpu": "0"})]),
-    ],
-)
-def test_what_reaches_the_pools_other_pods_or_switches_it_on_needs_judgement(code, given):
-    assert fix_of(code, *given)["options"][0]["needsJudgement"]
 
 
 @pytest.mark.parametrize(

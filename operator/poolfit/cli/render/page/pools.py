@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from poolfit.analysis.conditions import NO_TYPE_JUDGED
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.output.report import Report
@@ -41,8 +42,13 @@ class PagePool:
 
     @property
     def tone(self) -> str:
-        """The class of its summary. One that is only acknowledged is not shown as well."""
-        return self.severity or ("Info" if any(f.acknowledged for f in self.report.findings) else "OK")
+        """The class of its summary. One that is only acknowledged, or not judged, is not shown as well."""
+        return self.severity or ("OK" if self.report.summary == "OK" else "Info")
+
+    @property
+    def standing(self) -> str:
+        """What the overview counts it as."""
+        return self.severity or ("Info" if self.report.summary == NO_TYPE_JUDGED else "OK")
 
     def count(self, severity: str) -> int:
         return sum(finding.severity == severity for finding in self.report.findings)

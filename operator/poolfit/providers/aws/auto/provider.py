@@ -38,6 +38,8 @@ class AutoMode(Aws):
             {PREFIX + "tenancy", *(f"eks.amazonaws.com/capacity-reservation-{n}" for n in ("id", "type"))}
         ),
         naming_keys=frozenset({PREFIX + "family"}),
+        size_keys=frozenset(key.replace(INSTANCE_PREFIX, PREFIX) for key in AWS_LABELS.size_keys),
+        accelerator_keys=frozenset({PREFIX + "gpu-name", PREFIX + "accelerator-name"}),
         aliases={"topology.ebs.csi.eks.amazonaws.com/zone": labels.ZONE},
     )
     node_class = AUTO_NODE_CLASS

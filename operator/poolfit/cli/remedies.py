@@ -1,0 +1,64 @@
+"""The first option of `poolfit fix`, as the remedy that other commands show."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from poolfit.analysis.analyzer import Analysis
+from poolfit.analysis.checks.registry import FIXERS
+from poolfit.analysis.fixes.base import Reach
+from poolfit.api.output.check import LocatedFinding
+from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.api.verdict import Cause
+from poolfit.whatif.fix.case import Case
+from poolfit.whatif.fix.search import Search
+
+# Each trial copies the state, so a command that only shows remedies looks for fewer in a large cluster.
+_MOST_REMEDIES, _PODS_FOR_REMEDIES = 10, 20_000
+
+
+def identity(finding: Finding) -> object:
+    return finding.code, finding.subject, finding.key, finding.message
+
+
+def remedies_for(case: Case, findings: Iterable[LocatedFinding]) -> dict[object, str]:
+    """By identity, the first option of `poolfit fix` for the most severe."""
+    most = max(min(_PODS_FOR_REMEDIES // (len(case.state.pods) + 1), _MOST_REMEDIES), 1)
+    alarms = [f for f in findings if f.severity is not Severity.INFO and f.code in FIXERS]
+    found = {}
+    for finding in sorted(alarms, key=lambda finding: finding.severity.rank)[:most]:
+        # Where its workload was not read, `fix` may know a better one than those that come after the pool's.
+        is_unread = (
+            finding.cause and finding.subject not in case.manifests and not case.state.policies.partial
+        )
+        search = Search(
+            case, finding, (lambda each: each.reach is Reach.POOL) if is_unread else (lambda _: True)
+        )
+        if trial := next(search.options(), None):
+            found[identity(finding)] = f"{trial.candidate.description}."
+    return found
+
+
+def with_all_remedies(case: Case, analysis: Analysis, pool: str | None) -> Analysis:
+    remedies = remedies_for(case, (f for f in case.findings if pool is None or pool == case.pool_of(f)))
+
+    def attached(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        return tuple(f.model_copy(update={"remedy": remedies.get(identity(f))}) for f in findings)
+
+    reports = {
+        n: r.model_copy(update={"findings": attached(r.findings)}) for n, r in analysis.reports.items()
+    }
+    return replace(analysis, reports=reports, findings=attached(analysis.findings))
+
+
+def workload_remedies(case: Case, subjects: Collection[str]) -> dict[str, str]:
+    """By subject. A launch loop is a finding on the pool."""
+    needs = (need for need in case.engine.needs if need.owner in subjects and need.outcome)
+    pools = {n.owner: n.outcome.pool for n in needs if n.outcome and n.outcome.cause is Cause.LAUNCH_LOOP}
+    findings = {
+        subject: finding
+        for finding in reversed(case.findings)
+        for subject in subjects
+        if finding.cause and finding.subject in (subject, f"NodePool/{pools.get(subject)}")
+    }
+    remedies = remedies_for(case, dict.fromkeys(findings.values()))
+    return {s: remedies[identity(f)] for s, f in findings.items() if identity(f) in remedies}
