@@ -67,5 +67,5 @@ def test_the_status_carries_the_best_remedy_for_min_values(api, operator):
     api.create(pool(*THREE), daemon_of("4Gi"))
     eventually(remedies, [fixes(api)[0]["options"][0]["description"]])
     api.replace_spec(daemon_of("7Gi"))
-    eventually(remedies, [f"In NodePool/general, add 2xlarge to {SIZE}."])
+    eventually(remedies, [f"In NodePool/general, add r6a, r5a to {FAMILY}."])
     assert_converges(api)

@@ -69,10 +69,10 @@ class Daemon:
         """All that decides which nodes it lands on."""
         return self.clauses, frozenset(self.tolerations)
 
-    @property
-    def injected(self) -> ResourceList:
-        """What webhooks add to its pods, as far as those have shown it."""
-        return self.admitted.short_of(self.footprint)
+    def injected_after(self, earlier: "Daemon", pod_size: ResourceList) -> ResourceList:
+        """What webhooks will add to its pods, going by a pod of an earlier template."""
+        is_written_in = self.admitted == pod_size  # the new template states all that the old pod had
+        return ResourceList() if is_written_in else earlier.admitted.short_of(pod_size)
 
     def sizing(self, pods: Iterable[DaemonPod]) -> list[DaemonPod]:
         """Those of its pods that show its size: of its current template, or else of one sized alike."""
@@ -122,7 +122,9 @@ def make_daemon(
     older = {pod.revision for _, pod in live if pod.generation != daemon_set.generation}
     earlier = {r.hash: _admitted(key, r.workload, policies, rules)[0] for r in revisions if r.hash in older}
     # Until a new template has a pod, the old ones show what webhooks will add to it.
-    added = (earlier[p.revision].admitted.short_of(p.footprint) for _, p in live if p.revision in earlier)
+    added = (
+        daemon.injected_after(earlier[p.revision], p.footprint) for _, p in live if p.revision in earlier
+    )
     injected = commonest(Counter(added)) or daemon_set.injected
     daemon = replace(
         daemon,

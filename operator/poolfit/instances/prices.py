@@ -35,6 +35,7 @@ class TypePrices:
     """The share of its spot instances that is taken back in a month, such as `<5%` or `5-10%`."""
     overlay: str | None = None
     """The weightiest NodeOverlay that has changed them."""
+    before_overlays: "TypePrices | None" = None
 
     def stated(self, zone: str | None, capacity_type: str | None) -> int | None:
         price = self.by_offering.get((zone, capacity_type))

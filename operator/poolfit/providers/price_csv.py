@@ -29,6 +29,7 @@ _Key = tuple[str, str, str, str]
 class PriceTable:
     def __init__(self) -> None:
         self.errors: list[InputError] = []
+        self.has_empty_file = False
         self._prices: dict[_Key, str] = {}
         self._used: set[str] = set()
 
@@ -57,6 +58,7 @@ class PriceTable:
                 has_price |= bool(cells.get("price") or cells.get("spot"))
                 self.errors += self._read_row(f"{source}:{rows.line_num}", cells)
             if not has_price:
+                self.has_empty_file = True
                 self.errors.append(InputError(source=source, message="has a header, and no row with a price"))
         except csv.Error as error:
             self.errors.append(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
 from poolfit.analysis.located import located_findings
+from poolfit.analysis.model import PoolModel
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.diff import (
     Amounts,
@@ -79,6 +80,7 @@ def compare(
     per_node = [
         _difference(row.allocatable) for pool in pools for row in pool.capacity for _ in range(row.nodes)
     ]
+    unjudged = dict(_unjudged(new.models))
     return Diff(
         objects=objects,
         pools=pools,
@@ -103,7 +105,8 @@ def compare(
         preempted=tuple(impact.preempted),
         replicas=tuple(impact.replicas),
         unplaced=impact.unplaced,
-        not_checked=tuple(impact.not_checked()),
+        not_checked=(*impact.not_checked(), *unjudged.values()),
+        unjudged_pools=tuple(unjudged),
     )
 
 
@@ -117,7 +120,7 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
     }
     texts = {
         name: tuple(dict.fromkeys(text for _, diff in parts for text in getattr(diff, name)))
-        for name in ("removed_nodes", "drifted_nodes", "not_checked")
+        for name in ("removed_nodes", "drifted_nodes", "not_checked", "unjudged_pools")
     }
     sides = ("before", "after")
     cost = {side: as_dollars(sum(price_of(getattr(d.cost, side)) for _, d in parts)) for side in sides}
@@ -136,6 +139,16 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
     )
     totals = {"objects": objects, "fleet": fleet, "cost": cost, "nodes": nodes}
     return Diff.model_validate({**totals, **lists, **texts})
+
+
+def _unjudged(models: Mapping[str, PoolModel]) -> Iterator[tuple[str, str]]:
+    for name, model in models.items():
+        types = model.pool.types
+        if model.pool.has_unknown_types and (types.catalog_doubt or not model.fits):
+            yield (
+                name,
+                f"The types of {name}, because {types.catalog_doubt or 'it has no catalog and no Node'}.",
+            )
 
 
 def _with_pool_findings(analysis: Analysis, added: Mapping[str, Finding]) -> Analysis:

@@ -49,7 +49,8 @@ def roll_out_daemons(old_state: ClusterState, new_state: ClusterState) -> list[D
     for key in sorted(changed):
         if key in earlier and key in current:  # for where it lands on no Node that could show its size
             record = new_state.records(DAEMON_SET)[key]
-            new_state.store(DAEMON_SET, key, replace(record, injected=earlier[key].injected))
+            injected = current[key].injected_after(earlier[key], earlier[key].footprint)
+            new_state.store(DAEMON_SET, key, replace(record, injected=injected))
         for name, before, after in _sizes(new_state, earlier.get(key), current.get(key), live):
             if after:
                 _start(new_state, current[key], name, after)
@@ -98,7 +99,7 @@ def _new_size(old: Daemon | None, new: Daemon, before: ResourceList) -> Resource
     if old is None:
         return new.admitted
     was = before or old.footprint
-    return was if old.admitted == new.admitted else new.admitted + old.admitted.short_of(was)
+    return was if old.admitted == new.admitted else new.admitted + new.injected_after(old, was)
 
 
 def _start(new_state: ClusterState, daemon: Daemon, node: str, size: ResourceList) -> None:

@@ -95,4 +95,5 @@ def test_prices_come_from_a_csv_and_a_size_without_one_is_still_sold(tmp_path, c
 def test_a_bad_price_is_named(tmp_path, text, said):
     (tmp_path / "p.csv").write_text(text)
     result = poolfit("catalog", "import", "-", tmp_path / "p.csv", stdin=json.dumps(SKUS))
-    assert (result.exit_code, said in result.stderr, "instanceTypes" in result.stdout) == (2, True, True)
+    assert (result.exit_code, said in result.stderr) == (2, True)
+    assert ("instanceTypes" in result.stdout) == ("no row" not in said)

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from poolfit.api.v1alpha1.status import Finding
-from poolfit.cli import fixing
+from poolfit.cli import remedies
 from poolfit.cli.render.money import monthly
 from poolfit.cli.render.page import figures
 from poolfit.cli.render.page.origin import live_source
@@ -119,7 +119,7 @@ def test_an_acknowledged_finding_shows_its_reason_and_is_not_folded_away(monkeyp
     )
 
     def with_known(*arguments):
-        analysis = fixing.with_all_remedies(*arguments)
+        analysis = remedies.with_all_remedies(*arguments)
         analysis.reports["general"] = analysis.reports["general"].model_copy(update={"findings": (known,)})
         return analysis
 

@@ -26,7 +26,7 @@ from tests.builders import (
     zonal_volume,
 )
 from tests.clouds import AZURE, SKUS, imported, sku
-from tests.commands import output_of, pool_status
+from tests.commands import output_of, pool_status, poolfit, saved
 from tests.verdicts import item_of, verdict_of
 
 SKU, AKS = "karpenter.azure.com/sku-", "kubernetes.azure.com/"
@@ -244,13 +244,17 @@ def test_a_pool_takes_its_own_regions_catalog_and_no_error_rests_on_anothers():
 
 
 @pytest.mark.parametrize("named", [[], [follower(catalog={"source": "InstanceCatalog", "name": "azure"})]])
-def test_another_regions_catalog_gives_unknown_in_every_command(named):
+def test_another_regions_catalog_gives_unknown_in_every_command(tmp_path, named):
     pool = AZURE.pool(req("topology.kubernetes.io/zone", "In", "brazilsouth-1"))
     given = [pool, AZURE.node_class(), imported(SKUS), *named, deployment(requests={"cpu": 1})]
     status, item = pool_status(given), item_of(given, "deploy/web")
     plan, sizes = output_of("plan", given), output_of("size", given, "deploy/web")
     assert (status["summary"], rows(status), alarms(status)) == ("No type judged", {}, ["AssumptionMade"])
     assert (plan["nodes"], sizes["items"], output_of("fix", given)["fixes"][0]["options"]) == ([], [], [])
+    change = poolfit(
+        "diff", "-f", saved(tmp_path, *given), "--with", "-", stdin=json.dumps(daemon_set())
+    ).stdout
+    assert ("is Unknown" in change.splitlines()[0], "is for westeurope" in change) == (True, True)
     assert (item["verdict"], plan["unplaced"][0]["verdict"]) == ("Unknown", "Unknown")
     for text in (
         status["findings"][0]["message"],

@@ -195,6 +195,7 @@ def test_what_a_tool_says_reaches_standard_error_and_no_report(tree, tool):
     [
         "secretGenerator:\n- name: db\n  literals:\n  - !hunter2",
         "resources: ['https://jo:hunter2@example.invalid/a?ref=v1&token=hunter2']",
+        "resources: ['jo:hunter2@example.invalid/a.git']",
     ],
 )
 def test_poolfits_own_words_on_a_kustomization_quote_no_secret(tree, text):

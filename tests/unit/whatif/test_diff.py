@@ -275,3 +275,4 @@ def test_a_changed_daemon_keeps_what_a_webhook_adds_to_its_pods(diff, selector):
     overhead = result["pools"][0]["daemonSetOverhead"]
     assert (overhead["before"]["memory"], overhead["after"]["memory"]) == ("2560Mi", "3584Mi")
     assert (result["newFindings"][0]["code"], result["exit"]) == ("MinValuesUnsatisfied", 1)
+    assert diff(base, [daemon_set(requests={"memory": "2560Mi"})])["pools"] == []

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from poolfit.analysis.fit.min_values import LAUNCH_CUT, cheapest_first
 from poolfit.analysis.fixes.base import Candidate, FixScope, Ladder, Reach, candidate, shown
+from poolfit.analysis.fixes.bounds import WIDENED_KEYS
 from poolfit.analysis.fixes.widening import Changes, Goal, Widener, opened, wide_model
 from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.node_pool import RequirementSpec
@@ -70,7 +71,7 @@ def as_candidate(pool: str, widener: Widener, changes: Changes) -> Candidate:
         phrases.append(phrase)
         operations += steps
     keys = {LABELS.normalized(widener.specs[position].key) for position in changes}
-    others = sorted(keys - LABELS.naming_keys - LABELS.size_keys)
+    others = sorted(keys - WIDENED_KEYS)
     caveats = (_CAVEATS.get(key) or _OTHER_KEY.format(key) for key in others)
     description = f"In {shown(pool)}, {' and '.join(reversed(phrases))}"
     return replace(candidate(description, pool, operations, Reach.POOL, *caveats), only_widens=not others)

@@ -72,5 +72,5 @@ def _overlaid(offered: OfferedType, applied: Sequence[tuple[Overlay, _Selected]]
     if not prices:
         return OfferedType(instance_type, offered.offerings, old)
     base = old or TypePrices({}, "Karpenter")
-    new = replace(base, by_offering={**base.by_offering, **prices}, overlay=first)
+    new = replace(base, by_offering={**base.by_offering, **prices}, overlay=first, before_overlays=base)
     return OfferedType(instance_type, offered.offerings, new)

@@ -46,7 +46,8 @@ def standing_refusal(model: PoolModel, pod: PodRequirements) -> Refusal | None:
     if pod.ignored and model.launcher.provisions:
         remedy = "Change that, or run it on a node group or a static pool"
         found.append(Refusal(Cause.UNSUPPORTED, f"Karpenter ignores the pod, as {pod.ignored}. {remedy}."))
-    if unfit and unfit.cause in (Cause.SELECTOR, Cause.TAINT):
+    # A static pool may be skipped only for a gate that is taken to be off.
+    if unfit and (unfit.cause in (Cause.SELECTOR, Cause.TAINT) or model.pool.is_static):
         found.append(unfit)
     if unready := model.inputs.unready:
         why = f"{unready}, so Karpenter skips the pool."

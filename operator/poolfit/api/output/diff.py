@@ -164,5 +164,7 @@ class Diff(Output):
     replicas: tuple[ReplicaChange, ...] = ()
     unplaced: tuple[Unplaced, ...] = ()
     not_checked: tuple[str, ...] = ()
+    unjudged_pools: tuple[str, ...] = ()
+    """Their types are not known, so neither is what the change does to them."""
     errors: tuple[InputError, ...] = ()
     skipped: tuple[Skipped, ...] = ()

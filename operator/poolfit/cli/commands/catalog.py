@@ -12,7 +12,7 @@ from poolfit.analysis.wording import listed
 from poolfit.api import API_VERSION
 from poolfit.api.output.errors import InputError
 from poolfit.api.v1alpha1.instance_catalog import DAY_PATTERN
-from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail
+from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, stop
 from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.providers.aws.catalog_import import AwsOutput
 from poolfit.providers.azure.catalog_import import AzureSkus
@@ -84,6 +84,8 @@ def import_catalog(
     errors += table.errors
     for error in errors:
         diagnose("error", error)
+    if table.has_empty_file:  # applied, a catalog without prices would replace one that has them
+        stop(BAD_INPUT)
     specs = _chosen(list(listing.specs()), region, only)
     for spec in specs:
         table.apply(spec)

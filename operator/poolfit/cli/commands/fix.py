@@ -19,7 +19,7 @@ from poolfit.cli.inputs import read_input, select_pools
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.fix import print_fixes
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar
-from poolfit.cli.rereading import objections
+from poolfit.cli.rereading import Rereading
 from poolfit.cluster.kinds import TEMPLATES
 from poolfit.sources.documents import Texts
 from poolfit.sources.editing.files import Files
@@ -89,10 +89,9 @@ def fix(
     if fixer.applied:
         stay = {(f.code, f.subject, f.key) for f in fixer.case.findings if f.severity is not Severity.INFO}
         cleared = [entry for entry in fixer.applied if (entry.code, entry.subject, entry.key) not in stay]
-        both = texts, texts.with_edits(fixer.files.contents())
+        rereading = Rereading(source, namespace, texts, fixer.files, is_unasked=not picked)
         with unwinding_on_signals():
-            found = objections(source, namespace, both, (reading, original), cleared, is_unasked=not picked)
-            if objection := next(found, None):
+            if objection := next(rereading.objections((reading, original), cleared), None):
                 fail(f"nothing was written: with the edits, {objection}")
     if write:
         _write(fixer.files)

@@ -80,6 +80,8 @@ def _headline(diff: Diff) -> str:
     effects = f" {sentence(', '.join(phrases))}." if (phrases := list(effect_phrases(diff))) else ""
     if alarms:
         return f"This change brings {' and '.join(alarms)}.{effects}"
+    if diff.unjudged_pools:
+        return f"What this change does to {listed(diff.unjudged_pools)} is Unknown.{effects}"
     matters: object = (
         diff.pools or diff.new_findings or diff.cleared_findings or diff.workloads or diff.nodes_without_room
     )

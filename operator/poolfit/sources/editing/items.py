@@ -1,6 +1,5 @@
 """The text of one item of a List, so that an edit to it need not parse all the others."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,8 +8,6 @@ import yaml
 from poolfit.sources.json_text import item_spans, looks_like_json
 from poolfit.sources.yaml_text import item_nodes, without_variables
 from poolfit.yaml_loader import YamlLoader
-
-_ALIAS = re.compile(r"[-:,\[{]\s*\*[\w-]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +42,10 @@ def _spans(document: str) -> list[tuple[int, int]]:
 
 
 def _yaml_spans(text: str) -> list[tuple[int, int]]:
-    if _ALIAS.search(text):
+    text = without_variables(text)
+    if "*" in text and any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, YamlLoader)):
         return []
-    items = item_nodes(yaml.compose(without_variables(text), YamlLoader))
+    items = item_nodes(yaml.compose(text, YamlLoader))
     return [(item.start_mark.index, _end(text, item)) for item in items]
 
 

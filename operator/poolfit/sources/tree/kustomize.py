@@ -14,7 +14,7 @@ from poolfit.sources.tree.programs import Permissions, RenderError, output_of
 
 Show = Callable[[Path], str]
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|[?&](?!ref=|version=)[^&]*")
+_CREDENTIALS = re.compile(r"[^/]*@|[?&](?!ref=|version=)[^&]*")
 
 
 def kustomize_command() -> list[str] | None:
@@ -33,7 +33,7 @@ def check_references(layers: Sequence[Kustomization], show: Show) -> None:
             place = f" at line {line}" if line.isdigit() else ""
             raise RenderError(f"{where} cannot be read{place}: {layer.fault.message}")
         if layer.missing:
-            raise RenderError(f"{where} refers to {layer.missing[0]}, which is missing")
+            raise RenderError(f"{where} refers to {_CREDENTIALS.sub('', layer.missing[0])}, which is missing")
 
 
 def build(

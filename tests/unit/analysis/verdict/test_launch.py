@@ -104,6 +104,7 @@ CASES = {
         [general(replicas=1), gates_on("NodeOverlay"), web()],
         "Blocked PoolNotReady general",
     ),
+    "one that is too small with any gate": ([general(replicas=1), web(cpu="9")], "Blocked Size general"),
     "one that has them": ([general(replicas=1), *IN_A, web()], "Blocked Limits general"),
     "one whose cheapest type is too small": (
         [general(req(TYPE, "In", "m5.large", "m5.xlarge"), replicas=1), STATIC, web(cpu="3")],

@@ -236,6 +236,19 @@ def test_an_edit_that_widens_another_overlay_too_far_is_not_written(tmp_path, ku
     patch = [{"op": "replace", "path": at, "value": req(FAMILY, "In", "m5", "g4dn")}]
     overlays(tmp_path, [node_class(), POOL], prod=([daemon_of("4Gi")], None), dev=([daemon_set()], patch))
     assert_refused(tmp_path, "the cluster dev changes too", "-f", tmp_path, "--cluster", "prod")
+    assert_refused(tmp_path, "the cluster dev changes too", "-f", tmp_path / "prod")
+
+
+def test_a_requirement_is_not_dropped_from_under_a_patch_that_counts_on_its_position(tmp_path, kustomize):
+    zone, on_demand = (
+        req("topology.kubernetes.io/zone", "Exists"),
+        req("karpenter.sh/capacity-type", "In", "on-demand"),
+    )
+    pool = general(req(SIZE, "NotIn", "24xlarge"), zone, on_demand, req(FAMILY, "In", "m5a"))
+    large = deployment(requests={"cpu": "70"}, nodeSelector={FAMILY: "m5a"})
+    patch = [{"op": "replace", "path": "/spec/template/spec/requirements/1", "value": {**zone}}]
+    overlays(tmp_path, [node_class(), pool], dev=([large], None), prod=([daemon_set()], patch))
+    assert_refused(tmp_path, "in more than its choice of types", "-f", tmp_path, "--cluster", "dev")
 
 
 def test_an_edit_that_breaks_another_overlay_is_not_written(tmp_path, kustomize):

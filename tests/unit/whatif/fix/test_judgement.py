@@ -17,6 +17,7 @@ from tests.builders import (
     daemon_set,
     deployment,
     node_class,
+    overlay,
     ready_node,
     replica,
     req,
@@ -28,7 +29,7 @@ ON_DEMAND, LARGE = req(CAPACITY_TYPE, "In", "on-demand"), req(SIZE, "In", "large
 ONLY_M5 = req(FAMILY, "In", "m5")
 THREE = req(FAMILY, "In", "c5", "m5", "r5", minValues=3)
 GUARANTEED = {"cpu": "1", "memory": "9Gi"}
-ON_M5 = {TYPE: "m5.large"}
+ON_M5, OWN = {TYPE: "m5.large"}, {"karpenter.sh/nodepool": "general"}
 
 
 def written(path, *flags):
@@ -88,7 +89,7 @@ SHOWN = {
             general(req(TYPE, "In", "m5.4xlarge"), ON_DEMAND),
             deployment(
                 containers=[container(limits={"nvidia.com/gpu": 1})],
-                nodeSelector={"karpenter.sh/nodepool": "general"},
+                nodeSelector=OWN,
             ),
         ],
         "add g",
@@ -106,6 +107,28 @@ SHOWN = {
         ],
         "add arm64",
         "another architecture",
+    ),
+    "an overlay's price": (
+        [
+            general(M5, ON_DEMAND),
+            overlay(M5, price="5"),
+            deployment(requests={"cpu": "20"}, nodeSelector=OWN),
+        ],
+        "8xlarge",
+        "cost more than twice its dearest",
+    ),
+    "local disks": (
+        [
+            general(req(FAMILY, "In", "m6id"), req(FAMILY, "Exists", minValues=2), LARGE),
+            node_class(instanceStorePolicy="RAID0"),
+        ],
+        f"to {FAMILY}",
+        "no local disks",
+    ),
+    "a type that is too new": (
+        [general(req(TYPE, "In", "m5.large", "m99i.4xlarge")), deployment(requests={"cpu": "3"})],
+        "xlarge",
+        "m99i.4xlarge, which the catalog lacks",
     ),
     "a zone": ([general(M5, req(ZONE, "In", A), req(ZONE, "Exists", minValues=2))], f"add {B}", "guaranteed"),
     "a promised feature": (
