@@ -121,6 +121,10 @@ def text_at(value: object, *path: str) -> str:
     return found if isinstance(found := field_at(value, *path), str) else ""
 
 
+def entries_at(value: object, *path: str) -> list[Any]:
+    return found if isinstance(found := field_at(value, *path), list) else []
+
+
 def _root_causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
     # A list whose items all fail is also reported as too short.
     return [error for error in errors if error["type"] != "too_short"] or errors
@@ -132,6 +136,7 @@ _PLAIN_WORDS = {
     "model_type": "must be a mapping",
     "dict_type": "must be a mapping",
     "tuple_type": "must be a list",
+    "list_type": "must be a list",
     "int_type": "must be a whole number, without quotes",
     "string_type": "must be a string; put it in quotes",
 }

@@ -24,9 +24,9 @@ def located_findings(
         # A pool's requirements are written in the Karpenter pool that it follows.
         of_pool = [f"{KARPENTER_POOL.title}/{cluster.pools[name].pool.follows}" for name in names]
         of_pool += [f"{NODE_POOL.title}/{name}" for name in names]
-        objects = (
-            of_pool if finding.subject.startswith(f"{NODE_POOL.title}/") else [finding.subject, *of_pool]
-        )
+        kind, _, key = finding.subject.partition("/")
+        is_pool = kind == NODE_POOL.title
+        objects = [*of_pool, f"{KARPENTER_POOL.title}/{key}"] if is_pool else [finding.subject, *of_pool]
         file, line = file_and_line(next((origins[name] for name in objects if name in origins), ""))
         return LocatedFinding(**dict(finding), pools=tuple(names), file=file, line=line)
 

@@ -95,11 +95,10 @@ class ClaimResolver:
         return replace(found, attached_to=nodes, is_exclusive=is_exclusive)
 
     def _missing(self, kind: Kind[Any], key: str, remedy: str) -> PodVolume:
-        """Files that hold any class are taken to hold all."""
         cluster, title = self._cluster, f"{kind.kind} {key}"
         if key in cluster.unreadable[kind]:
             return PodVolume(doubt=f"{title}, which cannot be read")
-        if self._shows_all(kind) or (kind is STORAGE_CLASS and cluster.records(kind)):
+        if self._shows_all(kind):
             return PodVolume(fault=f"there is no {title}. {remedy}")
         return PodVolume(doubt=f"{title}, which the input lacks")
 

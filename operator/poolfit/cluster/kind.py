@@ -1,6 +1,6 @@
 """All that poolfit needs to know of one Kubernetes kind."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from http import HTTPStatus
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -10,7 +10,7 @@ from poolfit.api import GROUP
 from poolfit.api.v1alpha1.snapshot import FieldRule
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import Rules
-from poolfit.schema import Manifest
+from poolfit.schema import FieldError, Manifest
 
 Record = TypeVar("Record")
 
@@ -50,6 +50,8 @@ class Kind(Generic[Record]):
     """The analysis reads `ClusterState.unreadable` for it, so a change there makes every pool stale."""
     applied_over: Callable[[Record, Record], Record] | None = None
     """From a manifest's record and the stored one that it replaces, what the cluster would then hold."""
+    refusals: Callable[[Manifest], Iterable[FieldError]] | None = None
+    """Why Karpenter would not accept a manifest. It is judged as written all the same."""
     alias: str | None = None
     short_name: str | None = None
     older_versions: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ from poolfit.cluster.records.budgets import BUDGET_FIELDS, read_budget
 from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
 from poolfit.cluster.records.events import read_event
+from poolfit.cluster.records.karpenter_crds import overlay_refusals, pool_refusals
 from poolfit.cluster.records.labels import read_namespace
 from poolfit.cluster.records.nodes import read_node
 from poolfit.cluster.records.overlays import OVERLAY_FIELDS, read_overlay
@@ -57,6 +58,7 @@ def _node_class(described: NodeClassKind) -> Kind[NodeClass]:
         dispensable=not described.is_required,
         fault_is_reported=True,
         applied_over=NodeClass.applied_over,
+        refusals=described.refusals,
     )
 
 
@@ -95,6 +97,7 @@ KARPENTER_POOL = Kind(
     optional=True,
     fault_is_reported=True,
     applied_over=KarpenterPool.applied_over,
+    refusals=pool_refusals,
 )
 NODE_OVERLAY = Kind(
     "karpenter.sh/v1alpha1",
@@ -102,6 +105,7 @@ NODE_OVERLAY = Kind(
     "nodeoverlays",
     read=_alone(read_overlay),
     snapshot_fields=OVERLAY_FIELDS,
+    refusals=overlay_refusals,
     optional=True,
     dispensable=True,
     fault_is_reported=True,

@@ -1,11 +1,11 @@
 """The records of one cluster, and which pools a change has made stale."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from poolfit.api.v1alpha1.snapshot import unfilled_of
+from poolfit.api.v1alpha1.snapshot import unfilled_of, was_accepted
 from poolfit.cluster.claims import ClaimResolver
 from poolfit.cluster.daemon_index import DaemonIndex
 from poolfit.cluster.daemons import Daemon
@@ -77,6 +77,8 @@ class ClusterState:
         """From Karpenter's metrics, or why there are none though they were asked for."""
         self.unfilled: dict[str, str] = {}
         """By `Kind/key`, the fields that were written as variables which nothing filled."""
+        self.refusals: dict[str, tuple[FieldError, ...]] = {}
+        """Likewise, why Karpenter would not accept a manifest."""
         self._stated_settings = KarpenterSettings()
         self._gates_of_original: frozenset[str] = frozenset()
         """In a copy, since a gate stays on when a change replaces the objects that showed it."""
@@ -103,13 +105,25 @@ class ClusterState:
             record = kind.read(manifest, ReadContext(key.partition("/")[0], self.policies, self.rules))
         except InvalidObject as invalid:
             self.store(kind, key, None, str(invalid))
+            self._note_refusals(kind, key, manifest, invalid.errors)
             raise
+        self._note_refusals(kind, key, manifest, ())
         self.store(kind, key, record)
         swap(self.unfilled, f"{kind.title}/{key}", unfilled_of(manifest) if record else None)
+
+    def _note_refusals(
+        self, kind: Kind[Any], key: str, manifest: Manifest, faults: Sequence[FieldError]
+    ) -> None:
+        if kind.refusals:
+            found = (
+                {} if was_accepted(manifest) else {f.field: f for f in (*kind.refusals(manifest), *faults)}
+            )
+            swap(self.refusals, f"{kind.title}/{key}", tuple(found.values()) or None)
 
     def remove(self, kind: Kind[Any], key: str) -> None:
         self.store(kind, key, None)
         self.unfilled.pop(f"{kind.title}/{key}", None)
+        self.refusals.pop(f"{kind.title}/{key}", None)
 
     def store(self, kind: Kind[Record], key: str, record: Record | None, fault: str | None = None) -> None:
         """Set an object's record, or why it has none."""
@@ -129,6 +143,7 @@ class ClusterState:
                 twin.store(kind, key, record)
         twin.refused, twin.live_prices = set(self.refused), self.live_prices
         twin.has_old_snapshot, twin.unfilled = self.has_old_snapshot, dict(self.unfilled)
+        twin.refusals = dict(self.refusals)
         twin._stated_settings, twin._stated_region = self._stated_settings, self._stated_region
         twin._drift, twin._gates_of_original = dict(self._drift), self._gates_in_use()
         twin._daemons.adopt(self.daemons())
@@ -262,6 +277,7 @@ class ClusterState:
             unseen=tuple(kind.title for kind in ON_PLACEMENT if kind in self.refused),
             has_old_snapshot=self.has_old_snapshot,
             unfilled=dict(self.unfilled),
+            refusals=dict(self.refusals),
             rules=self.rules,
         )
 

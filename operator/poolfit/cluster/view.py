@@ -96,4 +96,6 @@ class ClusterView:
     has_old_snapshot: bool
     unfilled: Mapping[str, str]
     """By `Kind/key`, the fields whose values are unknown."""
+    refusals: Mapping[str, tuple[FieldError, ...]]
+    """Likewise, why Karpenter would not accept a manifest."""
     rules: Rules

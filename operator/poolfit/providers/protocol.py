@@ -1,6 +1,6 @@
 """What poolfit needs to know of a cloud."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -19,7 +19,7 @@ from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.labels import CAPACITY_TYPE, ON_DEMAND, WellKnownLabels
 from poolfit.scheduling.requirements import Requirements
 from poolfit.scheduling.taints import Taint
-from poolfit.schema import Manifest
+from poolfit.schema import FieldError, Manifest
 from poolfit.variables import Parsers, Variables
 
 # A made-up region that sells every type, in as many zones as any real one has.
@@ -56,6 +56,8 @@ class NodeClassKind:
     """The one that sizes a node's storage."""
     disk_setting: Callable[[Manifest, str | None, int], tuple[Path, object]]
     """From a spec, the image's device and a size in GiB, what to set in that spec."""
+    refusals: Callable[[Manifest], Iterable[FieldError]] | None = None
+    """Why its CRD would not accept a manifest."""
     kubelet_at: tuple[str, ...] | None = None
     """Where its spec has maxPods, and the reservations if it has those."""
     has_instance_store_policy: bool = False
@@ -149,6 +151,8 @@ class Provider(Protocol):
     node_group: NodeGroupLabel | None = None
     other_group_labels: tuple[str, ...] = ()
     """Pods name a node group by these too."""
+    group_only_labels: tuple[str, ...] = ()
+    """Further labels that the nodes of a node group have, and Karpenter's lack."""
     group_making_labels: tuple[str, ...] = ()
     """For a pod that selects one of these, the service may make a new node group."""
     virtual_nodes: VirtualNodes | None = None

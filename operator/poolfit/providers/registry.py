@@ -84,6 +84,11 @@ def is_group_named(machine_group: str, value: str) -> bool:
     return any(re.fullmatch(pattern.replace("{}", re.escape(value)), machine_group) for pattern in patterns)
 
 
+def is_group_label(key: str) -> bool:
+    """Whether only the nodes of a managed node group have it."""
+    return key in GROUP_NAMING_LABELS or any(key in provider.group_only_labels for provider in PROVIDERS)
+
+
 def is_owned_label(key: str) -> bool:
     """Whether a cloud, Kubernetes or Karpenter sets it, so that no user should put it on a pool."""
     return key in GROUP_NAMING_LABELS or labels.is_in_domains(key, LABELS.owned_domains)

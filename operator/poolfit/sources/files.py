@@ -11,9 +11,9 @@ from poolfit.api.v1alpha1.snapshot import SNAPSHOT, WORKLOADS, SnapshotHeader, u
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import NAMESPACE, WATCHED
 from poolfit.pods.versions import rules_for
-from poolfit.schema import Document, field_at, parse, suggestion, text_at
+from poolfit.schema import Document, entries_at, field_at, parse, suggestion, text_at
 from poolfit.sources.label_keys import mark, metadata_of
-from poolfit.sources.manifests import entries_at, is_snapshot, manifests_in
+from poolfit.sources.manifests import is_snapshot, manifests_in
 from poolfit.sources.owners import as_owner
 from poolfit.sources.reading import Reading
 from poolfit.sources.unfilled import without_unfilled
@@ -155,6 +155,8 @@ class _Collector:
         key = descriptor.key(namespace, name)
         if self.label_keys is not None and (labelled := metadata_of(descriptor, manifest)) is not None:
             mark(labelled, self.label_keys)
+        elif self.label_keys is not None and descriptor.refusals:
+            mark(metadata, self.label_keys)
         first_source, first, root = self.found[descriptor].setdefault(key, (source, manifest, self.root))
         if first is manifest or first == manifest:
             return

@@ -5,7 +5,7 @@ from typing import Any
 
 from poolfit.api import GROUP
 from poolfit.api.v1alpha1.snapshot import SNAPSHOT
-from poolfit.schema import Document, field_at, text_at
+from poolfit.schema import Document, text_at
 
 
 def is_snapshot(content: dict[str, Any]) -> bool:
@@ -22,10 +22,6 @@ def manifests_in(document: Document) -> Iterator[tuple[str, dict[str, Any]]]:
     for index, item in enumerate(_items(content)):
         source = f"{file}:{lines[index] if index < len(lines) else line} items[{index}]"
         yield from ((source, manifest) for manifest in _flattened(item))
-
-
-def entries_at(value: object, *path: str) -> list[Any]:
-    return found if isinstance(found := field_at(value, *path), list) else []
 
 
 def _is_list(content: dict[str, Any]) -> bool:

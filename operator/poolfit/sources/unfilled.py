@@ -5,16 +5,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from poolfit.api.v1alpha1.snapshot import UNFILLED, kept_fields
+from poolfit.api.v1alpha1.snapshot import UNFILLED, VARIABLE, kept_fields
 from poolfit.cluster.kind import Kind, ReadContext
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_CLASSES, NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import InvalidObject, field_at, text_at
 
 _NAMED = re.compile(r"(?<!\$)\$(?:\{([\w.]+)(?::?[=-][^}]*)?\}|([A-Za-z_]\w*))")
-# Those of envsubst, Flux and Terraform, and of Jinja and Go templates where they are quoted.
-_ANY = re.compile(r"\$\{[^{}]*\}|\$\(\w+\)|\$[A-Za-z_]\w*|\{\{[^{}]*\}\}")
-_ALONE_ON_A_LINE = re.compile(rf"^[ \t]*(?:{_ANY.pattern}|%\{{[^{{}}]*\}})[ \t]*$", re.MULTILINE)
+_ALONE_ON_A_LINE = re.compile(rf"^[ \t]*(?:{VARIABLE.pattern}|%\{{[^{{}}]*\}})[ \t]*$", re.MULTILINE)
 
 # Text that is only compared with other text. Equal variables are equal, so a stand-in does for these.
 _LABELS = ("labels", "matchLabels", "nodeSelector", "values", "namespaces")
@@ -35,7 +33,7 @@ def filled(text: str, variables: Mapping[str, str]) -> str:
 
 def with_any_values(text: str) -> str:
     """To see whether it would parse once it is filled."""
-    return _ANY.sub("1", _ALONE_ON_A_LINE.sub("", text))
+    return VARIABLE.sub("1", _ALONE_ON_A_LINE.sub("", text))
 
 
 def without_unfilled(kind: Kind[Any], manifest: dict[str, Any], cluster: ClusterState) -> dict[str, Any]:
@@ -57,7 +55,7 @@ def without_unfilled(kind: Kind[Any], manifest: dict[str, Any], cluster: Cluster
 
 
 def _unfilled(value: object, path: Path) -> Iterator[tuple[Path, str]]:
-    if isinstance(value, str) and ("$" in value or "{{" in value) and _ANY.search(value):
+    if isinstance(value, str) and ("$" in value or "{{" in value) and VARIABLE.search(value):
         yield path, value
     elif isinstance(value, dict):
         for name, inner in value.items():
@@ -69,7 +67,7 @@ def _unfilled(value: object, path: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _is_kept(path: Path, text: str, is_pool: bool) -> bool:
-    is_version = path[-1] == "alias" and not _ANY.search(text.partition("@")[0])
+    is_version = path[-1] == "alias" and not VARIABLE.search(text.partition("@")[0])
     is_name = path[-1] in _NAMES and not _is_label(path)
     return is_name or is_version or (path[-1] in _COUNTS and not is_pool)
 
@@ -108,7 +106,7 @@ def _readable(value: Any, path: Path, texts: set[str], is_pool: bool) -> Any:
 
 def _stand_in(text: str) -> str:
     """Valid in a label's key or value."""
-    return _ANY.sub(lambda match: re.sub("[^a-z0-9]", "", match[0].lower())[:20] or "x", text)
+    return VARIABLE.sub(lambda match: re.sub("[^a-z0-9]", "", match[0].lower())[:20] or "x", text)
 
 
 def _is_user_data_unfilled(kind: Kind[Any], manifest: dict[str, Any], cluster: ClusterState) -> bool:
@@ -120,7 +118,7 @@ def _is_user_data_unfilled(kind: Kind[Any], manifest: dict[str, Any], cluster: C
         return bool(kind.read(changed, ReadContext("", cluster.policies, cluster.rules)).boot.invalid)  # type: ignore[union-attr]
 
     with suppress(InvalidObject):  # the reading reports that
-        if _ANY.search(text) and is_invalid(text):
+        if VARIABLE.search(text) and is_invalid(text):
             return not is_invalid(with_any_values(text))
     return False
 

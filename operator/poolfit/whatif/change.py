@@ -4,8 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from poolfit.api.v1alpha1.snapshot import was_accepted
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import NODE_POOL
+from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL
+from poolfit.cluster.records.karpenter_crds import change_refusals
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import FieldError, Manifest, faults_of
 from poolfit.whatif.drift import drift_of_pools
@@ -70,5 +72,9 @@ def apply_change(before: ClusterState, change: Change) -> Outcome:
 def _apply(state: ClusterState, kind: Kind[Any], key: str, manifest: Manifest) -> None:
     stored = state.records(kind).get(key)
     state.put(kind, key, manifest)
+    if stored and kind is KARPENTER_POOL:
+        name, faults = f"{kind.title}/{key}", tuple(change_refusals(stored, state.records(kind)[key]))
+        if faults and not was_accepted(manifest):  # else it has been deleted and made anew
+            state.refusals[name] = (*state.refusals.get(name, ()), *faults)
     if stored and kind.applied_over:
         state.store(kind, key, kind.applied_over(state.records(kind)[key], stored))

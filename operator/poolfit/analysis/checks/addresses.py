@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from poolfit.analysis.checks.base import check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fixes.nodes import lower_max_pods
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit
@@ -12,8 +13,16 @@ from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.instances.network import PodNetwork
 from poolfit.quantities import CPU, MILLI, PODS
 
-MAX_PODS_EXCEEDS_ADDRESSES = "MaxPodsExceedsAddresses"
-PREFIX_DELEGATION_UNUSED = "PrefixDelegationUnused"
+MAX_PODS_EXCEEDS_ADDRESSES = Code(
+    "MaxPodsExceedsAddresses",
+    "A node has more pod slots than the CNI has addresses, so further pods are bound to it and never start.",
+    "Lower maxPods, or turn prefix delegation on.",
+)
+PREFIX_DELEGATION_UNUSED = Code(
+    "PrefixDelegationUnused",
+    "Prefix delegation is on, and the pod count still follows the number of network interfaces.",
+    "Set maxPods in the node class.",
+)
 
 
 @check(PoolModel, MAX_PODS_EXCEEDS_ADDRESSES, order=75, fixes=[lower_max_pods])

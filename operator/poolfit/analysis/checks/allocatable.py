@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from poolfit.analysis.checks.base import PREDICTION_ACCURATE, check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fixes.nodes import complete_reservations
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.capacity import TypeFit, tolerance
@@ -14,9 +15,21 @@ from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.instances.node_size import complete_kubelet, model_node
 from poolfit.quantities import CORE_RESOURCES, MEMORY, MILLI, PODS
 
-ALLOCATABLE_DRIFT = "AllocatableDrift"
-PARTIAL_KUBE_RESERVED = "PartialKubeReserved"
-RESERVATION_IGNORES_MAX_PODS = "ReservationIgnoresMaxPods"
+ALLOCATABLE_DRIFT = Code(
+    "AllocatableDrift",
+    "The pool's Nodes have another capacity or allocatable than its settings predict.",
+    "Correct spec.node, so that the types with no Node are right too.",
+)
+PARTIAL_KUBE_RESERVED = Code(
+    "PartialKubeReserved",
+    "On this image kubeReserved replaces the whole default, so the keys left out are not reserved.",
+    "Set every key. `poolfit kubelet-config` prints them.",
+)
+RESERVATION_IGNORES_MAX_PODS = Code(
+    "ReservationIgnoresMaxPods",
+    "The image reserves memory for as many pods as the network interfaces could hold, whatever maxPods is.",
+    "To change that, set the reservation yourself. `poolfit kubelet-config` prints it.",
+)
 
 
 @dataclass(frozen=True, slots=True)

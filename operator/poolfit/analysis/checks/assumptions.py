@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from poolfit.analysis.checks.base import ClusterScope, PoolScope, check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.pool.imported import import_command
 from poolfit.analysis.pool.resolve import ResolvedPool
@@ -16,7 +17,11 @@ from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.providers.registry import provider_of_class
 from poolfit.scheduling import labels
 
-ASSUMPTION_MADE = "AssumptionMade"
+ASSUMPTION_MADE = Code(
+    "AssumptionMade",
+    "Something was not in the input or could not be evaluated, so poolfit had to assume it.",
+    "Supply what the message asks for.",
+)
 
 F = TypeVar("F", bound=Finding)
 

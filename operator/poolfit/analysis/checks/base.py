@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from poolfit.analysis.codes import Code
 from poolfit.analysis.consolidation.blocked import BlockedNodes
 from poolfit.analysis.consolidation.simulation import Simulator
 from poolfit.analysis.fit.limits import Headroom
@@ -65,7 +66,7 @@ class Check(Generic[Scope]):
 
     run: Callable[[Scope], Iterable[Finding]]
     scope: type[Scope]
-    codes: tuple[str, ...]
+    codes: tuple[Code, ...]
     condition: str | None
     """The condition that its Errors and Warnings turn False."""
     order: int
@@ -76,7 +77,7 @@ class Check(Generic[Scope]):
 
 def check(
     scope: type[Scope],
-    *codes: str,
+    *codes: Code,
     condition: str | None = None,
     order: int = 1000,
     fixes: Sequence[Fixer] = (),

@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 
 from poolfit.analysis.checks.base import NodesScope, check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.pool.prices import ESTIMATE_NOTE
 from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Finding, Severity
 
-CONSOLIDATION_BLOCKED = "ConsolidationBlocked"
+CONSOLIDATION_BLOCKED = Code(
+    "ConsolidationBlocked",
+    "Karpenter could remove a Node or replace it with a cheaper one, but something forbids that.",
+    "Lift the cause that the message names, such as a budget or do-not-disrupt.",
+)
 
 
 @check(NodesScope, CONSOLIDATION_BLOCKED, order=160)

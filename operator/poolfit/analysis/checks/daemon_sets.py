@@ -5,15 +5,28 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from poolfit.analysis.checks.base import DAEMON_SETS_FIT, PoolScope, check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fixes.requests import shrink_waiting_daemon
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.scheduling.ports import first_clash
 
-DAEMON_PODS_REJECTED = "DaemonSetPodsRejected"
-DAEMON_UNDECIDABLE = "DaemonSetUndecidable"
-DAEMON_POD_PENDING = "DaemonSetPodPending"
+DAEMON_PODS_REJECTED = Code(
+    "DaemonSetPodsRejected",
+    "The API server accepts the DaemonSet, and would refuse its pods.",
+    "Correct the field, the LimitRange or the RuntimeClass that the message names.",
+)
+DAEMON_UNDECIDABLE = Code(
+    "DaemonSetUndecidable",
+    "A DaemonSet selects a label that the pool does not set, so it is not counted on types with no Node.",
+    "If nodes gain the label after they boot, add it to spec.node.labels.",
+)
+DAEMON_POD_PENDING = Code(
+    "DaemonSetPodPending",
+    "A DaemonSet's pod has no room on its Node, or needs a host port that another has.",
+    "Give it a priority class that preempts, lower its requests, or change the port.",
+)
 
 
 def _finding(code: str, severity: Severity, daemon: str, message: str, key: str | None = None) -> Finding:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from poolfit.analysis.checks.base import DAEMON_SETS_FIT, check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fixes.nodes import grow_disk
 from poolfit.analysis.fixes.orders import FOR_ROOM
 from poolfit.analysis.fixes.requirements import correct_values, exclude_unusable_types, widen
@@ -17,8 +18,16 @@ from poolfit.cluster.records.karpenter import RESERVED_ENIS
 from poolfit.providers.protocol import ANY_REGION
 from poolfit.quantities import PODS
 
-NO_USABLE_TYPES = "NoUsableInstanceTypes"
-TYPES_UNUSABLE = "InstanceTypesUnusable"
+NO_USABLE_TYPES = Code(
+    "NoUsableInstanceTypes",
+    "No instance type meets the pool's requirements and has room beside the DaemonSets.",
+    "Correct the requirement that the message names, shrink the DaemonSets, or allow larger types.",
+)
+TYPES_UNUSABLE = Code(
+    "InstanceTypesUnusable",
+    "The DaemonSets leave no room on some of the pool's instance types.",
+    "If Nodes of those types run, shrink the DaemonSets or replace the Nodes.",
+)
 
 
 @check(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from poolfit.analysis.checks.base import PREDICTION_ACCURATE, PoolScope, check
 from poolfit.analysis.checks.workloads import blocked
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fit.gap_causes import causes_of
 from poolfit.analysis.fit.karpenter_gap import KarpenterGap
 from poolfit.analysis.fixes.orders import FOR_LAUNCH_LOOPS
@@ -14,7 +15,11 @@ from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause
 from poolfit.quantities import STORAGE, ResourceList
 
-LAUNCH_LOOP_RISK = "LaunchLoopRisk"
+LAUNCH_LOOP_RISK = Code(
+    "LaunchLoopRisk",
+    "Karpenter believes in more room than a node has, so it can launch node after node for one pod.",
+    "Put the real requests into the DaemonSets, and the real reservations into the node class.",
+)
 
 
 class _Caught(NamedTuple):

@@ -3,14 +3,23 @@
 from collections.abc import Iterator, Mapping
 
 from poolfit.analysis.checks.base import PoolScope, check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fit.limits import charge
 from poolfit.analysis.fixes.limits import raise_limits
 from poolfit.analysis.fixes.requirements import allow_smaller_types
 from poolfit.analysis.wording import counted, listed, readable
 from poolfit.api.v1alpha1.status import Finding, Severity
 
-LIMIT_REACHED = "LimitReached"
-MIN_VALUES_LOST_TO_LIMITS = "MinValuesLostToLimits"
+LIMIT_REACHED = Code(
+    "LimitReached",
+    "Even the smallest usable instance type would take the pool past its limits.",
+    "Raise the limit, or allow smaller types.",
+)
+MIN_VALUES_LOST_TO_LIMITS = Code(
+    "MinValuesLostToLimits",
+    "The instance types that still fit under the pool's limits do not meet its minValues.",
+    "Raise the limits, or allow smaller types.",
+)
 
 
 @check(PoolScope, LIMIT_REACHED, order=130, fixes=[raise_limits, allow_smaller_types])

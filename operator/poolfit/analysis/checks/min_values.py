@@ -5,6 +5,7 @@ from functools import partial
 
 from poolfit.analysis.checks.base import MIN_VALUES_SATISFIED, check
 from poolfit.analysis.checks.instance_types import roomiest_shortage
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fit.min_values import LAUNCH_CUT
 from poolfit.analysis.fixes.nodes import grow_disk
 from poolfit.analysis.fixes.orders import FOR_ROOM
@@ -23,8 +24,16 @@ from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Finding, MinValuesRow, Severity
 from poolfit.instances.types import values_of
 
-MIN_VALUES_UNSATISFIED = "MinValuesUnsatisfied"
-MIN_VALUES_LOST_TO_TRUNCATION = "MinValuesLostToTruncation"
+MIN_VALUES_UNSATISFIED = Code(
+    "MinValuesUnsatisfied",
+    "The pool's usable instance types have fewer values of a key than its minValues.",
+    "Shrink the DaemonSet that the message names, allow more types, or lower minValues.",
+)
+MIN_VALUES_LOST_TO_TRUNCATION = Code(
+    "MinValuesLostToTruncation",
+    "The 60 cheapest instance types, which are all that a launch keeps, do not meet minValues.",
+    "Lower minValues, or drop cheap types that share a value.",
+)
 
 
 @check(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from poolfit.analysis.checks.assumptions import ASSUMPTION_MADE
 from poolfit.analysis.checks.base import check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fixes.requirements import drop_zones_without_subnet
 from poolfit.analysis.model import PoolModel
 from poolfit.analysis.wording import listed
@@ -11,7 +12,11 @@ from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 
-ZONE_WITHOUT_SUBNET = "ZoneWithoutSubnet"
+ZONE_WITHOUT_SUBNET = Code(
+    "ZoneWithoutSubnet",
+    "The pool names a zone in which its node class has no subnet.",
+    "Add a subnet, or take the zone out of the requirements.",
+)
 
 
 @check(PoolModel, ZONE_WITHOUT_SUBNET, order=50, fixes=[drop_zones_without_subnet])

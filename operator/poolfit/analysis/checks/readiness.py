@@ -3,10 +3,15 @@
 from collections.abc import Iterator
 
 from poolfit.analysis.checks.base import check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.model import PoolModel
 from poolfit.api.v1alpha1.status import Finding, Severity
 
-POOL_NOT_READY = "PoolNotReady"
+POOL_NOT_READY = Code(
+    "PoolNotReady",
+    "Karpenter skips the pool, and launches nothing in it.",
+    "Read the status.conditions of the pool and its node class, or turn on the gate that it needs.",
+)
 
 
 @check(PoolModel, POOL_NOT_READY, order=5)

@@ -2,12 +2,14 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from poolfit.analysis import checks
 from poolfit.analysis.checks.base import Check, ClusterScope, NodesScope, PoolScope
 from poolfit.analysis.checks.changes import OF_CHANGES
+from poolfit.analysis.codes import Code
+from poolfit.analysis.fixes.base import Fixer
 from poolfit.analysis.model import PoolModel
 from poolfit.api.v1alpha1.status import Finding
 
@@ -22,9 +24,11 @@ def _found() -> Iterator[Check[Any]]:
 CHECKS = tuple(sorted(dict.fromkeys(_found()), key=lambda check: check.order))
 
 # Each finding's code, with the condition that it bears on.
-CODES = {code: check.condition for check in CHECKS for code in check.codes} | dict.fromkeys(OF_CHANGES)
+CODES: dict[str, str | None] = {code: check.condition for check in CHECKS for code in check.codes}
+CODES |= dict.fromkeys(OF_CHANGES)
+DESCRIBED = {str(code): code for code in CODES if isinstance(code, Code)}
 
-FIXERS = {check.codes[0]: check.fixes for check in CHECKS if check.fixes}
+FIXERS: dict[str, Sequence[Fixer]] = {check.codes[0]: check.fixes for check in CHECKS if check.fixes}
 
 # A finding, after the order of its check.
 RankedFinding = tuple[int, Finding]

@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 
 from poolfit.analysis.checks.base import PoolScope, check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fixes.spot import more_spot_types
 from poolfit.analysis.spot import SPOT_TO_SPOT_TYPES
 from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.scheduling import labels
 
-SPOT_DIVERSITY_LOW = "SpotDiversityLow"
+SPOT_DIVERSITY_LOW = Code(
+    "SpotDiversityLow",
+    "Fewer than 15 spot instance types hold one of the pool's workloads.",
+    "Allow more types. `poolfit fix POOL` proposes some.",
+)
 
 
 @check(PoolScope, SPOT_DIVERSITY_LOW, order=160, fixes=[more_spot_types])

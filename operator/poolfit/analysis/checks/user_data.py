@@ -3,10 +3,15 @@
 from collections.abc import Iterator
 
 from poolfit.analysis.checks.base import check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.model import PoolModel
 from poolfit.api.v1alpha1.status import Finding, Severity
 
-INVALID_USER_DATA = "InvalidUserData"
+INVALID_USER_DATA = Code(
+    "InvalidUserData",
+    "The image family of the node class cannot use its user data.",
+    "Write the user data in that family's format.",
+)
 
 
 @check(PoolModel, INVALID_USER_DATA, order=5)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from poolfit.analysis.checks.assumptions import ASSUMPTION_MADE, assumed
 from poolfit.analysis.checks.base import ClusterScope, PoolScope, check
+from poolfit.analysis.codes import Code
 from poolfit.analysis.fit.domains import ALONE
 from poolfit.analysis.fit.launch import Launch
 from poolfit.analysis.fit.min_values_causes import why_broken
@@ -12,13 +14,26 @@ from poolfit.analysis.verdict.engine import Need, Urgency
 from poolfit.analysis.verdict.missing_pools import unseen_pool, wants_node_group
 from poolfit.analysis.verdict.outcome import Outcome
 from poolfit.analysis.verdict.refusal import Refusal, refusal_of
+from poolfit.analysis.wording import listed
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause, Verdict
 from poolfit.cluster.records.pod_requirements import PodRequirements
 
-WORKLOAD_BLOCKED = "WorkloadBlocked"
-WORKLOAD_BREAKS_MIN_VALUES = "WorkloadBreaksMinValues"
-WORKLOAD_FITS_NOWHERE = "WorkloadFitsNowhere"
+WORKLOAD_BLOCKED = Code(
+    "WorkloadBlocked",
+    "A workload gets no node, because of limits, a volume, affinity, spread or a pool that is not Ready.",
+    "Change what the message names. `poolfit explain` shows each step.",
+)
+WORKLOAD_BREAKS_MIN_VALUES = Code(
+    "WorkloadBreaksMinValues",
+    "A workload leaves the pool too few values of a key with minValues, so no node is launched for it.",
+    "Lower its requests, relax its selector, allow larger types, or lower minValues.",
+)
+WORKLOAD_FITS_NOWHERE = Code(
+    "WorkloadFitsNowhere",
+    "A workload's size, selector or host port, or a taint, keeps it out of every pool and off every Node.",
+    "Change the workload or the nearest pool. `poolfit explain` shows each step.",
+)
 
 FITS_NOWHERE = (Cause.SIZE, Cause.TAINT, Cause.SELECTOR, Cause.HOST_PORT)
 _WITH_OWN_CODE = (*FITS_NOWHERE, Cause.MIN_VALUES, Cause.LAUNCH_LOOP)
@@ -80,10 +95,24 @@ def fits_nowhere(scope: ClusterScope) -> list[Finding]:
     )
 
 
+@check(ClusterScope, ASSUMPTION_MADE)
+def for_unseen_groups(scope: ClusterScope) -> Iterator[Finding]:
+    if owners := sorted({need.owner for need in scope.engine.needs if _is_for_unseen_group(scope, need)}):
+        message = (
+            f"The input has no managed node group, so it is Unknown whether {listed(owners, most=3)} "
+            "would get a node. A snapshot of the cluster shows its node groups."
+        )
+        yield assumed("Cluster", message, "nodeGroups")
+
+
+def _is_for_unseen_group(scope: ClusterScope, need: Need) -> bool:
+    may_lack_pool = need.outcome and need.outcome.may_lack_pool
+    return bool(may_lack_pool and not scope.view.nodes and wants_node_group(need.prospects.pod))
+
+
 def _nowhere(scope: ClusterScope, need: Need, outcome: Outcome) -> Severity | None:
     if outcome.may_lack_pool:
-        # Input with no pool, or with no Node for a pod that asks for a node group, plainly is only a part.
-        is_plain = not scope.models or (not scope.view.nodes and wants_node_group(need.prospects.pod))
+        is_plain = not scope.models or _is_for_unseen_group(scope, need)  # that the input is only a part
         return None if is_plain else _SEVERITIES[min(need.urgency, Urgency.WANTED)]
     if outcome.other_region and outcome.cause in FITS_NOWHERE:
         return _SEVERITIES[min(need.urgency, Urgency.WANTED)]

@@ -12,6 +12,7 @@ from poolfit.providers.registry import (
     GROUP_NAMING_LABELS,
     LABELS,
     NODE_GROUP_LABELS,
+    is_group_label,
     is_group_named,
 )
 from poolfit.quantities import PODS, STORAGE
@@ -37,8 +38,12 @@ def is_meant_for_karpenter(prospects: Prospects) -> bool:
 
 
 def wants_node_group(pod: PodRequirements) -> bool:
-    """As Karpenter's own controller does."""
-    return bool(pod.clauses) and all(_NOT_KARPENTERS in clause for clause in pod.clauses)
+    """It avoids Karpenter's nodes, as its controller does, or selects a label of a managed node group."""
+
+    def shows_it(asked: Requirement) -> bool:
+        return asked == _NOT_KARPENTERS or (not asked.is_negative and is_group_label(asked.key))
+
+    return bool(pod.clauses) and all(any(map(shows_it, clause)) for clause in pod.clauses)
 
 
 def unseen_pool(prospects: Prospects) -> str | None:

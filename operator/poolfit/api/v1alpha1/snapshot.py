@@ -1,10 +1,11 @@
 """The Snapshot kind: a header, and objects cut down to the fields that a report depends on."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from poolfit.schema import Manifest, Model, text_at
+from poolfit.schema import Manifest, Model, field_at, text_at
 
 SNAPSHOT = "Snapshot"
 # Beside `items`. A cluster shows its workloads by their pods, so only some commands read these.
@@ -14,6 +15,8 @@ WORKLOADS = "workloads"
 LABEL_KEYS = "poolfit.dev/label-keys"
 # On an object that was written with variables that nothing filled. It names the fields that are unknown.
 UNFILLED = "poolfit.dev/unfilled"
+# Those of envsubst, Flux and Terraform, and of Jinja and Go templates where they are quoted.
+VARIABLE = re.compile(r"\$\{[^{}]*\}|\$\(\w+\)|\$[A-Za-z_]\w*|\{\{[^{}]*\}\}")
 
 
 class SnapshotHeader(Model):
@@ -28,6 +31,12 @@ class SnapshotHeader(Model):
 
 def unfilled_of(manifest: Manifest) -> str | None:
     return text_at(manifest, "metadata", "annotations", UNFILLED) or None
+
+
+def was_accepted(manifest: Manifest) -> bool:
+    """Whether a server has stored it, or a snapshot has cut it down so that it cannot be judged."""
+    metadata = manifest.get("metadata")
+    return bool(field_at(metadata, "uid")) or field_at(metadata, "annotations", LABEL_KEYS) is not None
 
 
 @lru_cache(maxsize=64)

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from poolfit.analysis.checks.registry import DESCRIBED
+from poolfit.analysis.codes import Code
 from poolfit.analysis.wording import listed
 from poolfit.api.output.check import CheckResult, LocatedFinding
 from poolfit.api.output.errors import InputError, Skipped, file_and_line
@@ -19,13 +21,8 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: 
 
 def print_sarif(result: CheckResult, fallback: tuple[str | None, int | None]) -> None:
     """`fallback` is the place for a finding that has none, since GitHub refuses such a result."""
-    found = [(finding, names, False) for finding, names in by_clusters(result.findings).items()]
-    found += ((finding, names, True) for finding, names in by_clusters(result.ignored).items())
-    codes = sorted({finding.code for finding, *_ in found})
-    rules = [
-        {"id": code, "shortDescription": {"text": re.sub("(?<=.)(?=[A-Z])", " ", code).capitalize()}}
-        for code in codes
-    ]
+    found = by_clusters(result.findings)  # not the ignored ones, as GitHub shows even suppressed results
+    rules = [_rule(DESCRIBED[code]) for code in sorted({finding.code for finding in found})]
     notifications = [_notification("error", error) for error in result.errors]
     notifications += (_notification("warning", entry) for entry in result.skipped if entry.could_matter)
     run = {
@@ -33,27 +30,33 @@ def print_sarif(result: CheckResult, fallback: tuple[str | None, int | None]) ->
         "invocations": [
             {"executionSuccessful": not result.errors, "toolExecutionNotifications": notifications}
         ],
-        "results": [_result(*entry, fallback) for entry in found],
+        "results": [_result(*entry, fallback) for entry in found.items()],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     print(json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2))
 
 
+def _rule(code: Code) -> dict[str, Any]:
+    return {
+        "id": code,
+        "shortDescription": {"text": re.sub("(?<=.)(?=[A-Z])", " ", code).capitalize()},
+        "fullDescription": {"text": code.cause},
+        "help": {"text": f"{code.cause} {code.remedy}"},
+    }
+
+
 def _result(
     finding: LocatedFinding,
     clusters: tuple[str, ...],
-    is_ignored: bool,
     fallback: tuple[str | None, int | None],
 ) -> dict[str, Any]:
     where = " of ".join(filter(None, (listed(finding.pools), listed(clusters))))
-    reason = finding.reason or finding.acknowledged
-    justification = {"justification": reason} if reason else {}
+    message = finding.message + f" Acknowledged: {finding.acknowledged}" * bool(finding.acknowledged)
     return {
         "ruleId": finding.code,
         "level": _LEVELS[finding.severity],
-        "message": _message(f"In {where}: {finding.message}" if where else finding.message),
+        "message": _message(f"In {where}: {message}" if where else message),
         "locations": _locations(*((finding.file, finding.line) if finding.file else fallback)),
-        "suppressions": [{"kind": "external", **justification}] * (is_ignored or bool(finding.acknowledged)),
         "properties": {"subject": finding.subject, "pools": finding.pools, "clusters": clusters},
     }
 

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 
 from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, keep, kept_fields
 from poolfit.json_patch import END, Path
+from poolfit.providers.aws.class_crd import class_refusals
 from poolfit.providers.aws.class_status import STATUS_FIELDS, Status
 from poolfit.providers.aws.compatibility import Ec2Needs, NetworkInterface
 from poolfit.providers.aws.user_data.boot import boot_settings
@@ -251,6 +252,7 @@ EC2_NODE_CLASS = NodeClassKind(
     hash=_HASH,
     disk_field="blockDeviceMappings",
     disk_setting=_disk_setting,
+    refusals=class_refusals,
     kubelet_at=("kubelet",),
     has_instance_store_policy=True,
     has_subnets=True,

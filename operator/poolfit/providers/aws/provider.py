@@ -35,6 +35,7 @@ class Aws(Provider):
     )
     burstable = r"t[0-9].*"
     other_group_labels = ("alpha.eksctl.io/nodegroup-name",)
+    group_only_labels = tuple(f"eks.amazonaws.com/{name}" for name in ("capacityType", "nodegroup-image"))
     virtual_nodes: VirtualNodes | None = VirtualNodes(
         COMPUTE_TYPE, "fargate", "Fargate", largest_pod=ResourceList.of_units({CPU: 16, MEMORY: 120 * GIB})
     )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Literal
 
 from pydantic import Field, StrictInt
 
@@ -15,6 +16,7 @@ from poolfit.providers.azure.labels import AKS
 from poolfit.providers.azure.profiles import OF_KARPENTER
 from poolfit.providers.azure.sizes import size_of
 from poolfit.providers.class_reading import KnownFields
+from poolfit.providers.crd_rules import Accepted, refusals_by
 from poolfit.providers.node_class import BlockDevice, BootSettings, HardwareNeeds, HashAnnotations, NodeClass
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.providers.readiness import CONDITION_FIELDS, why_unready
@@ -132,6 +134,15 @@ def _unread(spec: _Spec, dns_state: str) -> Iterator[FieldError]:
         yield FieldError("spec.localDNS", "rules out sizes of under 4 vCPUs if it comes to be enabled")
 
 
+class _AcceptedSpec(Accepted):
+    """By its CRD, in the fields that size a node."""
+
+    image_family: Literal["Ubuntu", "Ubuntu2204", "Ubuntu2404", "AzureLinux"] | None = None
+    fips_mode: Literal["FIPS", "Disabled"] | None = None
+    max_pods: Annotated[int, Field(ge=10, le=250)] | None = None
+    disk: Annotated[int, Field(ge=30, le=2048)] | None = Field(None, alias="osDiskSizeGB")
+
+
 AKS_NODE_CLASS = NodeClassKind(
     group="karpenter.azure.com",
     version="v1beta1",
@@ -153,6 +164,7 @@ AKS_NODE_CLASS = NodeClassKind(
         status=keep("localDNSState") | CONDITION_FIELDS,
     ),
     hash=_HASH,
+    refusals=partial(refusals_by, _AcceptedSpec),
     disk_field="osDiskSizeGB",
     disk_setting=lambda _, __, size: (("osDiskSizeGB",), size),
     kubelet_at=(),

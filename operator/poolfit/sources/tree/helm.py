@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from poolfit.cluster.kinds import WATCHED
-from poolfit.schema import Document, text_at
+from poolfit.schema import Document, entries_at, text_at
 from poolfit.sources.documents import read_documents, text_of
-from poolfit.sources.manifests import entries_at
 from poolfit.sources.tree.programs import Permissions, RenderError, output_of
 
 CHART_FILE = "Chart.yaml"

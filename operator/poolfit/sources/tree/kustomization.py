@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from poolfit.api.output.errors import InputError
-from poolfit.schema import Document, field_at, text_at
+from poolfit.schema import Document, entries_at, field_at, text_at
 from poolfit.sources.documents import parse_documents, read_documents
-from poolfit.sources.manifests import entries_at, manifests_in
+from poolfit.sources.manifests import manifests_in
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from poolfit.schema import field_at, text_at
-from poolfit.sources.manifests import entries_at
+from poolfit.schema import entries_at, field_at, text_at
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
