@@ -1,4 +1,4 @@
-"""Installs the control plane, kubectl, Helm, kustomize and Prometheus from conda-forge into .cache."""
+"""Installs the control plane, and the other programs that the tests run, from conda-forge into .cache."""
 
 import subprocess
 import sys
@@ -10,6 +10,8 @@ KUBERNETES_VERSION = "1.34.3"
 ETCD_VERSION = "3.4.16"
 HELM_VERSION = "3.19.0"
 KUSTOMIZE_VERSION = "5.8.1"
+HELMFILE_VERSION = "1.5.2"
+FLUX_VERSION = "2.8.8"
 PROMETHEUS_VERSION = "2.34.0"
 
 
@@ -25,6 +27,14 @@ def helm() -> Path:
 
 def kustomize() -> Path:
     return _ensure(f"kustomize-{KUSTOMIZE_VERSION}", {"kustomize": KUSTOMIZE_VERSION}) / "kustomize"
+
+
+def helmfile() -> Path:
+    return _ensure(f"helmfile-{HELMFILE_VERSION}", {"helmfile": HELMFILE_VERSION}) / "helmfile"
+
+
+def flux() -> Path:
+    return _ensure(f"flux-{FLUX_VERSION}", {"flux": FLUX_VERSION}) / "flux"
 
 
 def prometheus() -> Path:
@@ -46,4 +56,6 @@ if __name__ == "__main__":
     ensure_binaries()
     helm()
     kustomize()
+    helmfile()
+    flux()
     prometheus()

@@ -10,6 +10,7 @@ def path_with(folder, *names):
         "kustomize": binaries.kustomize,
         "kubectl": lambda: binaries.ensure_binaries() / "kubectl",
         "helm": binaries.helm,
+        "helmfile": binaries.helmfile,
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:

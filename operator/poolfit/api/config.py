@@ -46,6 +46,8 @@ class Settings(ClosedModel):
     """What to put in place of each ${NAME} in the manifests."""
     helm_values: dict[_Text, tuple[_Text, ...]] = Field(default_factory=dict)
     """For a chart's folder, the values files to render it with."""
+    helmfile_environment: _Text | None = None
+    """The one to render a helmfile for. By default each that it declares."""
     exclude: tuple[_Text, ...] = ()
     """Patterns for the files and folders not to read."""
     ignore: tuple[Ignore, ...] = ()
@@ -58,6 +60,7 @@ class Settings(ClosedModel):
             karpenter_settings=self.karpenter_settings | own.karpenter_settings,
             variables=self.variables | own.variables,
             helm_values={c: self.helm_values.get(c, ()) + own.helm_values.get(c, ()) for c in charts},
+            helmfile_environment=own.helmfile_environment or self.helmfile_environment,
             exclude=self.exclude + own.exclude,
             ignore=self.ignore + own.ignore,
         )

@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import TypeVar
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
 from poolfit.analysis.checks.assumptions import no_daemons_in_input
 from poolfit.analysis.wording import listed
-from poolfit.api.output.errors import InputError
+from poolfit.api.output.errors import InputError, Skipped, file_of
 from poolfit.cli.options import AnalysisSource, Source
 from poolfit.cli.render.skipped import skipped_lines
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, progress_bar, stop
@@ -26,6 +28,8 @@ from poolfit.sources.documents import Texts
 from poolfit.sources.files import read_entries
 from poolfit.sources.reading import PoolReading, Reading
 from poolfit.sources.repository import ClusterFiles, Repository
+from poolfit.sources.revisions.unread import names_a_pool
+from poolfit.sources.tree.ambiguity import AmbiguousError
 from poolfit.sources.tree.programs import Permissions
 
 R = TypeVar("R", bound=Reading)
@@ -34,11 +38,13 @@ T = TypeVar("T")
 NO_POOL = "the input holds no NodePool, of poolfit or of Karpenter, and no Node of a managed node group"
 
 
-def clusters_in(source: Source, paths: Sequence[str], texts: Texts | None = None) -> list[ClusterFiles]:
+def clusters_in(
+    source: Source, paths: Sequence[str], texts: Texts | None = None, config: ConfigFile | None = None
+) -> list[ClusterFiles]:
     """All of them, or the one of --cluster. An input with a single unnamed one is any cluster's."""
     permissions = Permissions(remote=source.allow_remote, plugins=source.allow_plugins)
     repository = Repository(
-        config=_config(source.config, paths),
+        config=config or _config(source.config, paths),
         excludes=source.exclude or (),
         permissions=permissions,
         texts=texts or Texts(),
@@ -47,7 +53,12 @@ def clusters_in(source: Source, paths: Sequence[str], texts: Texts | None = None
     )
     if not (paths or repository.config.content.clusters):
         fail(f"--cluster needs -f, or clusters in {repository.config.name}; --context chooses a live one")
-    found = repository.clusters(paths, source.cluster)
+    try:
+        found = repository.clusters(paths, source.cluster)
+    except AmbiguousError as ambiguity:
+        print_errors([ambiguity.error])
+        print(f"\n{ambiguity.config}", end="", file=sys.stderr)
+        stop(BAD_INPUT)
     names = [cluster.name for cluster in found if cluster.name]
     if not (wanted := source.cluster and source.cluster.rstrip("/")) or not names:
         return found
@@ -57,6 +68,17 @@ def clusters_in(source: Source, paths: Sequence[str], texts: Texts | None = None
     if len(chosen) != 1:
         fail(f"there is no one cluster {wanted!r}{suggestion(wanted, names) or f'; there are {_all(names)}'}")
     return chosen
+
+
+def config_of_base(source: Source, changed: Sequence[str]) -> ConfigFile | None:
+    """A change that adds the config is compared with a base that is read by it too."""
+    bases = source.files or ()
+    if source.config or not (len(bases) == len(changed) == 1 and Path(bases[0]).is_dir()):
+        return None
+    own, later = (_config(None, paths) for paths in (bases, changed))
+    if Path(own.name).resolve().is_relative_to(Path(bases[0]).resolve()) and Path(own.name).is_file():
+        return None
+    return later.moved(changed[0], bases[0])
 
 
 def given_clusters(source: Source, texts: Texts | None = None) -> Sequence[ClusterFiles | None]:
@@ -108,6 +130,7 @@ def read_cluster(
     if files:
         reading = new_reading(ClusterState(version or DEFAULT_VERSION, partial=partial))
         reading.name, reading.settings = files.name, files.settings
+        reading.gaps = [gap for root in files.roots for gap in root.gaps]
         read_entries(
             reading,
             files.entries,
@@ -176,16 +199,41 @@ def print_errors(errors: Iterable[InputError]) -> None:
         diagnose("error", error)
 
 
+def without_pool(readings: Sequence[Reading], given: str) -> list[InputError]:
+    """The errors of input that has no pool. What may have hidden one comes first."""
+    errors = sorted(once(r.errors for r in readings), key=lambda error: not _may_hide_pool(error, readings))
+    if errors and _may_hide_pool(errors[0], readings):
+        return errors
+    unread = [entry for entry in once(reading.skipped for reading in readings) if entry.could_matter]
+    unread.sort(key=lambda entry: not _may_hide_pool(entry, readings))
+    cause = f". One may be in what was not read: {unread[0]}" if unread else ""
+    absent = InputError(source=given, message=NO_POOL + cause)
+    return [absent, *errors] if unread and _may_hide_pool(unread[0], readings) else errors or [absent]
+
+
+def _may_hide_pool(entry: InputError | Skipped, readings: Sequence[Reading]) -> bool:
+    of_gaps = (
+        path for reading in readings for gap in reading.gaps if gap.entry == entry for path in gap.files
+    )
+    is_pool = isinstance(entry, InputError) and entry.object and NODE_POOL.kind in entry.object
+    return bool(is_pool) or names_a_pool(
+        list(of_gaps) or [Path(file_of(entry.source))] * (not getattr(entry, "object", None))
+    )
+
+
 def select_pools(
     readings: Sequence[PoolReading], wanted: str | None, *, required: bool
 ) -> tuple[InputError, ...]:
     """The faults in the input that bear on one pool or on all, which this prints."""
     known = sorted(once(reading.cluster.pools for reading in readings))
     unrelated = {f"{NODE_POOL.title}/{name}" for name in known if wanted not in (None, name)}
+    if not known and required:
+        print_errors(
+            without_pool(readings, ", ".join(filter(None, (r.name for r in readings))) or "the input")
+        )
+        stop(BAD_INPUT)
     errors = tuple(e for e in once(reading.errors for reading in readings) if e.object not in unrelated)
     print_errors(errors)
-    if not known and required:
-        stop(BAD_INPUT) if errors else fail(NO_POOL)
     if not known:
         diagnose("note", NO_POOL)
     if wanted and wanted not in known:

@@ -8,6 +8,7 @@ from typing import Any
 from poolfit.api import API_VERSION
 from poolfit.api.v1alpha1.crd import CATALOG_PLURAL, PLURAL
 from poolfit.api.v1alpha1.snapshot import keep
+from poolfit.cluster.karpenter_crds import overlay_refusals, pool_refusals
 from poolfit.cluster.kind import Kind, ReadContext, Record
 from poolfit.cluster.owner_kinds import owner_kind, well_known_owner
 from poolfit.cluster.records import autoscaler
@@ -16,7 +17,6 @@ from poolfit.cluster.records.budgets import BUDGET_FIELDS, read_budget
 from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
 from poolfit.cluster.records.events import read_event
-from poolfit.cluster.records.karpenter_crds import overlay_refusals, pool_refusals
 from poolfit.cluster.records.labels import read_namespace
 from poolfit.cluster.records.nodes import read_node
 from poolfit.cluster.records.overlays import OVERLAY_FIELDS, read_overlay

@@ -55,7 +55,7 @@ def refusals_by(model: type[Accepted], manifest: Manifest) -> Iterator[FieldErro
     """Of its spec. A field that was written as a variable has been taken out, and is not missed."""
     unfilled = unfilled_of(manifest)
     for fault in faults_of(parse, model, manifest.get("spec") or {}, "spec"):
-        if not (unfilled and fault.message == REQUIRED):
+        if not (unfilled and (fault.message == REQUIRED or f"{fault.field}." in unfilled)):
             yield fault
 
 

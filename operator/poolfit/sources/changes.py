@@ -62,6 +62,7 @@ class ChangeReading(Reading):
         for (kind, key), faults in outcome.refused:
             self.refuse(self.origins[f"{kind.title}/{key}"], f"{kind.title}/{key}", faults)
         self.excuse_tentative()
+        self.excuse_refusals(outcome.state, self.origins)
         added, replaced = tuple(sorted(ours - theirs)), tuple(sorted(ours & theirs))
         self.notes += filter(None, map(self._twin_note, added))
         return outcome, Objects(added=added, replaced=replaced, removed=(*removals, *pruned))

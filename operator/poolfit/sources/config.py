@@ -1,9 +1,10 @@
 """Finding and checking `.poolfit.yaml`."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from poolfit.analysis.checks.registry import CODES
 from poolfit.api.config import FILE_NAME, Config, Settings
@@ -12,7 +13,7 @@ from poolfit.cluster.records.karpenter import KarpenterSettings, parse_settings
 from poolfit.cluster.regions import checked_region
 from poolfit.schema import Document, FieldError, InvalidObject, parse, suggestion
 from poolfit.sources.documents import parse_documents, text_of
-from poolfit.sources.tree.installed import tops_of
+from poolfit.sources.tree.installers.installed import tops_of
 
 
 class InvalidConfigError(Exception):
@@ -29,6 +30,23 @@ class ConfigFile:
 
     def path(self, written: str) -> str:
         return os.path.normpath(Path(self.name).parent / written)
+
+    def moved(self, folder: str, other: str) -> "ConfigFile | None":
+        """From one revision to another, without the paths that it lacks. None unless it is in the first."""
+        inside = os.path.relpath(os.path.realpath(self.name), os.path.realpath(folder))
+        if inside.startswith(os.pardir) or not os.path.isfile(self.name):
+            return None
+        moved = replace(self, name=os.path.join(other, inside))
+
+        def present(paths: Iterable[str]) -> tuple[str, ...]:
+            return tuple(path for path in paths if os.path.exists(moved.path(path)))
+
+        def fitted(settings: Settings, **more: object) -> Any:
+            values = {chart: present(files) for chart, files in settings.helm_values.items()}
+            return settings.model_copy(update={"helm_values": values, **more})
+
+        clusters = [fitted(c, paths=present(c.paths)) for c in self.content.clusters if present(c.paths)]
+        return replace(moved, content=fitted(self.content, clusters=tuple(clusters)))
 
 
 def find_config(stated: str | None, paths: Sequence[str]) -> ConfigFile:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -108,6 +109,12 @@ def chunks_of(text: str) -> Iterator[tuple[int, str]]:
 def parse_documents(source: str, text: str) -> Iterator[Document | InputError]:
     for line, chunk in chunks_of(text):
         yield from parse_chunk(source, line, chunk)
+
+
+def first_content(text: str) -> Any:
+    """Of the first document that has any. None if there is none, or it cannot be read."""
+    documents = (entry for entry in parse_documents("", text) if isinstance(entry, Document))
+    return next((document.content for document in documents if document.content), None)
 
 
 def parse_chunk(source: str, line: int, chunk: str) -> Iterator[Document | InputError]:

@@ -3,22 +3,36 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 from poolfit.api import API_VERSION, GROUP
 from poolfit.api.output.errors import InputError, Skipped, file_and_line
 from poolfit.api.v1alpha1.snapshot import SNAPSHOT, WORKLOADS, SnapshotHeader, unfilled_of
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import NAMESPACE, WATCHED
+from poolfit.cluster.kinds import (
+    DAEMON_SET,
+    KARPENTER_POOL,
+    KINDS,
+    NAMESPACE,
+    NODE_CLASSES,
+    NODE_OVERLAY,
+    NODE_POOL,
+    POD,
+    TEMPLATES,
+    WATCHED,
+)
 from poolfit.pods.versions import rules_for
 from poolfit.schema import Document, entries_at, field_at, parse, suggestion, text_at
 from poolfit.sources.label_keys import mark, metadata_of
 from poolfit.sources.manifests import is_snapshot, manifests_in
 from poolfit.sources.owners import as_owner
-from poolfit.sources.reading import Reading
+from poolfit.sources.reading import NAMESAKE, Reading
 from poolfit.sources.unfilled import without_unfilled
 
 _OWN_KINDS = [descriptor.kind for descriptor in WATCHED if descriptor.group == GROUP]
+# With two versions of one of these, no figure of a pool is certain.
+_OF_NODES = (NODE_POOL, KARPENTER_POOL, NODE_OVERLAY, DAEMON_SET, *NODE_CLASSES.values())
 
 
 def read_entries(
@@ -42,7 +56,9 @@ def read_entries(
     for descriptor, objects in collector.found.items():
         for key, (source, manifest, _) in objects.items():
             readable = without_unfilled(descriptor, manifest, reading.cluster)
-            reading.tentative.update([source] * bool(unfilled_of(readable)))
+            if unfilled_of(readable) and source not in reading.tentative:
+                reading.tentative.add(source)
+                reading.unfilled.add(source)
             reading.add(source, descriptor, key, readable)
     reading.notes += (f"skipped {n} {kind} of {version}" for (version, kind), n in collector.foreign.items())
     reading.finish()
@@ -150,7 +166,10 @@ class _Collector:
         if not name and metadata.get("generateName"):
             name = f"{metadata['generateName']}{len(self.found[descriptor])}"
         if not name or not isinstance(name, str):
-            self._refuse(source, descriptor.kind, "metadata.name", "is required, and must be a string")
+            if descriptor is NAMESPACE and self.root:  # only its labels are read, and no name leads to them
+                self._skipped.append(Skipped(source=source, message="is a Namespace with no valid name"))
+            else:
+                self._refuse(source, descriptor.kind, "metadata.name", "is required, and must be a string")
             return
         key = descriptor.key(namespace, name)
         if self.label_keys is not None and (labelled := metadata_of(descriptor, manifest)) is not None:
@@ -161,11 +180,20 @@ class _Collector:
         if first is manifest or first == manifest:
             return
         title, message = f"{descriptor.title}/{key}", f"differs from the one in {first_source}, which is used"
-        if root and self.root and root != self.root:  # each is sound alone, as when two bring a Namespace
+        if not (root and self.root and root != self.root) or descriptor in _OF_NODES:
+            self._refuse(source, title, None, f"{message}; remove one of them")
+        elif descriptor in (POD, *TEMPLATES) or descriptor.title not in KINDS:
+            self._add_namesake(source, descriptor, key, manifest)
+        else:  # each is sound alone, as when two bring a Namespace
             matters = descriptor is not NAMESPACE
             self._skipped.append(Skipped(source=source, message=f"{title} {message}", could_matter=matters))
-        else:
-            self._refuse(source, title, None, f"{message}; remove one of them")
+
+    def _add_namesake(self, source: str, descriptor: Kind[Any], key: str, manifest: dict[str, Any]) -> None:
+        """Two roots may give two workloads one name, and get their namespaces later. Both are judged."""
+        for number in count(2):
+            name = f"{key}{NAMESAKE}{number}"
+            if self.found[descriptor].setdefault(name, (source, manifest, self.root))[1] == manifest:
+                return
 
     def _refuse(self, source: str, name: str | None, field: str | None, message: str) -> None:
         self._errors.append(InputError(source=source, object=name, field=field, message=message))

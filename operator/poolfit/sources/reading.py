@@ -1,6 +1,6 @@
 """One reading of files or of a cluster, for a command that reports and exits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from poolfit.api.config import Settings
@@ -24,8 +24,11 @@ from poolfit.cluster.records.workloads import read_workload_ref
 from poolfit.cluster.state import ClusterState
 from poolfit.pods.workloads import Workload, read_workload
 from poolfit.schema import FieldError, Manifest, faults_of
+from poolfit.sources.tree.root import Gap
 
 CLUSTER = "cluster"
+# Between the key of a workload and its number, where several roots have one by that name.
+NAMESAKE = "#"
 
 
 class Reading:
@@ -38,6 +41,8 @@ class Reading:
         self.cluster = cluster
         self.errors: list[InputError] = []
         self.skipped: list[Skipped] = []
+        self.gaps: list[Gap] = []
+        """What some of those stand for."""
         self.notes: list[str] = []
         self.name: str | None = None
         """Of its cluster, where files hold several or the config names it."""
@@ -50,6 +55,8 @@ class Reading:
         """The sources that are a cluster, or a snapshot's workloads."""
         self.tentative: set[str] = set()
         """The sources of objects that may lack values which the real ones have."""
+        self.unfilled: set[str] = set()
+        """Those of them that lack only the values of variables."""
         self.doubts: dict[tuple[str | None, int | None], str] = {}
         """By file and line, what an Error there may depend on."""
 
@@ -73,10 +80,16 @@ class Reading:
     def excuse_tentative(self) -> None:
         """What the input lacks is never an error."""
         for error in (error for error in self.errors if error.source in self.tentative):
-            fault = str(error).removeprefix(f"{error.source}: ")
-            message = f"with the values that are known, {fault}"
+            message = f"with the values that are known, {error.fault}"
             self.skipped.append(Skipped(source=error.source, message=message, could_matter=True))
         self.errors[:] = (error for error in self.errors if error.source not in self.tentative)
+
+    def excuse_refusals(self, state: ClusterState, origins: Mapping[str, str]) -> None:
+        """Likewise for what Karpenter would refuse."""
+        for name in [name for name in state.refusals if origins.get(name) in self.tentative - self.unfilled]:
+            why = state.refusals.pop(name)[0]
+            message = f"with the values that are known, Karpenter would refuse {name}: {why}"
+            self.skipped.append(Skipped(source=origins[name], message=message, could_matter=True))
 
     def refuse(self, source: str, name: str, faults: Iterable[FieldError]) -> None:
         self.errors += (
@@ -106,6 +119,7 @@ class PoolReading(Reading):
 
     def finish(self) -> None:
         self.cluster.discover()
+        self.excuse_refusals(self.cluster, self.origins)
         for name, source in self.origins.items():
             title, _, key = name.partition("/")
             if title == NODE_POOL.title:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from poolfit.api.v1alpha1.snapshot import UNFILLED, VARIABLE, kept_fields
@@ -11,7 +12,7 @@ from poolfit.cluster.kinds import KARPENTER_POOL, NODE_CLASSES, NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import InvalidObject, field_at, text_at
 
-_NAMED = re.compile(r"(?<!\$)\$(?:\{([\w.]+)(?::?[=-][^}]*)?\}|([A-Za-z_]\w*))")
+_NAMED = re.compile(r"(?<!\$)\$(?:\{([\w.]+)(?::?[=-]([^}]*))?\}|([A-Za-z_]\w*))")
 _ALONE_ON_A_LINE = re.compile(rf"^[ \t]*(?:{VARIABLE.pattern}|%\{{[^{{}}]*\}})[ \t]*$", re.MULTILINE)
 
 # Text that is only compared with other text. Equal variables are equal, so a stand-in does for these.
@@ -24,11 +25,21 @@ _COUNTS = ("replicas", "parallelism", "suspend")
 Path = tuple[str | int, ...]
 
 
-def filled(text: str, variables: Mapping[str, str]) -> str:
-    """Before it is parsed, as envsubst and Flux do it."""
-    if not variables:
-        return text
-    return _NAMED.sub(lambda match: variables.get(match[1] or match[2], match[0]), text)
+@dataclass(frozen=True, slots=True)
+class Variables:
+    values: Mapping[str, str] = field(default_factory=dict)
+    are_all_known: bool = False
+    """No other is set, so one that has a default takes that."""
+
+    def filled(self, text: str) -> str:
+        """Before it is parsed, as envsubst and Flux do it."""
+        return _NAMED.sub(self._value, text) if self.values or self.are_all_known else text
+
+    def _value(self, match: re.Match[str]) -> str:
+        value, default = self.values.get(match[1] or match[3]), match[2]
+        if default is not None and (value == "" or (value is None and self.are_all_known)):
+            return default
+        return match[0] if value is None else value
 
 
 def with_any_values(text: str) -> str:

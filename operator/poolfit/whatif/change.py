@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from poolfit.api.v1alpha1.snapshot import was_accepted
+from poolfit.cluster.karpenter_crds import change_refusals
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL
-from poolfit.cluster.records.karpenter_crds import change_refusals
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import FieldError, Manifest, faults_of
 from poolfit.whatif.drift import drift_of_pools

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
+from poolfit.analysis.coverage import judged_in, judged_together
 from poolfit.analysis.located import located_findings
 from poolfit.analysis.model import PoolModel
 from poolfit.api.output.check import LocatedFinding
@@ -107,6 +108,7 @@ def compare(
         unplaced=impact.unplaced,
         not_checked=(*impact.not_checked(), *unjudged.values()),
         unjudged_pools=tuple(unjudged),
+        judged=judged_in(after, new),
     )
 
 
@@ -138,7 +140,8 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
         allocatable=_fleet_total([part.allocatable for part in fleets]),
     )
     totals = {"objects": objects, "fleet": fleet, "cost": cost, "nodes": nodes}
-    return Diff.model_validate({**totals, **lists, **texts})
+    judged = judged_together([diff.judged for _, diff in parts])
+    return Diff.model_validate({**totals, **lists, **texts, "judged": judged})
 
 
 def _unjudged(models: Mapping[str, PoolModel]) -> Iterator[tuple[str, str]]:

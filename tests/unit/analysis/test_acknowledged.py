@@ -106,7 +106,7 @@ def test_diff_and_sarif_show_an_acknowledgement_and_not_a_repair(tmp_path):
     shown = poolfit("diff", "-f", broken, "--with", change).stdout
     assert ("Acknowledged: until March" in shown, "Cleared" in shown) == (True, False)
     sarif = poolfit("check", "-o", "sarif", "-f", saved(tmp_path, *POOLS["its own"], daemon_of("4Gi"))).stdout
-    assert '"justification": "until March"' in sarif
+    assert '"level": "error"' not in sarif
 
 
 def test_the_runs_of_a_cron_job_are_one_workload_and_a_pools_fault_is_named():

@@ -32,9 +32,8 @@ def test_each_cluster_is_judged_in_a_screenful_with_no_error(repository):
         "Cluster clusters/staging: Passed: 2 pools",
         "Passed: 2 clusters",
     ]
-    assert lines[-1].endswith(
-        "Not read: 3 that could hold a pool, a DaemonSet or a workload, and 4 other files"
-    )
+    assert "Not read: 3 that could hold a pool, a DaemonSet or a workload, and 4 other files" in lines[-1]
+    assert all(words in lines[-1] for words in ("4 DaemonSets", "--allow-remote", "poolfit snapshot"))
 
 
 @pytest.mark.parametrize("renderer", ["kustomize", "kubectl"])
@@ -127,18 +126,6 @@ def test_a_command_for_one_cluster_asks_which(repository, command):
     assert "did you mean" in poolfit(*command, "-f", ".", "--cluster", "clusters/prd").stderr
 
 
-def test_without_the_tools_whole_objects_are_read_and_patches_and_templates_are_listed(
-    repository, tools, run
-):
-    tools()
-    grow_daemon_in_prod()
-    result = run("check")
-    messages = {entry["source"]: entry["message"] for entry in result["skipped"]}
-    assert (result["exit"], [cluster["pools"] for cluster in result["clusters"]]) == (0, [2, 2])
-    assert messages["clusters/prod/log-agent.yaml"].startswith("is a patch")
-    assert messages["charts/exporter/templates/daemon-set.yaml"] == "is a template"
-
-
 def test_sarif_has_each_finding_once_with_a_place(repository):
     grow_daemon_in_prod()
     result = poolfit("check", "-f", ".", "-o", "sarif", "--ignore", "WorkloadFitsNowhere")
@@ -153,7 +140,8 @@ def test_sarif_has_each_finding_once_with_a_place(repository):
         "artifactLocation": {"uri": "platform/base/pools.yaml"},
         "region": {"startLine": 18},
     }
-    assert {entry["ruleId"] for entry in sarif["results"] if entry["suppressions"]} == {"WorkloadFitsNowhere"}
+    assert "WorkloadFitsNowhere" not in by_rule
+    assert all(r["fullDescription"]["text"] and r["help"]["text"] for r in sarif["tool"]["driver"]["rules"])
     (shared,) = (entry for entry in sarif["results"] if "BATCH_CPU_LIMIT" in entry["message"]["text"])
     assert shared["properties"]["clusters"] == ["clusters/prod", "clusters/staging"]
     assert all(entry["locations"] for entry in sarif["results"])

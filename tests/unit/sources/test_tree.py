@@ -82,7 +82,6 @@ def test_such_a_file_is_an_error_if_it_is_named(tree, run, name):
         ("a.yaml", b"apiVersion: karpenter.sh/v1\n kind: NodePool\nmetadata:\n  name: a\n"),
         ("a.yaml", b"apiVersion: apps/v1\nkind DaemonSet\nmetadata:\n  name: a\n"),
         ("a.yaml", b"# a\n  apiVersion: apps/v1\n  kind: DaemonSet\n\tmetadata: {}\n"),
-        ("a.yaml", b"apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n---\na: b: c\n"),
         ("a.json", b'{"apiVersion": "apps/v1", "kind": "DaemonSet",}'),
     ],
 )
@@ -146,27 +145,65 @@ UNRENDERABLE = {
         },
         "cycle",
     ),
-    "a chart that fails": ({"Chart.yaml": CHART, "templates/a.yaml": '{{ fail "no name" }}'}, "no name"),
-    "a chart that lacks another": (
-        {
-            "Chart.yaml": f"{CHART}dependencies: [{{name: x, version: 1.0.0, repository: 'https://example.invalid'}}]"
-        },
-        "helm dependency build",
-    ),
+    "a chart that does not parse": ({"Chart.yaml": CHART, "templates/a.yaml": "{{ if }}"}, "parse error"),
 }
 
 
 @pytest.mark.parametrize(("files", "words"), UNRENDERABLE.values(), ids=UNRENDERABLE)
-def test_a_root_that_cannot_be_rendered_gets_one_line(tree, run, files, words):
+def test_a_root_that_cannot_be_rendered_is_one_error_unless_it_is_excluded(tree, run, files, words):
     own = {"p.yaml": BROKEN, "d.yaml": deployment(requests={"cpu": "99"})}
     files = files | (under("templates", own) if "Chart.yaml" in files else own)
-    tree({"pool.yaml": POOL} | {f"root/{name}": content for name, content in files.items()})
+    tree({"pool.yaml": POOL} | under("root", files))
     found, named = run("check"), run("check", "-f", "root")
-    assert words in poolfit("check", "-f", "root").stderr
-    (line,), (error,) = found["skipped"], named["errors"]
-    assert (found["exit"], named["exit"], named["findings"]) == (0, 2, [])
-    assert line["message"] == error["message"]
-    assert "Not read root/" in poolfit("check", "-f", ".").stdout
+    assert words in poolfit("check", "-f", ".").stderr
+    assert (found["exit"], len(found["errors"]), named["errors"]) == (2, 1, found["errors"])
+    assert run("check", "-f", ".", "--exclude", "root")["exit"] == 0
+
+
+def test_a_chart_that_only_lacks_values_is_listed_unless_it_is_named_or_installed(tree, run):
+    tree({"pool.yaml": POOL, "c/Chart.yaml": CHART, "c/templates/a.yaml": '{{ required "a" .Values.a }}'})
+    assert (run("check")["exit"], skipped(run("check"))) == (0, {"c/Chart.yaml": True})
+    assert run("check", "-f", "pool.yaml", "-f", "c")["exit"] == 2
+    tree({"app.yaml": application("c", "c", "in-cluster")})
+    assert run("check")["exit"] == 2
+
+
+@pytest.mark.parametrize(
+    ("tool", "files"),
+    [
+        ("kustomize", {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": daemon_of("1Gi")}),
+        ("helm", {"Chart.yaml": CHART, "templates/a.yaml": daemon_of("1Gi")}),
+        ("helmfile", {"helmfile.yaml": "releases: []"}),
+    ],
+)
+def test_a_missing_program_is_an_error_even_on_both_sides_of_a_change(tree, tools, run, tool, files):
+    tree({"pool.yaml": POOL} | under("root", files))
+    tools()
+    for result in (run("check"), run("diff", "-f", ".", "--with", ".", "--prune")):
+        assert (result["exit"], f"{tool} is not installed" in result["errors"][0]["message"]) == (2, True)
+
+
+@pytest.mark.parametrize("kind", ["Service", "ConfigMap", "IAMRole"])
+def test_a_broken_manifest_of_a_kind_that_is_never_read_is_listed(tree, run, kind):
+    tree({"pool.yaml": POOL, "a.yaml": f"apiVersion: v1\nkind: {kind}\nmetadata: a: b\n"})
+    assert (run("check")["exit"], skipped(run("check"))) == (0, {"a.yaml:3": False})
+
+
+def test_the_error_that_explains_why_there_is_no_pool_comes_first(tree, run):
+    tree({"a.yaml": "apiVersion: apps/v1\nkind: DaemonSet\nmetadata: a: b\n", "z/p.yaml": POOL})
+    tree({"z/kustomization.yaml": "resources: [p.yaml, gone.yaml]"})
+    assert [error["source"] for error in run("check")["errors"]] == ["z/kustomization.yaml", "a.yaml:3"]
+
+
+def test_input_in_which_no_type_is_judged_does_not_pass(tree, run):
+    on_azure = karpenter_pool(name="other")
+    reference = {"group": "karpenter.azure.com", "kind": "AKSNodeClass", "name": "a"}
+    on_azure["spec"]["template"]["spec"]["nodeClassRef"] = reference
+    tree({"a/p.yaml": on_azure, "b/p.yaml": POOL, "d.yaml": daemon_of("1Gi")})
+    for result in (run("check", "-f", "a"), run("diff", "-f", "a", "--with", "d.yaml")):
+        assert (result["exit"], "catalog import" in result["errors"][0]["message"]) == (2, True)
+    last = poolfit("check", "-f", ".").stdout.splitlines()[-1]
+    assert (last.startswith("Passed: 1 pool, 1 DaemonSet,"), "judged in 1 pool." in last) == (True, True)
 
 
 LEAKING = {
@@ -187,7 +224,7 @@ def test_what_a_tool_says_reaches_standard_error_and_no_report(tree, tool):
     for command in commands:
         result = poolfit(*command, "-f", ".")
         assert ("hunter2" in result.stderr, "hunter2" in result.stdout) == (True, False), command
-        assert ("root/" in result.stdout, f"{tool} failed" in result.stdout) == (True, True), command
+        assert ("root/" in result.output, f"{tool} failed" in result.output) == (True, True), command
 
 
 @pytest.mark.parametrize(
@@ -349,10 +386,6 @@ LAYOUTS = {
         | under("logs/test", overlay("2Gi")),
         {"pools/prod": "1Gi", "pools/test": "2Gi"},
     ),
-    "shared pools": (
-        {"pools/p.yaml": POOL} | under("logs/prod", overlay("1Gi")) | under("logs/test", overlay("2Gi")),
-        {"logs/prod": "1Gi", "logs/test": "2Gi"},
-    ),
     "one overlay for two regions, and a part that only one cluster has": (
         {f"pools/{name}/p.yaml": [*POOL, daemon_set(name)] for name in ("prod-eu", "prod-us", "test")}
         | under("logs/prod", overlay("1Gi"))
@@ -401,9 +434,38 @@ def test_clusters_are_told_by_what_their_folders_define(tree, run, files, expect
     assert (overheads(result), result["errors"], result["skipped"]) == (expected, [], [])
 
 
-def test_an_overlay_for_no_known_cluster_is_listed(tree, run):
+def test_overlays_that_differ_beside_one_pool_stop_with_a_config_that_works(tree, run):
+    tree({"pools/p.yaml": POOL} | under("logs/prod", overlay("1Gi")) | under("logs/test", overlay("2Gi")))
+    result = poolfit("check", "-f", ".")
+    assert (result.exit_code, result.stdout) == (2, "")
+    tree({".poolfit.yaml": result.stderr.partition("\n\n")[2]})
+    assert overheads(run("report")) == {"prod": "1Gi", "test": "2Gi"}
+
+
+def test_an_overlay_for_no_known_cluster_stops_too(tree):
     tree(LAYOUTS["overlays of each part"][0] | under("logs/lab", overlay("9Gi")))
-    assert (run("check")["exit"], skipped(run("check"))) == (0, {"logs/lab": True})
+    result = poolfit("check", "-f", ".")
+    assert (result.exit_code, "# Add 'logs/lab' to the paths" in result.stderr) == (2, True)
+
+
+def test_workloads_of_one_name_make_one_cluster_and_both_are_judged(tree, run):
+    tree(
+        {
+            "a/all.yaml": [*POOL, deployment()],
+            "b/all.yaml": [daemon_of("1Gi"), deployment(requests={"cpu": 99})],
+        }
+    )
+    result = run("check")
+    assert [(f["code"], f["file"]) for f in result["findings"] if f["severity"] == "Error"] == [
+        ("WorkloadFitsNowhere", "b/all.yaml")
+    ]
+    assert (result["clusters"], result["errors"], result["judged"]["daemonSets"]) == ([], [], 1)
+
+
+def test_every_named_folder_is_read(tree, run):
+    tree({"a/p.yaml": [*POOL, daemon_of("1Gi")], "b/d.yaml": daemon_of("9Gi")})
+    (error,) = run("check", "-f", "a", "-f", "b")["errors"]
+    assert (error["source"], error["message"].startswith("differs from")) == ("b/d.yaml:1", True)
 
 
 def test_two_versions_of_a_pool_in_one_folder_are_an_error(tree, run):
@@ -490,7 +552,7 @@ def test_what_flux_or_argo_would_not_install_is_listed(tree, run):
         {"clusters/a/d.yaml": daemon_set("own"), "clusters/b/d.yaml": daemon_set("own", requests={"cpu": 1})}
     )
     result = run("check")
-    assert (result["exit"], skipped(result)) == (0, {"heavy": True, "pools/off": True})
+    assert (result["exit"], skipped(result)) == (0, {"heavy": True, "pools/off/d.yaml": True})
 
 
 def test_what_a_walk_passes_over_is_listed(tree, run):

@@ -70,7 +70,7 @@ def test_applying_what_is_there_changes_nothing_whatever_webhooks_and_controller
     manifests = [karpenter_pool(M5), node_class(status={}), daemon_of("1Gi"), deployment()]
     base = [manifests[0], node_class(annotations=settings_hash("1")), deployment(), replica(on="a")]
     base += running(daemon_of("1Gi"), "1200Mi")
-    assert run(base, manifests).stdout == "This change affects no pool.\n"
+    assert run(base, manifests).stdout.startswith("This change affects no pool.\n")
     tolerant = diff(
         base, [daemon_set(requests={"cpu": "300m", "memory": "1Gi"}, tolerations=[{"operator": "Exists"}])]
     )
@@ -251,7 +251,7 @@ def test_markdown_is_a_comment_in_which_names_stay_text(run):
     [
         ([pool(M5)], [], [], "give the change"),
         ([pool(M5), daemon_set()], [], ["--without", "ds/agnet"], "names no object"),
-        ([daemon_set()], [daemon_of("1Gi")], [], "no pool on either side"),
+        ([daemon_set()], [daemon_of("1Gi")], [], "holds no NodePool"),
         (
             [pool(M5)],
             [daemon_set(containers=[container(limits={"memory": "1GB"})])],

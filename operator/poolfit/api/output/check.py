@@ -18,16 +18,29 @@ class LocatedFinding(Finding):
     """Why it is ignored, if the config says."""
 
 
+class Judged(Output):
+    """How much a verdict covers."""
+
+    pools: int = 0
+    pools_without_types: int = 0
+    """Further ones, with no catalog and no Node."""
+    daemon_sets: int = 0
+    is_whole_cluster: bool = False
+    """False for files, which may lack what is installed in other ways."""
+
+
 class ClusterResult(Output):
     name: str
     passed: bool
     pools: int
+    daemon_sets: int
 
 
 class CheckResult(Output):
     api_version: str = API_VERSION
     kind: str = "Check"
     passed: bool
+    judged: Judged
     clusters: tuple[ClusterResult, ...]
     findings: tuple[LocatedFinding, ...]
     ignored: tuple[LocatedFinding, ...]

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from poolfit.api import API_VERSION
-from poolfit.api.output.check import LocatedFinding
+from poolfit.api.output.check import Judged, LocatedFinding
 from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.output.plan import PlannedNode, Unplaced
 from poolfit.api.v1alpha1.status import Output
@@ -166,5 +166,8 @@ class Diff(Output):
     not_checked: tuple[str, ...] = ()
     unjudged_pools: tuple[str, ...] = ()
     """Their types are not known, so neither is what the change does to them."""
+    judged: Judged = Judged()
+    unread: tuple[InputError, ...] = ()
+    """The changed files that were not judged, and could matter."""
     errors: tuple[InputError, ...] = ()
     skipped: tuple[Skipped, ...] = ()

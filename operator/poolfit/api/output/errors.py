@@ -13,8 +13,12 @@ class InputError(Output):
     field: str | None = None
     message: str
 
+    @property
+    def fault(self) -> str:
+        return ": ".join(filter(None, (self.object, self.field, self.message)))
+
     def __str__(self) -> str:
-        return ": ".join(filter(None, (self.source, self.object, self.field, self.message)))
+        return f"{self.source}: {self.fault}" if self.source else self.fault
 
 
 class Skipped(Output):
@@ -24,6 +28,8 @@ class Skipped(Output):
     message: str
     could_matter: bool = False
     """It could hold a pool, a DaemonSet or a workload."""
+    needs: str | None = None
+    """The flag with which it would be read."""
 
     def __str__(self) -> str:
         return f"{self.source}: {self.message}"
@@ -33,3 +39,8 @@ def file_and_line(source: str) -> tuple[str | None, int | None]:
     """Of a source such as `pools.yaml:12 items[3]`; neither for the cluster or standard input."""
     match = re.fullmatch(r"(.+):([0-9]+)(?: items\[[0-9]+\])?", source, re.DOTALL)
     return (match[1], int(match[2])) if match and match[1] != "standard input" else (None, None)
+
+
+def file_of(source: str) -> str:
+    """With or without a line."""
+    return file_and_line(source)[0] or source

@@ -6,11 +6,21 @@ from typing import Annotated, Literal
 
 import typer
 
+from poolfit.analysis.coverage import NOTHING_JUDGED, is_nothing_judged
 from poolfit.analysis.wording import listed
 from poolfit.api.output.diff import Diff, Objects
+from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.ignores import Ignore, rules_of
-from poolfit.cli.inputs import clusters_in, once, print_errors, print_notes, read_cluster
+from poolfit.cli.inputs import (
+    clusters_in,
+    config_of_base,
+    once,
+    print_errors,
+    print_notes,
+    read_cluster,
+    without_pool,
+)
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.diff import print_markdown, print_text
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar, stop
@@ -21,7 +31,8 @@ from poolfit.sources.documents import STDIN
 from poolfit.sources.files import read_entries
 from poolfit.sources.reading import PoolReading
 from poolfit.sources.repository import ClusterFiles
-from poolfit.sources.revisions import newly_unrendered, paired
+from poolfit.sources.revisions.pairs import newly_unrendered, paired
+from poolfit.sources.revisions.unread import Revision, old_faults, unread_changes
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.diff import compare, joined
 from poolfit.whatif.plan.demand import PlanError
@@ -65,7 +76,11 @@ def diff(
     if STDIN in (source.files or ()) and STDIN in (changed or ()):
         fail("standard input can serve -f or --with, but not both")
     # Without -f the base is the live cluster, and --cluster chooses among those of --with.
-    bases = clusters_in(source, source.files) if source.files else [None]
+    bases = (
+        clusters_in(source, source.files, config=config_of_base(source, changed or ()))
+        if source.files
+        else [None]
+    )
     changes = clusters_in(source, changed) if changed else [None]
     if broken := newly_unrendered(bases, changes):
         print_errors(broken)
@@ -78,25 +93,38 @@ def diff(
     removals = _removals(removed or (), [base for base, _ in sides], namespace)
     applied = [change.apply(gone, prune=prune) for (_, change), gone in zip(sides, removals, strict=True)]
 
-    errors = once(reading.errors for reading in readings)
     print_notes(readings, with_skipped=False)
-    print_errors(errors)
-    if not any(
-        state.pools
-        for (base, _), (outcome, _) in zip(sides, applied, strict=True)
-        for state in (base.cluster, outcome.state)
-    ):
-        print_notes([reading for reading in readings if reading.skipped])
-        stop(BAD_INPUT) if errors else fail("there is no pool on either side of the change")
+    states = [outcome.state for outcome, _ in applied]
+    if not any(state.pools for state in (*states, *(base.cluster for base, _ in sides))):
+        print_errors(without_pool(readings, "both sides of the change"))
+        stop(BAD_INPUT)
+    revisions = Revision(base for base, _ in pairs), Revision(change for _, change in pairs)
+    of_base, of_change = (once(pair[side].errors for pair in sides) for side in (0, 1))
+    old = old_faults(*revisions, (of_base, of_change))
+    errors = tuple(error for error in once([of_base, of_change]) if error not in old)
+    unread = unread_changes(*revisions, prune=prune)
+    unread += (InputError(source=e.source, message=e.fault) for e, has_changed in old.items() if has_changed)
     if changed and not any(change.origins for _, change in sides):
         diagnose("note", "--with holds no object that bears on a pool")
-    parts = (_compared(*pair, *done, ignore) for pair, done in zip(sides, applied, strict=True))
+    parts = [_compared(*pair, *done, ignore) for pair, done in zip(sides, applied, strict=True)]
+    errors += tuple(
+        InputError(source=name or "", message=NOTHING_JUDGED)
+        for name, part in parts
+        if is_nothing_judged(part.judged) and part.objects != Objects(added=(), replaced=(), removed=())
+    )
+    print_errors(errors)
     # Two revisions of one repository skip the same files, so the later one speaks for both.
     skipped = once(reading.skipped for pair in sides for reading in pair[prune:])
-    result = joined(list(parts)).model_copy(update={"errors": errors, "skipped": skipped})
+    skipped += tuple(
+        Skipped(source=error.source, message=f"before the change too, {error.fault}", could_matter=True)
+        for error in (of_change if prune else once([of_base, of_change]))
+        if error in old
+    )
+    more = {"errors": errors, "skipped": skipped, "unread": tuple(unread)}
+    result = joined(parts).model_copy(update=more)
     {"text": print_text, "markdown": print_markdown, "json": print_json}[output](result)
     has_new_error = any(finding.severity is Severity.ERROR for finding in result.new_findings)
-    raise typer.Exit(BAD_INPUT if errors else FOUND if has_new_error else 0)
+    raise typer.Exit(BAD_INPUT if errors or unread else FOUND if has_new_error else 0)
 
 
 def _read(

@@ -9,7 +9,7 @@ from poolfit.analysis.wording import counted, listed
 from poolfit.api.output.check import CheckResult, ClusterResult, LocatedFinding
 from poolfit.api.output.errors import file_and_line
 from poolfit.api.v1alpha1.status import Severity
-from poolfit.cli.render.skipped import skipped_lines, skipped_tally
+from poolfit.cli.render.skipped import not_covered, skipped_lines
 from poolfit.cli.render.terminal import plain, print_finding, print_line
 
 _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
@@ -23,7 +23,7 @@ def by_clusters(findings: Sequence[LocatedFinding]) -> Mapping[LocatedFinding, t
     return names
 
 
-def print_text(result: CheckResult, pools: int) -> None:
+def print_text(result: CheckResult) -> None:
     sections = defaultdict(list)
     for finding, names in by_clusters(result.findings).items():
         sections[names].append(finding)
@@ -36,10 +36,10 @@ def print_text(result: CheckResult, pools: int) -> None:
             print_finding(finding, finding.pools, "  " * bool(names) + place)
     for line in skipped_lines(result.skipped):
         print_line(plain("Not read", "yellow"), f" {line}")
-    _print_summary(result, pools)
+    _print_summary(result)
 
 
-def print_annotations(result: CheckResult, pools: int) -> None:
+def print_annotations(result: CheckResult) -> None:
     for error in result.errors:
         _annotate("error", str(error), "Bad input", *file_and_line(error.source))
     for finding, names in by_clusters(result.findings).items():
@@ -50,23 +50,28 @@ def print_annotations(result: CheckResult, pools: int) -> None:
         _annotate(_GITHUB_LEVELS[finding.severity], message, title, finding.file, finding.line)
     for line in skipped_lines(result.skipped):
         _annotate("notice", line, "Not read", None, None)
-    _print_summary(result, pools)
+    _print_summary(result)
 
 
-def _print_summary(result: CheckResult, pools: int) -> None:
+def _print_summary(result: CheckResult) -> None:
     for cluster in result.clusters:
-        print_line(f"Cluster {cluster.name}: ", *_tally(result, cluster, cluster.pools))
-    not_read = skipped_tally(result.skipped)
-    print_line(*_tally(result, None, pools), f". {not_read}" * bool(not_read))
+        print_line(f"Cluster {cluster.name}: ", *_tally(result, cluster))
+    rest = not_covered(result.judged, result.skipped)
+    print_line(*_tally(result, None), f". {rest}" * bool(rest))
 
 
-def _tally(result: CheckResult, cluster: ClusterResult | None, pools: int) -> list[str | Text]:
+def _tally(result: CheckResult, cluster: ClusterResult | None) -> list[str | Text]:
     def own(findings: Sequence[LocatedFinding]) -> list[LocatedFinding]:
         return [finding for finding in findings if not cluster or finding.cluster == cluster.name]
 
     counts, ignored = Counter(finding.severity for finding in own(result.findings)), len(own(result.ignored))
     parts = [counted(len(result.clusters), "cluster")] * bool(result.clusters and not cluster)
-    parts += (counted(pools, "pool"), *(f"{counts[severity]} {severity}" for severity in Severity))
+    judged = cluster or result.judged
+    parts += (
+        counted(judged.pools, "pool"),
+        counted(judged.daemon_sets, "DaemonSet"),
+        *(f"{counts[severity]} {severity}" for severity in Severity),
+    )
     parts += [f"{ignored} ignored"] * bool(ignored)
     verdict = plain("Passed", "green") if (cluster or result).passed else plain("Failed", "bold red")
     return [verdict, f": {', '.join(parts)}"]

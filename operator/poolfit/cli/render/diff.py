@@ -11,7 +11,7 @@ from poolfit.api.output.diff import Amounts, Counts, Diff, PoolChange, Summaries
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.render.impact import blocked_lines, cost_lines, effect_phrases
 from poolfit.cli.render.plan import NODE_HEADERS, node_rows, unplaced_line
-from poolfit.cli.render.skipped import skipped_lines, skipped_tally
+from poolfit.cli.render.skipped import not_covered, skipped_lines, skipped_tally
 from poolfit.cli.render.terminal import compact, plain, print_line, print_table
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 
@@ -43,6 +43,8 @@ def print_text(diff: Diff) -> None:
                 (f"  {first}", *rest) for first, *rest in (map(str.upper, section.headers), *section.rows)
             ]
             print_table(table[0], table[1:])
+    print()
+    print_line(_coverage(diff))
 
 
 def print_markdown(diff: Diff) -> None:
@@ -60,7 +62,14 @@ def print_markdown(diff: Diff) -> None:
             page += "\nThe rest is too long for a comment. Run `poolfit diff` to see it.\n"
             break
         page += "\n".join(lines) + "\n"
-    print(page, end="")
+    print(f"{page}\n{_escaped(_coverage(diff))}")
+
+
+def _coverage(diff: Diff) -> str:
+    judged = (
+        f"Judged {counted(diff.judged.pools, 'pool')} and {counted(diff.judged.daemon_sets, 'DaemonSet')}."
+    )
+    return f"{judged} {not_covered(diff.judged, diff.skipped)}".rstrip()
 
 
 def _escaped(text: str) -> str:
@@ -75,6 +84,10 @@ def _headline(diff: Diff) -> str:
         for level in (Severity.ERROR, Severity.WARNING)
         if (n := severities.count(level))
     ]
+    if diff.unread:
+        files = listed((entry.source for entry in diff.unread), most=3)
+        rest = f" The rest brings {' and '.join(alarms)}." * bool(alarms)
+        return f"{counted(len(diff.unread), 'changed file')} could not be judged: {files}.{rest}"
     if diff.errors:
         return "Some input could not be read, so this is incomplete."
     effects = f" {sentence(', '.join(phrases))}." if (phrases := list(effect_phrases(diff))) else ""
@@ -110,6 +123,7 @@ def _sections(diff: Diff) -> Iterator[_Section]:
     ]
     totals = (("DaemonSet requests", diff.fleet.daemon_requests), ("Allocatable", diff.fleet.allocatable))
     fleet = [f"{title}: {_signed(amounts)}" for title, amounts in totals if any(amounts.values())]
+    yield from _listing("Changed, and not judged", [*map(str, diff.unread)])
     yield from _listing("Input that could not be read", [*map(str, diff.errors)])
     if lines := skipped_lines(diff.skipped):
         yield _Section(skipped_tally(diff.skipped), lines)

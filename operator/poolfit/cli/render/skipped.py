@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from poolfit.analysis.wording import counted
+from poolfit.api.output.check import Judged
 from poolfit.api.output.errors import Skipped
+from poolfit.sources.tree.programs import ALLOW_REMOTE
 from poolfit.sources.tree.walk import EXCLUDED
 
 _MOST_LINES = 8
@@ -23,3 +25,15 @@ def skipped_tally(skipped: Sequence[Skipped]) -> str:
     others = "unrelated or excluded" if any(entry.message == EXCLUDED for entry in skipped) else "unrelated"
     parts += [counted(len(skipped) - count, f"{'other' if count else others} file")] * (len(skipped) > count)
     return f"Not read: {', and '.join(parts)}" if parts else ""
+
+
+def not_covered(judged: Judged, skipped: Sequence[Skipped]) -> str:
+    """What a verdict leaves out, and how to add it. Empty if it leaves out nothing."""
+    sentences = [tally] if (tally := skipped_tally(skipped)) else []
+    if count := judged.pools_without_types:
+        sentences.insert(0, f"No type is judged in {counted(count, 'pool')}")
+    if remote := sum(entry.needs == ALLOW_REMOTE for entry in skipped):
+        sentences.append(f"{ALLOW_REMOTE} would render {remote} of them")
+    if not judged.is_whole_cluster:
+        sentences.append("A snapshot (`poolfit snapshot`) would add what is installed in other ways")
+    return " ".join(f"{sentence}." for sentence in sentences)

@@ -18,7 +18,7 @@ from poolfit.cluster.kinds import (
 )
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import Manifest, field_at
-from poolfit.sources.reading import PoolReading
+from poolfit.sources.reading import NAMESAKE, PoolReading
 from poolfit.whatif.fix.case import Case
 
 _CHANGEABLE = {NODE_POOL, KARPENTER_POOL, NODE_OVERLAY, DAEMON_SET, *NODE_CLASSES.values(), *TEMPLATES}
@@ -46,6 +46,7 @@ class ManifestReading(PoolReading):
             is_changeable = (kind in _CHANGEABLE or kind.title not in KINDS) and not (
                 has_owner and kind.kind == "ReplicaSet"
             )
+        is_changeable &= NAMESAKE not in key
         if is_changeable and (is_aside or key in self.cluster.records(kind)) and not unfilled_of(manifest):
             self.manifests[f"{kind.title}/{key}"] = {
                 "apiVersion": kind.api_version,

@@ -1,32 +1,27 @@
-"""Which roots make up each cluster, by what they define and where they stand."""
+"""Which roots make up each cluster. Only two pools of one name, or two entry points, make two clusters."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
 
-from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import DAEMON_SET, KARPENTER_POOL, NODE, NODE_CLASSES, NODE_POOL, TEMPLATES
-from poolfit.cluster.owner_kinds import owner_kind
-from poolfit.pods.workloads import ROLLOUT
+from poolfit.cluster.kinds import KARPENTER_POOL, NODE, NODE_POOL
 from poolfit.schema import Document, text_at
-from poolfit.sources.manifests import manifests_in
-from poolfit.sources.tree.loose import Entry
-from poolfit.sources.tree.roots import Root, tentative
+from poolfit.sources.tree.root import Entry, Root, tentative
 
-_POOLS: dict[tuple[str, str], Kind[Any]] = {
-    (kind.api_version, kind.kind): kind for kind in (KARPENTER_POOL, NODE_POOL)
+_POOLS = {(kind.api_version, kind.kind) for kind in (KARPENTER_POOL, NODE_POOL)}
+_ENTRY_POINTS = {
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+    ("fluxcd.controlplane.io", "FluxInstance"),
+    ("argoproj.io", "Application"),
 }
-# One cluster cannot have two of these by one name. Two folders may well both bring a Namespace.
-_OTHERS: tuple[Kind[Any], ...] = (*NODE_CLASSES.values(), DAEMON_SET, *TEMPLATES, owner_kind(ROLLOUT))
-_TELLING = _POOLS | {(kind.api_version, kind.kind): kind for kind in _OTHERS}
-# Each cluster that Flux keeps has its own.
-_FLUX = "kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux-system"
 _SYNONYMS = {"production": "prod", "prd": "prod", "development": "dev", "stage": "staging", "stg": "staging"}
+
+Rivals = Mapping[Root, Collection[Root]]
 
 
 @dataclass(eq=False)
@@ -39,27 +34,54 @@ class Group:
 
 def has_pool(root: Root) -> bool:
     kinds = {*_POOLS, (NODE.api_version, NODE.kind)}
-    return any(_type_of(manifest) in kinds for manifest in _manifests(root))
+    return any(type_of(manifest) in kinds for _, manifest in root.manifests)
 
 
-def clusters_of(roots: Sequence[Root], top: Path, *, has_common_pool: bool) -> tuple[list[Group], list[Root]]:
-    """Also the roots that belong to none. There is no group where all is one cluster."""
-    rivals = _rivals(roots)
-    if not rivals:
+def clusters_of(
+    roots: Sequence[Root], top: Path, named: Collection[Path], *, has_common_pool: bool
+) -> tuple[list[Group], list[Root]]:
+    """Also the roots that belong to none, as no `named` one does. With one cluster there is no group."""
+    if not (rivals := _rivals(roots)):
         return [], []
-    homes = _homes(rivals, top)
+    homes = homes_of(rivals, top)
     shared: list[Root] = []
     for root in roots:
-        home = next(filter(None, map(homes.get, (root.place, *root.place.parents))), None)
+        home = home_of(root, homes)
         (home.roots if home else shared).append(root)
+    clusters = _joined(list(homes.values()), rivals)
+    all_are_installed = all(any(r.is_installed and has_pool(r) for r in c.roots) for c in clusters)
+    for root in shared:
+        words = frozenset() if root.folder in named else _words(os.path.relpath(root.place, top))
+        most = max(len(cluster.words & words) for cluster in clusters)
+        is_loose = not most and root.is_rendered and not root.is_installed and root.folder not in named
+        if is_loose and all_are_installed and not root.has_failed:
+            continue  # Flux and Argo CD say what each cluster has, and this is not among it
+        for cluster in (c for c in clusters if len(c.words & words) == most):
+            cluster.roots.append(root)
+        if is_loose and not has_pool(root):
+            doubt = "whether this cluster installs the chart, and with which values"
+            root.entries = [tentative(e, doubt) if _is_guessed(e) else e for e in root.entries]
+
+    def is_judged(cluster: Group) -> bool:
+        own = (root for root in cluster.roots if root not in shared)
+        return has_common_pool or any(map(has_pool, cluster.roots)) or any(r.folder in named for r in own)
+
+    whole = list(filter(is_judged, clusters)) or clusters
+    placed = {root for cluster in whole for root in cluster.roots}
+    if placed.issuperset(roots) and not any(root.is_rendered for root in rivals) and _are_alike(whole):
+        return [], []  # plain folders that only repeat each other
+    return _with_unique_names(whole), [root for root in roots if root not in placed]
+
+
+def _joined(homes: Sequence[Group], rivals: Rivals) -> list[Group]:
+    """`apps/prod` goes with `prod-eu` and `prod-us`, but a folder of pools only with its like."""
 
     def can_join(group: Group, others: Iterable[Root]) -> bool:
-        return all(rivals.get(root, set()).isdisjoint(group.roots) for root in others)
+        return all(set(rivals.get(root, ())).isdisjoint(group.roots) for root in others)
 
     clusters: list[Group] = []
-    with_pools = [home for home in homes.values() if any(map(has_pool, home.roots))]
-    for home in (*with_pools, *(home for home in homes.values() if home not in with_pools)):
-        # `apps/prod` goes with `prod-eu` and `prod-us`, but a folder of pools only with its like.
+    with_pools = [home for home in homes if any(map(has_pool, home.roots))]
+    for home in (*with_pools, *(home for home in homes if home not in with_pools)):
         suited = (
             c for c in clusters if home.words == c.words or (home not in with_pools and home.words < c.words)
         )
@@ -68,61 +90,44 @@ def clusters_of(roots: Sequence[Root], top: Path, *, has_common_pool: bool) -> t
             cluster.roots += home.roots
             cluster.name = _shared_name(cluster, home, with_pools)
         clusters += [] if joined else [home]
-    all_are_installed = all(any(r.is_installed and has_pool(r) for r in c.roots) for c in clusters)
-    for root in shared:
-        words = _words(os.path.relpath(root.place, top))
-        named = [cluster for cluster in clusters if cluster.words & words]
-        if not named and root.is_rendered and not root.is_installed and all_are_installed:
-            continue  # Flux and Argo CD say what each cluster has, and this is not among it
-        most = max((len(cluster.words & words) for cluster in named), default=0)
-        for cluster in (c for c in named or clusters if len(c.words & words) == most):
-            cluster.roots.append(root)
-        if not named and root.is_rendered and not has_pool(root):
-            doubt = "whether this cluster installs the chart, and with which values"
-            root.entries = [tentative(e, doubt) if _is_guessed(e) else e for e in root.entries]
-    whole = [c for c in clusters if has_common_pool or any(map(has_pool, c.roots))] or clusters
-    placed = {root for cluster in whole for root in cluster.roots}
-    if placed.issuperset(roots) and not any(root.is_rendered for root in rivals) and _are_alike(whole):
-        return [], []  # plain folders that only repeat each other
-    return _with_unique_names(whole), [root for root in roots if root not in placed]
+    return clusters
 
 
 def _are_alike(clusters: Sequence[Group]) -> bool:
-    first, *others = ([m for root in cluster.roots for m in _manifests(root)] for cluster in clusters)
-    return all(len(other) == len(first) and all(m in first for m in other) for other in others)
+    first, *others = ([m for root in cluster.roots for _, m in root.manifests] for cluster in clusters)
+    return len(clusters) > 1 and all(
+        len(other) == len(first) and all(m in first for m in other) for other in others
+    )
 
 
 def _is_guessed(entry: Entry) -> bool:
     return isinstance(entry, Document) and entry.is_tentative
 
 
-def _rivals(roots: Sequence[Root]) -> dict[Root, set[Root]]:
-    """Those that define the same pool, or define some other object differently."""
-    owners: dict[tuple[object, str], dict[Root, Any]] = defaultdict(dict)
-    sent: dict[Root, str] = {}
+def _rivals(roots: Sequence[Root]) -> Rivals:
+    """Those that define the same pool, differ on an entry point, or are sent to different clusters."""
+    owners: dict[tuple[object, ...], dict[Root, Any]] = defaultdict(dict)
     for root in roots:
-        for manifest in _manifests(root):
-            kind, name = _TELLING.get(_type_of(manifest)), text_at(manifest, "metadata", "name")
-            if kind and name:
-                owners[kind, kind.key(text_at(manifest, "metadata", "namespace"), name)].setdefault(
-                    root, manifest
-                )
-                sent[root] = root.destination
-            elif (*_type_of(manifest), name) == _FLUX:
-                owners[_FLUX, name][root] = manifest.get("spec")
+        for _, manifest in root.manifests:
+            (version, kind), name = type_of(manifest), text_at(manifest, "metadata", "name")
+            if (version, kind) in _POOLS:
+                owners[version, kind, name][root] = root  # which differs from any other
+            elif (version.partition("/")[0], kind) in _ENTRY_POINTS and not root.is_installed:
+                owners[kind, text_at(manifest, "metadata", "namespace"), name][root] = manifest.get("spec")
     rivals: dict[Root, set[Root]] = defaultdict(set)
-    for one, other in permutations(filter(sent.get, sent), 2):
+    sent = [root for root in roots if root.destination and any(root.documents)]
+    for one, other in permutations(sent, 2):
         if one.destination != other.destination:
             rivals[one].add(other)
-    for (kind_, _), defined in owners.items():
+    for defined in owners.values():
         for (one, ours), (other, theirs) in combinations(defined.items(), 2):
-            if one.place != other.place and (kind_ in _POOLS.values() or ours != theirs):
+            if one.place != other.place and ours != theirs:
                 rivals[one].add(other)
                 rivals[other].add(one)
-    return dict(rivals)
+    return rivals
 
 
-def _homes(rivals: dict[Root, set[Root]], top: Path) -> dict[Path, Group]:
+def homes_of(rivals: Rivals, top: Path) -> dict[Path, Group]:
     """For each, the widest folder that holds none of its rivals."""
     folders = {}
     for root, others in rivals.items():
@@ -135,6 +140,10 @@ def _homes(rivals: dict[Root, set[Root]], top: Path) -> dict[Path, Group]:
         common = own.intersection(*theirs)
         homes[folder] = Group(os.path.relpath(folder, top), own - common or _words(folder.name))
     return homes
+
+
+def home_of(root: Root, homes: Mapping[Path, Group]) -> Group | None:
+    return next(filter(None, map(homes.get, (root.place, *root.place.parents))), None)
 
 
 def _shared_name(cluster: Group, home: Group, with_pools: Sequence[Group]) -> str:
@@ -156,9 +165,5 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(_SYNONYMS.get(word, word) for word in re.findall(r"[^\W_]+", text.lower()))
 
 
-def _manifests(root: Root) -> Iterator[dict[str, Any]]:
-    return (manifest for document in root.documents for _, manifest in manifests_in(document))
-
-
-def _type_of(manifest: dict[str, Any]) -> tuple[str, str]:
+def type_of(manifest: dict[str, Any]) -> tuple[str, str]:
     return text_at(manifest, "apiVersion"), text_at(manifest, "kind")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from poolfit.sources.documents import parse_documents, read_documents
 from poolfit.sources.manifests import manifests_in
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+RESOURCE_FIELDS = ("resources", "bases", "components")
+PATCH_FIELDS = ("patches", "patchesjson6902", "patchesstrategicmerge")
 
 _REMOTE = re.compile(r"(?:git::)?(?:[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+[:/]|github\.com[:/])", re.IGNORECASE)
 _PLUGIN_FIELDS = ("generators", "transformers", "validators")
@@ -27,6 +29,8 @@ class Kustomization:
     """Its paths are real ones."""
 
     file: Path
+    content: dict[str, Any] = field(default_factory=dict)
+    """Its fields, in lower case, since kustomize takes them in any."""
     is_component: bool = False
     bases: list[Path] = field(default_factory=list)
     resources: list[Path] = field(default_factory=list)
@@ -51,43 +55,64 @@ class Kustomizations:
     def __init__(self) -> None:
         self._by_folder: dict[Path, Kustomization] = {}
 
-    def layers(self, folder: Path) -> list[Kustomization]:
-        """The folder's own, and then all that it includes, the nearest first."""
-        folders = [folder]
-        for current in folders:
-            if current not in self._by_folder:
-                self._by_folder[current] = _read(file_in(current) or current / NAMES[0])
-            folders += (base for base in self._by_folder[current].bases if base not in folders)
-        return [self._by_folder[current] for current in folders]
+    def of(self, folder: Path) -> Kustomization:
+        if folder not in self._by_folder:
+            self._by_folder[folder] = _read(file_in(folder) or folder / NAMES[0])
+        return self._by_folder[folder]
 
-    def included_by(self, folder: Path) -> set[Path]:
-        layers = self.layers(folder)
-        return {path for k in layers for path in (*k.bases, *k.resources, *k.patches, *k.others)}
+    def layers(self, top: Kustomization) -> list[Kustomization]:
+        """That one, and then all that it includes, the nearest first."""
+        found = {top.file.parent: top}
+        waiting = list(top.bases)
+        for folder in waiting:
+            if folder not in found:
+                found[folder] = self.of(folder)
+                waiting += found[folder].bases
+        return list(found.values())
+
+
+def included_by(layers: Sequence[Kustomization]) -> set[Path]:
+    return {path for k in layers for path in (*k.bases, *k.resources, *k.patches, *k.others)}
+
+
+def files_of(layers: Sequence[Kustomization]) -> tuple[Path, ...]:
+    return tuple(path for k in layers for path in (k.file, *k.resources, *k.patches, *k.others))
+
+
+def with_fields(file: Path, content: Mapping[str, Any], added: Mapping[str, Any]) -> Kustomization:
+    """As Flux and Argo CD edit one before they build it: a list grows, and a value is replaced."""
+    merged = dict(content)
+    for name, value in added.items():
+        is_list = isinstance(value, list)
+        merged[name.lower()] = [*entries_at(merged, name.lower()), *value] if is_list else value
+    found = Kustomization(file, merged)
+    _add_fields(found, merged)
+    return found
+
+
+def is_remote(name: object) -> bool:
+    return isinstance(name, str) and bool(_REMOTE.match(name))
 
 
 def _read(file: Path) -> Kustomization:
     found, entries = Kustomization(file), list(read_documents([str(file)]))
     found.fault = next((entry for entry in entries if isinstance(entry, InputError)), None)
     for document in (entry for entry in entries if isinstance(entry, Document)):
-        # kustomize takes its fields in any case.
         given = document.content if isinstance(document.content, dict) else {}
-        _add_fields(found, {str(name).lower(): value for name, value in given.items()})
+        found.content |= {str(name).lower(): value for name, value in given.items()}
+    _add_fields(found, found.content)
     return found
 
 
 def _add_fields(found: Kustomization, content: dict[str, Any]) -> None:
     found.is_component |= content.get("kind") == "Component"
-    for name in (e for key in ("resources", "bases", "components") for e in entries_at(content, key)):
+    for name in (e for key in RESOURCE_FIELDS for e in entries_at(content, key)):
         if path := _local(found, name):
             (found.bases if file_in(path) else found.resources).append(path)
-    patches = [
-        entry
-        for key in ("patches", "patchesjson6902", "patchesstrategicmerge")
-        for entry in entries_at(content, key)
-    ]
+    patches = [entry for key in PATCH_FIELDS for entry in entries_at(content, key)]
     for entry in patches:
         name = entry if isinstance(entry, str) else text_at(entry, "path")
-        file = _local(found, name) if name and not _is_inline(name) else None
+        file = _local(found, name) if name and not is_inline(name) else None
         found.patches += [file] if file else []
         inline = parse_documents("", "" if file else name or text_at(entry, "patch"))
         named = [
@@ -107,7 +132,7 @@ def _add_fields(found: Kustomization, content: dict[str, Any]) -> None:
 
 
 def _add_plugins(found: Kustomization, entry: str) -> None:
-    if _is_inline(entry):
+    if is_inline(entry):
         documents = parse_documents("", entry)
     elif path := _local(found, entry):
         found.others.append(path)
@@ -141,7 +166,7 @@ def _add_files(found: Kustomization, content: object) -> None:
 
 
 def _file_names(value: object, *, is_file: bool) -> Iterator[str]:
-    if isinstance(value, str) and is_file and not _is_inline(value):
+    if isinstance(value, str) and is_file and not is_inline(value):
         yield value
     elif isinstance(value, list):
         for entry in value:
@@ -169,5 +194,5 @@ def _local(found: Kustomization, name: object) -> Path | None:
     return None
 
 
-def _is_inline(text: str) -> bool:
+def is_inline(text: str) -> bool:
     return "\n" in text.strip() or text.lstrip().startswith(("{", "["))

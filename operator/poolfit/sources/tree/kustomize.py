@@ -1,27 +1,28 @@
 """A kustomization → its objects, by the real kustomize, each with the place where it is written."""
 
-import re
+import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from poolfit.schema import Document, text_at
 from poolfit.sources.documents import read_documents
 from poolfit.sources.manifests import manifests_in
-from poolfit.sources.tree.kustomization import Kustomization
+from poolfit.sources.signals import temporary_folder
+from poolfit.sources.tree.kustomization import NAMES, Kustomization, files_of, with_fields
 from poolfit.sources.tree.mirror import mirrored
-from poolfit.sources.tree.programs import Permissions, RenderError, output_of
+from poolfit.sources.tree.programs import (
+    ALLOW_REMOTE,
+    Permissions,
+    RemoteError,
+    RenderError,
+    output_of,
+    program,
+    without_credentials,
+)
 
 Show = Callable[[Path], str]
-
-_CREDENTIALS = re.compile(r"[^/]*@|[?&](?!ref=|version=)[^&]*")
-
-
-def kustomize_command() -> list[str] | None:
-    if program := shutil.which("kustomize"):
-        return [program, "build"]
-    program = shutil.which("kubectl")
-    return [program, "kustomize"] if program else None
 
 
 def check_references(layers: Sequence[Kustomization], show: Show) -> None:
@@ -33,34 +34,46 @@ def check_references(layers: Sequence[Kustomization], show: Show) -> None:
             place = f" at line {line}" if line.isdigit() else ""
             raise RenderError(f"{where} cannot be read{place}: {layer.fault.message}")
         if layer.missing:
-            raise RenderError(f"{where} refers to {_CREDENTIALS.sub('', layer.missing[0])}, which is missing")
+            raise RenderError(f"{where} refers to {without_credentials(layer.missing[0])}, which is missing")
 
 
-def build(
-    command: list[str],
-    layers: Sequence[Kustomization],
-    permissions: Permissions,
-    show: Show,
-    edits: Mapping[Path, bytes],
-) -> str:
+def needs_remote(address: str) -> str:
+    return f"refers to {without_credentials(address)}, which is remote. Pass {ALLOW_REMOTE} to fetch it"
+
+
+def as_edits(layers: Iterable[Kustomization]) -> dict[Path, bytes]:
+    return {layer.file: json.dumps(layer.content, default=str).encode() for layer in layers}
+
+
+def build(layers: Sequence[Kustomization], permissions: Permissions, edits: Mapping[Path, bytes]) -> str:
     """Raises RenderError."""
+    kubectl = None if shutil.which("kustomize") else shutil.which("kubectl")
+    command = [kubectl, "kustomize"] if kubectl else [program("kustomize"), "build"]
     for layer in (layer for layer in layers if layer.remote and not permissions.remote):
-        where, name = "it" if layer is layers[0] else show(layer.file), _CREDENTIALS.sub("", layer.remote[0])
-        raise RenderError(f"{where} refers to {name}, which is remote. Pass --allow-remote to fetch it")
+        raise RemoteError(f"it {needs_remote(layer.remote[0])}")
     # Flux lets a kustomization read files outside its folder, and repositories rely on that.
     flags = ["--load-restrictor=LoadRestrictionsNone"]
-    if any(layer.has_charts for layer in layers):
-        flags.append("--enable-helm")
+    if with_charts := [layer for layer in layers if layer.has_charts]:
+        flags += ["--enable-helm", f"--helm-command={program('helm')}"]
+        # So that the charts which it fetches land in the mirror.
+        edits = as_edits(layer for layer in with_charts if layer.remote) | dict(edits)
     if permissions.plugins:
-        flags += ["--enable-alpha-plugins", *["--enable-exec"] * (command[1] == "build")]
-    files = [path for layer in layers for path in (*layer.resources, *layer.patches, *layer.others)]
+        flags += ["--enable-alpha-plugins", *["--enable-exec"] * (not kubectl)]
     try:
-        with mirrored([layer.file.parent for layer in layers], files, edits) as folder:
+        with mirrored([layer.file.parent for layer in layers], files_of(layers), edits) as folder:
             return output_of([*command, *flags, folder], permissions)
     except RenderError as error:
         if "plugins disabled" in error.said:
             raise RenderError("it needs a plugin. Pass --allow-plugins to run that") from None
         raise
+
+
+def post_rendered(text: str, fields: Mapping[str, Any], permissions: Permissions) -> str:
+    """Raises RenderError."""
+    with temporary_folder() as folder:
+        (folder / "all.yaml").write_text(text, encoding="utf-8")
+        layer = with_fields(folder / NAMES[0], {"resources": ["all.yaml"]}, fields)
+        return build([layer], permissions, as_edits([layer]))
 
 
 class Origins:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from poolfit.api.output.errors import InputError, Skipped
+from poolfit.cluster.kinds import AUTOSCALER_STATUS, FAILED_SCHEDULING, KINDS, NAMESPACE
 from poolfit.schema import Document, field_at
 from poolfit.sources.documents import MAX_BYTES, SUFFIXES, Texts, chunks_of, parse_chunk, text_of
 from poolfit.sources.manifests import manifests_in
+from poolfit.sources.tree.root import Entry
 from poolfit.sources.tree.walk import JSON_LINES, PROGRAM_SUFFIXES
-from poolfit.sources.unfilled import filled, with_any_values
-
-Entry = Document | InputError | Skipped
+from poolfit.sources.unfilled import Variables, with_any_values
 
 _NO_MANIFEST = "is no manifest"
 _KINDS = (
@@ -24,10 +24,18 @@ _INSTALLS = re.compile(r'"(?:helm_release|kubernetes_daemon_?set\w*|aws_eks_addo
 _TEMPLATE = re.compile(r"\{\{|\{%|%\{|<%|\$\{[\w.]*\s*[(?]|#@ ")
 _JSON_KEY = re.compile(r'[{,]\s*"(apiVersion|kind)"\s*:')
 _FIRST_INDENT = re.compile(r"^(?!---)([ \t]*)[^\s#]", re.MULTILINE)
+_KIND_LINE = re.compile(
+    r"""^([ \t]*)(?:- )?["']?kind["']?\s*:?\s*["']?(\w+)|["']kind["']\s*:\s*["'](\w+)""", re.MULTILINE
+)
+# A fault in one of these can hide a pool or a pod. Little is read of ConfigMaps, Events and Namespaces.
+_READ_KINDS = {
+    kind.kind for kind in KINDS.values() if kind not in (AUTOSCALER_STATUS, FAILED_SCHEDULING, NAMESPACE)
+}
+_READ_KINDS |= {"Snapshot", "Rollout", "Kustomization", "HelmRelease", "Application", "ApplicationSet"}
 _PATCH = re.compile(r"(?<![a-z])patch[^/]*(?:/[^/]*)?$", re.IGNORECASE)
 
 
-def read_found(name: str, texts: Texts, variables: Mapping[str, str]) -> list[Entry]:
+def read_found(name: str, texts: Texts, variables: Variables) -> list[Entry]:
     """Most files of a repository are no manifests, and those are told without being parsed."""
     if not os.path.isfile(name):
         return [Skipped(source=name, message="is no regular file")]
@@ -40,7 +48,7 @@ def read_found(name: str, texts: Texts, variables: Mapping[str, str]) -> list[En
         return [skipped(name, "is a template", text)]
     if "apiVersion" not in text and "metadata" not in text:
         return [skipped(name, _NO_MANIFEST, text)]
-    entries = list(_entries(name, filled(text, variables)))
+    entries = list(_entries(name, variables.filled(text)))
     return entries or [skipped(name, _NO_MANIFEST, text)]
 
 
@@ -72,21 +80,30 @@ def _may_be_manifest(file: Path) -> bool:
 
 
 def _entries(name: str, text: str) -> Iterator[Entry]:
-    templates, broken, has_manifest = [], [], False
+    templates = []
     for line, chunk in chunks_of(text):
         for entry in parse_chunk(name, line, chunk):
-            if isinstance(entry, InputError):
-                if _is_template(chunk):
-                    templates.append(chunk)
-                else:
-                    broken.append(entry)
-                    has_manifest |= _is_meant_as_manifest(chunk)
-            elif any(_has_own_fields(manifest) for _, manifest in manifests_in(entry)):
-                has_manifest = True
-                yield skipped(entry.source, "is a patch", chunk) if _is_patch(name, entry) else entry
-    yield from broken if has_manifest else ()
+            if not isinstance(entry, InputError):
+                if any(_has_own_fields(manifest) for _, manifest in manifests_in(entry)):
+                    yield skipped(entry.source, "is a patch", chunk) if _is_patch(name, entry) else entry
+            elif _is_template(chunk):
+                templates.append(chunk)
+            elif _is_meant_as_manifest(chunk) and _may_be_read(chunk):
+                yield entry
+            elif _is_meant_as_manifest(chunk) or chunk != text:
+                message = f"is of no kind that poolfit reads, and has {entry.message}"
+                yield Skipped(source=entry.source, message=message, could_matter="containers" in chunk)
     if templates:
         yield skipped(name, "is a template", "".join(templates))
+
+
+def _may_be_read(chunk: str) -> bool:
+    """For one that does not parse, by the outermost kind that it names."""
+    kinds = [(len(match[1] or ""), match[2] or match[3]) for match in _KIND_LINE.finditer(chunk)]
+    outermost = min(kinds, default=(0, ""))[0]
+    return not kinds or any(
+        kind.removesuffix("List") in _READ_KINDS | {""} for n, kind in kinds if n == outermost
+    )
 
 
 def _is_meant_as_manifest(chunk: str) -> bool:

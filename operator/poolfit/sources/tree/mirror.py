@@ -1,4 +1,4 @@
-"""A root as kustomize or Helm would see it with some files changed, while the user's own stay as they are."""
+"""A root as a tool would see it with some files changed or added, while the user's own stay as they are."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,8 +28,9 @@ def mirrored(folders: Sequence[Path], files: Sequence[Path], edits: Mapping[Path
 
         for folder in sorted(real):
             moved(folder).mkdir(parents=True)
-            for entry in (entry for entry in folder.iterdir() if entry not in real):
-                target = Path(os.path.realpath(entry))
+            entries = {*folder.iterdir(), *(path for path in edited if path.parent == folder)}
+            for entry in entries - real:
+                target = entry if entry in edits else Path(os.path.realpath(entry))
                 if target in edits:
                     moved(entry).write_bytes(edits[target])
                 else:

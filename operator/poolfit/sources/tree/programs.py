@@ -1,15 +1,19 @@
-"""Running kustomize and Helm."""
+"""Running kustomize, Helm and helmfile."""
 
 import os
 import re
+import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 TIMEOUT_SECONDS = 120
+ALLOW_REMOTE = "--allow-remote"
+
 _LONGEST_MESSAGE = 300
 _NOISE = re.compile(r"\s*(#|warning|use --debug|$)", re.IGNORECASE)
+_CREDENTIALS = re.compile(r"[^/]*@|[?&](?!ref=|version=)[^&]*")
 
 
 class RenderError(Exception):
@@ -21,6 +25,14 @@ class RenderError(Exception):
         """The tool's own words. They can quote a Secret's values, so they belong in no report."""
 
 
+class MissingProgramError(RenderError):
+    """The fault is this machine's, and not the repository's."""
+
+
+class RemoteError(RenderError):
+    """It needs something that may not be fetched."""
+
+
 @dataclass(frozen=True, slots=True)
 class Permissions:
     """Only flags give these, so that no pull request can."""
@@ -29,15 +41,32 @@ class Permissions:
     plugins: bool = False
 
 
-def output_of(command: Sequence[str | Path], permissions: Permissions, given: str = "") -> str:
+def program(name: str) -> str:
+    """Raises MissingProgramError."""
+    if found := shutil.which(name):
+        return found
+    raise MissingProgramError(f"{name} is not installed. Install it, or pass over this with --exclude")
+
+
+def without_credentials(address: str) -> str:
+    return _CREDENTIALS.sub("", address)
+
+
+def output_of(
+    command: Sequence[str | Path], permissions: Permissions, variables: Mapping[str, str] | None = None
+) -> str:
     """Raises RenderError."""
     name = Path(command[0]).name
-    # A second guard: kustomize clones with git, whatever it takes for a repository.
-    environment = os.environ | ({} if permissions.remote else {"GIT_ALLOW_PROTOCOL": "none"})
+    # What is rendered must not depend on whose machine this is.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("HELM_KUBE")}
+    environment |= {"KUBECONFIG": os.devnull, "HELM_NAMESPACE": "default", **(variables or {})}
+    if not permissions.remote:
+        # A second guard: kustomize clones with git, whatever it takes for a repository.
+        environment["GIT_ALLOW_PROTOCOL"] = "none"
     try:
         result = subprocess.run(
             command,
-            input=given,
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
             errors="replace",

@@ -8,10 +8,23 @@ from pathlib import Path
 
 from poolfit.sources.documents import SUFFIXES
 from poolfit.sources.tree import kustomization
-from poolfit.sources.tree.helm import CHART_FILE
+from poolfit.sources.tree.charts import CHART_FILE, VALUES_FILE
 
 TEMPLATE_SUFFIXES = (
-    *(".tf", ".hcl", ".tpl", ".tftpl", ".tmpl", ".template", ".gotmpl", ".j2", ".jinja", ".jinja2", ".erb"),
+    *(
+        ".tf",
+        ".tfvars",
+        ".hcl",
+        ".tpl",
+        ".tftpl",
+        ".tmpl",
+        ".template",
+        ".gotmpl",
+        ".j2",
+        ".jinja",
+        ".jinja2",
+        ".erb",
+    ),
     *(".jsonnet", ".libsonnet", ".cue", ".dhall", ".nix", ".pkl", ".k", ".envsubst", ".in"),
     *(".example", ".sample", ".dist"),
 )
@@ -19,6 +32,7 @@ TEMPLATE_SUFFIXES = (
 PROGRAM_SUFFIXES = (".sh", ".bash", ".py", ".ts", ".js", ".go")
 
 JSON_LINES = (".jsonl", ".ndjson")
+HELMFILES = ("helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.yml", "helmfile.d")
 EXCLUDED = "is excluded"
 
 # Helm reads these as parts of a chart.
@@ -32,6 +46,8 @@ _OF_INTEREST = (*SUFFIXES, *JSON_LINES, *TEMPLATE_SUFFIXES, *PROGRAM_SUFFIXES)
 class Listing:
     kustomizations: list[Path] = field(default_factory=list)
     charts: list[Path] = field(default_factory=list)
+    helmfiles: list[Path] = field(default_factory=list)
+    """Each is a file, or a folder `helmfile.d`."""
     files: dict[Path, list[str]] = field(default_factory=dict)
     """By folder, the names of the others."""
     left_out: list[tuple[Path, str, bool]] = field(default_factory=list)
@@ -65,15 +81,25 @@ def walk(top: Path, is_excluded: Callable[[Path, str], bool]) -> Listing:
 
     for name, folders, files in os.walk(top, onerror=note_refusal):
         folder = Path(name)
+        if any(is_excluded(folder, file) for file in (*kustomization.NAMES, CHART_FILE) if file in files):
+            listing.left_out.append((folder, EXCLUDED, False))  # the file stands for its root
+            folders.clear()
+            continue
         if CHART_FILE in files and set(kustomization.NAMES).isdisjoint(files):
             listing.charts.append(folder)
             folders[:] = (entry for entry in folders if entry not in _OF_CHART)
-            files = [file for file in files if not file.startswith(("Chart.", "values"))]
+            files = [
+                file
+                for file in files
+                if not file.startswith(("Chart.", "values.schema.")) and file != VALUES_FILE
+            ]
         if not set(kustomization.NAMES).isdisjoint(files):
             listing.kustomizations.append(folder)
         files = sorted(f for f in files if f.lower().endswith(_OF_INTEREST) and f not in kustomization.NAMES)
         excluded = {entry for entry in (*folders, *files) if is_excluded(folder, entry)}
         listing.left_out += ((folder / entry, EXCLUDED, False) for entry in sorted(excluded))
+        helmfiles = [entry for entry in HELMFILES if entry in {*files, *folders} - excluded]
+        listing.helmfiles += (folder / entry for entry in helmfiles[:1])
         listing.files[folder] = [file for file in files if file not in excluded]
         entered = []
         for entry in sorted(set(folders) - excluded - set(_OF_TOOLS)):

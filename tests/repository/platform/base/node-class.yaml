@@ -8,3 +8,5 @@ spec:
     - alias: al2023@${AMI_VERSION}
   subnetSelectorTerms:
     - tags: {karpenter.sh/discovery: "${CLUSTER_NAME}"}
+  securityGroupSelectorTerms:
+    - tags: {karpenter.sh/discovery: "${CLUSTER_NAME}"}

@@ -124,9 +124,9 @@ def test_what_files_lack_is_unknown_and_what_a_cluster_lacks_is_blocked(objects,
     assert verdict_of(item_of(whole(*files))) == f"Blocked {cause} general"
 
 
-def test_files_that_hold_a_storage_class_or_the_named_pool_are_enough():
+def test_files_that_hold_the_named_pool_are_enough_but_another_storage_class_is_not():
     base = general(), node_class()
-    assert item_of([*base, storage_class("other"), claim(), web(**claiming())])["verdict"] == "Blocked"
+    assert item_of([*base, storage_class("other"), claim(), web(**claiming())])["verdict"] == "Unknown"
     selector = {"karpenter.sh/nodepool": "general", "team": "a"}
     assert item_of([*base, web(nodeSelector=selector)])["verdict"] == "Blocked"
 

@@ -156,15 +156,21 @@ UNREAD = {
 }
 
 
+def stored(manifest):
+    """As a cluster with a newer release of Karpenter has it."""
+    return manifest | {"metadata": manifest["metadata"] | {"uid": "a"}}
+
+
 @pytest.mark.parametrize(("words", "manifest"), UNREAD.items(), ids=UNREAD)
 def test_what_cannot_be_evaluated_is_named_without_alarm(words, manifest):
-    status = followed(karpenter_pool(M5), manifest)
+    status = followed(karpenter_pool(M5), stored(manifest))
     assert (words in assumed(status), alarms(status)) == (True, [])
 
 
 def test_an_expression_costs_only_its_own_value_and_can_be_given_instead():
     manifest = node_class(kubelet={"kubeReserved": {"cpu": "1", "memory": "vcpus * 512"}, "newSetting": 1})
-    status = followed(karpenter_pool(M5), manifest, node={"kubelet": {"kubeReserved": {"memory": "1Gi"}}})
+    given = {"kubelet": {"kubeReserved": {"memory": "1Gi"}}}
+    status = followed(karpenter_pool(M5), stored(manifest), node=given)
     row = rows(status)["m5.large"]
     assert row["allocatable"]["cpu"] == "1"
     assert row["karpenterAllocatable"]["memory"] == "6453Mi"

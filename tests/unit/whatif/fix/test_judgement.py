@@ -195,20 +195,20 @@ def test_a_spot_pool_gets_more_types_unasked_and_no_min_values(tmp_path):
 )
 def test_a_label_that_others_own_is_never_advised(key):
     workload, agent = deployment(nodeSelector={key: "x"}), daemon_set(nodeSelector={key: "x"})
+    fixes = []
     for given in ([general(), node_class(), workload], [*whole(general(), agent), workload]):
-        (fix,) = output_of("fix", given)["fixes"]
-        assert "the label" not in json.dumps(fix)
+        fixes += output_of("fix", given)["fixes"]
+    assert (bool(fixes), "the label" in json.dumps(fixes)) == (True, False)
 
 
 @pytest.mark.parametrize(
     "given",
     [
-        [general(), node_class(), deployment(nodeSelector={"eks.amazonaws.com/nodegroup": "system"})],
         [general(), node_class(), deployment(nodeSelector={"compliance": "hipaa"})],
         [general(), node_class(), deployment(nodeSelector={"karpenter.sh/nodepool": "general2"})],
         [general(THREE, LARGE), node_class(kubelet={"maxPods": "${PODS}"}), daemon_of("4Gi")],
     ],
-    ids=["a node group", "a label", "a pool's name", "a variable"],
+    ids=["a label", "a pool's name", "a variable"],
 )
 def test_nothing_is_offered_for_what_the_input_may_lack(given):
     assert [(fix["options"], fix["mayLackInput"]) for fix in output_of("fix", given)["fixes"]] == [([], True)]

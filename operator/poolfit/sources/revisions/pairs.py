@@ -27,20 +27,22 @@ def paired(bases: Sequence[Side], changes: Sequence[Side], *, prune: bool) -> li
     if len(before) == len(after) == 1:  # renamed
         pairs.append((before.pop(), after.pop()))
     # The others are new clusters, and ones that are gone.
-    pairs += ((replace(change, entries=()), change) for change in after)
-    pairs += ((base, replace(base, entries=())) for base in before if prune)
+    pairs += ((replace(change, roots=()), change) for change in after)
+    pairs += ((base, replace(base, roots=())) for base in before if prune)
     return sorted(pairs, key=lambda pair: next((side.name for side in pair[::-1] if side and side.name), ""))
 
 
 def newly_unrendered(bases: Sequence[Side], changes: Sequence[Side]) -> list[InputError]:
     """Roots that the change breaks. To compare would take all that they held for removed."""
     known = {place for base in bases if base for place in base.places}
-    failed = {place: entry for change in changes if change for place, entry in change.unrendered.items()}
-    return [
-        InputError(source=entry.source, message=entry.message) if isinstance(entry, Skipped) else entry
-        for place, entry in failed.items()
-        if place in known and not isinstance(entry, Document)
-    ]
+    failed = (
+        root.entries[0]
+        for change in filter(None, changes)
+        for root in change.roots
+        if root.has_failed and change.place_of(root) in known
+    )
+    errors = (InputError(source=e.source, message=e.message) if isinstance(e, Skipped) else e for e in failed)
+    return [error for error in dict.fromkeys(errors) if not isinstance(error, Document)]
 
 
 def _likeness(base: ClusterFiles, change: ClusterFiles) -> tuple[bool, int, int]:

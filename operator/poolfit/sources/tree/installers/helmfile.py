@@ -1,0 +1,184 @@
+"""A helmfile → its releases, by the real `helmfile build`. Helm then renders each, as it does any other."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from poolfit.schema import entries_at, field_at, text_at
+from poolfit.sources.documents import chunks_of, first_content, text_of
+from poolfit.sources.tree.charts import RemoteChart
+from poolfit.sources.tree.helm import Release
+from poolfit.sources.tree.installers.links import Link, LinkedFile, as_text, present
+from poolfit.sources.tree.mirror import mirrored
+from poolfit.sources.tree.programs import Permissions, RenderError, output_of, program
+
+DEFAULT_ENVIRONMENT = "default"
+
+_BLOCK = r"^{}:.*\n(?:(?:[ \t#-].*|\{{\{{.*)?(?:\n|\Z)(?<!---\n))*"
+_HOOKS, _ENVIRONMENTS = (re.compile(_BLOCK.format(key), re.MULTILINE) for key in ("hooks", "environments"))
+_SOURCE = re.compile(r"^#\s+Source: (.+)$", re.MULTILINE)
+_SUFFIXES = (".yaml", ".yml", ".gotmpl")
+
+
+@dataclass(frozen=True, slots=True)
+class Built:
+    links: list[tuple[Path, Link]]
+    """Each after the file that has its release. Their paths start at that file's folder."""
+    files: list[Path]
+    """All that helmfile has read, as far as its output shows."""
+
+
+def _texts(folder: Path, pattern: str) -> Iterator[tuple[Path, str]]:
+    for file in sorted(folder.glob(pattern)):
+        if file.suffix in _SUFFIXES and file.is_file() and isinstance(text := text_of(str(file)), str):
+            yield file, text
+
+
+def environments_of(helmfile: Path) -> list[str]:
+    """helmfile has no command that lists them, so they are taken from it and from the files beside it."""
+    texts = (*_texts(helmfile.parent, "*"), *_texts(helmfile.parent, "[bce]*/*"), *_texts(helmfile, "*"))
+    names = []
+    for block in (block for _, text in texts for block in _ENVIRONMENTS.findall(text)):
+        keys = re.findall(r"^( +)([\w.-]+):", block, re.MULTILINE)
+        names += [name for indent, name in keys if indent == keys[0][0]]
+    return list(dict.fromkeys(names)) or [DEFAULT_ENVIRONMENT]
+
+
+def build(helmfile: Path, environment: str, top: Path, permissions: Permissions) -> Built:
+    """`top` holds all that it may read. Raises RenderError."""
+    command = [program("helmfile"), f"--helm-binary={program('helm')}", f"--environment={environment}"]
+    # Even `build` runs a helmfile's hooks, and real ones run `kubectl apply`.
+    edits = {
+        file: _HOOKS.sub("", text).encode()
+        for file, text in _texts(helmfile.parent, "**/*")
+        if any("events" in block for block in _HOOKS.findall(text))
+    }
+    try:
+        with mirrored([helmfile.parent, top], [], edits) as folder:
+            command += [f"--file={folder / helmfile.name}", "--allow-no-matching-release", "build"]
+            variables = _variables(permissions)
+            plain, embedded = (
+                output_of([*command, *flags], permissions, variables) for flags in ([], ["--embed-values"])
+            )
+    except RenderError as error:
+        if "HELMFILE_DISABLE_INSECURE" in error.said:
+            remedy = "Pass --allow-plugins for exec and readFile, and also --allow-remote for a remote file"
+            raise RenderError(
+                f"it needs what helmfile calls insecure features. {remedy}", error.said
+            ) from None
+        raise
+
+    def states(output: str) -> Iterator[tuple[Path, Any]]:
+        for _, chunk in chunks_of(output):
+            if source := _SOURCE.search(chunk):
+                yield (
+                    Path(os.path.normpath(helmfile.parent / os.path.relpath(source[1], folder))),
+                    first_content(chunk),
+                )
+
+    links = [(file, link) for file, state in states(embedded) for link in _links(state, file.parent)]
+    return Built(
+        links, [path for file, state in states(plain) for path in (file, *_files(state, file, environment))]
+    )
+
+
+def _variables(permissions: Permissions) -> dict[str, str]:
+    variables = {"HELMFILE_DISABLE_HOOKS": "true", "HELMFILE_UPGRADE_NOTICE_DISABLED": "true"}
+    if not permissions.plugins:
+        variables["HELMFILE_DISABLE_INSECURE_TEMPLATE_FUNCTIONS"] = "true"
+    if not (permissions.plugins or permissions.remote):
+        variables["PATH"] = ""  # for a hook that is in none of the files that were searched
+        variables["HELMFILE_DISABLE_INSECURE_FEATURES"] = "true"
+    return variables
+
+
+def _files(state: object, file: Path, environment: str) -> Iterator[Path]:
+    names = [
+        *entries_at(state, "bases"),
+        *entries_at(state, "values"),
+        *entries_at(state, "environments", environment, "values"),
+    ]
+    for release in entries_at(state, "releases"):
+        names += (
+            *entries_at(release, "values"),
+            *(field_at(entry, "file") for entry in entries_at(release, "set")),
+        )
+    return (Path(os.path.realpath(file.parent / name)) for name in names if isinstance(name, str))
+
+
+def _links(state: object, folder: Path) -> Iterator[Link]:
+    repositories = {text_at(entry, "name"): entry for entry in entries_at(state, "repositories")}
+    for release in entries_at(state, "releases"):
+        condition = text_at(release, "condition")
+        if field_at(release, "installed") is False or (
+            condition and not field_at(state, "renderedvalues", *condition.split("."))
+        ):
+            continue
+        name, chart = text_at(release, "name"), text_at(release, "chart")
+        namespace = text_at(release, "namespace") or text_at(state, "namespace")
+        is_local = os.path.isdir(folder / chart)
+        patches = [*_patches(release)]
+        settings = [(flag, entry) for flag in ("set", "setString") for entry in entries_at(release, flag)]
+        yield Link(
+            name=name,
+            title=f"The release {name}",
+            wanted=f"the chart {chart}",
+            path=chart if is_local else None,
+            chart=None
+            if is_local
+            else _remote_chart(chart, as_text(field_at(release, "version")), repositories),
+            origin=present(release, "chart", "version"),
+            namespace=namespace,
+            release=Release(
+                name=name,
+                namespace=namespace,
+                values=entries_at(release, "values"),
+                parameters=[_parameter(*each) for each in settings if not field_at(each[1], "file")],
+                post_renderers=[{"patches": patches}] * bool(patches),
+            ),
+            file_parameters=[
+                (text_at(e, "name"), LinkedFile(text_at(e, "file")))
+                for _, e in settings
+                if field_at(e, "file")
+            ],
+            not_applied=present(release, "secrets", "transformers", "postRenderer", "dependencies")
+            | _patch_files(release),
+        )
+
+
+def _patches(release: object) -> Iterator[dict[str, Any]]:
+    for patch in (each for each in entries_at(release, "strategicMergePatches") if isinstance(each, dict)):
+        yield {"patch": json.dumps(patch, default=str)}
+    for entry in (each for each in entries_at(release, "jsonPatches") if isinstance(each, dict)):
+        yield {"target": entry.get("target"), "patch": json.dumps(entry.get("patch"), default=str)}
+
+
+def _patch_files(release: object) -> dict[str, object]:
+    every = (*entries_at(release, "strategicMergePatches"), *entries_at(release, "jsonPatches"))
+    return {f"patch {name}": None for name in every if isinstance(name, str)}
+
+
+def _parameter(field: str, entry: object) -> tuple[str, str]:
+    def escaped(value: object) -> str:
+        return re.sub("[,{}]", r"\\\g<0>", as_text(value))
+
+    several: Sequence[object] = entries_at(entry, "values")
+    value = f"{{{','.join(map(escaped, several))}}}" if several else escaped(field_at(entry, "value"))
+    return "--set" if field == "set" else "--set-string", f"{text_at(entry, 'name')}={value}"
+
+
+def _remote_chart(chart: str, version: str, repositories: dict[str, object]) -> RemoteChart | None:
+    if chart.startswith("oci://"):
+        registry, _, name = chart.rpartition("/")
+        return RemoteChart(registry, name, version)
+    alias, _, name = chart.partition("/")
+    if not (address := text_at(repository := repositories.get(alias), "url")):
+        return None
+    is_oci = field_at(repository, "oci") and "://" not in address
+    return RemoteChart(
+        f"oci://{address}" if is_oci else address, name, version, bool(field_at(repository, "plainHttp"))
+    )
