@@ -9,6 +9,7 @@ import pytest
 
 from poolfit import Quantity, admit, pod_requests
 from poolfit.providers.aws import ec2
+from poolfit.sources.tree.api_versions import BUILT_IN_KINDS
 from tests.builders import (
     CAPACITY_TYPE,
     TYPE,
@@ -159,3 +160,13 @@ def test_a_pod_of_exactly_available_binds_and_one_unit_more_does_not(api, schedu
         eventually(lambda name=name: f"1 Insufficient {name}." in outcome(name), True)
     api.create(pod("exact", on="", requests=exact))
     eventually(lambda: outcome("exact"), "bound")
+
+
+def test_helm_is_told_of_every_kind_that_the_server_has_built_in(plane):
+    rows = [line.split() for line in plane.kubectl("api-resources", "--no-headers").splitlines()]
+    own = {
+        crd["spec"]["group"]
+        for crd in plane.http.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").json()["items"]
+    }
+    served = {(row[-3], row[-1]) for row in rows if row[-3].partition("/")[0] not in own}
+    assert (len(served) > 50, served - set(BUILT_IN_KINDS)) == (True, set())

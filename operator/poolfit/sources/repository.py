@@ -110,11 +110,11 @@ class Repository:
             if _real(path) not in own
             and not (os.path.isdir(path) and any(self._is_in(c, _real(path)) for c in stated))
         ]
-        common = self._roots(helm, extra, self.config.content)
+        common, top = self._roots(helm, extra, self.config.content), _real(self.config.path("."))
         found: list[tuple[str | None, Settings, list[Root]]] = []
         for cluster in chosen:
             settings = self.config.content.under(cluster)
-            roots = self._roots(helm, [*map(self.config.path, cluster.paths)], settings)
+            roots = self._roots(helm, [*map(self.config.path, cluster.paths)], settings, [top])
             found.append((cluster.name, settings, [*roots, *common]))
         if len(chosen) == len(stated):
             covered = {*own, *map(_real, extra)}
@@ -142,14 +142,13 @@ class Repository:
         ]
         return [(group.name, settings, [*of_files, *group.roots, *rest]) for group in groups]
 
-    def _roots(self, helm: Helm, paths: Sequence[str], settings: Settings) -> list[Root]:
-        """Each named file is one, with no place."""
+    def _roots(
+        self, helm: Helm, paths: Sequence[str], settings: Settings, outer: Sequence[Path] = ()
+    ) -> list[Root]:
+        """Each named file is one, with no place. The repository may start at a folder of `outer` too."""
         folders, files = _split(paths)
-        named, finder, path = (
-            [*dict.fromkeys(map(_real, folders))],
-            self._finder(helm, paths, settings),
-            self.config.path,
-        )
+        named = [*dict.fromkeys(map(_real, folders))]
+        finder, path = self._finder(helm, paths, settings), self.config.path
         releases = {
             _real(path(chart)): Release(value_files=[_real(path(file)) for file in values])
             for chart, values in settings.helm_values.items()
@@ -162,7 +161,7 @@ class Repository:
         listing = finder.listing(named)
         found = [Root(_real(name).parent, list(self._read_named(name, given))) for name in files]
         found += finder.roots(listing, named, given)
-        return Installations(finder, named, given).roots(found, listing.helmfiles)
+        return Installations(finder, [*outer, *named], given).roots(found, listing.helmfiles)
 
     def _read_named(self, name: str, given: Given) -> Iterator[Entry]:
         if isinstance(text := self.texts.of(name), InputError):

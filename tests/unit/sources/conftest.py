@@ -21,7 +21,7 @@ def tree(tmp_path, monkeypatch, tools):
     """An empty current folder, and a function that writes text or objects into it."""
     (top := tmp_path / "tree").mkdir()
     monkeypatch.chdir(top)
-    tools("kustomize", "helm")
+    tools("kustomize", "helm", "helmfile")
 
     def write(files):
         for name, content in files.items():

@@ -15,24 +15,13 @@ from tests.builders import (
     daemon_set,
     deployment,
     karpenter_pool,
-    node_class,
     req,
     three_families,
 )
 from tests.commands import poolfit
+from tests.unit.sources.gitops import CHART, POOL, application, flux, overheads, overlay, skipped, under
 
-POOL = [karpenter_pool(req(TYPE, "In", "m5.large")), node_class()]
 BROKEN = karpenter_pool(req(TYPE, "In", "none"), name="broken")
-CHART = "apiVersion: v2\nname: c\nversion: 1.0.0\n"
-
-
-def skipped(result):
-    return {entry["source"]: entry["couldMatter"] for entry in result["skipped"]}
-
-
-def overheads(result):
-    return {p.get("cluster"): p["daemonSetOverhead"]["max"].get("memory") for p in result["pools"]}
-
 
 NO_MANIFESTS = {
     "cfn.yaml": ("Resources:\n  A: !Sub 'x'\n  metadata: !Ref b\n", False),
@@ -362,14 +351,6 @@ def test_a_found_charts_defaults_may_be_incomplete(tree, run):
     assert [run("check", "-f", "pool.yaml", "-f", path)["exit"] for path in (".", "c")] == [0, 2]
 
 
-def overlay(size):
-    return {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": daemon_of(size)}
-
-
-def under(folder, files):
-    return {f"{folder}/{name}": content for name, content in files.items()}
-
-
 LAYOUTS = {
     "a folder for each cluster": (
         {
@@ -482,16 +463,6 @@ def test_what_is_excluded_is_not_read(tree, run, pattern):
     assert (run("check")["exit"], result["exit"], list(skipped(result).values())) == (1, 0, [False, False])
 
 
-def flux(name, path):
-    spec = {"path": path, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
-    return {
-        "apiVersion": "kustomize.toolkit.fluxcd.io/v1",
-        "kind": "Kustomization",
-        "metadata": {"name": name},
-        "spec": spec,
-    }
-
-
 def test_flux_gives_each_cluster_its_paths_and_may_refer_to_itself(tree, run):
     files = (
         {"pools/p.yaml": [*POOL, flux("back", "./clusters")]}
@@ -512,16 +483,6 @@ def test_flux_gives_each_cluster_its_paths_and_may_refer_to_itself(tree, run):
     assert [e["message"] for e in result["skipped"]] == [
         "Kustomization far installs the path ../x, which is not at hand"
     ] * 2
-
-
-def application(name, path, cluster):
-    spec = {"source": {"path": path}, "destination": {"name": cluster}}
-    return {
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "Application",
-        "metadata": {"name": name},
-        "spec": spec,
-    }
 
 
 OWN_POOLS = {

@@ -23,6 +23,9 @@ _SETTING = re.compile(
 _POOL = re.compile(r"kind\W+(NodePool|Provisioner)\b")
 _DATA = (".yaml", ".yml", ".json")
 
+# A source, and the entry that says why it was not judged.
+_Change = tuple[str, InputError | Skipped]
+
 
 class Revision:
     """All the clusters of one side of a change."""
@@ -67,29 +70,39 @@ class Revision:
 
 def unread_changes(before: Revision, after: Revision, *, prune: bool) -> list[InputError]:
     """Against a snapshot or a cluster, only a file that is named is known to be a change."""
-    are_comparable = bool(before.top and after.top)
-    found: dict[str, str] = {}
-    sides = [(after, before), *[(before, after)] * (prune and are_comparable)]
-    for side, other in sides:
-        theirs = other.releases()
-        names = {key[:2] for key in theirs} if side is before else set()
-        for key, gap in side.releases().items():
-            if key not in theirs and key[:2] not in names and (are_comparable or not key[0]):
-                changed = [
-                    file
-                    for file in gap.files
-                    if are_comparable and _differs(file, side.counterpart(file, other))
-                ]
-                for source in [_shown(file) for file in changed] or [gap.entry.source]:
-                    found.setdefault(source, _why(gap.entry, source, is_removed=side is before))
-        for file, entry in side.unjudged_files() if are_comparable else ():
-            twin = side.counterpart(file, other)
-            is_gone = not (twin and twin.exists())
-            if (side is after or (is_gone and isinstance(entry, Skipped))) and _has_changed(
-                file, twin, entry
-            ):
-                found.setdefault(_shown(file), _why(entry, _shown(file), is_removed=side is before))
-    return [InputError(source=source, message=message) for source, message in found.items()]
+    are_trees = bool(before.top and after.top)
+    found: dict[str, InputError] = {}
+    for side, other in [(after, before), *[(before, after)] * (prune and are_trees)]:
+        is_removed = side is before
+        changes = list(_changed_releases(side, other, is_removed=is_removed))
+        changes += _changed_files(side, other, is_removed=is_removed) if are_trees else ()
+        named = {after.name_of(source) for source in found}
+        for source, entry in changes:
+            if not (is_removed and side.name_of(source) in named):
+                why = entry.message if file_of(entry.source) == file_of(source) else str(entry)
+                found.setdefault(
+                    source, InputError(source=source, message="was removed: " * is_removed + why)
+                )
+    return list(found.values())
+
+
+def _changed_releases(side: Revision, other: Revision, *, is_removed: bool) -> Iterator[_Change]:
+    are_trees, theirs = bool(side.top and other.top), other.releases()
+    remaining = {key[:2] for key in theirs} if is_removed else set()
+    for (place, name, digest), gap in side.releases().items():
+        if (place, name, digest) in theirs or (place, name) in remaining or (place and not are_trees):
+            continue
+        files = [_shown(f) for f in gap.files if are_trees and _differs(f, side.counterpart(f, other))]
+        yield from ((source, gap.entry) for source in files or [gap.entry.source])
+
+
+def _changed_files(side: Revision, other: Revision, *, is_removed: bool) -> Iterator[_Change]:
+    for file, entry in side.unjudged_files():
+        twin = side.counterpart(file, other)
+        # To remove a broken file is to mend the tree.
+        counts = not is_removed or (isinstance(entry, Skipped) and not (twin and os.path.exists(twin)))
+        if counts and _has_changed(file, twin, entry):
+            yield _shown(file), entry
 
 
 def old_faults(
@@ -110,11 +123,6 @@ def old_faults(
 
 def names_a_pool(paths: Iterable[Path]) -> bool:
     return any(_POOL.search(_text(file)) for path in paths for file in _files_in(path))
-
-
-def _why(entry: InputError | Skipped, source: str, *, is_removed: bool) -> str:
-    why = entry.message if file_of(entry.source) == file_of(source) else str(entry)
-    return f"was removed: {why}" if is_removed else why
 
 
 def _shown(file: Path) -> str:

@@ -28,6 +28,10 @@ _POOL_OR_DAEMON = re.compile(r"""^kind: *["']?(?:NodePool|DaemonSet)\b""", re.MU
 _BROKEN = re.compile(r"(?<!YAML )parse error|Chart\.yaml|cannot load|validation: chart|found in Chart")
 
 
+class _FetchError(RenderError):
+    pass
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Release:
     """How a chart is installed. Of its values, the later win."""
@@ -114,13 +118,13 @@ class Helm:
         except RenderError as error:
             what = f"{chart.name} {chart.version}".strip()
             why = f"the chart {what} cannot be fetched from {without_credentials(chart.repository)}"
-            raise RenderError(f"{why}: {error}", error.said) from None
+            raise _FetchError(f"{why}: {error}", error.said) from None
         return next((file.parent for file in folder.glob(f"*/{CHART_FILE}")), folder)
 
 
 def is_broken(error: RenderError) -> bool:
     """Whether a chart failed for more than the lack of values."""
-    return not error.said or bool(_BROKEN.search(error.said))
+    return isinstance(error, _FetchError) or not error.said or bool(_BROKEN.search(error.said))
 
 
 def idle_templates(folder: Path, rendered: str) -> Iterator[tuple[Path, str]]:

@@ -48,6 +48,7 @@ class Renderer:
             files = (file for layer in layers for file in (*layer.resources, *layer.patches))
             found = (entry for file in files for entry in read_found(self.show(file), self.texts, variables))
             broken = next((entry for entry in found if isinstance(entry, InputError)), None)
+            root.files += tuple(layer.file.parent for layer in layers if layer.fault)
             is_excused = isinstance(error, RemoteError) and not is_named
             return self.failed(root, self.show(top.file), error, is_excused=is_excused, cause=broken)
         origins = kustomize.Origins(layers, self.show)
