@@ -180,7 +180,7 @@ class _Collector:
         if first is manifest or first == manifest:
             return
         title, message = f"{descriptor.title}/{key}", f"differs from the one in {first_source}, which is used"
-        if not (root and self.root and root != self.root) or descriptor in _OF_NODES:
+        if not (root and self.root) or descriptor in _OF_NODES:
             self._refuse(source, title, None, f"{message}; remove one of them")
         elif descriptor in (POD, *TEMPLATES) or descriptor.title not in KINDS:
             self._add_namesake(source, descriptor, key, manifest)
@@ -189,7 +189,7 @@ class _Collector:
             self._skipped.append(Skipped(source=source, message=f"{title} {message}", could_matter=matters))
 
     def _add_namesake(self, source: str, descriptor: Kind[Any], key: str, manifest: dict[str, Any]) -> None:
-        """Two roots may give two workloads one name, and get their namespaces later. Both are judged."""
+        """A repository may give two workloads one name, and get their namespaces later. Both are judged."""
         for number in count(2):
             name = f"{key}{NAMESAKE}{number}"
             if self.found[descriptor].setdefault(name, (source, manifest, self.root))[1] == manifest:

@@ -153,6 +153,12 @@ def helmfile(**release):
 OF_HELMFILE = {
     "a values file": LOCAL | {"a.yaml": "size: 3Gi", "helmfile.yaml": helmfile(values=["a.yaml"])},
     "set": LOCAL | {"helmfile.yaml": helmfile(set=[{"name": "size", "value": "3Gi"}])},
+    "a patch": LOCAL
+    | {
+        "helmfile.yaml": helmfile(
+            jsonPatches=[resize("3Gi") | {"patch": yaml.safe_load(resize("3Gi")["patch"])}]
+        )
+    },
     "a template of values": LOCAL
     | {"a.yaml.gotmpl": "size: {{ add 1 2 }}Gi", "helmfile.yaml": helmfile(values=["a.yaml.gotmpl"])},
 }
@@ -214,13 +220,38 @@ def test_each_environment_of_a_helmfile_is_a_cluster_unless_the_config_names_one
     assert overheads(run("report")) == {None: "2Gi"}
 
 
-@pytest.mark.parametrize("flags", [[], ["--allow-remote"], ["--allow-plugins"]])
-def test_a_helmfiles_hooks_never_run(tree, run, flags):
-    hooks = [
-        {"events": ["prepare", "cleanup"], "command": "/bin/sh", "args": ["-c", f": > {Path.cwd()}/ran"]}
+HOOK = "{events: [prepare, cleanup], command: /bin/sh, args: [-c, ': > RAN']}"
+RELEASES = "releases:\n- name: agent\n  chart: ../c\n"
+HOOKS = {
+    "its own": (f"hooks:\n- {HOOK}\n{RELEASES}", 0),
+    "a release's": (f"{RELEASES}  hooks:\n  # a\n  - {HOOK}\n  namespace: a\n", 0),
+    "under a condition": (f"{RELEASES}{{{{ if true }}}}\n  hooks:\n    - {HOOK}\n{{{{ end }}}}\n", 0),
+    "a base's": (f"bases: [../base.yaml]\n---\n{RELEASES}", 0),
+    "in braces": (f"releases: [{{name: agent, chart: ../c, hooks: [{HOOK}]}}]\n", 2),
+}
+
+
+@pytest.mark.parametrize(("text", "code"), HOOKS.values(), ids=HOOKS)
+def test_a_helmfiles_hooks_never_run(tree, run, text, code):
+    files = {"h/helmfile.yaml.gotmpl": text, "base.yaml": f"hooks: [{HOOK}]"}
+    tree({name: text.replace("RAN", f"{Path.cwd()}/ran") for name, text in files.items()})
+    tree({"pool.yaml": POOL} | LOCAL)
+    for flags in ([], ["--allow-remote", "--allow-plugins"]):
+        assert (run("check", "-f", ".", *flags)["exit"], Path("ran").exists()) == (code, False)
+    subprocess.check_output(["helmfile", "--file=h/helmfile.yaml.gotmpl", "build"])
+    assert Path("ran").exists()
+
+
+def test_helmfile_pulls_no_chart_by_itself(tree, run, charts):
+    url, asked = charts
+    patch = manifest("apps/v1", "DaemonSet", "agent")
+    releases = [
+        {"name": "a", "chart": f"{url.replace('http', 'oci')}/c", "version": "3.0.0"},
+        {"name": "b", "chart": f"{url}/c-3.0.0.tgz", "strategicMergePatches": [patch]},
     ]
-    tree({"pool.yaml": POOL, "helmfile.yaml": helmfile(hooks=hooks) | {"hooks": [dict(hooks[0])]}} | LOCAL)
-    assert (overheads(run("report", "-f", ".", *flags)), Path("ran").exists()) == ({None: "1Gi"}, False)
+    tree({"pool.yaml": POOL, "helmfile.yaml": {"releases": releases}})
+    result = run("check")
+    assert (result["exit"], list(skipped(result).values()), asked) == (0, [True], [])
 
 
 def test_a_helmfile_runs_a_program_only_on_request(tree, run):

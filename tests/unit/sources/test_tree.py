@@ -31,6 +31,7 @@ NO_MANIFESTS = {
     "broken.yaml": ("a: b: c\n", False),
     "empty.yaml": ("", False),
     "helm.yaml": ("apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: {{ .Release.Name }}\n", True),
+    "tenant.yaml": ("apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: {TENANT}-web\n", True),
     "jinja.yaml": ("apiVersion: v1\nkind: ConfigMap\n{% if a %}\ndata: {}\n{% endif %}\n", False),
     "pool.yaml.j2": ("apiVersion: karpenter.sh/v1\nkind: NodePool\n", True),
     "main.tf": ('resource "helm_release" "agent" {}\n', True),
@@ -429,10 +430,11 @@ def test_an_overlay_for_no_known_cluster_stops_too(tree):
     assert (result.exit_code, "# Add 'logs/lab' to the paths" in result.stderr) == (2, True)
 
 
-def test_workloads_of_one_name_make_one_cluster_and_both_are_judged(tree, run):
+@pytest.mark.parametrize("first", ["a/all.yaml", "b/a.yaml"])
+def test_workloads_of_one_name_make_one_cluster_and_both_are_judged(tree, run, first):
     tree(
         {
-            "a/all.yaml": [*POOL, deployment()],
+            first: [*POOL, deployment()],
             "b/all.yaml": [daemon_of("1Gi"), deployment(requests={"cpu": 99})],
         }
     )

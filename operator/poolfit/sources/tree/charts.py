@@ -14,6 +14,7 @@ from poolfit.sources.documents import first_content, text_of
 from poolfit.sources.tree.programs import RenderError
 
 CHART_FILE, VALUES_FILE = "Chart.yaml", "values.yaml"
+EMPTY_CHART = "{apiVersion: v2, name: empty, version: 1.0.0}"
 
 _MOST_LEVELS = 8
 _NOT_COPIED = shutil.ignore_patterns(".git", "node_modules", ".terraform", ".venv")

@@ -22,6 +22,7 @@ _KINDS = (
 _SPELLS_OUT = re.compile(rf"""\bkind\\?["']?\s*[:=]\s*\\?["']?{_KINDS}\b""")
 _INSTALLS = re.compile(r'"(?:helm_release|kubernetes_daemon_?set\w*|aws_eks_addon)"|^releases:', re.MULTILINE)
 _TEMPLATE = re.compile(r"\{\{|\{%|%\{|<%|\$\{[\w.]*\s*[(?]|#@ ")
+_PLACEHOLDER = re.compile(r"\{[A-Z_]+\}")
 _JSON_KEY = re.compile(r'[{,]\s*"(apiVersion|kind)"\s*:')
 _FIRST_INDENT = re.compile(r"^(?!---)([ \t]*)[^\s#]", re.MULTILINE)
 _KIND_LINE = re.compile(
@@ -124,7 +125,7 @@ def _is_template(chunk: str) -> bool:
     """For one that does not parse. A mere variable excuses that only if a value would mend it."""
     if _TEMPLATE.search(chunk):
         return True
-    plain = with_any_values(chunk)
+    plain = _PLACEHOLDER.sub("1", with_any_values(chunk))
     return plain != chunk and not any(isinstance(entry, InputError) for entry in parse_chunk("", 1, plain))
 
 

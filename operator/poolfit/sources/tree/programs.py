@@ -12,6 +12,9 @@ TIMEOUT_SECONDS = 120
 ALLOW_REMOTE = "--allow-remote"
 
 _LONGEST_MESSAGE = 300
+# A second guard, for what a tool fetches unasked. Nothing can listen on port 0.
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "NO_PROXY": "", "no_proxy": ""}
+_OFFLINE |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), "http://127.0.0.1:0")
 _NOISE = re.compile(r"\s*(#|warning|use --debug|$)", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"[^/]*@|[?&](?!ref=|version=)[^&]*")
 
@@ -61,8 +64,7 @@ def output_of(
     environment = {key: value for key, value in os.environ.items() if not key.startswith("HELM_KUBE")}
     environment |= {"KUBECONFIG": os.devnull, "HELM_NAMESPACE": "default", **(variables or {})}
     if not permissions.remote:
-        # A second guard: kustomize clones with git, whatever it takes for a repository.
-        environment["GIT_ALLOW_PROTOCOL"] = "none"
+        environment |= _OFFLINE
     try:
         result = subprocess.run(
             command,

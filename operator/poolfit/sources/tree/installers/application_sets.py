@@ -9,7 +9,7 @@ from typing import Any
 from poolfit.schema import Document, entries_at, field_at, text_at
 from poolfit.sources.documents import first_content, parse_documents
 from poolfit.sources.signals import temporary_folder
-from poolfit.sources.tree.charts import CHART_FILE, content_of, read_chart
+from poolfit.sources.tree.charts import CHART_FILE, EMPTY_CHART, content_of, read_chart
 from poolfit.sources.tree.helm import Helm, Release
 from poolfit.sources.tree.installers.links import as_text
 from poolfit.sources.tree.programs import MissingProgramError, RenderError
@@ -141,7 +141,7 @@ class Generator:
         with temporary_folder() as folder:
             (folder / "templates").mkdir()
             (folder / "templates/all.yaml").write_text(_FILLING_TEMPLATE)
-            (folder / CHART_FILE).write_text("{apiVersion: v2, name: filling, version: 1.0.0}")
+            (folder / CHART_FILE).write_text(EMPTY_CHART)
             release = Release(values=[{"texts": texts, "parameters": every}])
             try:
                 text, _ = self._helm.template(read_chart(folder), release, {})

@@ -3,23 +3,25 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from poolfit.schema import entries_at, field_at, text_at
 from poolfit.sources.documents import chunks_of, first_content, text_of
-from poolfit.sources.tree.charts import RemoteChart
+from poolfit.sources.signals import temporary_folder
+from poolfit.sources.tree.charts import CHART_FILE, EMPTY_CHART, RemoteChart
 from poolfit.sources.tree.helm import Release
+from poolfit.sources.tree.installers.hooks import has_hooks, without_hooks
 from poolfit.sources.tree.installers.links import Link, LinkedFile, as_text, present
 from poolfit.sources.tree.mirror import mirrored
 from poolfit.sources.tree.programs import Permissions, RenderError, output_of, program
 
 DEFAULT_ENVIRONMENT = "default"
 
-_BLOCK = r"^{}:.*\n(?:(?:[ \t#-].*|\{{\{{.*)?(?:\n|\Z)(?<!---\n))*"
-_HOOKS, _ENVIRONMENTS = (re.compile(_BLOCK.format(key), re.MULTILINE) for key in ("hooks", "environments"))
+_ENVIRONMENTS = re.compile(r"^environments:.*\n(?:(?:[ \t#].*|\{\{.*)?(?:\n|\Z))*", re.MULTILINE)
 _SOURCE = re.compile(r"^#\s+Source: (.+)$", re.MULTILINE)
 _SUFFIXES = (".yaml", ".yml", ".gotmpl")
 
@@ -48,18 +50,26 @@ def environments_of(helmfile: Path) -> list[str]:
     return list(dict.fromkeys(names)) or [DEFAULT_ENVIRONMENT]
 
 
-def build(helmfile: Path, environment: str, top: Path, permissions: Permissions) -> Built:
-    """`top` holds all that it may read. Raises RenderError."""
+def hook_edits(top: Path) -> dict[Path, str]:
+    return {file: without_hooks(text) for file, text in _texts(top, "**/*") if has_hooks(text)}
+
+
+def build(
+    helmfile: Path, environment: str, top: Path, edits: Mapping[Path, str], permissions: Permissions
+) -> Built:
+    """`top` holds all that it may read, and `edits` are its `hook_edits`. Raises RenderError."""
     command = [program("helmfile"), f"--helm-binary={program('helm')}", f"--environment={environment}"]
-    # Even `build` runs a helmfile's hooks, and real ones run `kubectl apply`.
-    edits = {
-        file: _HOOKS.sub("", text).encode()
-        for file, text in _texts(helmfile.parent, "**/*")
-        if any("events" in block for block in _HOOKS.findall(text))
-    }
+    if kustomize := shutil.which("kustomize"):
+        command.append(f"--kustomize-binary={kustomize}")
+    for file in (file for file, text in edits.items() if has_hooks(text)):
+        raise RenderError(f"helmfile would run a hook of {file.name}. Put `hooks:` on a line of its own")
+    encoded = {file: text.encode() for file, text in edits.items()}
     try:
-        with mirrored([helmfile.parent, top], [], edits) as folder:
-            command += [f"--file={folder / helmfile.name}", "--allow-no-matching-release", "build"]
+        with mirrored([helmfile.parent, top], [], encoded) as folder, temporary_folder() as empty:
+            # Or else it would fetch each release's chart. Its output still names the real ones.
+            (empty / CHART_FILE).write_text(EMPTY_CHART)
+            command += [f"--chart={empty}", f"--file={folder / helmfile.name}"]
+            command += ["--allow-no-matching-release", "build"]
             variables = _variables(permissions)
             plain, embedded = (
                 output_of([*command, *flags], permissions, variables) for flags in ([], ["--embed-values"])
@@ -91,7 +101,7 @@ def _variables(permissions: Permissions) -> dict[str, str]:
     if not permissions.plugins:
         variables["HELMFILE_DISABLE_INSECURE_TEMPLATE_FUNCTIONS"] = "true"
     if not (permissions.plugins or permissions.remote):
-        variables["PATH"] = ""  # for a hook that is in none of the files that were searched
+        variables["PATH"] = ""  # for a hook that a template makes up
         variables["HELMFILE_DISABLE_INSECURE_FEATURES"] = "true"
     return variables
 

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,7 @@ class _Installer:
 class Installations:
     def __init__(self, finder: RootFinder, named: Sequence[Path], given: Given) -> None:
         self._finder, self._named, self._given = finder, named, given
-        self._renderer = finder.renderer
+        self._renderer, self._hook_edits = finder.renderer, cache(helmfile.hook_edits)
         self._chains: list[tuple[Root, ...]] = []
         self._waiting: deque[_Installer] = deque()
         self._referred: dict[tuple[str, str], list[tuple[tuple[Root, ...], dict[str, Any]]]] = defaultdict(
@@ -167,7 +167,9 @@ class Installations:
             destination = environment if len(environments) > 1 else ""
             root = Root(folder / path.name, [], is_rendered=True, place=folder, destination=destination)
             try:
-                built = helmfile.build(path, environment, top, self._renderer.permissions)
+                built = helmfile.build(
+                    path, environment, top, self._hook_edits(top), self._renderer.permissions
+                )
             except RenderError as error:
                 if destination and not isinstance(error, MissingProgramError):
                     error = RenderError(f"in the environment {environment}, {error}", error.said)
