@@ -10,6 +10,9 @@ inputs:
   base:
     description: The branch, tag or commit that diff compares with. By default the pull request's base.
     default: ${{ github.event.pull_request.base.sha || github.event.repository.default_branch }}
+  snapshot:
+    description: A file from poolfit snapshot, with which diff also compares.
+    default: ""
   arguments:
     description: Further arguments, with spaces or new lines between them. No shell reads them.
     default: ""
@@ -37,6 +40,7 @@ runs:
         COMMAND: ${{ inputs.command }}
         FOLDER: ${{ inputs.path }}
         BASE: ${{ inputs.base }}
+        SNAPSHOT: ${{ inputs.snapshot }}
         ARGUMENTS: ${{ inputs.arguments }}
         SARIF: ${{ inputs.sarif }}
       run: |
@@ -61,7 +65,13 @@ runs:
             git worktree add --quiet --detach "$before" FETCH_HEAD
             trap 'git worktree remove --force "$before"' EXIT
             mkdir -p "$before/$FOLDER"
-            "$poolfit" diff -f "$before/$FOLDER" --with "$FOLDER" --prune "${arguments[@]}" -o markdown | tee -a "$GITHUB_STEP_SUMMARY"
+            code=0
+            compare() {
+              "$poolfit" diff "$@" --with "$FOLDER" "${arguments[@]}" -o markdown | tee -a "$GITHUB_STEP_SUMMARY" || code=$(($? > code ? $? : code))
+            }
+            if [ -n "$SNAPSHOT" ]; then compare -f "$SNAPSHOT"; fi
+            compare -f "$before/$FOLDER" --prune
+            exit "$code"
             ;;
           *)
             echo "::error::The input command must be check or diff."

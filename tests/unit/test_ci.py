@@ -12,6 +12,7 @@ import yaml
 
 from devtools import ROOT
 from devtools.operator_process import POOLFIT
+from tests.builders import daemon_set
 from tests.tools import REPOSITORY, path_with
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -78,6 +79,14 @@ def test_the_action_compares_with_the_base_branch(shell, tmp_path):
     assert "clusters/prod" not in shell("git worktree list").stdout
     assert "prod: Error MinValuesUnsatisfied" in (tmp_path / "summary.md").read_text()
     assert act(shell, command="report").returncode == 2
+
+
+def test_the_action_also_compares_with_a_snapshot(shell, tmp_path):
+    (tmp_path / "add-on.json").write_text(json.dumps(daemon_set("add-on", requests={"memory": "2Gi"})))
+    shell("poolfit snapshot -f . -f ../add-on.json --cluster prod > ../cluster.json")
+    shell(GROW.replace("4Gi", "2Gi"))
+    given = {"command": "diff", "arguments": "--cluster prod"}
+    assert [act(shell, **given, snapshot=file).returncode for file in ("", "../cluster.json")] == [0, 1]
 
 
 def test_the_hook_reads_the_whole_tree(shell):

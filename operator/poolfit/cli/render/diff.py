@@ -11,7 +11,7 @@ from poolfit.api.output.diff import Amounts, Counts, Diff, PoolChange, Summaries
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.render.impact import blocked_lines, cost_lines, effect_phrases
 from poolfit.cli.render.plan import NODE_HEADERS, node_rows, unplaced_line
-from poolfit.cli.render.skipped import not_covered, skipped_lines, skipped_tally
+from poolfit.cli.render.skipped import not_covered, skipped_lines
 from poolfit.cli.render.terminal import compact, plain, print_line, print_table
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 
@@ -125,8 +125,6 @@ def _sections(diff: Diff) -> Iterator[_Section]:
     fleet = [f"{title}: {_signed(amounts)}" for title, amounts in totals if any(amounts.values())]
     yield from _listing("Changed, and not judged", [*map(str, diff.unread)])
     yield from _listing("Input that could not be read", [*map(str, diff.errors)])
-    if lines := skipped_lines(diff.skipped):
-        yield _Section(skipped_tally(diff.skipped), lines)
     yield from _listing("New findings", [_finding(finding, finding.message) for finding in diff.new_findings])
     yield from _listing(
         "Cleared findings", [_finding(finding, finding.subject) for finding in diff.cleared_findings]
@@ -146,6 +144,8 @@ def _sections(diff: Diff) -> Iterator[_Section]:
     yield from _listing(f"Across the fleet of {counted(diff.fleet.nodes, 'node')}", fleet)
     yield from map(_pool_section, diff.pools)
     yield from _listing("Not checked", list(diff.not_checked))
+    if lines := skipped_lines(diff.skipped):
+        yield _Section("Not read", lines)
 
 
 def _listing(title: str, lines: list[str]) -> Iterator[_Section]:
