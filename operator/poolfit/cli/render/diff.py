@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from poolfit.analysis.coverage import is_nothing_judged
 from poolfit.analysis.wording import counted, listed, readable, sentence
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.diff import Amounts, Counts, Diff, PoolChange, Summaries
@@ -88,7 +89,7 @@ def _headline(diff: Diff) -> str:
         files = listed((entry.source for entry in diff.unread), most=3)
         rest = f" The rest brings {' and '.join(alarms)}." * bool(alarms)
         return f"{counted(len(diff.unread), 'changed file')} could not be judged: {files}.{rest}"
-    if diff.errors:
+    if diff.errors and not is_nothing_judged(diff.judged):
         return "Some input could not be read, so this is incomplete."
     effects = f" {sentence(', '.join(phrases))}." if (phrases := list(effect_phrases(diff))) else ""
     if alarms:

@@ -18,7 +18,7 @@ def skipped_lines(skipped: Sequence[Skipped]) -> list[str]:
     return lines[:_MOST_LINES] + rest
 
 
-def skipped_tally(skipped: Sequence[Skipped]) -> str:
+def _tally(skipped: Sequence[Skipped]) -> str:
     """Empty if all was read."""
     count = sum(entry.could_matter for entry in skipped)
     parts = [f"{count} that could hold a pool, a DaemonSet or a workload"] * bool(count)
@@ -29,7 +29,7 @@ def skipped_tally(skipped: Sequence[Skipped]) -> str:
 
 def not_covered(judged: Judged, skipped: Sequence[Skipped]) -> str:
     """What a verdict leaves out, and how to add it. Empty if it leaves out nothing."""
-    sentences = [tally] if (tally := skipped_tally(skipped)) else []
+    sentences = [tally] if (tally := _tally(skipped)) else []
     if count := judged.pools_without_types:
         sentences.insert(0, f"No type is judged in {counted(count, 'pool')}")
     if remote := sum(entry.needs == ALLOW_REMOTE for entry in skipped):

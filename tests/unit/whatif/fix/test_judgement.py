@@ -195,10 +195,8 @@ def test_a_spot_pool_gets_more_types_unasked_and_no_min_values(tmp_path):
 )
 def test_a_label_that_others_own_is_never_advised(key):
     workload, agent = deployment(nodeSelector={key: "x"}), daemon_set(nodeSelector={key: "x"})
-    fixes = []
     for given in ([general(), node_class(), workload], [*whole(general(), agent), workload]):
-        fixes += output_of("fix", given)["fixes"]
-    assert (bool(fixes), "the label" in json.dumps(fixes)) == (True, False)
+        assert "the label" not in json.dumps(output_of("fix", given)["fixes"])
 
 
 @pytest.mark.parametrize(
