@@ -7,7 +7,7 @@ MOTO_VERSION := 5.2.7
 OLDER_MOTO_VERSION := 5.1.22
 PRICES_VERSION := 0.2.6
 
-.PHONY: setup test test-browser screenshot differential bench bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
+.PHONY: setup test test-browser screenshot differential surface bench bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
 
 setup: .venv/installed
 
@@ -43,6 +43,9 @@ differential: setup
 	done
 
 # About an hour and 20 GB. ARGS="--skip large soak" takes a quarter of that.
+surface: setup
+	$(BIN)/python -m tests.released.surface > tests/released/surface.txt
+
 bench: setup
 	$(BIN)/python -m tests.benchmarks.scale $(ARGS)
 

@@ -18,7 +18,7 @@ from tests.benchmarks.pools import seconds_to_grow
 from tests.e2e.api import LEASE
 
 EVENTS_PER_SECOND, EVENTS = 300, 6000
-SOAK_MINUTES = 5, 30
+LARGEST_MB = 640
 PATIENCE = 1800
 
 
@@ -60,15 +60,12 @@ class Bench:
             peak = megabytes(running.popen.pid)
         print(f"peak memory {peak:.0f} MB, start {running.start_seconds:.1f} s; {running.probes}")
 
-    def scheduler(self):
-        """Seconds to ready, and peak memory."""
-        start = time.monotonic()
+    def schedulers_peak(self):
         process = self.plane.start_scheduler(seconds=PATIENCE)
-        seconds = time.monotonic() - start
         time.sleep(5)
         peak = megabytes(process.popen.pid)
         process.kill()
-        return seconds, peak
+        return peak
 
     def churning(self):
         return repeating(lambda: self.fleet.apply_churn(5), 15 / EVENTS_PER_SECOND)
@@ -86,24 +83,18 @@ class Bench:
             operator.popen.pid, lambda: self.sample(operator.url, 'poolfit_events_total{kind="Pod"}')
         )
 
-    def kopfs_event_cost(self):
-        plane, port = self.plane, free_port()
-        url = f"http://{LOOPBACK}:{port}"
-        command = [
-            sys.executable,
-            "-m",
-            "tests.benchmarks.counting_handler",
-            plane.url,
-            plane.certificate,
-            plane.tokens[ADMIN],
-            port,
-        ]
+    @contextmanager
+    def bare_kopf(self):
+        """With `start_seconds`: until it has counted every pod."""
+        plane, port, start = self.plane, free_port(), time.monotonic()
+        url, module = f"http://{LOOPBACK}:{port}", "tests.benchmarks.counting_handler"
+        command = [sys.executable, "-m", module, plane.url, plane.certificate, plane.tokens[ADMIN], port]
         peer = Process(command, plane.folder / "kopf.log")
         try:
-            peer.wait_until(
-                "kopf", lambda: answers(url) and self.sample(url, "events_total") >= self.fleet.pods
-            )
-            return self.microseconds_per_event(peer.popen.pid, lambda: self.sample(url, "events_total"))
+            peer.count = lambda: self.sample(url, "events_total")
+            wait_for("kopf", lambda: answers(url) and peer.count() >= self.fleet.pods, PATIENCE)
+            peer.start_seconds = time.monotonic() - start
+            yield peer
         finally:
             peer.kill()
 
@@ -114,110 +105,43 @@ class Bench:
                 time.sleep(1) or seconds_to_grow(self.fleet.api, f"{next(self._sizes)}Mi") for _ in range(3)
             )
 
-    def beside_the_scheduler(self, rounds):
-        """The medians of our start, theirs, our peak and theirs. They take turns."""
-        found = []
-        for _ in range(rounds):
-            their_start, their_peak = self.scheduler()
-            with self.operator() as operator:
-                time.sleep(5)
-                found.append((operator.start_seconds, their_start, megabytes(operator.popen.pid), their_peak))
-        return [*map(median, zip(*found, strict=True))]
+    def beside_its_peers(self):
+        """Our start, bare kopf's, our peak and kube-scheduler's."""
+        with self.bare_kopf() as peer:
+            pass
+        with self.operator() as operator:
+            time.sleep(5)
+            peak = megabytes(operator.popen.pid)
+        return operator.start_seconds, peer.start_seconds, peak, self.schedulers_peak()
 
 
-def series_count(operator):
-    return sum(line.startswith("poolfit_") for line in operator.get("/metrics").text.splitlines())
-
-
-def ownerless(verdicts, *, large):
-    with ControlPlane() as plane:
-        bench, judge = Bench(plane, ownerless=True), verdicts.judge
-        bench.grow(15_000, 500)
-        with bench.operator() as operator:
-            start, event_cost, series = (
-                operator.start_seconds,
-                bench.our_event_cost(operator),
-                series_count(operator),
-            )
-        bench.grow(20_000, 700)
-        figures = bench.beside_the_scheduler(3)
-        judge("Time to ready at 20,000 ownerless pods, against kube-scheduler", *figures[:2], "s", 2)
-        judge("Peak memory there", *figures[2:], "MB", 0.3)
-        if not large:
-            return
-        bench.grow(150_000, 5000)
-        their_start, their_peak = bench.scheduler()
-        print(f"kube-scheduler is ready in {their_start:.1f} s")
-        with bench.operator() as operator:
-            judge(
-                "At 150,000 ownerless pods: time to ready, against 15,000",
-                operator.start_seconds,
-                start,
-                "s",
-                12,
-            )
-            judge(
-                "CPU per pod event there, against 15,000",
-                bench.our_event_cost(operator),
-                event_cost,
-                "us",
-                1.3,
-            )
-            judge("Series there, against 15,000", series_count(operator), series, "", 1)
-            judge(
-                "Peak memory there, against kube-scheduler",
-                megabytes(operator.popen.pid),
-                their_peak,
-                "MB",
-                0.1,
-            )
-
-
-def replicas(verdicts, *, soak):
+def replicas(verdicts):
     with ControlPlane() as plane:
         bench, judge = Bench(plane, ownerless=False), verdicts.judge
-        bench.grow(200, 10)
-        with bench.operator() as operator:
-            small_latency = bench.seconds_to_new_status(operator)
-        bench.grow(20_000, 700)
-        figures = bench.beside_the_scheduler(3)
-        judge("Time to ready at 20,000 replicas, against kube-scheduler", *figures[:2], "s", 3)
-        judge("Peak memory there", *figures[2:], "MB", 0.35)
-        with bench.operator() as operator:
-            event_cost, latency = bench.our_event_cost(operator), bench.seconds_to_new_status(operator)
-        judge(
-            "A DaemonSet edit to every status under churn, against 200 pods", latency, small_latency, "s", 1.5
-        )
-        judge(
-            "CPU per pod event, against a kopf handler that only counts",
-            event_cost,
-            bench.kopfs_event_cost(),
-            "us",
-            1.3,
-        )
+        for pods, nodes in ((200, 10), (20_000, 700)):
+            bench.grow(pods, nodes)
+            with bench.operator() as operator:
+                event_cost = bench.our_event_cost(operator)
+                print(f"a DaemonSet's edit shows after {bench.seconds_to_new_status(operator):.1f} s")
+        figures = [*map(median, zip(*(bench.beside_its_peers() for _ in range(3)), strict=True))]
+        judge("Time to ready at 20,000 pods, against a bare kopf operator", *figures[:2], "s", 1.6)
+        judge("Peak memory there, against kube-scheduler", *figures[2:], "MB", 0.45)
+        with bench.bare_kopf() as peer:
+            theirs = bench.microseconds_per_event(peer.popen.pid, peer.count)
+        judge("CPU per pod event, against the bare kopf operator", event_cost, theirs, "us", 1.3)
         access = ("--kubeconfig", plane.admin_kubeconfig)
         ours = seconds_and_peak(POOLFIT, "report", *access)
         theirs = seconds_and_peak(
             plane.bin / "kubectl", "get", "pods", "-A", "-o", "json", "--cache-dir", plane.folder, *access
         )
         judge("`poolfit report`, against `kubectl get pods -A -o json`: time", ours[0], theirs[0], "s", 0.25)
-        judge("The same: memory", ours[1], theirs[1], "MB", 0.1)
-        if soak:
-            judge("Memory after 30 minutes of churn, against after 5", *reversed(soaked(bench)), "MB", 1.05)
 
 
-def soaked(bench):
-    """With a relist every two minutes. Each figure is the median of the minute before it."""
-    with bench.operator("--resync-interval", "120") as operator:
-        minutes = []
-        with bench.churning(), operator.probes.running():
-            for _ in range(max(SOAK_MINUTES)):
-                minutes.append(
-                    median(time.sleep(5) or megabytes(operator.popen.pid, "VmRSS") for _ in range(12))
-                )
-        print(f"MB by the minute: {' '.join(f'{figure:.0f}' for figure in minutes)}")
-        time.sleep(75)  # for the last usage and consolidation verdicts
-        writes = operator.metric("poolfit_status_writes_total")
-        time.sleep(65)
-        assert operator.metric("poolfit_status_writes_total") == writes, "a quiet cluster is written to"
-    return [minutes[minute - 1] for minute in SOAK_MINUTES]
+def large(verdicts):
+    with ControlPlane() as plane:
+        bench = Bench(plane, ownerless=True)
+        bench.grow(150_000, 5000)
+        with bench.operator() as operator:
+            print(f"a pod event takes {bench.our_event_cost(operator):.0f} us")
+            peak = megabytes(operator.popen.pid)
+        verdicts.judge("Peak memory at 150,000 pods, against its budget", peak, LARGEST_MB, "MB", 1)

@@ -1,26 +1,22 @@
-"""The table of docs/performance.md, from one run."""
+"""The first two tables of docs/performance.md, from one run."""
 
 import argparse
 import sys
 
-from tests.benchmarks import commands, pods, pools
+from tests.benchmarks import pods, pools
 from tests.benchmarks.verdicts import Verdicts
+
+PARTS = {"replicas": pods.replicas, "large": pods.large, "pools": pools.measure}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["ownerless", "large", "pools", "commands", "replicas", "soak"]
-    parser.add_argument("--skip", action="extend", nargs="+", choices=parts, default=[])
-    wanted, verdicts = set(parts) - set(parser.parse_args().skip), Verdicts()
+    parser.add_argument("--skip", action="extend", nargs="+", choices=PARTS, default=[])
+    skipped, verdicts = parser.parse_args().skip, Verdicts()
     sys.stdout.reconfigure(line_buffering=True)
-    if "ownerless" in wanted:
-        pods.ownerless(verdicts, large="large" in wanted)
-    if "pools" in wanted:
-        pools.measure(verdicts)
-    if "commands" in wanted:
-        commands.measure(verdicts)
-    if "replicas" in wanted:
-        pods.replicas(verdicts, soak="soak" in wanted)
+    for name, measure in PARTS.items():
+        if name not in skipped:
+            measure(verdicts)
     print(f"\n{verdicts.table()}")
     return bool(verdicts.missed)
 

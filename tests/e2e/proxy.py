@@ -45,6 +45,8 @@ class Proxy:
         """The verb, path and query of each."""
         self.seconds_per_event = {}
         """By path, for watches that are to fall behind."""
+        self.forget_history = set()
+        """The paths whose next watch is told that its version is too old."""
         self.minor_version = None
         """What /version is to say instead."""
         self._plane = plane
@@ -100,6 +102,9 @@ class Proxy:
         if isinstance(fault, int):
             body = {"kind": "Status", "code": fault, "message": "a fault from the proxy"}
             return web.json_response(body, status=fault, headers={"Retry-After": "1"})
+        if verb == "watch" and request.path in self.forget_history:
+            self.forget_history.remove(request.path)
+            return web.json_response({"type": "ERROR", "object": {"kind": "Status", "code": 410}})
         if fault == HANG:
             await asyncio.Future()
         try:
@@ -123,7 +128,7 @@ class Proxy:
         }
         url = self._plane.url + request.path
         async with self._session.request(
-            request.method, url, params=request.query, data=body, headers=headers
+            request.method, url, params=request.query, data=body or None, headers=headers
         ) as answer:
             if withhold:
                 self.failed[verb] += 1

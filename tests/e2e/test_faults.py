@@ -28,7 +28,14 @@ from tests.e2e.convergence import HASTY, assert_converges, restart
 from tests.e2e.proxy import CUT, HANG, HANG_AFTER
 
 SHORT_LEASE = ("--lease-duration", "3")
-PODS = 260  # two pages
+PODS = 510  # two of kopf's pages
+IMPATIENT = """
+import kopf
+
+@kopf.on.startup()
+def shorten(settings, **_):
+    settings.watching.inactivity_timeout = 4
+"""
 
 
 @pytest.fixture
@@ -97,7 +104,7 @@ def test_a_list_that_fails_or_hangs_publishes_nothing(api, busy_cluster, proxy, 
 
 @pytest.mark.parametrize("verb", ["watch", "write"])
 def test_watches_and_writes_that_fail_or_hang(api, small_cluster, proxy, start, verb):
-    operator = start()
+    operator = start("--max-watch-lag", "3", program=altered(IMPATIENT))
     for size, fault in enumerate((429, 500, HANG), start=2):
         proxy.faults, before = {verb: fault}, proxy.failed[verb]
         proxy.cut_watches()
@@ -112,8 +119,7 @@ def test_watches_and_writes_that_fail_or_hang(api, small_cluster, proxy, start, 
 
 def test_a_watch_that_goes_silent(api, small_cluster, proxy, start, pytestconfig):
     is_long = pytestconfig.getoption("--long")
-    patience = "" if is_long else "import poolfit.controller.informer.handlers as h; h.SILENCE_SECONDS = 3"
-    start(program=altered(patience))
+    start(program=altered("" if is_long else IMPATIENT))
     proxy.silence_watches()
     api.replace_spec(daemon_of("4Gi"))
     assert_converges(api, seconds=90 if is_long else 45)

@@ -7,10 +7,11 @@ import pytest
 
 from devtools import ROOT
 from devtools.chart import CHART
-from devtools.control_plane import NOBODY
+from devtools.control_plane import NOBODY, OPERATOR
 from devtools.processes import LOOPBACK, free_port
 from tests.builders import pod_level_daemon, three_families
 from tests.e2e.api import altered, eventually, run_poolfit
+from tests.e2e.kube.world import login, plugin
 
 
 def exit_code(operator):
@@ -62,8 +63,7 @@ def test_a_token_that_stops_working_is_replaced_by_running_the_exec_plugin_again
 
     version, credential = "client.authentication.k8s.io/v1", tmp_path / "credential.json"
     first = issue_token("first")
-    plugin = {"apiVersion": version, "command": "cat", "args": [str(credential)], "interactiveMode": "Never"}
-    operator = start_operator(kubeconfig=plane.kubeconfig(exec=plugin))
+    operator = start_operator(kubeconfig=plane.kubeconfig(**plugin("cat", args=[str(credential)])))
 
     issue_token("second")
     plane.kubectl("-n", "poolfit", "delete", "secret", "first")  # which revokes its token
@@ -75,26 +75,32 @@ def test_a_token_that_stops_working_is_replaced_by_running_the_exec_plugin_again
     eventually(lambda: operator.probe("/readyz"), 200)
 
 
-def test_watches_outlive_the_renewal_of_credentials(api, start_operator, tmp_path):
-    closed = tmp_path / "closed"
-    hasty = f"""
-from poolfit.kube import connection as kube
-kube.CREDENTIAL_LIFETIME_SECONDS = 1
-close = kube.Connection.close
-kube.Connection.close = lambda client: (open({str(closed)!r}, "a").write("."), close(client))[1]
-"""
-    operator = start_operator(program=altered(hasty))
-    eventually(lambda: closed.exists() and len(closed.read_text()) >= 2, True)
+def test_watches_outlive_the_expiry_of_credentials(plane, api, proxy, start_operator, tmp_path):
+    script, runs = tmp_path / "login", tmp_path / "runs"
+    status = {"token": plane.tokens[OPERATOR], "expirationTimestamp": "2001-01-01T00:00:00Z"}
+    script.write_text(login(f"echo >> {runs}", **status))
+    script.chmod(0o700)
+    hasty = "import poolfit.kube.session as s; s._SHORTEST_LIFETIME /= 3"
+    kubeconfig = plane.kubeconfig(server=proxy.url, **plugin(str(script)))
+    start_operator(program=altered(hasty), kubeconfig=kubeconfig)
+    proxy.requests.clear()
+    before = len(runs.read_text())
+    eventually(lambda: len(runs.read_text()) > before + 1, True)
+    proxy.cut_watches()
     api.create(three_families(), pod_level_daemon("4Gi"))
     eventually(lambda: api.verdict("MinValuesSatisfied"), "False")
-    assert '"ERROR"' not in operator.log
+    assert "list" not in {verb for verb, *_ in proxy.requests}
 
 
-def test_it_exits_when_one_watcher_fails(start_operator):
+def test_it_exits_when_kopf_keeps_failing(start_operator):
     broken = """
-from poolfit.controller.informer import handlers
-real = handlers.open_watch
-handlers.open_watch = lambda api, kind, since: 1 / 0 if kind.title == "Pod" else real(api, kind, since)
+import kopf
+from poolfit.controller.informer import informers
+informers._REFUSALS_BEFORE_GIVING_UP = 1
+
+@kopf.on.startup(errors=kopf.ErrorsMode.PERMANENT)
+def fail(**_):
+    1 / 0
 """
     operator = start_operator(program=altered(broken), ready=False)
     assert (exit_code(operator), "ZeroDivisionError" in operator.log) == (1, True)
@@ -154,10 +160,13 @@ def test_report_explains_in_one_line_why_it_has_no_cluster(plane, unreachable, t
 def test_a_signal_ends_it_even_if_kopf_hangs_on_its_way_out(start_operator):
     hanging = """
 import asyncio
+import kopf
 from poolfit.controller import process
-from poolfit.controller.informer import handlers
 process._EXIT_SECONDS = 1
-handlers.stopped = lambda tasks: asyncio.Future()
+
+@kopf.on.cleanup()
+async def hang(**_):
+    await asyncio.Future()
 """
     operator = start_operator(program=altered(hanging))
     operator.popen.terminate()

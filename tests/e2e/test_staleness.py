@@ -1,6 +1,5 @@
 """The operator never shows an old answer without saying so."""
 
-import json
 import signal
 
 import pytest
@@ -33,6 +32,7 @@ def move_the_version_on(api, steps):
         checked(api.http.post("/api/v1/namespaces/default/events", json=EVENT))
 
 
+PODS = ("list", "/api/v1/pods")
 EVENT = {"metadata": {"generateName": "filler-"}, "involvedObject": {"namespace": "default"}}
 
 
@@ -106,6 +106,7 @@ def test_a_status_says_so_when_a_watch_cannot_be_opened_for_long(api, small_clus
     start("--max-watch-lag", "4")
     proxy.faults = {"watch": 500, "list": 500}
     proxy.cut_watches()
+    api.replace_spec(daemon_of("2Gi"))
     eventually(lambda: "Stale" in conditions(api), True)
     proxy.faults = {}
     assert_converges(api)
@@ -175,56 +176,58 @@ def test_a_stored_condition_with_no_type_is_replaced(api, start_operator):
     assert operator.metric("poolfit_reconcile_errors_total") == 0
 
 
-def test_karpenters_kinds_come_through_the_same_watches_and_are_not_listed_again(
-    api, karpenter, proxy, start
-):
-    operator = start()
+def test_a_quiet_kind_is_neither_listed_again_nor_unready_when_its_watch_ends(api, karpenter, proxy, start):
+    def reopened():
+        assert operator.probe("/readyz") == 200
+        return {path for verb, path, _ in proxy.requests if verb == "watch"}
+
+    api.create(karpenter_pool(), ready_node())
+    operator = start("--max-watch-lag", "3")
+    watched = reopened()
     proxy.requests.clear()
-    api.create(karpenter_pool())
-    eventually(lambda: operator.metric("poolfit_events_total", kind="KarpenterNodePool"), 1)
     proxy.cut_watches()
-    eventually(lambda: operator.probe("/readyz"), 200)
-    eventually(
-        lambda: [
-            verb
-            for verb, path, _ in proxy.requests
-            if path == collection("KarpenterNodePool") and verb != "lag check"
-        ],
-        ["watch"],
-    )
-    selected = {
-        path for verb, path, query in proxy.requests if verb != "lag check" and "fieldSelector" in query
-    }
-    assert selected <= {collection("ConfigMap", None)}
+    eventually(reopened, watched)
+    api.replace_spec(karpenter_pool(weight=2))
+    eventually(lambda: reopened() and operator.metric("poolfit_events_total", kind="KarpenterNodePool"), 1)
+    eventually(lambda: reopened() and len(proxy.requests) > 200, True)
+    assert "list" not in {verb for verb, *_ in proxy.requests}
+    selected = {path for verb, path, query in proxy.requests if verb == "watch" and "fieldSelector" in query}
+    assert selected == {collection("ConfigMap", None)}
+
+
+def test_the_last_object_of_a_kind_is_deleted_while_its_watch_is_down(api, small_cluster, proxy, start):
+    """kopf then lists nothing, so that no handler is called."""
+    start("--max-watch-lag", "3")
+    proxy.forget_history.add(collection("DaemonSet", None))
+    proxy.silence_watches()
+    api.delete("DaemonSet", "agent")
+    proxy.cut_watches()
+    assert_converges(api)
 
 
 def test_a_list_that_is_told_to_wait_goes_on_from_the_same_page(api, small_cluster, proxy, start):
-    api.create(*(pod(f"web-{index}") for index in range(260)))
+    api.create(*(pod(f"web-{index}") for index in range(510)))
     proxy.faults = {"next page": 429}
     operator = start(ready=False)
     eventually(lambda: proxy.failed["next page"] >= 2, True)
     proxy.faults = {}
     operator.wait_ready()
-    assert [verb for verb, path, _ in proxy.requests if path == "/api/v1/pods"].count("list") == 1
+    assert [query.get("limit") for verb, path, query in proxy.requests if (verb, path) == PODS].count(
+        "500"
+    ) == 1
     assert_converges(api)
 
 
-def test_no_event_is_lost_and_nothing_is_listed_from_one_run_of_kopf_to_the_next(
-    api, small_cluster, proxy, start
-):
-    operator = start(
-        program=altered("import poolfit.controller.informer.handlers as h; h.EVENTS_PER_RUN = 7")
-    )
-    proxy.requests.clear()
-    api.create(*(pod(f"web-{index}", requests={"cpu": "1m"}) for index in range(100)))
-    assert_converges(api)
-    verbs = [verb for verb, path, _ in proxy.requests if path == "/api/v1/pods"]
-    assert verbs.count("watch") > 1
-    assert "list" not in verbs
-    assert operator.metric("poolfit_events_total", kind="Pod") == 100
-    operator.popen.terminate()
-    assert operator.popen.wait(20) == 0
-    assert {json.loads(line)["level"] for line in operator.log.splitlines()} == {"INFO"}
+def test_kopf_writes_nothing_and_leaves_another_operators_finalizer(api, small_cluster, operator):
+    theirs = pod(requests={"cpu": "1"})
+    theirs["metadata"]["finalizers"] = ["kopf.zalando.org/KopfFinalizerMarker"]
+    (created,) = api.create(theirs)
+    try:
+        eventually(lambda: api.status()["usage"]["workloadRequests"]["cpu"], "1")
+        assert_converges(api)
+        assert api.get("Pod", "web") == created
+    finally:
+        api.patch("Pod", "web", {"metadata": {"finalizers": None}})
 
 
 @pytest.mark.parametrize("lost", ["an edit", "a new object", "a deletion"])

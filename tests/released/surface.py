@@ -1,6 +1,7 @@
-"""What users' programs can rely on, as one line per fact. `python -m tests.released.surface` prints it."""
+"""The names that the manual shows, as one line per fact. `python -m tests.released.surface` prints it."""
 
 import inspect
+import re
 import tomllib
 import typing
 
@@ -16,6 +17,8 @@ from poolfit.api.config import config_schema
 from poolfit.api.output.check import CheckResult
 from poolfit.api.output.diff import Diff
 from poolfit.api.output.explanation import ExplanationList
+from poolfit.api.output.fix import FixList
+from poolfit.api.output.plan import Plan, SizeList
 from poolfit.api.output.pods import PodReport
 from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import Finding
@@ -29,6 +32,10 @@ from poolfit.controller.publish.metrics import (
     NamespaceCollector,
 )
 from poolfit.quantities import ResourceList
+
+PAGES = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
+CODE = " ".join(code for page in PAGES for code in re.findall(r"```.*?```|`[^`]+`", page, re.DOTALL))
+SHOWN = set(re.findall(r"\w+", CODE))
 
 
 def surface():
@@ -47,7 +54,7 @@ def library():
 
 def is_public(member):
     operators = ("add", "sub", "neg", "mul", "rmul", "eq", "lt", "le", "gt", "ge", "hash", "str", "bool")
-    return not member.startswith("_") or member.strip("_") in operators
+    return (member in SHOWN and not member.startswith("_")) or member.strip("_") in operators
 
 
 def signature(title, function):
@@ -96,13 +103,14 @@ def fields(path, schema, definitions):
     if "items" in schema:
         yield from fields(f"{path}[]", schema["items"], definitions)
     for name, inner in schema.get("properties", {}).items():
-        yield from fields(f"{path}.{name}", inner, definitions)
+        if name in SHOWN or not path.startswith("json"):
+            yield from fields(f"{path}.{name}", inner, definitions)
     if path.startswith("crd") and ".spec" in path and "properties" in schema:
         yield f"{path} requires {schema.get('required', [])}"
 
 
 def outputs():
-    for model in (Report, CheckResult, Diff, ExplanationList, PodReport):
+    for model in (Report, CheckResult, Diff, ExplanationList, PodReport, Plan, FixList, SizeList):
         schema = model.model_json_schema()
         yield from fields(f"json {model.model_fields['kind'].default}", schema, schema["$defs"])
 

@@ -20,7 +20,6 @@ from poolfit.cluster.kinds import DAEMON_SET, NODE_POOL
 from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView
-from poolfit.kube.late_import import defer_generated_code
 from poolfit.pods.versions import DEFAULT_VERSION
 from poolfit.schema import suggestion
 from poolfit.sources.config import ConfigFile, InvalidConfigError, find_config, karpenter_settings_of
@@ -169,8 +168,8 @@ def _config(stated: str | None, paths: Sequence[str]) -> ConfigFile:
 
 
 def _read_live(new_reading: Callable[[ClusterState], R], source: Source, namespace: str | None) -> R:
-    defer_generated_code()
-    from poolfit.kube.credentials import AccessError, Target
+    from poolfit.kube.errors import AccessError
+    from poolfit.kube.kubeconfig import Target
     from poolfit.sources import live
 
     # The client logs the errors that it also raises.

@@ -62,7 +62,7 @@ class Kind(Generic[Record]):
     label_selector: str | None = None
 
     @property
-    def selectors(self) -> dict[str, object]:
+    def selectors(self) -> dict[str, str]:
         """For the query of each list and watch."""
         by_name = self.only_name and f"metadata.name={self.only_name}"
         given = {"fieldSelector": by_name or self.field_selector, "labelSelector": self.label_selector}

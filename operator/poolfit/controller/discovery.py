@@ -11,8 +11,7 @@ from poolfit.controller.informer.store import Store
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
 from poolfit.kube.client import Json
-from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import status_of
+from poolfit.kube.errors import AccessError, status_of
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,7 @@ from urllib.parse import quote
 
 from poolfit.controller.settings import LeaseSettings
 from poolfit.kube.client import Json, KubeApi
-from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import ApiError, status_of
+from poolfit.kube.errors import AccessError, ApiError, status_of
 
 log = logging.getLogger(__name__)
 

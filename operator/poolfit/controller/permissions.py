@@ -8,7 +8,7 @@ from poolfit.cluster.kinds import NODE_POOL
 from poolfit.controller.informer.informers import Informers
 from poolfit.controller.settings import Settings
 from poolfit.kube.client import KubeApi
-from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import AccessError
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _PERIOD_SECONDS = 60

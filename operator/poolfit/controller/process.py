@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import threading
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from prometheus_client import disable_created_metrics
@@ -23,21 +24,23 @@ from poolfit.controller.reconcile import Reconciler
 from poolfit.controller.server import CannotListen, serving
 from poolfit.controller.settings import Settings
 from poolfit.kube.client import KubeApi
-from poolfit.kube.credentials import AccessError, Target
+from poolfit.kube.errors import AccessError
+from poolfit.kube.kubeconfig import Target
 from poolfit.providers.registry import load_catalogs
-from poolfit.sources.memory import collect_for_listing, collect_for_watching
+from poolfit.sources.memory import collect_for_watching
 
 log = logging.getLogger(__name__)
 
 _EXIT_SECONDS = 10
 _POD_BATCH_SECONDS = 2
+_POLL_SECONDS = 0.05
 
 
 def run_operator(target: Target, settings: Settings) -> int:
     """Run until SIGTERM or SIGINT, or until a part fails. Returns the exit code."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
     load_catalogs()
-    collect_for_listing()
+    collect_for_watching()
     return asyncio.run(_Operator(target, settings).run())
 
 
@@ -52,10 +55,8 @@ class _Operator:
         cluster.state_region(settings.region)
         self._instruments = instruments = Instruments()
         self._api = api = KubeApi(target, settings.request_timeout_seconds)
-        self._informers = Informers(
-            api, cluster, instruments, self._on_change, settings.max_watch_lag_seconds
-        )
-        pools = self._informers.reflectors[NODE_POOL].store
+        self._informers = Informers(api, cluster, instruments, self._on_change, settings)
+        pools = self._informers.resyncs[NODE_POOL].store
         self._leadership = leadership = Leadership(api, settings.lease, self._wake.set)
         instruments.leader.set_function(lambda: leadership.is_leading)
         writes = LeaderApi(api, leadership)
@@ -93,28 +94,42 @@ class _Operator:
             work.cancel()
 
     async def _work(self) -> None:
-        access = (self._api, self._informers, self._settings)
-        await self._informers.first_lists(partial(check_permissions, *access))
-        prices = None
-        if location := self._settings.karpenter_metrics:
-            prices = PriceFollower(location, self._cluster, self._instruments, self._on_change)
-            await prices.refresh()  # first, or each start would publish other verdicts for a moment
-        collect_for_watching()
+        informers, settings, has_synced = self._informers, self._settings, asyncio.Event()
         on_lease_error = self._instruments.errors.labels("lease").inc
-        await self._leadership.contend(on_lease_error)
+        jobs: list[Callable[[], Awaitable[object]]] = [
+            partial(self._reconciler.run, self._wake, informers.problem, informers.staleness),
+            partial(self._reconciler.remedies.run, self._wake.set),
+            self._events.run,
+            partial(self._leadership.keep_contending, on_lease_error),
+            partial(keep_checking_permissions, self._api, informers, settings),
+        ]
+        prices = None
+        if location := settings.karpenter_metrics:
+            prices = PriceFollower(location, self._cluster, self._instruments, self._on_change)
+            jobs.append(partial(prices.run, settings.karpenter_metrics_interval_seconds))
+        # All before kopf, which as it stops cancels every task that is younger than itself.
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(
-                self._informers.run(self._settings.resync_interval_seconds, self._handle_signals)
-            )
-            tasks.create_task(
-                self._reconciler.run(self._wake, self._informers.problem, self._informers.staleness)
-            )
-            tasks.create_task(self._events.run())
-            tasks.create_task(self._leadership.keep_contending(on_lease_error))
-            tasks.create_task(keep_checking_permissions(*access))
-            if prices:
-                tasks.create_task(prices.run(self._settings.karpenter_metrics_interval_seconds))
+            for job in jobs:
+                tasks.create_task(_after(has_synced, job))
             tasks.create_task(self._limit_the_exit())
+            tasks.create_task(self._follow_the_cluster())
+            await self._first_sync()
+            await check_permissions(self._api, informers, settings)
+            informers.has_started = True
+            if prices:
+                await prices.refresh()  # first, or each start would publish other verdicts for a moment
+            await self._leadership.contend(on_lease_error)
+            has_synced.set()
+
+    async def _follow_the_cluster(self) -> None:
+        await self._informers.run(self._handle_signals)
+        self._stop.set()
+
+    async def _first_sync(self) -> None:
+        while self._informers.problem():  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+        counts = (f"{len(resync.store)} {kind.name}" for kind, resync in self._informers.resyncs.items())
+        log.info("first sync complete: %s", ", ".join(counts))
 
     async def _limit_the_exit(self) -> None:
         """Nothing is left to save, so a library that hangs on its way out must not keep the process alive."""
@@ -146,6 +161,16 @@ class _Operator:
     def _not_ready(self) -> str | None:
         starting = None if self._reconciler.has_run else "the first reports are being computed"
         return self._informers.problem() or self._informers.staleness() or starting
+
+
+async def _after(start: asyncio.Event, job: Callable[[], Awaitable[object]]) -> None:
+    await start.wait()
+    try:
+        await job()
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and not task.cancelling():  # a TaskGroup would pass over that
+            raise RuntimeError("a task was cancelled by another") from error
+        raise
 
 
 def _first_cause(error: BaseException) -> BaseException:

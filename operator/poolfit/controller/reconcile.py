@@ -35,7 +35,6 @@ log = logging.getLogger(__name__)
 
 _COALESCE_SECONDS = 0.2
 _POLL_SECONDS = 0.05
-_SETTLE_SECONDS = 0.5
 _STALENESS_POLL_SECONDS = 1
 
 
@@ -65,7 +64,7 @@ class Reconciler:
         self._analyzer = Analyzer(None if settings.all_instance_type_metrics else MAX_ROWS)
         self._turns = Turns()
         self._was_stale = False
-        self._remedies = Remedies(instruments)
+        self.remedies = Remedies(instruments)
         self._findings: tuple[Finding, ...] = ()
         self._blocked: tuple[BlockedWorkload, ...] = ()
         self._discovery_backoff = Backoff()
@@ -79,15 +78,6 @@ class Reconciler:
         self, wake: asyncio.Event, problem: Callable[[], str | None], staleness: Callable[[], str | None]
     ) -> NoReturn:
         """Nothing is computed while there is a problem. A status says so while there is staleness."""
-        searching = asyncio.create_task(self._remedies.run(wake.set))
-        try:
-            await self._keep_reconciling(wake, problem, staleness)
-        finally:
-            searching.cancel()
-
-    async def _keep_reconciling(
-        self, wake: asyncio.Event, problem: Callable[[], str | None], staleness: Callable[[], str | None]
-    ) -> NoReturn:
         while True:
             await self._until_whole(problem, staleness)
             wake.clear()
@@ -100,7 +90,8 @@ class Reconciler:
             due = min(self._publisher.next_due, self._discovery_due, self._node_checks_due)
             while not wake.is_set() and (left := due - time.monotonic()) > 0 and staleness() == said:
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(wake.wait(), min(left, _STALENESS_POLL_SECONDS))
+                    async with asyncio.timeout(min(left, _STALENESS_POLL_SECONDS)):
+                        await wake.wait()
             await asyncio.sleep(_COALESCE_SECONDS)
 
     def _register_metrics(self) -> None:
@@ -121,9 +112,6 @@ class Reconciler:
                 self._was_stale = True
                 await self._publisher.mark_stale(self._cluster.pools, cause)
             await asyncio.sleep(_POLL_SECONDS)
-            if self.has_run and not problem():
-                # A watch opens first, and only then hears that it is too old.
-                await asyncio.sleep(_SETTLE_SECONDS)
 
     async def _reconcile(self, staleness: str | None) -> None:
         with self._instruments.reconcile_duration.time():
@@ -152,9 +140,9 @@ class Reconciler:
             self._findings, self._blocked = analysis.findings, analysis.blocked
             # An Event cannot say that it is stale.
             self._events.follow(analysis.blocked if self._leadership.is_leading and not staleness else ())
-            await self._publisher.publish(views, self._remedies.attach(views, analysis), staleness)
+            await self._publisher.publish(views, self.remedies.attach(views, analysis), staleness)
             if not analysis.postponed:
-                self._remedies.start()
+                self.remedies.start()
 
     def _are_node_checks_due(self) -> bool:
         """On the slow period, and when a pool is new or edited."""

@@ -1,6 +1,8 @@
-"""A request that failed."""
+"""Why a cluster cannot be used."""
 
-from poolfit.kube.credentials import AccessError
+
+class AccessError(Exception):
+    """The message is one line that says what to do."""
 
 
 class ApiError(AccessError):

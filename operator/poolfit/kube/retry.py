@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from itertools import count
 from typing import TypeVar
 
-from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import ApiError
+from poolfit.kube.errors import AccessError, ApiError, status_of
 
 T = TypeVar("T")
 
@@ -42,3 +42,9 @@ async def retrying(
             if not should_retry(error):
                 raise
             await asyncio.sleep(backoff.seconds_after(error))
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
+    """A server that is busy is waited for, since starting a list again would only add to its load."""
+    tries = count(1)
+    return await retrying(attempt, lambda error: status_of(error) == 429 and next(tries) < 10, Backoff(2))

@@ -8,8 +8,8 @@ from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import POD
 from poolfit.cluster.state import ClusterState
 from poolfit.kube.client import KubeApi
-from poolfit.kube.credentials import AccessError, Target
-from poolfit.kube.errors import ApiError, status_of
+from poolfit.kube.errors import AccessError, ApiError, status_of
+from poolfit.kube.kubeconfig import Target
 from poolfit.kube.retry import Backoff, is_transient, retrying
 from poolfit.sources.reading import CLUSTER, Reading
 

@@ -6,7 +6,7 @@ import pytest
 
 from devtools.control_plane import OPERATOR
 from poolfit.kube.client import KubeApi
-from poolfit.kube.credentials import Target
+from poolfit.kube.kubeconfig import Target
 
 
 @pytest.fixture

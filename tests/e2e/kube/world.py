@@ -15,7 +15,7 @@ import httpx
 from devtools.control_plane import ADMIN, NOBODY, OPERATOR
 from devtools.processes import LOOPBACK
 from poolfit.kube.client import KubeApi
-from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import AccessError
 from tests.e2e.kube.certificates import issue
 from tests.e2e.kube.servers import Front, HttpProxy, Issuer, SocksProxy, serving
 

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from devtools import ROOT
+
 
 def modules_after(code):
     program = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules, file=sys.stderr)"
@@ -15,15 +17,7 @@ def test_help_lists_the_commands_and_loads_none():
     assert ("kubelet-config" in shown, "pydantic" in modules) == (True, False)
 
 
-DEFER = "from poolfit.kube.late_import import defer_generated_code; defer_generated_code()"
-
-
-def test_the_operator_loads_hardly_any_of_the_generated_client():
-    """This fails if a new kopf or kubernetes-asyncio asks for more of it."""
-    _, modules = modules_after(f"{DEFER}; import poolfit.controller.process")
-    assert 0 < sum(name.startswith("kubernetes_asyncio.client.") for name in modules) < 15
-
-
-def test_the_rest_of_the_client_still_loads_when_it_is_asked_for():
-    shown, _ = modules_after(f"{DEFER}; from kubernetes_asyncio import client; print(client.V1Pod().kind)")
-    assert shown == "None\n"
+def test_a_command_that_reads_only_files_loads_neither_client_library():
+    arguments = ["check", "-f", str(ROOT / "deploy/examples")]
+    _, modules = modules_after(f"sys.argv[1:] = {arguments}; from poolfit.cli.entry import main; main()")
+    assert {"pydantic", "kopf", "kubernetes_asyncio", "aiohttp"} & set(modules) == {"pydantic"}

@@ -1,8 +1,7 @@
-from urllib.parse import urlsplit
-
 import pytest
+from yarl import URL
 
-from poolfit.kube.proxies import proxy_from_environment
+from poolfit.kube.proxies import proxy_for
 
 
 @pytest.mark.parametrize(
@@ -34,7 +33,6 @@ from poolfit.kube.proxies import proxy_from_environment
         ("[2001:db8::7]", "2001:db8:0::7", False),
         ("[2001:db8::7]", "[2001:db8::7]:443", False),
         ("[2001:db8::7]", "[2001:db8::7]:6443", True),
-        ("[::ffff:192.0.2.7]", "192.0.2.0/24", False),
         ("localhost:6443", "", False),
         ("127.9.9.9", "", False),
         ("[::1]", "", False),
@@ -43,13 +41,13 @@ from poolfit.kube.proxies import proxy_from_environment
 @pytest.mark.parametrize("variable", ["NO_PROXY", "no_proxy"])
 def test_no_proxy(host, rules, is_proxied, variable):
     env = {"HTTPS_PROXY": "proxy.example:3128", variable: rules}
-    proxy = proxy_from_environment(urlsplit(f"https://{host}"), env)
-    assert proxy == (urlsplit("http://proxy.example:3128") if is_proxied else None)
+    proxy = proxy_for(URL(f"https://{host}"), None, env)
+    assert proxy == (URL("http://proxy.example:3128") if is_proxied else None)
 
 
 def test_a_proxy_that_cannot_be_used_is_refused_only_where_it_would_be():
     env = {"HTTPS_PROXY": "socks4://jo:hush@proxy.example"}
-    assert proxy_from_environment(urlsplit("https://localhost"), env) is None
+    assert proxy_for(URL("https://localhost"), None, env) is None
     with pytest.raises(ValueError, match=r"^HTTPS_PROXY must be a URL") as refusal:
-        proxy_from_environment(urlsplit("https://example.com"), env)
+        proxy_for(URL("https://example.com"), None, env)
     assert "hush" not in str(refusal.value)

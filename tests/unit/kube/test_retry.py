@@ -2,8 +2,7 @@ import asyncio
 
 import pytest
 
-from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import ApiError
+from poolfit.kube.errors import AccessError, ApiError
 from poolfit.kube.retry import Backoff, is_transient, retrying
 
 

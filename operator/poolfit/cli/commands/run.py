@@ -7,7 +7,6 @@ import typer
 from poolfit.cli.options import Context, KarpenterMetrics, KarpenterSetting, Kubeconfig, Region
 from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.controller.settings import LeaseSettings, Settings
-from poolfit.kube.late_import import defer_generated_code
 
 
 def run(
@@ -157,10 +156,9 @@ def run(
         karpenter_metrics_interval_seconds=karpenter_metrics_interval,
     )
 
-    defer_generated_code()
     from poolfit.controller.logs import configure_logging
     from poolfit.controller.process import run_operator
-    from poolfit.kube.credentials import Target
+    from poolfit.kube.kubeconfig import Target
 
     configure_logging(log_level, as_json=log_format == "json")
     raise typer.Exit(run_operator(Target(kubeconfig, context), settings))

@@ -1,110 +1,103 @@
-"""Keeps the state current: a reflector for each kind, their retries, and a probe of the API."""
+"""Runs kopf on the kinds that are served and allowed, and starts it again when they change or it errs."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
+import kopf
+
 from poolfit.analysis.wording import listed
 from poolfit.cluster.kind import Kind
-from poolfit.cluster.kinds import POD, WATCHED
+from poolfit.cluster.kinds import WATCHED
 from poolfit.cluster.state import ClusterState
-from poolfit.controller.informer.reflector import Reflector
-from poolfit.controller.informer.store import Store
+from poolfit.controller.handlers import Memo, run_kopf
+from poolfit.controller.informer.availability import is_served
+from poolfit.controller.informer.resync import Resync
+from poolfit.controller.informer.store import StartOver, Store
 from poolfit.controller.instruments import Instruments
+from poolfit.controller.settings import Settings
 from poolfit.kube.client import KubeApi
-from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import ApiError
+from poolfit.kube.errors import AccessError, ApiError
 from poolfit.kube.retry import Backoff, is_transient, retrying
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_PROBE_SECONDS = 3
+_PROBE_SECONDS, _REFUSED_SECONDS, _KOPF_EXIT_SECONDS = 3, 60, 60
 _LONGEST_RETRY_SECONDS = 2  # nothing is published until reads work again
-_LAG_CHECKS_PER_LIMIT = 3
-_LONGEST_LAG_PERIOD_SECONDS = 10
+_LAG_CHECKS_PER_LIMIT, _LONGEST_LAG_PERIOD_SECONDS = 3, 10
 # While it restarts, an API server answers 403 and 404 for a moment before its authorizer and CRDs are loaded.
 _REFUSALS_BEFORE_GIVING_UP = 8
 
 
 class Informers:
-    """A reflector for each kind, and whether together they are current."""
-
     def __init__(
         self,
         api: KubeApi,
         cluster: ClusterState,
         instruments: Instruments,
         on_change: Callable[[], None],
-        max_lag_seconds: float,
+        settings: Settings,
     ) -> None:
-        period = min(max_lag_seconds / _LAG_CHECKS_PER_LIMIT, _LONGEST_LAG_PERIOD_SECONDS)
-        self.reflectors = {
-            kind: Reflector(api, Store(kind, cluster, on_change), instruments, period, self._on_restore)
+        self._api, self._cluster, self._instruments, self._on_change = api, cluster, instruments, on_change
+        self._max_lag = settings.max_watch_lag_seconds
+        period = min(self._max_lag / _LAG_CHECKS_PER_LIMIT, _LONGEST_LAG_PERIOD_SECONDS)
+        self.resyncs = {
+            kind: Resync(api, Store(kind, cluster, on_change), period, settings.resync_interval_seconds)
             for kind in WATCHED
         }
-        self._api = api
-        self._cluster = cluster
-        self._instruments = instruments
-        self._on_change = on_change
-        self._max_lag = max_lag_seconds
+        self.has_started = False
+        """From then on a refusal is tried again."""
+        self._followed = dict(self.resyncs)
         self._unreachable: str | None = None
-        self._first_lists_done = False
-        for kind, reflector in self.reflectors.items():
-            instruments.objects.labels(kind.title).set_function(partial(len, reflector.store))
+        self._not_running: str | None = "the operator is starting"
+        self._failures = 0
+        for kind, resync in self.resyncs.items():
+            instruments.objects.labels(kind.title).set_function(partial(len, resync.store))
             instruments.unreadable.labels(kind.title).set_function(partial(len, cluster.unreadable[kind]))
             instruments.watch_lag.labels(kind.title).set_function(partial(self._lag, kind))
 
     def problem(self) -> str | None:
         """Why the state may be part old and part new, so that nothing may be computed from it."""
-        problems = (reflector.problem() for reflector in self.reflectors.values())
-        return self._unreachable or next(filter(None, problems), None)
+        listing = (f"{k.name} are being listed" for k, r in self._followed.items() if not r.is_complete)
+        return self._unreachable or self._not_running or next(listing, None)
 
     def staleness(self) -> str | None:
         """What a status must say of its own age, if anything. None too while no status could be written."""
-        behind = [kind.name for kind in self.reflectors if self._lag(kind) > self._max_lag]
-        if not behind or self._unreachable:
-            return None
-        return (
-            f"the watch on {listed(behind, most=3)} is more than {self._max_lag:g} seconds behind the cluster"
+        behind = listed((kind.name for kind in WATCHED if self._lag(kind) > self._max_lag), most=3)
+        said = f"the watch on {behind} is more than {self._max_lag:g} seconds behind the cluster"
+        return said if behind and not self._unreachable else None
+
+    async def run(self, restore_signal_handlers: Callable[[], None]) -> None:
+        """Returns if kopf gets a signal. It takes them as it starts, but would miss one as it stops."""
+        memo = Memo(
+            self._api.target, self._api.request_seconds, self._apply, restore_signal_handlers, self._on_stop
         )
-
-    async def first_lists(self, check: Callable[[], Awaitable[None]]) -> None:
-        """The barrier: nothing may be published until this returns. A refusal in `check` is final too."""
-        await self.persist("read the version", self._probe)
-        for kind, reflector in self.reflectors.items():
-            await self._persist_for(kind, "list", reflector.list_afresh)
-        await check()
-        self._first_lists_done = True
-        counts = ", ".join(
-            f"{len(reflector.store)} {kind.name}" for kind, reflector in self.reflectors.items()
-        )
-        log.info("first sync complete: %s", counts)
-
-    async def run(self, resync_seconds: float, restore_signal_handlers: Callable[[], None]) -> None:
-        """For ever, after the first lists. kopf replaces the signal handlers each time that it starts."""
-
-        async def keep_watching(kind: Kind[Any]) -> NoReturn:
-            while True:
-                await self._persist_for(
-                    kind, "watch", partial(self.reflectors[kind].follow, restore_signal_handlers)
-                )
-
-        async def keep_listing(kind: Kind[Any]) -> NoReturn:
-            while True:
-                await asyncio.sleep(resync_seconds)
-                await self._persist_for(kind, "list", self.reflectors[kind].resync)
-
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._keep_probing())
-            for kind in self.reflectors:
-                tasks.create_task(keep_watching(kind))
-                tasks.create_task(keep_listing(kind))
+        while True:
+            await self._survey()
+            stop_flag = asyncio.Event()
+            # Before kopf, so that it does not take them for its own.
+            jobs = [asyncio.create_task(job) for job in (self._keep_probing(), *map(self._follow, WATCHED))]
+            operator = asyncio.create_task(self._run_kopf(memo, stop_flag))
+            try:
+                done, _ = await asyncio.wait([*jobs, operator], return_when=asyncio.FIRST_COMPLETED)
+                return done.pop().result()
+            except StartOver as reason:
+                log.warning("listing everything again, because %s", reason)
+            finally:
+                self._on_stop()
+                stop_flag.set()
+                for job in jobs:
+                    job.cancel()
+                async with asyncio.timeout(_KOPF_EXIT_SECONDS):
+                    await asyncio.wait([*jobs, operator])
+                await asyncio.gather(*jobs, operator, return_exceptions=True)
 
     async def persist(self, task: str, attempt: Callable[[], Awaitable[T]]) -> T:
         """Retry an outage for as long as it lasts. A refusal ends the operator, at start-up at once."""
@@ -114,28 +107,65 @@ class Informers:
             nonlocal refusals
             self._instruments.errors.labels("read").inc()
             refusals = 0 if is_transient(error) else refusals + 1
-            if refusals > (_REFUSALS_BEFORE_GIVING_UP if self._first_lists_done else 0):
+            if refusals > _REFUSALS_BEFORE_GIVING_UP * self.has_started:
                 return False
+            self._not_running = self._not_running and str(error)
             log.warning("could not %s, and will try again: %s", task, error)
             return True
 
         return await retrying(attempt, should_retry, Backoff(_LONGEST_RETRY_SECONDS))
 
-    async def _persist_for(self, kind: Kind[Any], verb: str, attempt: Callable[[], Awaitable[None]]) -> None:
+    async def _survey(self) -> None:
+        with suppress(StartOver):
+            await self.persist("read the version", self._probe)
+        kinds = [kind for kind in WATCHED if kind not in self._cluster.refused]
+        checks = (self._unless_refused(kind, partial(is_served, self._api, kind)) for kind in kinds)
+        answers = await asyncio.gather(*checks, return_exceptions=True)
+        for failure in (answer for answer in answers if isinstance(answer, BaseException)):
+            raise failure
+        self._followed = {k: self.resyncs[k] for k, served in zip(kinds, answers, strict=True) if served}
+        for kind, resync in self.resyncs.items():
+            resync.start_over() if kind in self._followed else resync.store.clear()
+        self._not_running = None
+
+    async def _unless_refused(self, kind: Kind[Any], attempt: Callable[[], Awaitable[T]]) -> T | None:
         try:
-            await self.persist(f"{verb} {kind.name}", attempt)
+            return await self.persist(f"read {kind.name}", attempt)
         except ApiError as error:
             if not kind.can_do_without(error.status):
                 raise
-            self.reflectors[kind].do_without(error)
+            log.warning("going on without %s: %s", kind.name, error)
+            self._cluster.set_refused(kind, is_refused=True)
+            return None
+
+    async def _run_kopf(self, memo: Memo, stop_flag: asyncio.Event) -> None:
+        try:
+            await run_kopf(self._followed, memo, stop_flag)
+        except Exception as error:  # as on a 404, when a CRD has gone
+            self._instruments.errors.labels("read").inc()
+            self._failures += 1
+            if self._failures > _REFUSALS_BEFORE_GIVING_UP:
+                raise
+            raise StartOver(f"kopf has stopped: {error!r}") from error
+
+    async def _follow(self, kind: Kind[Any]) -> NoReturn:
+        while kind in self._followed and kind not in self._cluster.refused:
+            await self._unless_refused(kind, self.resyncs[kind].step)
+        while kind not in self._followed:
+            is_refused = kind in self._cluster.refused
+            await asyncio.sleep(_REFUSED_SECONDS if is_refused else _PROBE_SECONDS)
+            with suppress(AccessError):
+                if is_refused or await self._api.serves(kind):
+                    await is_served(self._api, kind)
+                    self._cluster.set_refused(kind, is_refused=False)
+                    raise StartOver(f"{kind.name} may now be read")
+        raise StartOver(f"{kind.name} can no longer be read")
 
     async def _keep_probing(self) -> NoReturn:
-        """An open watch does not show an outage, so this asks."""
+        """kopf retries a lost connection in silence, and an open watch does not show an outage."""
         while True:
-            await self.persist("reach the API", self._probe)
-            if not (self.problem() or self.staleness()):
-                self._instruments.last_sync.set(time.time())
             await asyncio.sleep(_PROBE_SECONDS)
+            await self.persist("reach the API", self._probe)
 
     async def _probe(self) -> None:
         try:
@@ -143,17 +173,30 @@ class Informers:
         except AccessError as error:
             self._unreachable = str(error)
             raise
+        for resync in self._followed.values() if self._unreachable else ():
+            resync.doubt()
         self._unreachable, rules = None, self._cluster.rules
         self._cluster.set_kubernetes_version(version)
-        # A pod's record holds what it requests by the rules that it was read under.
-        if self._first_lists_done and replace(self._cluster.rules, version=rules.version) != rules:
-            self.reflectors[POD].start_over()
         self._on_change()
+        # A pod's record holds what it requests by the rules that it was read under.
+        if replace(self._cluster.rules, version=rules.version) != rules:
+            raise StartOver(f"Kubernetes {version} counts pods differently")
+        if not (self.problem() or self.staleness()):
+            self._instruments.last_sync.set(time.time())
+            self._failures = 0
 
-    def _on_restore(self, kind: Kind[Any]) -> None:
-        log.warning("%s have gone back in time, as after a restore of etcd; listing all again", kind.name)
-        for reflector in self.reflectors.values():
-            reflector.start_over_after_restore()
+    def _apply(self, kind: Kind[Any], event: kopf.RawEvent) -> None:
+        self._instruments.events.labels(kind.title).inc(event["type"] is not None)
+        try:
+            self.resyncs[kind].apply(event)
+        except Exception:  # kopf would drop it, and the state would be wrong in silence
+            self._instruments.errors.labels("event").inc()
+            log.exception("could not apply an event on %s", kind.name)
+
+    def _on_stop(self) -> None:
+        self._not_running = "everything is being listed again"
+        for resync in self._followed.values():
+            resync.doubt()
 
     def _lag(self, kind: Kind[Any]) -> float:
-        return self.reflectors[kind].lag.seconds(time.monotonic())
+        return self.resyncs[kind].lag.seconds(time.monotonic()) if kind in self._followed else 0

@@ -29,7 +29,12 @@ class Lag:
         while self._questions and (answer := self._questions[0][1]) is not None and answer <= self.position:
             self._questions.popleft()
 
-    def start_over(self, version: int) -> None:
-        """From a list, whose version may be of another history than the answers so far."""
-        self.position = version
+    def catch_up(self, version: int) -> None:
+        """With a list, which was asked for after every question."""
+        self.position = max(self.position, version)
+        self._questions.clear()
+
+    def start_over(self) -> None:
+        """The versions to come may be of another history than the answers so far."""
+        self.position = 0
         self._questions = deque((asked, None) for asked, _ in list(self._questions)[:1])

@@ -17,7 +17,7 @@ from poolfit.controller.leader import Leadership
 from poolfit.controller.publish.metrics import Exported
 from poolfit.controller.publish.status import marked_stale
 from poolfit.controller.publish.writer import StatusWriter
-from poolfit.kube.credentials import AccessError
+from poolfit.kube.errors import AccessError
 from poolfit.kube.retry import Backoff
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
@@ -88,7 +88,9 @@ class Publisher:
             for pool, outcome in left:
                 await self._visit(pool, outcome, staleness)
 
-        await asyncio.gather(*(work() for _ in range(_WRITES_AT_ONCE)))
+        async with asyncio.TaskGroup() as tasks:
+            for _ in range(_WRITES_AT_ONCE):
+                tasks.create_task(work())
 
     async def _visit(self, pool: Pool, outcome: PoolReport | Exception, staleness: str | None) -> None:
         # With the term, because whatever a standby has only computed it must write once it leads.
@@ -96,7 +98,7 @@ class Publisher:
         name = pool.name
         if self._attempted.get(name) == attempt and time.monotonic() < self._due.get(name, math.inf):
             return
-        self._attempted[name] = attempt
+        self._attempted.pop(name, None)  # until it is done, since kopf cancels a slow write as it stops
         try:
             if isinstance(outcome, Exception):
                 raise outcome
@@ -109,6 +111,7 @@ class Publisher:
                 "could not publish NodePool/%s: %s", name, error, exc_info=not isinstance(error, AccessError)
             )
             delay = self._backoffs.setdefault(name, Backoff()).seconds_after(error)
+        self._attempted[name] = attempt
         swap(self._due, name, None if delay is None else time.monotonic() + delay)
 
 

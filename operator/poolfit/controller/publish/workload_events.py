@@ -19,8 +19,7 @@ from poolfit.controller.leader import LeaderApi
 from poolfit.controller.publish.events import Notice, event_manifest, events_path, timestamp
 from poolfit.controller.publish.status import shortened
 from poolfit.kube.client import Json
-from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import ApiError
+from poolfit.kube.errors import AccessError, ApiError
 from poolfit.kube.retry import Backoff
 
 log = logging.getLogger(__name__)
@@ -65,7 +64,8 @@ class WorkloadEvents:
                 continue
             backoff = Backoff(_REWORD_SECONDS)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._has_changed.wait(), _REWORD_SECONDS)
+                async with asyncio.timeout(_REWORD_SECONDS):
+                    await self._has_changed.wait()
 
     async def _record_all(self) -> Exception | None:
         """Returns the last failure. One namespace's stops no other."""

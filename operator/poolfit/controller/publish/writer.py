@@ -23,8 +23,7 @@ from poolfit.controller.publish.status import (
     status_document,
 )
 from poolfit.kube.client import Json
-from poolfit.kube.credentials import AccessError
-from poolfit.kube.errors import ApiError
+from poolfit.kube.errors import AccessError, ApiError
 
 log = logging.getLogger(__name__)
 

@@ -1,3 +1,4 @@
+from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
 import pytest
@@ -15,6 +16,11 @@ def no_waits(monkeypatch):
     monkeypatch.setattr(Backoff, "seconds_after", lambda *_: 0)
 
 
+def informers_with(instruments):
+    settings = SimpleNamespace(max_watch_lag_seconds=30, resync_interval_seconds=600)
+    return Informers(None, ClusterState(), instruments, lambda: None, settings)
+
+
 def failing(*statuses):
     return AsyncMock(side_effect=[*(ApiError(status, f"failed: {status}") for status in statuses), "answer"])
 
@@ -22,13 +28,22 @@ def failing(*statuses):
 @in_a_loop
 async def test_an_outage_is_retried_for_as_long_as_it_lasts_and_each_failure_is_counted():
     instruments = Instruments()
-    informers = Informers(None, ClusterState(), instruments, lambda: None, 30)
+    informers = informers_with(instruments)
     assert await informers.persist("read", failing(*[None, 429, 503] * 10)) == "answer"
     assert instruments.registry.get_sample_value("poolfit_errors_total", {"stage": "read"}) == 30
 
 
 @in_a_loop
 async def test_at_start_up_the_first_refusal_is_final():
-    informers = Informers(None, ClusterState(), Instruments(), lambda: None, 30)
+    informers = informers_with(Instruments())
     with pytest.raises(ApiError, match="403"):
         await informers.persist("read", failing(503, 403))
+
+
+@in_a_loop
+async def test_later_only_a_run_of_refusals_is_final():
+    informers = informers_with(Instruments())
+    informers.has_started = True
+    assert await informers.persist("read", failing(*[403, 403, 503] * 10)) == "answer"
+    with pytest.raises(ApiError, match="403"):
+        await informers.persist("read", failing(*[403] * 20))

@@ -30,7 +30,8 @@ def test_it_grows_for_as_long_as_the_server_gives_no_answer():
 
 def test_after_a_restore_it_goes_on_from_the_oldest_question_and_forgets_the_old_answers():
     lag = asked((0, 1000), (10, 2000))
-    lag.start_over(50)
+    lag.start_over()
+    lag.reach(50)
     assert lag.seconds(30) == 30
     lag.ask(30)
     lag.answer(50)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from poolfit.cluster.kinds import DAEMON_SET, KINDS
-from poolfit.controller.informer.store import Store
+from poolfit.controller.informer.store import StartOver, Store
 from poolfit.kube.client import Page
 from poolfit.kube.errors import ApiError
 from tests.builders import cluster_of, daemon_set, pool
@@ -21,9 +21,10 @@ class Subject:
     def __init__(self, *listed):
         self.cluster = cluster_of(pool(name="p"))
         self.store = Store(KINDS["DaemonSet"], self.cluster, lambda: None)
-        self.relist(Page(list(listed), 10))
+        for manifest in listed:
+            self.store.observe(manifest)
 
-    def relist(self, *steps, **options):
+    def compare(self, *steps, position=0):
         """Each step is a page, or something that happens between pages."""
 
         async def pages():
@@ -33,7 +34,7 @@ class Subject:
                 else:
                     step()
 
-        asyncio.run(self.store.relist(pages(), **options))
+        asyncio.run(self.store.compare(pages(), position))
 
     def event(self, manifest, deleted=False):
         return lambda: self.store.observe(manifest, deleted=deleted)
@@ -45,33 +46,39 @@ class Subject:
         }
 
 
-def test_a_list_drops_what_is_gone_and_repairs_what_changed():
+def test_a_list_drops_what_is_gone_and_awaits_what_has_yet_to_arrive():
     subject = Subject(at(1, "gone"), at(2, "changed"))
-    subject.relist(Page([at(15, "changed", "2")], 20), Page([at(16, "new")], 20))
-    assert subject.cores() == {"changed": 2, "new": 1}
+    subject.compare(Page([at(15, "changed")], 20), Page([at(16, "new")], 20))
+    subject.event(at(14, "changed", "2"))()
+    assert (subject.cores(), subject.store.awaited) == (
+        {"changed": 2},
+        {"default/changed": 15, "default/new": 16},
+    )
+    subject.event(at(15, "changed", "3"))()
+    subject.event(at(21, "new"), deleted=True)()
+    assert (subject.cores(), subject.store.awaited) == ({"changed": 3}, {})
 
 
 def test_events_during_a_list_win_over_its_older_snapshot():
     subject = Subject(at(1, "deleted"), at(2, "edited"))
-    subject.relist(
+    subject.compare(
         subject.event(at(21, "deleted"), deleted=True),
         Page([], 20),
         subject.event(at(22, "created")),
         subject.event(at(23, "edited", "3")),
         Page([at(1, "deleted"), at(15, "edited", "2")], 20),
     )
-    assert subject.cores() == {"created": 1, "edited": 3}
+    assert (subject.cores(), subject.store.awaited) == ({"created": 1, "edited": 3}, {})
 
 
-def test_a_list_wins_over_events_that_lag_behind_it():
-    subject = Subject(at(1, "recreated"))
-    subject.relist(
-        subject.event(at(11, "recreated"), deleted=True),
-        subject.event(at(12, "short-lived")),
-        Page([at(15, "recreated", "2")], 20),
-    )
-    subject.event(at(13, "short-lived"))()
-    assert subject.cores() == {"recreated": 2}
+@pytest.mark.parametrize(
+    ("listed", "version"),
+    [([at(3, "a")], 20), ([at(8, "a"), at(9, "b")], 20), ([at(8, "a")], 9)],
+    ids=["an edit is undone", "an object that no event has brought", "the versions have gone back"],
+)
+def test_a_list_of_another_history_is_noticed(listed, version):
+    with pytest.raises(StartOver):
+        Subject(at(8, "a")).compare(Page(listed, version), position=10)
 
 
 def test_a_late_deletion_does_not_remove_the_successor_of_the_same_name():
@@ -87,15 +94,8 @@ def test_a_list_that_fails_drops_nothing():
 
     subject = Subject(at(1, "a"), at(2, "b"))
     with pytest.raises(ApiError):
-        subject.relist(Page([at(1, "a")], 20), expire)
+        subject.compare(Page([at(1, "a")], 20), expire)
     assert subject.cores() == {"a": 1, "b": 1}
-
-
-def test_a_list_repairs_a_cluster_whose_versions_went_back():
-    subject = Subject(at(8, "a", "2"), at(9, "b"))
-    subject.relist(Page([at(3, "a")], 4))
-    subject.event(at(5, "c"))()
-    assert subject.cores() == {"a": 1, "c": 1}
 
 
 def test_an_unreadable_object_is_logged_once_and_the_rest_go_on(caplog):
@@ -106,16 +106,19 @@ def test_an_unreadable_object_is_logged_once_and_the_rest_go_on(caplog):
     assert (subject.cores(), subject.cluster.unreadable[DAEMON_SET]) == ({"fine": 1, "odd": 1}, {})
 
 
-def test_a_list_from_afresh_reads_an_object_whose_version_was_reused():
-    subject = Subject(at(8, "a", "2"))
-    subject.relist(Page([at(8, "a", "3")], 9), afresh=True)
+def test_after_starting_over_an_object_whose_version_was_reused_is_read_again():
+    subject = Subject(at(8, "a", "2"), at(30, "lost"))
+    subject.store.forget_versions()
+    subject.compare(Page([at(8, "a")], 9))
+    assert subject.store.awaited == {"default/a": 8}
+    subject.event(at(8, "a", "3"))()
     assert subject.cores() == {"a": 3}
 
 
 def test_the_late_answer_to_a_write_does_not_bring_a_deleted_object_back():
     subject = Subject(at(1, "a"))
     deletion, answer = subject.event(at(22, "a"), deleted=True), subject.event(at(21, "a"))
-    subject.relist(deletion, answer, Page([at(1, "a")], 20))
+    subject.compare(deletion, answer, Page([at(1, "a")], 20))
     assert subject.cores() == {}
     answer()
     assert subject.cores() == {}
@@ -144,7 +147,8 @@ def test_however_events_answers_and_a_list_race_the_store_ends_as_the_cluster_is
         during.insert(rng.randint(0, len(during)), page)
     for step in steps[:start]:
         step()
-    subject.relist(*during)
+    subject.compare(*during)
     for step in steps[end:]:
         step()
     assert subject.cores() == {name: int(m["metadata"]["resourceVersion"]) for name, m in states[-1].items()}
+    assert subject.store.awaited == {}

@@ -45,8 +45,8 @@ def files_source(paths: Sequence[str], cluster: str | None) -> str:
 
 def live_source(kubeconfig: str | None, context: str | None) -> str:
     """Only the context's name: a server's address or a user may hold a secret."""
-    from poolfit.kube.credentials import AccessError, Target
-    from poolfit.kube.kubeconfig.choice import choose
+    from poolfit.kube.errors import AccessError
+    from poolfit.kube.kubeconfig import Target, choose
 
     unnamed = "the current kube context"
     if context:
@@ -54,10 +54,10 @@ def live_source(kubeconfig: str | None, context: str | None) -> str:
     if kubeconfig and not Path(kubeconfig).is_file():  # a pipe can be read only once
         return unnamed
     try:
-        name = choose(Target(kubeconfig, context)).context
+        choice = choose(Target(kubeconfig, context))
     except AccessError:
         return unnamed
-    return f"the kube context {name}" if name else "the cluster of the pod's service account"
+    return f"the kube context {choice.context}" if choice else "the cluster of the pod's service account"
 
 
 def without_credentials(text: object) -> str:

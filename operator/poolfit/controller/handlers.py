@@ -1,0 +1,94 @@
+"""The kopf operator: its login and its handlers. kopf does all the listing and watching.
+
+Every handler is `on.event` and returns None, since anything else makes kopf write to the objects.
+"""
+
+import asyncio
+import copy
+import os
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+import kopf
+
+from poolfit.cluster.kind import Kind
+from poolfit.cluster.kinds import DAEMON_SET, NODE_POOL, POD
+from poolfit.controller.kopf_settings import RETRY_SECONDS, tune
+from poolfit.kube.errors import AccessError
+from poolfit.kube.kubeconfig import Target
+from poolfit.kube.session import log_in
+
+
+@dataclass(frozen=True, slots=True)
+class Memo:
+    """What kopf hands to each handler."""
+
+    target: Target
+    request_seconds: float
+    on_event: Callable[[Kind[Any], kopf.RawEvent], None]
+    on_login: Callable[[], None]
+    on_stop: Callable[[], None]
+
+
+@kopf.on.startup()
+async def configure(settings: kopf.OperatorSettings, memo: Any, **_: Any) -> None:
+    tune(settings)
+    settings.networking.request_timeout = memo.request_seconds
+
+
+@kopf.on.login()
+async def login(memo: Any, **_: Any) -> kopf.AiohttpSession:
+    """kopf calls it again on a 401, and when the credentials expire."""
+    await asyncio.sleep(0.2)  # or a token that stays refused would be loaded in a busy loop
+    memo.on_login()
+    try:
+        found = await log_in(memo.target)
+    except AccessError as error:
+        raise kopf.TemporaryError(str(error), delay=RETRY_SECONDS) from error
+    return kopf.AiohttpSession(server=found.server, aiohttp_session=found.session, expiration=found.expiry)
+
+
+@kopf.on.event("v1", "pods")
+async def on_pod(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
+    """Its requests count on its node, or, while it is Pending, against every pool."""
+    memo.on_event(POD, event)
+
+
+@kopf.on.event("apps", "v1", "daemonsets")
+async def on_daemon_set(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
+    """It takes room on every instance type that it selects, and so may break a pool's minValues."""
+    memo.on_event(DAEMON_SET, event)
+
+
+@kopf.on.event("poolfit.dev", "v1alpha1", "nodepools")
+async def on_node_pool(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
+    """Its status gets the capacity and the findings."""
+    memo.on_event(NODE_POOL, event)
+
+
+async def on_other_kind(event: kopf.RawEvent, memo: Any, param: Any = None, **_: Any) -> None:
+    """Nodes, Karpenter's objects and the rest, for each of which `run_kopf` registers it."""
+    memo.on_event(param, event)
+
+
+@kopf.on.cleanup()
+async def stop(memo: Any, **_: Any) -> None:
+    memo.on_stop()
+    # When one of its watchers fails, kopf 1.45 leaves the others running, and then never ends.
+    if watchers := [task for task in asyncio.all_tasks() if task.get_name().startswith("watcher for ")]:
+        for task in watchers:
+            task.cancel()
+        await asyncio.wait(watchers)
+
+
+async def run_kopf(kinds: Collection[Kind[Any]], memo: Memo, stop_flag: asyncio.Event) -> None:
+    """As it ends, kopf cancels every task that is younger than itself."""
+    # A kind that is not served or not allowed would stop kopf, so each start has a registry of its own.
+    registry = copy.deepcopy(kopf.get_default_registry())
+    for kind in set(kinds) - {POD, DAEMON_SET, NODE_POOL}:
+        register = kopf.on.event(kind.api_version, kind.plural, id=kind.name, param=kind, registry=registry)
+        register(on_other_kind)
+    # Without this kopf looks the uid up in passwd, where a container's may be missing.
+    os.environ.setdefault("POD_ID", "poolfit")
+    await kopf.operator(registry=registry, memo=memo, stop_flag=stop_flag, standalone=True, clusterwide=True)

@@ -1,0 +1,46 @@
+"""Whether kopf can follow a kind. It looks for CRDs only as it starts, and cannot do without a kind."""
+
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+from poolfit.cluster.kind import Kind
+from poolfit.kube.client import KubeApi
+from poolfit.kube.errors import ApiError
+from poolfit.kube.retry import patiently
+from poolfit.kube.versions import latest_versions, next_change
+
+_CRDS_PATH = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
+
+async def is_served(api: KubeApi, kind: Kind[Any]) -> bool:
+    """False only for another project's CRD that is absent. Raises ApiError if it cannot be followed yet."""
+    if kind.optional and not await api.serves(kind) and not await _has_crd(api, kind):
+        return False
+    latest, _ = await latest_versions(api, kind)
+    # kopf starts from the list of groups, in which a new CRD appears a little later.
+    groups = (await api.request("GET", "/apis"))["groups"] if kind.crd else ()
+    if kind.crd and all(v["groupVersion"] != kind.api_version for g in groups for v in g["versions"]):
+        raise ApiError(None, f"API discovery does not list {kind.name} yet")
+    # A server that ran through a restore replays the lost changes, and is blind to the new ones.
+    try:
+        change = await patiently(partial(next_change, api, kind, latest))  # a new CRD's cache is not ready
+        is_ahead = change is not None and change > (await latest_versions(api, kind))[0]
+    except ApiError as error:
+        if not (is_ahead := error.status == HTTPStatus.GONE):
+            raise
+    if is_ahead:
+        advice = "restart the API server"
+        raise ApiError(None, f"the cache of {kind.name} is from before a restore of etcd; {advice}")
+    return True
+
+
+async def _has_crd(api: KubeApi, kind: Kind[Any]) -> bool:
+    """A server that is starting serves no custom kind either, so only the CRD's own absence is proof."""
+    try:
+        crd = await api.find(f"{_CRDS_PATH}/{kind.crd}")
+    except ApiError as error:
+        if not kind.can_do_without(error.status):
+            raise
+        return False
+    return crd is not None and any(v["name"] == kind.version and v["served"] for v in crd["spec"]["versions"])

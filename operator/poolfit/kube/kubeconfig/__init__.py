@@ -1,1 +1,0 @@
-"""Reading kubeconfigs by client-go's rules, which kubernetes-asyncio's loader does not follow."""
