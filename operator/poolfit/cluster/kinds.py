@@ -271,6 +271,13 @@ ON_PLACEMENT: tuple[Kind[Any], ...] = (
 )
 
 # What a pool's report depends on, in the order of reading: policies come before the pods that they apply to.
+SHAPING_NODES: tuple[Kind[Any], ...] = (
+    NODE_POOL,
+    KARPENTER_POOL,
+    NODE_OVERLAY,
+    DAEMON_SET,
+    *NODE_CLASSES.values(),
+)
 WATCHED: tuple[Kind[Any], ...] = (
     NODE_POOL,
     INSTANCE_CATALOG,

@@ -11,14 +11,10 @@ from poolfit.api.output.errors import InputError, Skipped, file_and_line
 from poolfit.api.v1alpha1.snapshot import SNAPSHOT, WORKLOADS, SnapshotHeader, unfilled_of
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import (
-    DAEMON_SET,
-    KARPENTER_POOL,
     KINDS,
     NAMESPACE,
-    NODE_CLASSES,
-    NODE_OVERLAY,
-    NODE_POOL,
     POD,
+    SHAPING_NODES,
     TEMPLATES,
     WATCHED,
 )
@@ -32,7 +28,6 @@ from poolfit.sources.unfilled import without_unfilled
 
 _OWN_KINDS = [descriptor.kind for descriptor in WATCHED if descriptor.group == GROUP]
 # With two versions of one of these, no figure of a pool is certain.
-_OF_NODES = (NODE_POOL, KARPENTER_POOL, NODE_OVERLAY, DAEMON_SET, *NODE_CLASSES.values())
 
 
 def read_entries(
@@ -180,7 +175,7 @@ class _Collector:
         if first is manifest or first == manifest:
             return
         title, message = f"{descriptor.title}/{key}", f"differs from the one in {first_source}, which is used"
-        if not (root and self.root) or descriptor in _OF_NODES:
+        if not (root and self.root) or descriptor in SHAPING_NODES:
             self._refuse(source, title, None, f"{message}; remove one of them")
         elif descriptor in (POD, *TEMPLATES) or descriptor.title not in KINDS:
             self._add_namesake(source, descriptor, key, manifest)

@@ -25,6 +25,7 @@ from poolfit.cluster.state import ClusterState
 from poolfit.pods.workloads import Workload, read_workload
 from poolfit.schema import FieldError, Manifest, faults_of
 from poolfit.sources.tree.root import Gap
+from poolfit.sources.unfilled import is_literal
 
 CLUSTER = "cluster"
 # Between the key of a workload and its number, where several roots have one by that name.
@@ -43,6 +44,8 @@ class Reading:
         self.skipped: list[Skipped] = []
         self.gaps: list[Gap] = []
         """What some of those stand for."""
+        self.excused: list[InputError] = []
+        """Those of them that would be errors if all values were known."""
         self.notes: list[str] = []
         self.name: str | None = None
         """Of its cluster, where files hold several or the config names it."""
@@ -79,17 +82,24 @@ class Reading:
 
     def excuse_tentative(self) -> None:
         """What the input lacks is never an error."""
-        for error in (error for error in self.errors if error.source in self.tentative):
-            message = f"with the values that are known, {error.fault}"
-            self.skipped.append(Skipped(source=error.source, message=message, could_matter=True))
-        self.errors[:] = (error for error in self.errors if error.source not in self.tentative)
+        for error in [e for e in self.errors if e.source in self.tentative]:
+            if not is_literal(error.source, error.field):
+                self.errors.remove(error)
+                self._excuse(error.source, error.fault)
 
     def excuse_refusals(self, state: ClusterState, origins: Mapping[str, str]) -> None:
         """Likewise for what Karpenter would refuse."""
         for name in [name for name in state.refusals if origins.get(name) in self.tentative - self.unfilled]:
-            why = state.refusals.pop(name)[0]
-            message = f"with the values that are known, Karpenter would refuse {name}: {why}"
-            self.skipped.append(Skipped(source=origins[name], message=message, could_matter=True))
+            faults = state.refusals.pop(name)
+            if certain := tuple(fault for fault in faults if is_literal(origins[name], fault.field)):
+                state.refusals[name] = certain
+            else:
+                self._excuse(origins[name], f"Karpenter would refuse {name}: {faults[0]}")
+
+    def _excuse(self, source: str, fault: str) -> None:
+        message = f"with the values that are known, {fault}"
+        self.excused.append(InputError(source=source, message=message))
+        self.skipped.append(Skipped(source=source, message=message, could_matter=True))
 
     def refuse(self, source: str, name: str, faults: Iterable[FieldError]) -> None:
         self.errors += (

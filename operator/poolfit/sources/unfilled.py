@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from poolfit.api.output.errors import file_of
 from poolfit.api.v1alpha1.snapshot import UNFILLED, VARIABLE, kept_fields
 from poolfit.cluster.kind import Kind, ReadContext
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_CLASSES, NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import InvalidObject, field_at, text_at
+from poolfit.sources.documents import text_of
 
 _NAMED = re.compile(r"(?<!\$)\$(?:\{([\w.]+)(?::?[=-]([^}]*))?\}|([A-Za-z_]\w*))")
 _ALONE_ON_A_LINE = re.compile(rf"^[ \t]*(?:{VARIABLE.pattern}|%\{{[^{{}}]*\}})[ \t]*$", re.MULTILINE)
@@ -45,6 +47,16 @@ class Variables:
 def with_any_values(text: str) -> str:
     """To see whether it would parse once it is filled."""
     return VARIABLE.sub("1", _ALONE_ON_A_LINE.sub("", text))
+
+
+def is_literal(source: str, path: str | None) -> bool:
+    """Whether a template spells the field out, so that no value could change it."""
+    text, name = text_of(file_of(source)), re.sub(r"\[[0-9]+\]", "", path or "").rpartition(".")[2]
+    written = re.findall(rf"\b{re.escape(name)}:(.*)", text) if name and isinstance(text, str) else []
+    is_template = isinstance(text, str) and "/templates/" in f"/{source}" and "toYaml" not in text
+    return (
+        is_template and bool(written) and all(v.strip() and "{{" not in v and "$" not in v for v in written)
+    )
 
 
 def without_unfilled(kind: Kind[Any], manifest: dict[str, Any], cluster: ClusterState) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
+from poolfit.analysis.checks.readiness import POOL_NOT_READY
 from poolfit.analysis.coverage import judged_in, judged_together
 from poolfit.analysis.located import located_findings
 from poolfit.analysis.model import PoolModel
@@ -77,6 +78,7 @@ def compare(
     lost = list(lost_pools(before, after, old, new))
     new = _with_findings(new, [*impact.findings(), *(finding for _, finding in lost if finding)])
     new = _with_pool_findings(new, impact.pool_findings)
+    new = _with_pool_findings(new, dict(_without_class(old.models, new.models, is_whole=after.is_complete)))
     old_findings, new_findings = located_findings(old, before, origins), located_findings(new, after, origins)
     per_node = [
         _difference(row.allocatable) for pool in pools for row in pool.capacity for _ in range(row.nodes)
@@ -151,6 +153,24 @@ def _unjudged(models: Mapping[str, PoolModel]) -> Iterator[tuple[str, str]]:
             yield (
                 name,
                 f"The types of {name}, because {types.catalog_doubt or 'it has no catalog and no Node'}.",
+            )
+
+
+def _without_class(
+    before: Mapping[str, PoolModel], after: Mapping[str, PoolModel], *, is_whole: bool
+) -> Iterator[tuple[str, Finding]]:
+    """Files may lack a class that the cluster has, unless the change has removed it."""
+    for name in before.keys() & after.keys():
+        was, now = before[name].inputs, after[name].inputs
+        is_lost = was.node_class and not (now.node_class or now.node_class_fault)
+        if is_lost and now.class_ref and (is_whole or now.class_ref == was.class_ref):
+            message = (
+                f"{now.class_ref.title} would not exist, so Karpenter would launch nothing in this pool."
+            )
+            subject = after[name].subject
+            yield (
+                name,
+                Finding(code=POOL_NOT_READY, severity=Severity.ERROR, subject=subject, message=message),
             )
 
 

@@ -94,6 +94,18 @@ OF_FLUX = KUSTOMIZATIONS | {
     },
     "valuesFiles replace values.yaml": under("c", chart('{{ .Values.size | default "3Gi" }}'))
     | {"c/prod.yaml": "other: 1", "app.yaml": helm_release({"valuesFiles": ["c/prod.yaml"]})},
+    "postRenderers in their older form": LOCAL
+    | {
+        "app.yaml": helm_release(postRenderers=[{"kustomize": {"patchesStrategicMerge": [daemon_of("3Gi")]}}])
+    },
+    "its patches on the folder that holds it": OVERLAY
+    | {
+        "logs/kustomization.yaml": "resources: [a.yaml, app.yaml]",
+        "logs/app.yaml": flux("flux-system", "logs", patches=[resize("3Gi")]),
+    },
+    "its variables in the folder that holds it": {
+        "logs/a.yaml": [daemon_of("${SIZE}"), flux("logs", "logs", postBuild={"substitute": {"SIZE": "3Gi"}})]
+    },
     "postRenderers": LOCAL
     | {"app.yaml": helm_release(postRenderers=[{"kustomize": {"patches": [resize("3Gi")]}}])},
 }
@@ -110,6 +122,7 @@ def sized_by(parameter):
 OF_ARGO = {
     "kustomize patches": OVERLAY
     | {"app.yaml": application("logs", "logs", kustomize={"patches": [resize("3Gi")]})},
+    "an Application beside its chart": LOCAL | {"c/app.yaml": sized_by("3Gi")},
     "a comma in a parameter": under("c", chart('{{ splitList "," .Values.size | last }}'))
     | {"app.yaml": sized_by("2Gi,3Gi")},
     "fileParameters": LOCAL
@@ -159,6 +172,8 @@ OF_HELMFILE = {
             jsonPatches=[resize("3Gi") | {"patch": yaml.safe_load(resize("3Gi")["patch"])}]
         )
     },
+    "a patch in a file": LOCAL
+    | {"big.yaml": daemon_of("3Gi"), "helmfile.yaml": helmfile(strategicMergePatches=["big.yaml"])},
     "a template of values": LOCAL
     | {"a.yaml.gotmpl": "size: {{ add 1 2 }}Gi", "helmfile.yaml": helmfile(values=["a.yaml.gotmpl"])},
 }
@@ -240,6 +255,14 @@ def test_a_helmfiles_hooks_never_run(tree, run, text, code):
         assert (run("check", "-f", ".", *flags)["exit"], Path("ran").exists()) == (code, False)
     subprocess.check_output(["helmfile", "--file=h/helmfile.yaml.gotmpl", "build"])
     assert Path("ran").exists()
+
+
+def test_a_password_in_the_address_of_a_chart_is_not_printed(tree):
+    tree(
+        {"pool.yaml": POOL, "helmfile.yaml": helmfile(chart="git::https://jo:hunter2@example.invalid/a.git")}
+    )
+    result = poolfit("check", "-f", ".")
+    assert ("example.invalid" in result.output, "hunter2" in result.output) == (True, False)
 
 
 def test_helmfile_pulls_no_chart_by_itself(tree, run, charts):

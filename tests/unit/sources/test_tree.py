@@ -381,6 +381,14 @@ LAYOUTS = {
         | {"extra/development/d.yaml": daemon_set("extra", requests={"memory": "2Gi"})},
         {"c/dev/eu": "2Gi", "c/dev/us": "2Gi", "c/prod/eu": "1Gi", "c/prod/us": "1Gi"},
     ),
+    "a cluster's word inside a name": (
+        {"prod/p.yaml": POOL, "test/p.yaml": POOL, "add-ons/test-volume-cleaner/d.yaml": daemon_of("1Gi")}
+        | {
+            f"{name}-apps/d.yaml": daemon_set("b", requests={"memory": size})
+            for name, size in (("prod", "1Gi"), ("test", "2Gi"))
+        },
+        {"prod": "2Gi", "test": "3Gi"},
+    ),
     "examples side by side": (
         {
             "examples/a.yaml": [*POOL, daemon_of("1Gi")],

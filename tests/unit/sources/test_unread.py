@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.builders import daemon_of, daemon_set
+from tests.builders import daemon_of, daemon_set, karpenter_pool
 from tests.commands import poolfit
 from tests.unit.sources.gitops import (
     CHART,
     POOL,
     application,
+    application_set,
     chart,
     config_map,
     helm_release,
@@ -43,6 +44,14 @@ def compared(tree, run):
 def patch(size):
     return daemon_set("theirs", requests={"memory": size})
 
+
+def collector(version):
+    return manifest(
+        "opentelemetry.io/v1beta1", "OpenTelemetryCollector", "a", spec={"mode": "daemonset", "a": version}
+    )
+
+
+BY_CLUSTER = application("a", "", chart="x", helm={"valueFiles": ["$values/env/{{name}}/logs.yaml"]})
 
 # What the repository has, and then the one file that changes.
 UNREAD = {
@@ -83,6 +92,30 @@ UNREAD = {
     "a file that no kustomization includes": (under("k", overlay("1Gi")), {"k/p.yaml": patch("9Gi")}),
     "a template": ({}, {"pool.yaml.tpl": "apiVersion: karpenter.sh/v1\nkind: NodePool\n"}),
     "Terraform's variables": ({"a.tfvars": 'instance_types = ["a"]'}, {"a.tfvars": 'instance_types = ["b"]'}),
+    "a size in Terraform": ({"a.tfvars": 'agent_memory = "1Gi"'}, {"a.tfvars": 'agent_memory = "4Gi"'}),
+    "a variable's default": ({"d.yaml": daemon_of("${M:=1Gi}")}, {"d.yaml": daemon_of("${M:=9Gi}")}),
+    "a size that becomes a variable": ({"d.yaml": daemon_of("1Gi")}, {"d.yaml": daemon_of("${M}")}),
+    "a file that a generator's template names": (
+        {"set.yaml": application_set({"clusters": {}}, BY_CLUSTER), "env/eu/logs.yaml": "a: 1"},
+        {"env/eu/logs.yaml": "a: 2"},
+    ),
+    "the switch of a dependency": (
+        {
+            "c/Chart.yaml": NEEDS.replace("name: x", "name: x, condition: a.b"),
+            "c/values.yaml": "a: {b: false}",
+        },
+        {"c/values.yaml": "a: {b: true}"},
+    ),
+    "an operator's DaemonSet": ({"a.yaml": collector(1)}, {"a.yaml": collector(2)}),
+    "the revision of a path that is here too": (
+        under("k", overlay("1Gi")) | {"a.yaml": application("a", "k", targetRevision="v1")},
+        {"a.yaml": application("a", "k", targetRevision="v2")},
+    ),
+    "a node class that the files lack": ({}, {"pool.yaml": [karpenter_pool(node_class="other"), POOL[1]]}),
+    "a fault that other values might mend": (
+        under("c", chart()),
+        {"c/templates/a.yaml": chart("{{ .Values.size }}B")["templates/a.yaml"]},
+    ),
     "a file that was broken before": ({"a.yaml": BROKEN}, {"a.yaml": BROKEN + "spec: {}\n"}),
 }
 
@@ -108,6 +141,16 @@ HARMLESS = {
         {"a.yaml": helm_release(REMOTE)},
         {"a.yaml": [manifest("v1", "Service", "a"), helm_release(REMOTE)]},
     ),
+    "a comment in its values": (UNREAD["an Application's values file"][0], {"a.yaml": "# why\na: 1"}),
+    "a comment in Terraform": (
+        {"a.tf": 'resource "helm_release" "a" {}'},
+        {"a.tf": '# why\nresource "helm_release" "a" {}'},
+    ),
+    "a name that only holds a word": (
+        {},
+        {"dispatcher/a.yaml": "a: 1", "patching.yml": "a: 1", "overrides/a.json": "[1]"},
+    ),
+    "a new Application of a local path": (under("k", overlay("1Gi")), {"a.yaml": application("a", "k")}),
     "a workflow": ({}, {".github/workflows/a.yaml": "jobs: {a: {limits: 1}}"}),
     "unrelated Terraform": ({"a.tf": 'variable "a" {}'}, {"a.tf": 'variable "b" {}'}),
     "values that are judged": (under("c", chart()), {"c/values.yaml": "size: 2Gi"}),
@@ -140,3 +183,17 @@ def test_a_change_inside_a_root_that_was_broken_before_is_unread(compared):
 def test_what_is_excluded_may_change(compared, run):
     assert compared({"old/a.yaml": helm_release(REMOTE)}, {"old/a.yaml": None})["exit"] == 2
     assert run(*COMPARE, "--exclude", "old")["exit"] == 0
+
+
+def test_a_pool_that_loses_its_node_class_is_an_error(compared):
+    result = compared({}, {"pool.yaml": POOL[0]})
+    errors = [finding["code"] for finding in result["newFindings"] if finding["severity"] == "Error"]
+    assert (result["exit"], errors) == (1, ["PoolNotReady"])
+
+
+@pytest.mark.parametrize("fields", [{"weight": 1000}, {"disruption": {"consolidateAfter": "1d"}}])
+def test_what_a_template_spells_out_is_refused_whatever_the_values(compared, run, fields):
+    files = {"c/Chart.yaml": CHART, "c/templates/p.yaml": karpenter_pool(name="other")}
+    result = compared(files, {"c/templates/p.yaml": karpenter_pool(name="other", **fields)})
+    assert "RefusedByKarpenter" in [finding["code"] for finding in result["newFindings"]]
+    assert 0 not in (result["exit"], run("check")["exit"])

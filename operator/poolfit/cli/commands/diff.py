@@ -32,6 +32,7 @@ from poolfit.sources.files import read_entries
 from poolfit.sources.reading import PoolReading
 from poolfit.sources.repository import ClusterFiles
 from poolfit.sources.revisions.pairs import newly_unrendered, paired
+from poolfit.sources.revisions.unknown import newly_unknown
 from poolfit.sources.revisions.unread import Revision, old_faults, unread_changes
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.diff import compare, joined
@@ -103,6 +104,8 @@ def diff(
     old = old_faults(*revisions, (of_base, of_change))
     errors = tuple(error for error in once([of_base, of_change]) if error not in old)
     unread = unread_changes(*revisions, prune=prune)
+    for pair, state in zip(sides, states, strict=True):
+        unread += (error for error in newly_unknown(*pair, state) if error not in unread)
     unread += (InputError(source=e.source, message=e.fault) for e, has_changed in old.items() if has_changed)
     if changed and not any(change.origins for _, change in sides):
         diagnose("note", "--with holds no object that bears on a pool")

@@ -14,7 +14,7 @@ from poolfit.kube.client import KubeApi, Page
 from poolfit.kube.errors import ApiError
 from poolfit.kube.versions import latest_versions, next_change
 
-_QUIET_SECONDS = 0.5  # after which kopf's list is taken to be over
+_QUIET_SECONDS = 0.5  # so that a run of doubts costs one list
 # kopf replaces a silent watch after 70 seconds. This is for one that it does not have at all.
 STUCK_SECONDS = 100
 
@@ -27,18 +27,19 @@ class Resync:
     def __init__(self, api: KubeApi, store: Store, period: float, resync_seconds: float) -> None:
         self.store, self.lag = store, Lag()
         self.is_complete = False
-        """Whether the store holds all that a list has named, and that list came after kopf's."""
+        """Whether the store holds all that a list has named, and that list began after kopf's."""
         self._api, self._kind = api, store.kind
         self._period, self._resync_seconds = min(period, resync_seconds), resync_seconds
         self._is_doubted, self._listed_at = asyncio.Event(), 0
         self._doubted_at = self._compared_at = self._event_at = 0.0
+        self._has_heard = False
         self._untold: NewestChange | None = None
 
     def start_over(self) -> None:
         self.store.forget_versions()
         self.lag.start_over()
         self.doubt()
-        self._event_at = time.monotonic()
+        self._event_at, self._has_heard = time.monotonic(), False
 
     def doubt(self) -> None:
         self.is_complete, self._listed_at, self._doubted_at = False, 0, time.monotonic()
@@ -47,10 +48,11 @@ class Resync:
 
     def apply(self, event: kopf.RawEvent) -> None:
         self._event_at = time.monotonic()
-        if event["type"] is None:  # kopf is listing, and will not say what is gone
-            self.doubt()
-        else:
+        if event["type"] is not None:
             self.lag.reach(int(event["object"]["metadata"]["resourceVersion"]))
+        elif self.is_complete or not self._has_heard or self.store.knows(event["object"]):
+            self.doubt()  # kopf has begun a list, or is in a second one, and will not say what is gone
+        self._has_heard = True
         self.store.observe(event["object"], deleted=event["type"] == "DELETED")
         self._settle()
 

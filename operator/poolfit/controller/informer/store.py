@@ -87,6 +87,9 @@ class Store:
             self._remove(key, listed_at)
         return listed_at
 
+    def knows(self, manifest: Manifest) -> bool:
+        return bool(self._known(self._identify(manifest)[0]))
+
     def forget_versions(self) -> None:
         """So that each object is read again, since a restore of etcd reuses them."""
         self._versions, self._deletions, self.newest = dict.fromkeys(self._versions, 0), {}, None

@@ -7,21 +7,26 @@ from functools import cached_property
 from pathlib import Path
 
 from poolfit.api.output.errors import InputError, Skipped, file_and_line, file_of
-from poolfit.schema import Document
-from poolfit.sources.documents import chunks_of, parse_documents, text_of
+from poolfit.sources.documents import chunks_of, text_of
 from poolfit.sources.repository import ClusterFiles
+from poolfit.sources.tree.loose import meaning_of
 from poolfit.sources.tree.root import Gap
 from poolfit.sources.tree.walk import EXCLUDED
 
-_VALUES = re.compile(r"values|patch|overrides", re.IGNORECASE)
+_VALUES = re.compile(
+    r"(?:^(?:values|patches)/|(?<![a-z])(?:values|patch|patches|overrides?)(?![a-z/]))[^/]*\.(?:ya?ml|json)",
+    re.IGNORECASE,
+)
+_FILE_NAME = re.compile(r"[\w*/.-]*[\w-][\w*/.-]*\.(?:ya?ml|json)(?:\.gotmpl)?\b")
 # Words of a line that sizes or places a pod or a node.
 _SETTING = re.compile(
     r"\b(?:requests|limits|tolerations|taints|affinity|nodeSelector|minValues|maxPods|kubeReserved)\b"
-    r"|instance[-_]?(?:type|famil|size|categor|generation)|capacity[-_]?type",
+    r"|instance[-_]?(?:type|famil|size|categor|generation)|capacity[-_]?type"
+    r"""|(?:memory|cpu)\w*["']?\s*[:=]\s*["']?[0-9]""",
     re.IGNORECASE,
 )
+_MOST_TEXT = 2**20
 _POOL = re.compile(r"kind\W+(NodePool|Provisioner)\b")
-_DATA = (".yaml", ".yml", ".json")
 
 # A source, and the entry that says why it was not judged.
 _Change = tuple[str, InputError | Skipped]
@@ -40,6 +45,21 @@ class Revision:
         """Each after the place of its root."""
         roots = {root: cluster.place_of(root) for cluster in self._clusters for root in cluster.roots}
         return [(place, gap) for root, place in roots.items() for gap in root.gaps]
+
+    @cached_property
+    def named_files(self) -> set[str]:
+        """Patterns for those that the installers which were not followed mention."""
+        sources = {file_of(gap.entry.source) for _, gap in self.gaps if not gap.is_assumption}
+        texts = (
+            re.sub(r"\{\{.*?\}\}|\$\{.*?\}|\$\w+", "*", _text(Path(source))[:_MOST_TEXT])
+            for source in sources
+        )
+        return {
+            name.lstrip("./*")
+            for text in texts
+            for word in text.split()
+            for name in _FILE_NAME.findall(word[:200])
+        }
 
     def releases(self) -> dict[tuple[str, str, str], Gap]:
         return {(place, gap.name, gap.digest): gap for place, gap in self.gaps if gap.name}
@@ -88,9 +108,11 @@ def unread_changes(before: Revision, after: Revision, *, prune: bool) -> list[In
 
 def _changed_releases(side: Revision, other: Revision, *, is_removed: bool) -> Iterator[_Change]:
     are_trees, theirs = bool(side.top and other.top), other.releases()
-    remaining = {key[:2] for key in theirs} if is_removed else set()
+    names = {key[:2] for key in theirs}
     for (place, name, digest), gap in side.releases().items():
-        if (place, name, digest) in theirs or (place, name) in remaining or (place and not are_trees):
+        if (place, name, digest) in theirs or (place and not are_trees):
+            continue
+        if is_removed if (place, name) in names else gap.is_assumption:
             continue
         files = [_shown(f) for f in gap.files if are_trees and _differs(f, side.counterpart(f, other))]
         yield from ((source, gap.entry) for source in files or [gap.entry.source])
@@ -101,7 +123,7 @@ def _changed_files(side: Revision, other: Revision, *, is_removed: bool) -> Iter
         twin = side.counterpart(file, other)
         # To remove a broken file is to mend the tree.
         counts = not is_removed or (isinstance(entry, Skipped) and not (twin and os.path.exists(twin)))
-        if counts and _has_changed(file, twin, entry):
+        if counts and _has_changed(file, twin, entry, side):
             yield _shown(file), entry
 
 
@@ -144,22 +166,10 @@ def _text(file: Path | None) -> str:
 
 
 def _differs(file: Path, twin: Path | None) -> bool:
-    """In more than its comments and layout."""
-    ours, theirs = _text(file), _text(twin)
-    return ours != theirs and (file.suffix not in _DATA or _contents(ours) != _contents(theirs))
+    return _text(file) != _text(twin) and (meaning_of(file) or []) != (meaning_of(twin) or [])
 
 
-def _contents(text: str) -> object:
-    entries = list(parse_documents("", text))
-    is_whole = all(isinstance(entry, Document) for entry in entries)
-    return (
-        [e.content for e in entries if isinstance(e, Document) and e.content is not None]
-        if is_whole
-        else text
-    )
-
-
-def _has_changed(file: Path, twin: Path | None, entry: InputError | Skipped) -> bool:
+def _has_changed(file: Path, twin: Path | None, entry: InputError | Skipped, side: Revision) -> bool:
     """In a way that could matter."""
     if not _differs(file, twin):
         return False
@@ -167,7 +177,7 @@ def _has_changed(file: Path, twin: Path | None, entry: InputError | Skipped) -> 
         return True
     if ".github" in file.parts:
         return False
-    is_values = _VALUES.search("/".join(file.parts[-2:])) and re.search(r"\.ya?ml|\.json", file.name)
+    is_values = _VALUES.search("/".join(file.parts[-2:])) or any(map(file.match, side.named_files))
     return bool(is_values) or any(map(_SETTING.search, _changed_parts(_text(file), _text(twin))))
 
 

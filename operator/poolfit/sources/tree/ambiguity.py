@@ -44,8 +44,14 @@ def settle(clusters: Sequence[Group], top: Path, named: Sequence[Path]) -> None:
                 if ours != theirs and one is not other and are_together:
                     rivals[one].add(other)
                     rivals[other].add(one)
+                    first, last = (os.path.relpath(root.place, top) for root in (one, other))
+                    which = (
+                        f"in {last} from the one in {first}"
+                        if source == second
+                        else f"from the one in {source}"
+                    )
                     message = (
-                        f"differs from the one in {source}, and nothing says which cluster has which. "
+                        f"differs {which}, and nothing says which cluster has which. "
                         f"State the clusters in {FILE_NAME}, or exclude one of the two"
                     )
                     errors.append(InputError(source=second, object=title, message=message))
@@ -110,7 +116,9 @@ def _paths(roots: Sequence[Root], every: Sequence[Root], top: Path) -> Iterator[
         if root not in roots and not root.is_installed
         for f in (root.folder, *root.folder.parents)
     }
-    for root in (root for root in roots if any(root.documents) and not root.is_installed):
+    for root in (
+        root for root in roots if (any(root.documents) or root.is_rendered) and not root.is_installed
+    ):
         free = [f for f in (root.folder, *root.folder.parents) if f not in taken and f.is_relative_to(top)]
         files = (os.path.realpath(file_of(document.source)) for document in root.documents)
         yield from (

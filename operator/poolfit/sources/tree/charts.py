@@ -37,6 +37,8 @@ class Dependency:
     chart: RemoteChart
     alias: str
     """The key of its values."""
+    conditions: tuple[str, ...]
+    """The paths of the values that switch it on."""
     folder: Path | None
     """Where it is, if it is in the repository."""
 
@@ -85,6 +87,10 @@ def _dependencies(folder: Path) -> Iterator[Dependency]:
         yield Dependency(
             RemoteChart(repository, name, wanted if is_exact else versions.get(name, wanted)),
             text_at(entry, "alias") or name,
+            (
+                *text_at(entry, "condition").replace(",", " ").split(),
+                *["tags"] * bool(field_at(entry, "tags")),
+            ),
             Path(os.path.realpath(folder / place)) if place and "\0" not in place else None,
         )
 

@@ -50,8 +50,9 @@ def clusters_of(
         (home.roots if home else shared).append(root)
     clusters = _joined(list(homes.values()), rivals)
     all_are_installed = all(any(r.is_installed and has_pool(r) for r in c.roots) for c in clusters)
+    known = frozenset[str]().union(*(cluster.words for cluster in clusters))
     for root in shared:
-        words = frozenset() if root.folder in named else _words(os.path.relpath(root.place, top))
+        words = frozenset() if root.folder in named else _telling(root, shared, known, top)
         most = max(len(cluster.words & words) for cluster in clusters)
         is_loose = not most and root.is_rendered and not root.is_installed and root.folder not in named
         if is_loose and all_are_installed and not root.has_failed:
@@ -71,6 +72,24 @@ def clusters_of(
     if placed.issuperset(roots) and not any(root.is_rendered for root in rivals) and _are_alike(whole):
         return [], []  # plain folders that only repeat each other
     return _with_unique_names(whole), [root for root in roots if root not in placed]
+
+
+def _telling(root: Root, others: Sequence[Root], known: frozenset[str], top: Path) -> frozenset[str]:
+    """The clusters' words in its path. In `staging-cleaner` one counts only beside a `prod-cleaner`."""
+    found: set[str] = set()
+    for folder in (each for each in (root.place, *root.place.parents) if top in each.parents):
+        words = _words(folder.name)
+        beside = (
+            _words(f.name)
+            for other in others
+            for f in (other.place, *other.place.parents)
+            if f.parent == folder.parent
+        )
+        if words <= known or (
+            words & known and any(w != words and w & known and w - known == words - known for w in beside)
+        ):
+            found |= words
+    return frozenset(found)
 
 
 def _joined(homes: Sequence[Group], rivals: Rivals) -> list[Group]:

@@ -9,7 +9,15 @@ from pathlib import Path
 from poolfit.api.output.errors import InputError, Skipped
 from poolfit.cluster.kinds import AUTOSCALER_STATUS, FAILED_SCHEDULING, KINDS, NAMESPACE
 from poolfit.schema import Document, field_at
-from poolfit.sources.documents import MAX_BYTES, SUFFIXES, Texts, chunks_of, parse_chunk, text_of
+from poolfit.sources.documents import (
+    MAX_BYTES,
+    SUFFIXES,
+    Texts,
+    chunks_of,
+    parse_chunk,
+    parse_documents,
+    text_of,
+)
 from poolfit.sources.manifests import manifests_in
 from poolfit.sources.tree.root import Entry
 from poolfit.sources.tree.walk import JSON_LINES, PROGRAM_SUFFIXES
@@ -23,6 +31,7 @@ _SPELLS_OUT = re.compile(rf"""\bkind\\?["']?\s*[:=]\s*\\?["']?{_KINDS}\b""")
 _INSTALLS = re.compile(r'"(?:helm_release|kubernetes_daemon_?set\w*|aws_eks_addon)"|^releases:', re.MULTILINE)
 _TEMPLATE = re.compile(r"\{\{|\{%|%\{|<%|\$\{[\w.]*\s*[(?]|#@ ")
 _PLACEHOLDER = re.compile(r"\{[A-Z_]+\}")
+_COMMENT = re.compile(r"\s*(?:$|(?:#(?!@)|//)(?!.*\{\{))")
 _JSON_KEY = re.compile(r'[{,]\s*"(apiVersion|kind)"\s*:')
 _FIRST_INDENT = re.compile(r"^(?!---)([ \t]*)[^\s#]", re.MULTILINE)
 _KIND_LINE = re.compile(
@@ -70,6 +79,17 @@ def could_matter(text: str) -> bool:
     if has_version and _SPELLS_OUT.search(text):
         return True
     return ("resource " in text or "releases:" in text) and bool(_INSTALLS.search(text))
+
+
+def meaning_of(file: Path | None) -> object:
+    """What it says, without its comments and layout."""
+    text = text_of(str(file)) if file and os.path.isfile(file) else ""
+    if not (file and isinstance(text, str)):
+        return file and file.stat().st_size
+    entries = list(parse_documents("", text)) if file.name.lower().endswith(SUFFIXES) else None
+    if entries is not None and all(isinstance(entry, Document) for entry in entries):
+        return [e.content for e in entries if isinstance(e, Document) and e.content is not None]
+    return [line.rstrip() for line in text.splitlines() if not _COMMENT.match(line)]
 
 
 def _may_be_manifest(file: Path) -> bool:

@@ -124,15 +124,20 @@ class Renderer:
         return (lambda *_: source) if source else origin
 
     def _without_dependency(self, chart: Chart, release: Release, dependency: Dependency) -> Gap:
-        files, keys = (chart.folder / VALUES_FILE, *release.value_files), (dependency.alias, "global")
+        files, keys = (
+            (chart.folder / VALUES_FILE, *release.value_files),
+            (dependency.alias, "global", *dependency.conditions),
+        )
         inline = (first_content(values) if isinstance(values, str) else values for values in release.values)
-        values = [field_at(each, key) for each in (*map(content_of, files), *inline) for key in keys]
+        values = [
+            field_at(each, *key.split(".")) for each in (*map(content_of, files), *inline) for key in keys
+        ]
         parameters = [assignment for _, assignment in release.parameters if assignment.startswith(keys)]
         why = (
             f"depends on the chart {dependency.chart.name}, which is remote. Pass {ALLOW_REMOTE} to fetch it"
         )
         entry = _needing_remote(self.show(chart.folder / CHART_FILE), why)
-        digest = digest_of(dependency.chart, values, parameters)
+        digest = digest_of(dependency.chart, dependency.conditions, values, parameters)
         return Gap(entry, (chart.folder / CHART_FILE, *files), dependency.alias, digest)
 
     def _with_default_values(self, root: Root, text: str, *, is_named: bool) -> None:

@@ -25,6 +25,8 @@ class Gap:
     digest: str = ""
     is_of_machine: bool = False
     """A program is missing, which is an error on both sides of a change too."""
+    is_assumption: bool = False
+    """It is not listed, and counts only if both sides have it."""
 
 
 def digest_of(*parts: object) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from poolfit.schema import entries_at, field_at, text_at
 from poolfit.sources.tree.charts import RemoteChart
 from poolfit.sources.tree.helm import Release
-from poolfit.sources.tree.installers.links import Link, LinkedFile, Lookup, as_text, present
+from poolfit.sources.tree.installers.links import Link, LinkedFile, Lookup, as_patches, as_text, present
 from poolfit.sources.unfilled import Variables
 
 BOOTSTRAP = "flux-system"
@@ -56,7 +56,7 @@ def kustomization_links(manifest: dict[str, Any], lookup: Lookup) -> Iterator[Li
         values |= references.data(reference)
     values |= _texts(field_at(spec, "postBuild", "substitute"))
     awaits_objects, path = references.is_any_absent, text_at(spec, "path") or "."
-    fields = present(spec, "patches", "components", "namePrefix", "nameSuffix")
+    fields = _patches(spec) | present(spec, "components", "namePrefix", "nameSuffix")
     namespace = text_at(spec, "targetNamespace")
     yield Link(
         name=name,
@@ -73,8 +73,6 @@ def kustomization_links(manifest: dict[str, Any], lookup: Lookup) -> Iterator[Li
         kustomization=fields | ({"namespace": namespace} if fields and namespace else {}),
         may_lack_components=bool(field_at(spec, "ignoreMissingComponents")),
         destination=text_at(spec, "kubeConfig", "secretRef", "name"),
-        # What an unknown variable leaves open is said of each object that has it.
-        not_applied=present(spec, "patchesStrategicMerge", "patchesJson6902"),
         awaits_objects=awaits_objects,
     )
 
@@ -96,9 +94,7 @@ def release_links(manifest: dict[str, Any], lookup: Lookup) -> Iterator[Link]:
     namespace = target or text_at(manifest, "metadata", "namespace")
     files = [*map(str, entries_at(chart, "valuesFiles")), *filter(None, [text_at(chart, "valuesFile")])]
     is_optional = bool(field_at(chart, "ignoreMissingValuesFiles"))
-    post_renderers = (
-        present(field_at(entry, "kustomize"), "patches") for entry in entries_at(spec, "postRenderers")
-    )
+    post_renderers = (_patches(field_at(entry, "kustomize")) for entry in entries_at(spec, "postRenderers"))
     yield Link(
         name=name,
         title=f"HelmRelease {name}",
@@ -120,6 +116,11 @@ def release_links(manifest: dict[str, Any], lookup: Lookup) -> Iterator[Link]:
         not_applied=references.unknown,
         awaits_objects=references.is_any_absent,
     )
+
+
+def _patches(given: object) -> dict[str, Any]:
+    older = as_patches(entries_at(given, "patchesStrategicMerge"), entries_at(given, "patchesJson6902"))
+    return present({"patches": [*entries_at(given, "patches"), *older]}, "patches")
 
 
 def _values_from(spec: object, references: _References) -> tuple[list[str], list[tuple[str, str]]]:

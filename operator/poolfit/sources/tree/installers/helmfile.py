@@ -1,6 +1,5 @@
 """A helmfile → its releases, by the real `helmfile build`. Helm then renders each, as it does any other."""
 
-import json
 import os
 import re
 import shutil
@@ -12,17 +11,18 @@ from typing import Any
 from poolfit.schema import entries_at, field_at, text_at
 from poolfit.sources.documents import chunks_of, first_content, text_of
 from poolfit.sources.signals import temporary_folder
-from poolfit.sources.tree.charts import CHART_FILE, EMPTY_CHART, RemoteChart
+from poolfit.sources.tree.charts import CHART_FILE, EMPTY_CHART, RemoteChart, content_of
 from poolfit.sources.tree.helm import Release
 from poolfit.sources.tree.installers.hooks import has_hooks, without_hooks
-from poolfit.sources.tree.installers.links import Link, LinkedFile, as_text, present
+from poolfit.sources.tree.installers.links import Link, LinkedFile, as_patches, as_text, present
 from poolfit.sources.tree.mirror import mirrored
-from poolfit.sources.tree.programs import Permissions, RenderError, output_of, program
+from poolfit.sources.tree.programs import Permissions, RenderError, output_of, program, without_credentials
 
 DEFAULT_ENVIRONMENT = "default"
 
 _ENVIRONMENTS = re.compile(r"^environments:.*\n(?:(?:[ \t#].*|\{\{.*)?(?:\n|\Z))*", re.MULTILINE)
 _SOURCE = re.compile(r"^#\s+Source: (.+)$", re.MULTILINE)
+_PATCH_FIELDS = ("strategicMergePatches", "jsonPatches")
 _SUFFIXES = (".yaml", ".yml", ".gotmpl")
 
 
@@ -114,7 +114,7 @@ def _files(state: object, file: Path, environment: str) -> Iterator[Path]:
     ]
     for release in entries_at(state, "releases"):
         names += (
-            *entries_at(release, "values"),
+            *(name for field in ("values", *_PATCH_FIELDS) for name in entries_at(release, field)),
             *(field_at(entry, "file") for entry in entries_at(release, "set")),
         )
     return (Path(os.path.realpath(file.parent / name)) for name in names if isinstance(name, str))
@@ -131,12 +131,13 @@ def _links(state: object, folder: Path) -> Iterator[Link]:
         name, chart = text_at(release, "name"), text_at(release, "chart")
         namespace = text_at(release, "namespace") or text_at(state, "namespace")
         is_local = os.path.isdir(folder / chart)
-        patches = [*_patches(release)]
+        merges, operations = (_patches(release, field, folder) for field in _PATCH_FIELDS)
+        patches = list(as_patches(merges, operations))
         settings = [(flag, entry) for flag in ("set", "setString") for entry in entries_at(release, flag)]
         yield Link(
             name=name,
             title=f"The release {name}",
-            wanted=f"the chart {chart}",
+            wanted=f"the chart {without_credentials(chart)}",
             path=chart if is_local else None,
             chart=None
             if is_local
@@ -156,20 +157,16 @@ def _links(state: object, folder: Path) -> Iterator[Link]:
                 if field_at(e, "file")
             ],
             not_applied=present(release, "secrets", "transformers", "postRenderer", "dependencies")
-            | _patch_files(release),
+            | {f"patch {each}": None for each in (*merges, *operations) if not isinstance(each, dict)},
         )
 
 
-def _patches(release: object) -> Iterator[dict[str, Any]]:
-    for patch in (each for each in entries_at(release, "strategicMergePatches") if isinstance(each, dict)):
-        yield {"patch": json.dumps(patch, default=str)}
-    for entry in (each for each in entries_at(release, "jsonPatches") if isinstance(each, dict)):
-        yield {"target": entry.get("target"), "patch": json.dumps(entry.get("patch"), default=str)}
-
-
-def _patch_files(release: object) -> dict[str, object]:
-    every = (*entries_at(release, "strategicMergePatches"), *entries_at(release, "jsonPatches"))
-    return {f"patch {name}": None for name in every if isinstance(name, str)}
+def _patches(release: object, name: str, folder: Path) -> list[object]:
+    """A file that is a template stays a name."""
+    given = entries_at(release, name)
+    return [
+        content_of(folder / e) or e if isinstance(e, str) and not e.endswith(".gotmpl") else e for e in given
+    ]
 
 
 def _parameter(field: str, entry: object) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Roots, with what Flux, Argo CD and helmfile install put beneath them."""
 
 import os
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from poolfit.schema import text_at
 from poolfit.sources.tree.charts import CHART_FILE
 from poolfit.sources.tree.installers import argo, flux, helmfile
 from poolfit.sources.tree.installers.application_sets import Generator, NotGeneratedError
-from poolfit.sources.tree.installers.installing import Installation
+from poolfit.sources.tree.installers.installing import Installation, is_chart
 from poolfit.sources.tree.installers.links import Link
 from poolfit.sources.tree.kustomization import NAMES
 from poolfit.sources.tree.programs import MissingProgramError, RenderError
@@ -33,6 +34,11 @@ _NOT_FOLLOWED = {
     ("helm.crossplane.io", "Release"),
     ("fluxcd.controlplane.io", "ResourceSet"),
 }
+_OF_AGENTS = ("DatadogAgent", "FluentBit")
+# Any other object whose operator makes a DaemonSet or a pool of it.
+_WRAPS = re.compile(
+    r"(?i)'mode': 'daemonset'|^(?=.*'kind': '(DaemonSet|NodePool)')(?=.*'(containers|requirements)':)"
+)
 _REFERRED = ("ConfigMap", "Secret", "HelmRepository", "OCIRepository", "GitRepository", "HelmChart")
 
 
@@ -70,6 +76,8 @@ class Installations:
         """Of the installers, by kind and name."""
         self._installed: set[Path] = set()
         """Like bases, the folders that something installs are no roots of their own."""
+        self._read_twice: set[tuple[Path, str]] = set()
+        self._replaced: set[Root] = set()
 
     def roots(self, found: Sequence[Root], helmfiles: Sequence[Path]) -> list[Root]:
         for root in found:
@@ -90,7 +98,8 @@ class Installations:
 
     def _counts(self, chain: Sequence[Root]) -> bool:
         first = chain[0]
-        return not first.place.parts or first.folder not in self._installed or _is_only_listed(first)
+        is_apart = not first.place.parts or first.folder not in self._installed or _is_beside(first)
+        return is_apart and self._replaced.isdisjoint(chain)
 
     def _add(self, chain: tuple[Root, ...]) -> None:
         self._chains.append(chain)
@@ -102,6 +111,8 @@ class Installations:
                 self._places[kind, name].append(_place_of(chain[-1]))
             elif kind in _REFERRED:
                 self._referred[kind, name].append((chain, manifest))
+            elif "." in group and (kind in _OF_AGENTS or _WRAPS.search(repr(manifest.get("spec")))):
+                self._waiting.append(_Installer(chain, source, manifest))
 
     def _lookup(self, entry: _Installer, kind: str, namespace: str, name: str) -> dict[str, Any] | None:
         """The nearest, unless it is nearer still to the same installer of another cluster."""
@@ -118,7 +129,7 @@ class Installations:
 
     def _follow(self, entry: _Installer, *, is_last_try: bool = False) -> bool:
         """False if it waits for an object."""
-        if not self._counts(entry.chain) or self._is_excluded(Path(os.path.realpath(file_of(entry.source)))):
+        if not self._counts(entry.chain) or self._is_excluded(_file(entry.source)):
             return True
         tops = self._tops(entry.root.folder)
         if read := _READERS.get(_type_of(entry.manifest)):
@@ -179,6 +190,11 @@ class Installations:
                 self._add((failed,))
                 continue
             root.files = (path, *built.files)
+            for other in (
+                chain[0] for chain in self._chains if not chain[0].is_rendered and chain[0].place.parts
+            ):
+                # A patch may look like a whole manifest.
+                other.entries = [e for e in other.entries if _file(e.source) not in root.files]
             self._add((root,))
             for file, link in built.links:
                 link, source = replace(link, destination=destination), f"{self._renderer.show(file)}:1"
@@ -191,9 +207,11 @@ class Installations:
     ) -> None:
         link, root = installation.link, chain[-1]
         top, target = _target(link, installation.tops, bound)
-        is_own = target and any(each.folder.is_relative_to(target) for each in chain)
-        if is_own and (target != top or link.name == flux.BOOTSTRAP):
-            return  # it installs itself, among what has been read
+        holders = [n for n, each in enumerate(chain) if target and _is_read_from(each, target)]
+        is_own = bool(holders)
+        if target and is_own and (target != top or link.name == flux.BOOTSTRAP):
+            self._read_again(chain[: holders[0] + 1], installation, target)
+            return
         if target and self._is_excluded(target):
             root.entries.append(Skipped(source=self._renderer.show(target), message=EXCLUDED))
             return
@@ -213,7 +231,25 @@ class Installations:
         for each, below in found:
             each.destination, each.is_installed = link.destination or root.destination, True
             each.place = place / below
+            if target and not each.has_failed:
+                each.gaps.append(installation.assumed_origin())
             self._add((*chain, each))
+
+    def _read_again(self, chain: tuple[Root, ...], installation: Installation, target: Path) -> None:
+        """It installs the folder that holds it, which was read without its settings."""
+        link, (*above, own) = installation.link, chain
+        has_settings = (
+            link.kustomization or link.variables.values or link.not_applied or any(link.release.values)
+        )
+        if not has_settings or (target, link.title) in self._read_twice:
+            return
+        self._read_twice.add((target, link.title))
+        beside = (each[-1] for each in self._chains if list(each[:-1]) == above)
+        self._replaced.update(root for root in beside if root.place.parts and _is_read_from(root, target))
+        for root in installation.of_folder(target):
+            root.place = own.place / os.path.relpath(root.folder, own.folder) if above else root.folder
+            root.destination, root.is_installed = own.destination, own.is_installed
+            self._add((*above, root))
 
     def _beneath(self, chain: tuple[Root, ...], root: Root) -> None:
         self._add((*chain, replace(root, place=_place_of(chain[-1]))))
@@ -238,11 +274,18 @@ def _is_root_file(file: Path) -> bool:
     return file.name in (*NAMES, CHART_FILE)
 
 
-def _is_only_listed(root: Root) -> bool:
-    """Such as the files beside a chart, which its installation does not list again."""
-    return (
-        not root.is_rendered and not root.gaps and all(isinstance(entry, Skipped) for entry in root.entries)
-    )
+def _is_beside(root: Root) -> bool:
+    """Such as the files beside a chart, which its installation does not read again."""
+    is_only_listed = not root.gaps and all(isinstance(entry, Skipped) for entry in root.entries)
+    return not root.is_rendered and (is_only_listed or is_chart(root.folder))
+
+
+def _is_read_from(root: Root, folder: Path) -> bool:
+    return root.folder.is_relative_to(folder) and (root.is_rendered or not is_chart(folder))
+
+
+def _file(source: str) -> Path:
+    return Path(os.path.realpath(file_of(source)))
 
 
 def _type_of(manifest: dict[str, Any]) -> tuple[str, str]:

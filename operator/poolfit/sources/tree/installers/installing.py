@@ -12,15 +12,19 @@ from poolfit.analysis.wording import listed
 from poolfit.api.output.errors import InputError, Skipped, file_of
 from poolfit.api.v1alpha1.snapshot import VARIABLE
 from poolfit.schema import Document, entries_at, field_at
-from poolfit.sources.documents import text_of
 from poolfit.sources.tree.charts import CHART_FILE, read_chart
 from poolfit.sources.tree.helm import Release
 from poolfit.sources.tree.installers.links import Link, LinkedFile
-from poolfit.sources.tree.kustomization import NAMES, file_in, with_fields
-from poolfit.sources.tree.programs import ALLOW_REMOTE, RenderError
+from poolfit.sources.tree.kustomization import NAMES, file_in, is_remote, with_fields
+from poolfit.sources.tree.loose import meaning_of
+from poolfit.sources.tree.programs import ALLOW_REMOTE, RenderError, without_credentials
 from poolfit.sources.tree.root import Gap, Root, digest_of, tentative
 from poolfit.sources.tree.roots import Given, RootFinder
 from poolfit.sources.unfilled import Variables
+
+
+def is_chart(folder: Path) -> bool:
+    return os.path.isfile(folder / CHART_FILE) and not file_in(folder)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +38,7 @@ class Installation:
     """Where its paths may start."""
 
     def of_folder(self, target: Path) -> list[Root]:
-        if os.path.isfile(target / CHART_FILE) and not file_in(target):
+        if is_chart(target):
             return [self._of_chart(target, None)]
         link, renderer = self.link, self.finder.renderer
         # What the user states wins over the link's own.
@@ -77,6 +81,12 @@ class Installation:
         entry = Skipped(source=self.source, message=why, could_matter=True, needs=needs)
         return self._with_digest(Root(folder, [entry], gaps=[Gap(entry)], files=tuple(self._own_files())))
 
+    def assumed_origin(self) -> Gap:
+        """Its path was found here, but may be another repository's or another revision's."""
+        why = f"{self.link.title} takes another revision or repository than before, which is not at hand"
+        entry = Skipped(source=self.source, message=why, could_matter=True)
+        return Gap(entry, (), f"origin of {self.link.title}", digest_of(self.link.origin), is_assumption=True)
+
     def _of_chart(self, folder: Path, source: str | None) -> Root:
         link = self.link
         lacking: dict[str, object] = {}
@@ -84,6 +94,8 @@ class Installation:
         for file in link.value_files:
             if found := self._found(file, folder):
                 files += found
+            elif is_remote(file.path):
+                lacking[f"values file {without_credentials(file.path)}"] = None
             elif not file.is_optional and (file.is_in_chart or link.release.replaces_defaults):
                 files.append(folder / file.path)  # which Helm then misses, as it would in the cluster
             elif not file.is_optional:  # it may be another repository's
@@ -124,8 +136,7 @@ class Installation:
     def _with_digest(self, root: Root) -> Root:
         """For one that gave nothing, so that any change to the link counts."""
         files = tuple(self._own_files())
-        texts = [text if isinstance(text := text_of(str(file)), str) else None for file in files]
-        digest = digest_of(self.link, texts)
+        digest = digest_of(self.link, [*map(meaning_of, files)])
         root.gaps += [Gap(gap.entry, files, self.link.title, digest) for gap in root.gaps[:1]]
         return root
 

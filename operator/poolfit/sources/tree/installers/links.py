@@ -1,6 +1,7 @@
 """What an object of Flux or Argo CD, or a release of helmfile, installs."""
 
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +57,13 @@ class Link:
 
 def present(value: object, *names: str) -> dict[str, Any]:
     return {name: field_at(value, name) for name in names if field_at(value, name)}
+
+
+def as_patches(merges: Iterable[object], operations: Iterable[object]) -> Iterator[dict[str, Any]]:
+    """Strategic merge patches, and JSON patches with their targets, as a kustomization's `patches`."""
+    yield from ({"patch": json.dumps(patch, default=str)} for patch in merges if isinstance(patch, dict))
+    for entry in (each for each in operations if isinstance(each, dict)):
+        yield {"target": entry.get("target"), "patch": json.dumps(entry.get("patch"), default=str)}
 
 
 def as_text(value: object) -> str:
