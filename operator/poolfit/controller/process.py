@@ -27,7 +27,7 @@ from poolfit.kube.client import KubeApi
 from poolfit.kube.errors import AccessError
 from poolfit.kube.kubeconfig import Target
 from poolfit.providers.registry import load_catalogs
-from poolfit.sources.memory import collect_for_watching
+from poolfit.sources.memory import collect_for_listing, collect_for_watching
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def run_operator(target: Target, settings: Settings) -> int:
     """Run until SIGTERM or SIGINT, or until a part fails. Returns the exit code."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
     load_catalogs()
-    collect_for_watching()
+    collect_for_listing()
     return asyncio.run(_Operator(target, settings).run())
 
 
@@ -116,6 +116,7 @@ class _Operator:
             await self._first_sync()
             await check_permissions(self._api, informers, settings)
             informers.has_started = True
+            collect_for_watching()
             if prices:
                 await prices.refresh()  # first, or each start would publish other verdicts for a moment
             await self._leadership.contend(on_lease_error)

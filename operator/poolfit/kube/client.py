@@ -149,7 +149,6 @@ class KubeApi:
                 return
             # A page costs the server more the longer the list is, so a long list gets larger ones.
             size = max(PAGE_SIZE, min((remaining or 0) // _MOST_PAGES, _LARGEST_PAGE))
-            size = _LARGEST_PAGE if metadata_only else size
             query = {"continue": metadata["continue"], "limit": size}
 
     async def _login(self) -> Login:

@@ -11,5 +11,4 @@ def collect_for_listing() -> None:
 
 def collect_for_watching() -> None:
     """kopf leaves a cycle around each event's object, which holds it until the next collection."""
-    gc.freeze()
     gc.set_threshold(20_000, 5, 50)

@@ -1,5 +1,7 @@
 """Whether kopf can follow a kind. It looks for CRDs only as it starts, and cannot do without a kind."""
 
+import asyncio
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from typing import Any
@@ -10,10 +12,11 @@ from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import patiently
 from poolfit.kube.versions import latest_versions, next_change
 
+_FIRST_PEEK_SECONDS = 0.2
 _CRDS_PATH = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
-async def is_served(api: KubeApi, kind: Kind[Any]) -> bool:
+async def is_served(api: KubeApi, kind: Kind[Any], *, is_first: bool = False) -> bool:
     """False only for another project's CRD that is absent. Raises ApiError if it cannot be followed yet."""
     if kind.optional and not await api.serves(kind) and not await _has_crd(api, kind):
         return False
@@ -22,17 +25,25 @@ async def is_served(api: KubeApi, kind: Kind[Any]) -> bool:
     groups = (await api.request("GET", "/apis"))["groups"] if kind.crd else ()
     if kind.crd and all(v["groupVersion"] != kind.api_version for g in groups for v in g["versions"]):
         raise ApiError(None, f"API discovery does not list {kind.name} yet")
-    # A server that ran through a restore replays the lost changes, and is blind to the new ones.
+    with suppress(TimeoutError):
+        # A refusal and a replay both come at once, so at start-up a quiet watch is not waited out.
+        async with asyncio.timeout(_FIRST_PEEK_SECONDS if is_first else None):
+            await _require_a_sound_cache(api, kind, latest)
+    return True
+
+
+async def _require_a_sound_cache(api: KubeApi, kind: Kind[Any], latest: int) -> None:
+    """A server that ran through a restore replays the lost changes, and is blind to the new ones."""
     try:
-        change = await patiently(partial(next_change, api, kind, latest))  # a new CRD's cache is not ready
+        change = await patiently(partial(next_change, api, kind, latest))
         is_ahead = change is not None and change > (await latest_versions(api, kind))[0]
     except ApiError as error:
         if not (is_ahead := error.status == HTTPStatus.GONE):
             raise
     if is_ahead:
-        advice = "restart the API server"
-        raise ApiError(None, f"the cache of {kind.name} is from before a restore of etcd; {advice}")
-    return True
+        raise ApiError(
+            None, f"the cache of {kind.name} is from before a restore of etcd; restart the API server"
+        )
 
 
 async def _has_crd(api: KubeApi, kind: Kind[Any]) -> bool:

@@ -119,7 +119,10 @@ class Informers:
         with suppress(StartOver):
             await self.persist("read the version", self._probe)
         kinds = [kind for kind in WATCHED if kind not in self._cluster.refused]
-        checks = (self._unless_refused(kind, partial(is_served, self._api, kind)) for kind in kinds)
+        checks = (
+            self._unless_refused(kind, partial(is_served, self._api, kind, is_first=not self.has_started))
+            for kind in kinds
+        )
         answers = await asyncio.gather(*checks, return_exceptions=True)
         for failure in (answer for answer in answers if isinstance(answer, BaseException)):
             raise failure
