@@ -42,10 +42,10 @@ differential: setup
 	  $(BIN)/pytest tests/e2e/test_scheduler.py tests/e2e/test_plan.py --kubernetes $$version --random-pods 2000 --timeout 0 -s; \
 	done
 
-# About an hour and 20 GB. ARGS="--skip large soak" takes a quarter of that.
 surface: setup
 	$(BIN)/python -m tests.released.surface > tests/released/surface.txt
 
+# About a quarter of an hour and 20 GB. ARGS="--skip large" takes half of that.
 bench: setup
 	$(BIN)/python -m tests.benchmarks.scale $(ARGS)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +11,8 @@ from typing import Any
 
 import aiohttp
 import orjson
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
 
 from poolfit.api import GROUP
 from poolfit.cluster.kind import Kind
@@ -30,6 +32,27 @@ _MOST_PAGES, _LARGEST_PAGE = 200, 1000
 _LONGEST_WAIT_SECONDS = 30
 
 Json = dict[str, Any]
+Parse = Callable[[bytes], Any]
+
+
+class _Identity(TypedDict, total=False):
+    name: str
+    namespace: str
+    resourceVersion: str
+
+
+class _Item(TypedDict):
+    metadata: _Identity
+
+
+class _MetadataList(TypedDict):
+    """Most of an object's metadata is its managedFields, and to build those would take most of the time."""
+
+    metadata: Json
+    items: list[_Item] | None
+
+
+_parse_metadata = TypeAdapter(_MetadataList).validate_json
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,10 +113,10 @@ class KubeApi:
         retry_after = min(int(wait), _LONGEST_WAIT_SECONDS) if wait.isdecimal() and len(wait) < 9 else 0
         raise ApiError(response.status, _refusal(method, path, response.status, content), retry_after)
 
-    async def request(self, method: str, path: str, **options: Any) -> Json:
+    async def request(self, method: str, path: str, *, parse: Parse = orjson.loads, **options: Any) -> Json:
         """As `open`, with the body read and parsed."""
         async with self.open(method, path, **options) as response:
-            document = _json_object(await response.read())
+            document = _json_object(await response.read(), parse)
         if document is None:
             raise ApiError(response.status, f"the answer to {method} {path} is not Kubernetes JSON")
         return document
@@ -128,19 +151,13 @@ class KubeApi:
 
         A cached one spares etcd, and may be a moment behind it.
         """
-        accept = METADATA.format("List") if metadata_only else "application/json"
+        request = partial(self.request, "GET", kind.path_in(namespace))
+        if metadata_only:
+            request = partial(request, accept=METADATA.format("List"), parse=_parse_metadata)
         # With version 0 the server would ignore the limit.
         query: Json = {"resourceVersion": 1, "resourceVersionMatch": "NotOlderThan"} if cached else {}
         while True:
-            page = await patiently(
-                partial(
-                    self.request,
-                    "GET",
-                    kind.path_in(namespace),
-                    query={"limit": PAGE_SIZE} | query | kind.selectors,
-                    accept=accept,
-                )
-            )
+            page = await patiently(partial(request, query={"limit": PAGE_SIZE} | query | kind.selectors))
             metadata, items = page["metadata"], page["items"] or []
             remaining = metadata.get("remainingItemCount")
             yield Page(items, int(metadata["resourceVersion"]), remaining)
@@ -162,9 +179,9 @@ class KubeApi:
             return self._logins[-1]
 
 
-def _json_object(content: bytes) -> Json | None:
+def _json_object(content: bytes, parse: Parse = orjson.loads) -> Json | None:
     try:
-        document = orjson.loads(content)
+        document = parse(content)
     except ValueError:
         return None
     return document if isinstance(document, dict) else None
