@@ -10,9 +10,11 @@ class KarpenterCrds:
     def __init__(self, http):
         self._http = http
 
-    def install(self):
+    def install(self, *plurals):
+        """All, unless some are named."""
+        kinds = [kind for kind in OPTIONAL_KINDS if not plurals or kind.plural in plurals]
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        for resource in OPTIONAL_KINDS:
+        for resource in kinds:
             spec = {
                 "group": resource.group,
                 "scope": "Cluster",
@@ -20,9 +22,7 @@ class KarpenterCrds:
                 "versions": [{"name": resource.version, "served": True, "storage": True, "schema": schema}],
             }
             checked(self._http.post(CRDS, json={"metadata": {"name": resource.crd}, "spec": spec}))
-        eventually(
-            lambda: {self._http.get(f"/apis/{r.api_version}").status_code for r in OPTIONAL_KINDS}, {200}
-        )
+        eventually(lambda: {self._http.get(f"/apis/{r.api_version}").status_code for r in kinds}, {200})
 
     def remove(self):
         for resource in OPTIONAL_KINDS:

@@ -49,6 +49,8 @@ class Proxy:
         """The paths whose next watch is told that its version is too old."""
         self.minor_version = None
         """What /version is to say instead."""
+        self.hook = None
+        """Awaited with each request. What it returns, unless None, is the answer."""
         self._plane = plane
         self._streams = set()
         self._silent = set()
@@ -96,6 +98,8 @@ class Proxy:
     async def _handle(self, request):
         verb, transport = verb_of(request), request.transport
         self.requests.append((verb, request.path, dict(request.query)))
+        if self.hook and (answer := await self.hook(request)) is not None:
+            return answer
         fault = self.faults.get(verb) or self.faults.get("all")
         if fault not in (None, HANG_AFTER):
             self.failed[verb] += 1

@@ -75,6 +75,26 @@ def test_a_token_that_stops_working_is_replaced_by_running_the_exec_plugin_again
     eventually(lambda: operator.probe("/readyz"), 200)
 
 
+def test_an_exec_plugin_that_fails_for_a_while_is_waited_for(plane, api, start_operator, tmp_path):
+    script, runs, down = tmp_path / "login", tmp_path / "runs", tmp_path / "down"
+    status = {"token": plane.tokens[OPERATOR], "expirationTimestamp": "2001-01-01T00:00:00Z"}
+    script.write_text(login(f"if [ -e {down} ]; then echo >> {runs}; exit 255; fi", **status))
+    script.chmod(0o700)
+    hasty = (
+        "import poolfit.kube.session as s; s._SHORTEST_LIFETIME /= 3\n"
+        "import poolfit.controller.informer.informers as i; i._REFUSALS_BEFORE_GIVING_UP = 1"
+    )
+    operator = start_operator(program=altered(hasty), kubeconfig=plane.kubeconfig(**plugin(str(script))))
+    runs.touch()
+    down.touch()
+    eventually(lambda: len(runs.read_text()) >= 6, True)
+    down.unlink()
+    api.create(three_families())
+    assert api.verdict("Ready") == "True"
+    assert operator.popen.poll() is None
+    assert len(runs.read_text()) < 12
+
+
 def test_watches_outlive_the_expiry_of_credentials(plane, api, proxy, start_operator, tmp_path):
     script, runs = tmp_path / "login", tmp_path / "runs"
     status = {"token": plane.tokens[OPERATOR], "expirationTimestamp": "2001-01-01T00:00:00Z"}

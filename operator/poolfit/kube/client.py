@@ -17,7 +17,7 @@ from typing_extensions import TypedDict
 from poolfit.api import GROUP
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import WATCHED
-from poolfit.kube.errors import ApiError
+from poolfit.kube.errors import AccessError, ApiError
 from poolfit.kube.kubeconfig import Target
 from poolfit.kube.retry import patiently
 from poolfit.kube.session import Login, log_in
@@ -29,7 +29,7 @@ CONNECT_SECONDS = 5
 CREDENTIAL_LIFETIME_SECONDS = 300
 METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 _MOST_PAGES, _LARGEST_PAGE = 200, 1000
-_LONGEST_WAIT_SECONDS = 30
+_LONGEST_WAIT_SECONDS, _RENEWAL_RETRY_SECONDS = 30, 5
 
 Json = dict[str, Any]
 Parse = Callable[[bytes], Any]
@@ -69,7 +69,8 @@ class KubeApi:
     def __init__(self, target: Target, request_seconds: float = REQUEST_SECONDS) -> None:
         self.target, self.request_seconds = target, request_seconds
         self._logins: list[Login] = []
-        self._expiry = 0.0
+        self._expiry = self._next_renewal = 0.0
+        self._why_not_renewed = ""
         self._renewal = asyncio.Lock()
 
     async def close(self) -> None:
@@ -170,13 +171,25 @@ class KubeApi:
 
     async def _login(self) -> Login:
         async with self._renewal:
-            if time.time() >= self._expiry:
-                self._logins.append(login := await log_in(self.target))
-                latest = time.time() + CREDENTIAL_LIFETIME_SECONDS
-                self._expiry = min(latest, login.expiry.timestamp()) if login.expiry else latest
-                if len(self._logins) > 2:  # the one before stays open for the requests that are on their way
-                    await self._logins.pop(0).session.close()
+            if time.time() >= max(self._expiry, self._next_renewal):
+                await self._renew()
+            if not self._expiry:  # refused, with none to take their place
+                raise ApiError(None, self._why_not_renewed)
             return self._logins[-1]
+
+    async def _renew(self) -> None:
+        """After the first time a failure is an outage, as of an identity provider, and the old ones stay."""
+        try:
+            self._logins.append(login := await log_in(self.target))
+        except AccessError as error:
+            if not self._logins:
+                raise
+            self._why_not_renewed, self._next_renewal = str(error), time.time() + _RENEWAL_RETRY_SECONDS
+            return
+        latest = time.time() + CREDENTIAL_LIFETIME_SECONDS
+        self._expiry = min(latest, login.expiry.timestamp()) if login.expiry else latest
+        if len(self._logins) > 2:  # the one before stays open for the requests that are on their way
+            await self._logins.pop(0).session.close()
 
 
 def _json_object(content: bytes, parse: Parse = orjson.loads) -> Json | None:

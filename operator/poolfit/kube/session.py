@@ -84,6 +84,9 @@ def _session(given: Configuration, headers: list[tuple[str, str]]) -> aiohttp.Cl
             return await send(request)
         except (*_SOCKS_ERRORS, aiohttp.ClientHttpProxyError) as error:  # which kopf would not retry
             raise aiohttp.ClientConnectionError(f"the proxy failed: {error}") from error
+        finally:  # the repr of an aiohttp error shows the request's headers
+            for secret in ("Authorization", "Proxy-Authorization"):
+                request.headers.popall(secret, None)
 
     connector = (
         aiohttp.TCPConnector(ssl=tls, limit=0)

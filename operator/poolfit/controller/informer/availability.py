@@ -20,6 +20,16 @@ async def is_served(api: KubeApi, kind: Kind[Any], *, is_first: bool = False) ->
     """False only for another project's CRD that is absent. Raises ApiError if it cannot be followed yet."""
     if kind.optional and not await api.serves(kind) and not await _has_crd(api, kind):
         return False
+    try:
+        await _require_a_list_and_a_watch(api, kind, is_first=is_first)
+    except ApiError as error:
+        if kind.optional and error.status == HTTPStatus.NOT_FOUND:
+            raise ApiError(None, f"the CRD of {kind.name} is coming or going") from error
+        raise
+    return True
+
+
+async def _require_a_list_and_a_watch(api: KubeApi, kind: Kind[Any], *, is_first: bool) -> None:
     latest, _ = await latest_versions(api, kind)
     # kopf starts from the list of groups, in which a new CRD appears a little later.
     groups = (await api.request("GET", "/apis"))["groups"] if kind.crd else ()
@@ -29,7 +39,6 @@ async def is_served(api: KubeApi, kind: Kind[Any], *, is_first: bool = False) ->
         # A refusal and a replay both come at once, so at start-up a quiet watch is not waited out.
         async with asyncio.timeout(_FIRST_PEEK_SECONDS if is_first else None):
             await _require_a_sound_cache(api, kind, latest)
-    return True
 
 
 async def _require_a_sound_cache(api: KubeApi, kind: Kind[Any], latest: int) -> None:

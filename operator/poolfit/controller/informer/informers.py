@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from http import HTTPStatus
 from typing import Any, NoReturn, TypeVar
 
 import kopf
@@ -149,20 +150,29 @@ class Informers:
             self._failures += 1
             if self._failures > _REFUSALS_BEFORE_GIVING_UP:
                 raise
-            raise StartOver(f"kopf has stopped: {error!r}") from error
+            raise StartOver(f"kopf has stopped: {type(error).__name__}: {error}") from error
 
     async def _follow(self, kind: Kind[Any]) -> NoReturn:
         while kind in self._followed and kind not in self._cluster.refused:
-            await self._unless_refused(kind, self.resyncs[kind].step)
+            await self._unless_refused(kind, partial(self._step, kind))
         while kind not in self._followed:
             is_refused = kind in self._cluster.refused
             await asyncio.sleep(_REFUSED_SECONDS if is_refused else _PROBE_SECONDS)
             with suppress(AccessError):
-                if is_refused or await self._api.serves(kind):
+                if is_refused:
                     await is_served(self._api, kind)
                     self._cluster.set_refused(kind, is_refused=False)
+                if is_refused or await self._api.serves(kind):
                     raise StartOver(f"{kind.name} may now be read")
         raise StartOver(f"{kind.name} can no longer be read")
+
+    async def _step(self, kind: Kind[Any]) -> None:
+        try:
+            await self.resyncs[kind].step()
+        except ApiError as error:
+            if kind.optional and error.status == HTTPStatus.NOT_FOUND:
+                raise StartOver(f"{kind.name} are no longer served") from error
+            raise
 
     async def _keep_probing(self) -> NoReturn:
         """kopf retries a lost connection in silence, and an open watch does not show an outage."""

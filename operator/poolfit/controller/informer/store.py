@@ -36,7 +36,8 @@ class Store:
         self._cluster, self._on_change = cluster, on_change
         self._versions: dict[str, int] = {}
         self._deletions: dict[str, int] = {}
-        self._is_comparing = False
+        self._unlisted: set[str] | None = None  # during a comparison
+        self._listed_at = 0
 
     def __len__(self) -> int:
         return len(self._versions)
@@ -47,6 +48,11 @@ class Store:
         # kopf orders events per uid, so those of a deleted object can follow those of its successor.
         if version < self._known(key) or (version == self._known(key) and not deleted):
             return
+        if key not in self._versions and key not in self.awaited:
+            if version <= self._listed_at:
+                return  # kopf's list was older than ours, and the object has gone in between
+            if self._unlisted is not None:
+                self._unlisted.add(key)
         if self.awaited.get(key, version + 1) <= version:
             del self.awaited[key]
         if self.newest is None or version > self.newest.version:
@@ -68,8 +74,9 @@ class Store:
 
         Every change up to `position` has been delivered. Raises StartOver if the list says otherwise.
         """
-        self.awaited, self._is_comparing = {}, True
-        unlisted, listed_at = set(self._versions), 0
+        self.awaited, self._listed_at = {}, 0
+        self._unlisted = unlisted = set(self._versions)
+        listed_at = 0
         try:
             async for page in pages:
                 listed_at = page.version
@@ -81,10 +88,11 @@ class Store:
                     if known < version:
                         self.awaited[key] = version
         finally:
-            self._is_comparing = False
+            self._unlisted = None
         for key in (key for key in unlisted if self._known(key) <= listed_at):
             self.newest = None if self.newest and self.newest.key == key else self.newest
             self._remove(key, listed_at)
+        self._listed_at = listed_at
         return listed_at
 
     def knows(self, manifest: Manifest) -> bool:
@@ -93,6 +101,7 @@ class Store:
     def forget_versions(self) -> None:
         """So that each object is read again, since a restore of etcd reuses them."""
         self._versions, self._deletions, self.newest = dict.fromkeys(self._versions, 0), {}, None
+        self._listed_at = 0
 
     def clear(self) -> None:
         for key in list(self._versions):
@@ -108,7 +117,7 @@ class Store:
     def _remove(self, key: str, version: int) -> None:
         self._deletions.pop(key, None)
         self._deletions[key] = version
-        while len(self._deletions) > _DELETIONS_REMEMBERED and not self._is_comparing:
+        while len(self._deletions) > _DELETIONS_REMEMBERED and self._unlisted is None:
             del self._deletions[next(iter(self._deletions))]
         if self._versions.pop(key, None) is not None:
             self._cluster.remove(self.kind, key)

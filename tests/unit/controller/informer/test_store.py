@@ -59,6 +59,14 @@ def test_a_list_drops_what_is_gone_and_awaits_what_has_yet_to_arrive():
     assert (subject.cores(), subject.store.awaited) == ({"changed": 3}, {})
 
 
+def test_what_an_older_list_delivers_late_is_dropped_if_this_one_lacks_it():
+    subject = Subject()
+    subject.compare(Page([at(1, "stays")], 20), subject.event(at(2, "during")), Page([], 20))
+    for late in (at(1, "stays"), at(3, "after"), at(21, "created")):
+        subject.event(late)()
+    assert subject.cores() == {"stays": 1, "created": 1}
+
+
 def test_events_during_a_list_win_over_its_older_snapshot():
     subject = Subject(at(1, "deleted"), at(2, "edited"))
     subject.compare(
