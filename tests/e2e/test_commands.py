@@ -41,7 +41,7 @@ def test_diff_against_a_cluster_whose_daemons_run(api, controllers, scheduler, t
     eventually(lambda: [p["spec"].get("nodeName") for p in api.list("Pod")], ["node-1"])
     same = on_cluster(api, "diff", "--with", saved(tmp_path, three_families(), daemon_of("1Gi")))
     assert same.returncode == 0
-    assert same.stdout == "This change affects no pool.\n"
+    assert same.stdout == "This change affects no pool.\n\nJudged 1 pool and 1 DaemonSet.\n"
     assert on_cluster(api, "check").returncode == 0
     grown = on_cluster(api, "diff", "--with", saved(tmp_path, daemon_of("4Gi")))
     assert (grown.returncode, "needs 3, has 3 -> 2; loses c5" in grown.stdout) == (1, True)
