@@ -2,12 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # As a variable, the constraints also hold for the tools that build the package.
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/pip install --quiet
-MOTO_VERSION := 5.2.7
-# Still has a1 and g4ad.
-OLDER_MOTO_VERSION := 5.1.22
-PRICES_VERSION := 0.2.6
 
-.PHONY: setup test test-browser screenshot differential surface bench bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
+.PHONY: setup test test-browser screenshot differential surface karpenter bench bench-karpenter bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
 
 setup: .venv/installed
 
@@ -81,9 +77,16 @@ manifests: setup
 image: setup
 	$(BIN)/python -m devtools.image
 
-# The prices come second, because they are estimated for the types of the catalog.
+# The prices come last, because they are estimated for the types of the catalog. Both need Go.
 catalog: setup
-	$(BIN)/pip download --quiet --no-deps --dest .cache moto==$(MOTO_VERSION) fixinventorydata==$(PRICES_VERSION)
-	$(BIN)/pip download --quiet --no-deps --dest .cache moto==$(OLDER_MOTO_VERSION)
-	$(BIN)/python -m devtools.generate_catalog .cache/moto-$(MOTO_VERSION)-py3-none-any.whl .cache/moto-$(OLDER_MOTO_VERSION)-py3-none-any.whl
-	$(BIN)/python -m devtools.generate_prices .cache/fixinventorydata-$(PRICES_VERSION)-py3-none-any.whl
+	$(BIN)/python -m devtools.karpenter
+	$(BIN)/python -m devtools.generate_prices
+
+# Compares with Karpenter itself. After a change of its version, it also records its answers.
+karpenter: catalog
+	$(BIN)/python -m tests.karpenter.record
+	$(BIN)/pytest --quiet tests/karpenter/program_checks.py
+	$(BIN)/python -m tests.karpenter.compare $(ARGS)
+
+bench-karpenter: catalog
+	$(BIN)/python -m tests.benchmarks.karpenter

@@ -800,7 +800,7 @@ spec:
                       properties:
                         interruptionRate:
                           description: The share of spot instances that was taken
-                            back in a month, as of the bundled prices.
+                            back in a month, as of May 2024.
                           type: string
                         onDemand:
                           description: The on-demand price.
@@ -814,6 +814,9 @@ spec:
                           type: string
                         spot:
                           description: The spot price.
+                          type: string
+                        spotSource:
+                          description: That of the spot price, where it is another.
                           type: string
                       type: object
                     instanceType:

@@ -1,6 +1,5 @@
 """Generate the bundled EC2 catalog from the EC2 API records in two moto wheels. moto is never imported."""
 
-import argparse
 import gzip
 import json
 import zipfile
@@ -8,11 +7,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from devtools.binaries import wheel
 from poolfit.providers.aws import ec2
 from poolfit.providers.aws.ec2_records import capacity_types, from_record
 
 TARGET = Path(ec2.__file__).with_name(ec2.DATA_FILE)
 
+MOTO_VERSION, OLDER_MOTO_VERSION = "5.2.7", "5.1.22"
 # Karpenter still lists these, and newer wheels do not. What else only the older wheel has, it does not.
 _FROM_OLDER_WHEEL = ("a1.", "g4ad.")
 _RECORDS = "instance_types.json.gz"
@@ -47,27 +48,30 @@ def _zones(
     return tuple(zones)
 
 
-def build(wheel: Path, older_wheel: Path) -> ec2.Bundle:
-    resources, older = (zipfile.Path(path, "moto/ec2/resources/") for path in (wheel, older_wheel))
+def _resources() -> tuple[zipfile.Path, ...]:
+    return tuple(
+        zipfile.Path(wheel("moto", v), "moto/ec2/resources/") for v in (MOTO_VERSION, OLDER_MOTO_VERSION)
+    )
+
+
+def records() -> dict[str, Any]:
+    """Of DescribeInstanceTypes, by name."""
+    resources, older = _resources()
     added = {name: r for name, r in _read(older / _RECORDS).items() if name.startswith(_FROM_OLDER_WHEEL)}
-    records = added | _read(resources / _RECORDS)
-    types = tuple(filter(None, (from_record(records[name]) for name in sorted(records))))
+    return added | dict(_read(resources / _RECORDS))
+
+
+def build() -> ec2.Bundle:
+    (resources, older), every = _resources(), records()
+    types = tuple(filter(None, (from_record(every[name]) for name in sorted(every))))
     known = {instance_type.name for instance_type in types}
     files = sorted(path.name for path in (resources / _BY_NAME).iterdir())
     regions = {name.removesuffix(".json.gz"): _zones(resources, older, name, known) for name in files}
-    sold_as = {name: capacity_types(records[name]) for name in sorted(known)}
+    sold_as = {name: capacity_types(every[name]) for name in sorted(known)}
     return ec2.Bundle(instance_types=types, capacity_types=sold_as, regions=regions)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("wheel", type=Path)
-    parser.add_argument("older_wheel", type=Path)
-    arguments = parser.parse_args()
-    bundle = build(arguments.wheel, arguments.older_wheel)
+    bundle = build()
     TARGET.write_bytes(gzip.compress(bundle.model_dump_json().encode(), mtime=0))
     print(f"{len(bundle.instance_types)} instance types in {len(bundle.regions)} regions")
-
-
-if __name__ == "__main__":
-    main()

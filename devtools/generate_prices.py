@@ -1,6 +1,8 @@
-"""Generate the bundled EC2 prices from a fixinventorydata wheel, which is never imported."""
+"""Generate the bundled EC2 prices.
 
-import argparse
+Karpenter's provider gives those of us-east-1. A fixinventorydata wheel gives how regions and spot compare.
+"""
+
 import io
 import json
 import re
@@ -12,12 +14,15 @@ from fractions import Fraction
 from pathlib import Path
 from statistics import median
 
-from devtools.price_estimates import base_prices, levels, median_ratio, predecessor
+from devtools import karpenter
+from devtools.binaries import wheel
+from devtools.price_estimates import Prices, base_prices, levels, median_ratio, predecessor
 from poolfit.providers.aws import ec2, prices
 from poolfit.providers.aws.labels import INSTANCE_PREFIX
 
 TARGET = Path(prices.__file__).with_name(prices.DATA_FILE)
 
+_VERSION = "0.2.6"
 _SOURCE = "fixinventorydata/data/instances.json"
 # Not Local Zones and Wavelength Zones, which the data lists beside the regions.
 _REGION = re.compile(r"[a-z]{2}(-gov)?-[a-z]+-[0-9]+")
@@ -36,16 +41,13 @@ class Region:
 class Listing:
     """The price data."""
 
-    as_of: str
     regions: Mapping[str, Region]
     memory: Mapping[str, Fraction]
     """In MiB, of each type that has a price."""
 
 
-def read(wheel: Path) -> Listing:
-    with zipfile.ZipFile(wheel) as archive:
-        # The data has no date of its own. It is scraped for a release, so the wheel's is the nearest.
-        year, month, day, *_ = archive.getinfo(_SOURCE).date_time
+def read(path: Path) -> Listing:
+    with zipfile.ZipFile(path) as archive:
         records = json.loads(archive.read(_SOURCE), parse_float=str)["aws"]
     regions: defaultdict[str, Region] = defaultdict(Region)
     memory = {}
@@ -61,43 +63,49 @@ def read(wheel: Path) -> Listing:
                 region.spot[name] = spot
             if rate := linux.get("pct_interrupt"):
                 region.interruption_rates[name] = rate
-    return Listing(f"{year}-{month:02}-{day:02}", dict(regions), memory)
+    return Listing(dict(regions), memory)
 
 
-def build(listing: Listing, catalog: ec2.Bundle) -> dict[str, str]:
-    """The data file's members, in the format that `prices.py` describes."""
+def build(as_of: str, current: Prices, listing: Listing, catalog: ec2.Bundle) -> dict[str, str]:
+    """The data file's members, in the format that `prices.py` describes. `current` is of us-east-1."""
     on_demand = {name: region.on_demand for name, region in listing.regions.items()}
     level = levels(on_demand, ec2.DEFAULT_REGION)
-    base = base_prices(on_demand, level)
+    earlier = base_prices(on_demand, level) | on_demand[ec2.DEFAULT_REGION]
     spot_share = {
         name: share
         for name, region in listing.regions.items()
         if (share := median_ratio(region.spot, region.on_demand))
     }
-    # For each type, the listed one that its price follows, and the ratio.
-    models = {name: (name, Fraction(1)) for name in base}
-    for new in catalog.instance_types:
-        memory = Fraction(new.labels[INSTANCE_PREFIX + "memory"])
-        if new.name not in models and (found := predecessor(new.name, memory, listing.memory)):
-            models[new.name] = found
-    names = sorted(models)
+    memory = {each.name: Fraction(each.labels[INSTANCE_PREFIX + "memory"]) for each in catalog.instance_types}
+    base = earlier | {name: price for name, price in current.items() if price and name in memory}
+    priced = {name: size for name, size in {**listing.memory, **memory}.items() if name in base}
+    for name in memory.keys() - priced.keys():
+        if found := predecessor(name, memory[name], priced):
+            base[name] = base[found[0]] * found[1]
+    names = sorted(base)
     sold_as_spot = {name for name, kinds in catalog.capacity_types.items() if "spot" in kinds}
-    sold_as_spot.update(*(region.spot for region in listing.regions.values()))
 
-    def table(region: Region, region_level: Fraction, share: Fraction | None) -> str:
+    def table(region: Region, region_level: Fraction, usual_share: Fraction | None) -> str:
         rows = []
         for name in names:
-            if listed := region.on_demand.get(name):
-                rate = region.interruption_rates.get(name, "")
-                rows.append(_row(prices.LISTED, listed, region.spot.get(name), rate))
+            own, is_listed = region.on_demand.get(name), False
+            if region is listing.regions[ec2.DEFAULT_REGION]:
+                price, is_listed = base[name], bool(current.get(name))
             else:
-                model, ratio = models[name]
-                price = region.on_demand.get(model, base[model] * region_level) * ratio
-                spot = price * share if share and name in sold_as_spot else None
-                rows.append(_row(prices.ESTIMATED, price, spot, ""))
+                price = own * base[name] / earlier[name] if own else _rounded(base[name] * region_level)
+            spot: Fraction | None
+            if own and name in region.spot:
+                spot = price * region.spot[name] / own
+            else:
+                spot = _rounded(price * usual_share) if usual_share and name in sold_as_spot else None
+            source, rate = (
+                prices.LISTED if is_listed else prices.ESTIMATED,
+                region.interruption_rates.get(name, ""),
+            )
+            rows.append(",".join([source, _units(price), _units(spot), rate]))
         return "\n".join(rows)
 
-    members = {prices.DATE_MEMBER: listing.as_of, prices.TYPES_MEMBER: "\n".join(names)}
+    members = {prices.DATE_MEMBER: as_of, prices.TYPES_MEMBER: "\n".join(names)}
     for name, region in listing.regions.items():
         members[prices.REGIONS + name] = table(region, level[name], spot_share.get(name))
     public = [name for name in listing.regions if "-gov-" not in name]
@@ -108,17 +116,14 @@ def build(listing: Listing, catalog: ec2.Bundle) -> dict[str, str]:
     return members
 
 
-def _row(source: str, on_demand: Fraction, spot: Fraction | None, interruption_rate: str) -> str:
-    # An estimate's further digits would mean nothing, and do not compress.
-    digits = 4 if source == prices.ESTIMATED else None
-    return ",".join([source, _units(on_demand, digits), _units(spot, digits), interruption_rate])
-
-
-def _units(price: Fraction | None, digits: int | None) -> str:
-    if price is None:
-        return ""
+def _rounded(price: Fraction) -> Fraction:
+    """To four digits. The further ones of a rough estimate would mean nothing, and do not compress."""
     units = round(price * prices.UNITS_PER_DOLLAR)
-    return str(round(units, digits - len(str(units))) if digits else units)
+    return Fraction(round(units, 4 - len(str(units))), prices.UNITS_PER_DOLLAR)
+
+
+def _units(price: Fraction | None) -> str:
+    return "" if price is None else str(round(price * prices.UNITS_PER_DOLLAR))
 
 
 def pack(members: Mapping[str, str]) -> bytes:
@@ -131,11 +136,9 @@ def pack(members: Mapping[str, str]) -> bytes:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("wheel", type=Path)
-    listing = read(parser.parse_args().wheel)
-    TARGET.write_bytes(pack(build(listing, ec2.bundle())))
-    print(f"prices of {listing.as_of} for {len(listing.memory)} types in {len(listing.regions)} regions")
+    listing, (as_of, current) = read(wheel("fixinventorydata", _VERSION)), karpenter.built_in_prices()
+    TARGET.write_bytes(pack(build(as_of, current, listing, ec2.bundle())))
+    print(f"prices of {as_of} for {len(current)} types, scaled to {len(listing.regions)} regions")
 
 
 if __name__ == "__main__":

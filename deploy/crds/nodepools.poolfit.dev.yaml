@@ -648,9 +648,12 @@ spec:
                           description: Listed in the bundled prices, Estimated from those, Imported in a catalog, or from
                             Karpenter.
                           type: string
+                        spotSource:
+                          type: string
+                          description: That of the spot price, where it is another.
                         interruptionRate:
                           type: string
-                          description: The share of spot instances that was taken back in a month, as of the bundled prices.
+                          description: The share of spot instances that was taken back in a month, as of May 2024.
                         overlay:
                           type: string
                           description: The NodeOverlay that has changed the prices.

@@ -37,6 +37,10 @@ class TypePrices:
     """The weightiest NodeOverlay that has changed them."""
     before_overlays: "TypePrices | None" = None
 
+    def source_of(self, capacity_type: str | None) -> PriceSource:
+        """Only on-demand prices are listed."""
+        return "Estimated" if (self.source, capacity_type) == ("Listed", "spot") else self.source
+
     def stated(self, zone: str | None, capacity_type: str | None) -> int | None:
         price = self.by_offering.get((zone, capacity_type))
         return self.by_offering.get((None, capacity_type)) if price is None else price

@@ -65,7 +65,7 @@ def test_the_table_for_one_pool_has_a_bar_per_type(report_on):
     assert "general 3/3 3/3 1 300m 1024Mi 1830m 6876Mi $70.08 OK" in lines
     # Of 8192Mi, the VM takes 615, the kubelet 674 and the daemon 1024.
     bar, room = "·" * 2 + "░" * 2 + "▒" * 3 + "█" * 17, "1630m / 5879Mi / 28"
-    assert f"m5.large {bar} {room} 1930m / 6903Mi / 29 {room} 7145Mi $70.08 / $30.13 Modelled" in lines
+    assert f"m5.large {bar} {room} 1930m / 6903Mi / 29 {room} 7145Mi $70.08 / ~$30.13 Modelled" in lines
     assert any(line.startswith("r5.large") and "1930m / 14.1Gi / 29" in line for line in lines)
 
 

@@ -1,4 +1,3 @@
-import csv
 import json
 import struct
 
@@ -227,24 +226,6 @@ def test_percentages_round_as_the_kubelets_floats_do(hundredths, capacity):
 
     text = f"{hundredths / 100:.2f}"
     assert withheld_bytes(f"{text}%", capacity) == int(capacity * float32(float32(float(text)) / 100))
-
-
-def test_karpenters_published_figures(reference_data):
-    ours = {}
-    for region in ("us-east-1", "us-east-2", "us-west-2"):
-        ours |= rows(report(pool(catalog={"region": region})))
-    with (reference_data / "karpenter-allocatable.csv").open() as file:
-        shared = [row for row in csv.DictReader(file) if row["instanceType"] in ours]
-    different = {
-        row["instanceType"]
-        for row in shared
-        for name in row.keys() - {"instanceType"}
-        if Quantity(row[name] or 0)
-        != Quantity(ours[row["instanceType"]]["karpenterAllocatable"].get(name, 0))
-    }
-    print(len(shared), different)
-    assert len(shared) > 750
-    assert different == set()
 
 
 def test_real_nodes_given_their_capacity(reference_data):

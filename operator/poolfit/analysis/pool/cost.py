@@ -38,12 +38,13 @@ def price_nodes(matching: MatchingTypes, nodes: tuple[NodeState, ...]) -> Priced
         prices = next((entry for entry in of_type if entry.at(*key) is not None), None)
         price = prices.at(*key) if prices else None
         if prices and price is not None:
-            sources.add(prices.source)
+            sources.add(prices.source_of(key[1]))
             daemons += price * min(worth(state.node.allocatable - state.room), whole) // whole
         unpriced += price is None
         priced.append((price or 0, whole))
     # The date must hold for the prices in the rows too.
-    sources |= {match.offered.prices.source for match in matching.matches if match.offered.prices}
+    of_rows = (match.offered.prices for match in matching.matches if match.offered.prices)
+    sources |= {prices.source_of(kind) for prices in of_rows for _, kind in prices.by_offering}
     if not sources:
         return None
     days = [basis.as_of[source] for source in sources if source in basis.as_of]  # an overlay's has none

@@ -56,7 +56,7 @@ class Prices:
         if on_demand is None and spot is None:
             return None
         rate = None if spot is None else prices.interruption_rate
-        return _hourly(on_demand, spot, prices.source, rate, prices.overlay)
+        return _hourly(on_demand, spot, (prices.source, prices.source_of("spot")), rate, prices.overlay)
 
     def _known(self, offered: OfferedType, keys: Iterable[PriceKey]) -> list[int]:
         if not self.are_real:
@@ -74,12 +74,17 @@ def launched_first(offerings: Iterable[Offering]) -> set[PriceKey]:
 
 @lru_cache(maxsize=8192)  # so that pools share them
 def _hourly(
-    on_demand: int | None, spot: int | None, source: PriceSource, rate: str | None, overlay: str | None
+    on_demand: int | None,
+    spot: int | None,
+    sources: tuple[PriceSource, PriceSource],
+    rate: str | None,
+    overlay: str | None,
 ) -> HourlyPrice:
     return HourlyPrice(
         on_demand=None if on_demand is None else as_dollars(on_demand),
         spot=None if spot is None else as_dollars(spot),
-        source=source,
+        source=sources[0],
+        spot_source=sources[1] if spot is not None and sources[1] != sources[0] else None,
         interruption_rate=rate,
         overlay=overlay,
     )

@@ -111,8 +111,10 @@ class HourlyPrice(Output):
     """The spot price."""
     source: str
     """Listed in the bundled prices, Estimated from those, Imported in a catalog, or from Karpenter."""
+    spot_source: str | None = None
+    """That of the spot price, where it is another."""
     interruption_rate: str | None = None
-    """The share of spot instances that was taken back in a month, as of the bundled prices."""
+    """The share of spot instances that was taken back in a month, as of May 2024."""
     overlay: str | None = None
     """The NodeOverlay that has changed the prices."""
 

@@ -22,7 +22,8 @@ def monthly_prices(row: CapacityRow) -> str:
     price = row.hourly_price
     if price is None:
         return "-"
-    return f"{'~' * (price.source == 'Estimated')}{monthly(price.on_demand)} / {monthly(price.spot)}"
+    first, second = ("~" * (source == "Estimated") for source in (price.source, price.spot_source))
+    return f"{first}{monthly(price.on_demand)} / {second}{monthly(price.spot)}"
 
 
 def price_notes(pools: Iterable[PoolReport]) -> list[str]:

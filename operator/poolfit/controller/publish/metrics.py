@@ -194,7 +194,8 @@ def _of_type(row: CapacityRow) -> Iterator[Sample]:
     if price := row.hourly_price:
         for kind, dollars in ((ON_DEMAND, price.on_demand), (SPOT, price.spot)):
             if dollars:
-                yield "instance_type_hourly_price", (row.instance_type, kind, price.source), float(dollars)
+                source = (kind == "spot" and price.spot_source) or price.source
+                yield "instance_type_hourly_price", (row.instance_type, kind, source), float(dollars)
 
 
 def _amounts(family: str, resources: ResourceList, *labels: str) -> Iterator[Sample]:

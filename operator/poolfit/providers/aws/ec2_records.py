@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
+from poolfit.providers.aws import tables
 from poolfit.providers.aws.instance_type import Ec2InstanceType
 from poolfit.providers.aws.labels import INSTANCE_PREFIX
 from poolfit.providers.aws.traits import Ec2Traits
@@ -17,7 +18,6 @@ Record = Mapping[str, Any]
 _ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
 _GPU_RESOURCES = {"NVIDIA": "nvidia.com/gpu", "AMD": "amd.com/gpu", "Habana": "habana.ai/gaudi"}
 _CATEGORY_AND_GENERATION = re.compile(r"([a-z]+)(?:-[0-9]+tb)?([0-9]+)")
-_GIGABITS = re.compile(r"(?:([0-9]+)x )?([0-9.]+) Gigabit")
 
 
 def from_record(record: Record) -> Ec2InstanceType | None:
@@ -57,9 +57,6 @@ def capacity_types(record: Record) -> tuple[str, ...]:
 def _interfaces_by_card(network: Record) -> list[int]:
     """The default card comes first."""
     cards = [card["MaximumNetworkInterfaces"] for card in network["NetworkCards"]]
-    # Some storage types list the halves of one card, which share an EFA device. Pods get both halves.
-    if network.get("EfaInfo", {}).get("MaximumEfaInterfaces") == 1 and len(cards) == 2:
-        return [sum(cards)]
     return [cards.pop(network["DefaultNetworkCardIndex"]), *cards]
 
 
@@ -90,19 +87,9 @@ def _hardware_traits(record: Record) -> dict[str, object]:
         traits["local-nvme"] = storage["TotalSizeInGB"]
     if ebs["EbsOptimizedSupport"] == "default" and "EbsOptimizedInfo" in ebs:
         traits["ebs-bandwidth"] = ebs["EbsOptimizedInfo"]["MaximumBandwidthInMbps"]
-    if bandwidth := _network_bandwidth(network):
+    if bandwidth := tables.network_bandwidth(record["InstanceType"]):
         traits["network-bandwidth"] = bandwidth
     return traits
-
-
-def _network_bandwidth(network: Record) -> int:
-    """Karpenter's label follows the advertised figure, and the baseline where that is only "up to"."""
-    advertised = network.get("NetworkPerformance", "Up to")
-    if match := _GIGABITS.fullmatch(advertised):
-        return int(match[1] or 1) * _giga_to_mega(match[2])
-    if not advertised.startswith("Up to"):  # a word, such as Moderate
-        return 0
-    return sum(_giga_to_mega(card.get("BaselineBandwidthInGbps", 0)) for card in network["NetworkCards"])
 
 
 def _accelerator_traits(record: Record) -> dict[str, object]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
 from typing import Self
 
 from poolfit.instances.memory import MemoryFit
@@ -10,12 +9,12 @@ from poolfit.instances.network import PodNetwork
 from poolfit.instances.profiles import GIB, MIB
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import CloudDefaults, InstanceType
-from poolfit.providers.aws.branch_interfaces import branch_interfaces
+from poolfit.providers.aws import tables
 from poolfit.providers.aws.cni import POD_ENI
 from poolfit.providers.aws.images import DEFAULT_DISK
 from poolfit.providers.aws.labels import INSTANCE_PREFIX
 from poolfit.providers.aws.traits import Ec2Traits
-from poolfit.quantities import CPU, MEMORY, MILLI
+from poolfit.quantities import MEMORY, MILLI
 from poolfit.scheduling import labels
 
 EFA = "vpc.amazonaws.com/efa"
@@ -36,8 +35,6 @@ _MEMORY_FITS = {
 }
 # The smallest Nitro nodes lose much less than the fixed amounts above.
 _SMALL_FIT = MemoryFit(Fraction("0.0275"), 75)
-
-_branch_interfaces = lru_cache(maxsize=4096)(branch_interfaces)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,8 +62,7 @@ class Ec2InstanceType(InstanceType):
 
     @property
     def branch_interfaces(self) -> int:
-        vcpus = self.capacity.amount(CPU) // MILLI
-        return _branch_interfaces(self.name, vcpus, self.labels.get(_HYPERVISOR), self.ec2)
+        return tables.branch_interfaces(self.name)
 
     def pod_addresses(self, network: PodNetwork) -> int | None:
         if network.ipv6:

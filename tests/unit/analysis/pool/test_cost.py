@@ -30,13 +30,13 @@ EVEN = {"cpu": "2", "memory": "8Gi", "pods": "10"}
 
 def test_a_row_says_where_its_price_is_from():
     found = rows(
-        pool_status(
-            [pool(req(TYPE, "In", "m5.large", "m8g.large", "trn2.48xlarge"), catalog={"region": "us-east-2"})]
-        )
+        pool_status([pool(req(TYPE, "In", "m5.large", "g7.2xlarge"), catalog={"region": "us-east-1"})])
     )
-    assert found["m5.large"]["hourlyPrice"].items() >= {"onDemand": "0.096", "source": "Listed"}.items()
-    assert found["m8g.large"]["hourlyPrice"]["source"] == "Estimated"
-    assert "hourlyPrice" not in found["trn2.48xlarge"]
+    sources = {"onDemand": "0.096", "source": "Listed", "spotSource": "Estimated"}
+    assert found["m5.large"]["hourlyPrice"].items() >= sources.items()
+    elsewhere = rows(pool_status([pool(req(TYPE, "In", "m5.large"), catalog={"region": "us-east-2"})]))
+    assert elsewhere["m5.large"]["hourlyPrice"]["source"] == "Estimated"
+    assert "hourlyPrice" not in found["g7.2xlarge"]
 
 
 def test_the_cost_is_split_by_what_is_requested():
@@ -46,8 +46,8 @@ def test_the_cost_is_split_by_what_is_requested():
         "hourly": "0.181",
         "daemonSets": "0.024",
         "free": "0.109",
-        "priceSources": ["Listed"],
-        "pricesAsOf": "2024-05-02",
+        "priceSources": ["Estimated", "Listed"],
+        "pricesAsOf": "2026-07-06",
     }
 
 
@@ -190,5 +190,5 @@ def test_every_view_shows_a_month_and_the_age_of_its_prices(tmp_path, view):
     objects = pool(BOTH), ready_node(allocatable=EVEN), daemon_pod(requests={"cpu": "500m", "memory": "2Gi"})
     text = poolfit("report", "-f", saved(tmp_path, *objects), *view).stdout
     assert [
-        part for part in ("$70.08", "$17.52", "$52.56", "of 2024-05-02", "months old") if part not in text
+        part for part in ("$70.08", "$17.52", "$52.56", "of 2026-07-06", "months old") if part not in text
     ] == []

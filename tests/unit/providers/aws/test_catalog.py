@@ -1,9 +1,6 @@
-import csv
-
 import pytest
 
 from poolfit.providers.aws import ec2
-from poolfit.providers.aws.branch_interfaces import branch_interfaces
 from poolfit.providers.aws.ec2_records import capacity_types, from_record
 from poolfit.providers.aws.labels import INSTANCE_PREFIX
 from poolfit.providers.registry import LABELS
@@ -59,7 +56,6 @@ def test_a_record_becomes_a_type_with_karpenters_labels():
         "hypervisor": "",
         "encryption-in-transit-supported": "true",
         "local-nvme": "250",
-        "network-bandwidth": "1500",
         "gpu-name": "radeon-pro",
         "gpu-manufacturer": "amd",
         "gpu-count": "2",
@@ -116,77 +112,12 @@ def with_network(**fields):
     return from_record({**RECORD, "NetworkInfo": RECORD["NetworkInfo"] | fields})
 
 
-@pytest.mark.parametrize(("devices", "cards"), [(1, (4, ())), (2, (2, (2,)))])
-def test_two_cards_with_one_efa_device_are_one_card(devices, cards):
-    found = with_network(EfaInfo={"MaximumEfaInterfaces": devices}).ec2
-    assert (found.network_interfaces, found.other_cards) == cards
-
-
-@pytest.mark.parametrize(
-    ("advertised", "label"),
-    [("4x 100 Gigabit", "400000"), ("12.5 Gigabit", "12500"), ("Up to 10 Gigabit", "1500"), ("High", None)],
-)
-def test_network_bandwidth(advertised, label):
-    assert traits(with_network(NetworkPerformance=advertised)).get("network-bandwidth") == label
+def test_pods_get_only_the_default_card():
+    found = with_network(EfaInfo={"MaximumEfaInterfaces": 1}).ec2
+    assert (found.network_interfaces, found.other_cards) == (2, (2,))
 
 
 @pytest.mark.parametrize("name", ["a1.large", "g4ad.xlarge"])
 def test_the_older_families_are_sold_in_some_regions_only(name):
     regions = {r for r, zones in ec2.bundle().regions.items() if any(name in z.instance_types for z in zones)}
     assert ("us-east-1" in regions, "eu-north-1" in regions) == (True, False)
-
-
-@pytest.fixture
-def published(reference_data):
-    with (reference_data / "ec2-network-ebs-limits.csv").open() as file:
-        return [(TYPES[row["type"]], row) for row in csv.DictReader(file) if row["type"] in TYPES]
-
-
-def test_network_limits_are_the_published_ones(published):
-    for instance_type, row in published:
-        ours = instance_type.ec2
-        assert (
-            ours.network_interfaces,
-            ours.network_interfaces + sum(ours.other_cards),
-            1 + len(ours.other_cards),
-            ours.addresses_per_interface,
-        ) == tuple(int(row[key]) for key in ("enis_default_card", "enis", "network_cards", "ipv4_per_eni"))
-        assert traits(instance_type)["hypervisor"] == row["hypervisor"]
-    different = {
-        traits(t)["family"]
-        for t, row in published
-        if traits(t).get("network-bandwidth", "") != row["karpenter_bandwidth_mbps"]
-    }
-    assert (len(published), different) == (1355, {"i7i", "i7ie", "i8g", "i8ge"})
-
-
-def branches(instance_type):
-    given = traits(instance_type)
-    return branch_interfaces(instance_type.name, int(given["cpu"]), given["hypervisor"], instance_type.ec2)
-
-
-def test_branch_interfaces_agree_with_the_published_ones(published):
-    pairs = [(branches(instance_type), int(row["pod_eni"] or 0)) for instance_type, row in published]
-    exact = sum(ours == theirs for ours, theirs in pairs)
-    too_many = sum(ours > theirs for ours, theirs in pairs)
-    trunking = sum(bool(ours) == bool(theirs) for ours, theirs in pairs)
-    assert (exact, too_many, trunking) == (1277, 25, 1354)
-
-
-@pytest.mark.parametrize(
-    ("name", "vcpus", "expected"),
-    [
-        ("m5.large", 2, 9),
-        ("m12i.8xlarge", 32, 84),
-        ("m12g.8xlarge", 32, 54),
-        ("t3.large", 2, 0),
-        ("c4.large", 2, 0),
-    ],
-)
-def test_branch_interfaces_of_a_type_that_is_known_only_by_name_and_size(name, vcpus, expected):
-    assert branch_interfaces(name, vcpus, None, None) == expected
-
-
-def test_the_name_tells_xen_as_the_label_does():
-    for name, each in TYPES.items():
-        assert branch_interfaces(name, int(traits(each)["cpu"]), None, each.ec2) == branches(each)

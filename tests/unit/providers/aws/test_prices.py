@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 import tracemalloc
@@ -25,7 +24,8 @@ def test_a_listed_type_has_its_exact_prices_and_their_day():
     found = price_list("us-east-1")
     prices = found.types["m7i.large"]
     assert prices.by_offering == {ON_DEMAND: price_of("0.1008"), SPOT: price_of("0.044352")}
-    assert (prices.source, prices.interruption_rate, found.as_of) == ("Listed", "15-20%", "2024-05-02")
+    assert (prices.source, prices.interruption_rate, found.as_of) == ("Listed", "15-20%", "2026-07-06")
+    assert (prices.source_of("on-demand"), prices.source_of("spot")) == ("Listed", "Estimated")
     assert {"a1.large", "g4ad.xlarge"} <= found.types.keys()
     assert price_list("us-east-1") is found
 
@@ -39,13 +39,13 @@ def test_every_plain_type_has_a_sound_price_in(region):
     for prices in types.values():
         assert 0 < prices.by_offering.get(SPOT, 1e-6) <= prices.by_offering[ON_DEMAND]
         assert all(10**6 % price.denominator == 0 for price in prices.by_offering.values())
-        assert prices.interruption_rate in (RATES if prices.source == "Listed" else {None})
+        assert prices.interruption_rate in RATES
 
 
 def test_a_newer_family_is_estimated_from_its_predecessor_in_the_same_region():
-    for region in ("us-east-1", "eu-west-1"):
-        prices = price_list(region).types["m9g.large"]
-        expected = on_demand(region, "m7g.large") * Fraction("1.07") ** 2
+    for region in ("us-east-1", "sa-east-1"):
+        prices = price_list(region).types["r9g.large"]
+        expected = on_demand(region, "r8g.large") * Fraction("1.07")
         assert (prices.source, set(prices.by_offering)) == ("Estimated", {ON_DEMAND, SPOT})
         assert abs(prices.by_offering[ON_DEMAND] / (expected * PER_DOLLAR) - 1) < Fraction(1, 1000)
 
@@ -57,12 +57,12 @@ def test_a_type_that_is_listed_only_elsewhere_is_estimated_at_the_region_s_level
 
 def test_no_price_is_guessed_for_new_accelerators_or_for_spot_that_is_not_sold():
     types = price_list("us-east-1").types
-    assert not {"g7e.12xlarge", "p6-b200.48xlarge", "trn2.48xlarge", "f2.12xlarge"} & types.keys()
+    assert not {"g7.12xlarge", "p7-rubin.48xlarge", "trn2.48xlarge"} & types.keys()
     assert set(types["u7i-6tb.112xlarge"].by_offering) == {ON_DEMAND}
 
 
-@pytest.mark.parametrize("region", ["ap-southeast-5", "mx-central-1"])
-def test_a_region_that_is_newer_than_the_data_is_all_estimated(region):
+@pytest.mark.parametrize("region", ["eu-west-1", "ap-southeast-5", "mx-central-1"])
+def test_any_other_region_is_all_estimated(region):
     assert {prices.source for prices in price_list(region).types.values()} == {"Estimated"}
 
 
@@ -105,32 +105,17 @@ def test_the_predecessor_of(name, memory, expected):
 def test_the_generator_reads_a_wheel_and_gives_the_same_bytes_each_time(tmp_path):
     linux = {"linux": {"ondemand": 0.1, "spot_avg": "0.040000", "pct_interrupt": "<5%"}}
     pricing = {"us-east-1": linux, "us-east-1-bos-1": linux, "eu-west-1": {"dedicated": {"ondemand": 9}}}
+    pricing["us-west-1"] = {"linux": {"ondemand": 0.15}}
     with zipfile.ZipFile(tmp_path / "wheel", "w") as wheel:
         member = zipfile.ZipInfo("fixinventorydata/data/instances.json", (2025, 1, 2, 0, 0, 0))
         wheel.writestr(member, json.dumps({"aws": {"t4g.medium": {"memory": 4.0, "pricing": pricing}}}))
-    members = generate_prices.build(generate_prices.read(tmp_path / "wheel"), ec2.bundle())
-    assert set(members) == {"as-of", "types", "regions/us-east-1", "areas/us", "areas/any"}
-    rows = dict(zip(members["types"].split(), members["regions/us-east-1"].split(), strict=True))
-    assert members["as-of"] == "2025-01-02"
-    assert (rows["t4g.medium"], rows["t9g.medium"]) == ("L,100000,40000,<5%", "E,122500,49000,")
+    members = generate_prices.build(
+        "2026-01-02", {"t4g.medium": Fraction("0.2")}, generate_prices.read(tmp_path / "wheel"), ec2.bundle()
+    )
+    regions = ["regions/us-east-1", "regions/us-west-1"]
+    assert set(members) == {"as-of", "types", *regions, "areas/us", "areas/any"}
+    east, west = (dict(zip(members["types"].split(), members[r].split(), strict=True)) for r in regions)
+    assert members["as-of"] == "2026-01-02"
+    assert (east["t4g.medium"], east["t9g.medium"]) == ("L,200000,80000,<5%", "E,245009,98000,")
+    assert west["t4g.medium"] == "E,300000,,"
     assert generate_prices.pack(members) == generate_prices.pack(dict(reversed(members.items())))
-
-
-def test_most_prices_are_within_a_tenth_of_those_of_2026(reference_data):
-    with (reference_data / "ec2-prices-2026.csv").open(encoding="utf-8") as file:
-        real = {row["type"]: Fraction(row["us_east_1_on_demand_usd"]) for row in csv.DictReader(file)}
-    types = price_list("us-east-1").types
-    print(f"{len(real)} types, no price for {sorted(real.keys() - types.keys())}")
-    for title, pattern in [("c, m and r", "[cmr][0-9]"), ("all", "")]:
-        for sources in [("Listed",), ("Estimated",), ("Listed", "Estimated")]:
-            errors = [
-                abs(on_demand("us-east-1", name) / price - 1)
-                for name, price in real.items()
-                if re.match(pattern, name) and name in types and types[name].source in sources
-            ]
-            close = sum(error <= Fraction(1, 10) for error in errors)
-            share, mean = close / len(errors), float(sum(errors) / len(errors))
-            print(f"{title} {sources}: {close} of {len(errors)}, {share:.1%}; mean error {mean:.2%}")
-            if pattern:
-                assert len(errors) > 100
-                assert share >= 0.85

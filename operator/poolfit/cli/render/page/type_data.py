@@ -80,7 +80,7 @@ class _Store:
 
     def _monthly(self, price: HourlyPrice) -> object:
         months = (hourly and monthly(hourly) for hourly in (price.on_demand, price.spot))
-        notes = price.source, price.interruption_rate, price.overlay
+        notes = price.source, price.spot_source, price.interruption_rate, price.overlay
         return (price.on_demand, price.spot, *months, *map(self.text, notes))
 
     def _exact(self, amounts: ResourceList) -> dict[str, int]:

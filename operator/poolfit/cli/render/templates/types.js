@@ -23,10 +23,18 @@ function typesOf(anchor) {
 }
 
 function priceOf([onDemand, spot, onDemandMonth, spotMonth, ...notes]) {
-  const [source, interruptionRate, overlay] = notes.map(stored);
-  const mark = source === "Estimated" ? "~" : "";
-  const of = (hourly, month) => (hourly ? { hourly: Number(hourly), month: mark + month, mark } : null);
-  return { onDemand: of(onDemand, onDemandMonth), spot: of(spot, spotMonth), source, interruptionRate, overlay };
+  const [source, spotSource, interruptionRate, overlay] = notes.map(stored);
+  const of = (hourly, month, from) => {
+    const mark = from === "Estimated" ? "~" : "";
+    return hourly ? { hourly: Number(hourly), month: mark + month, mark } : null;
+  };
+  return {
+    onDemand: of(onDemand, onDemandMonth, source),
+    spot: of(spot, spotMonth, spotSource || source),
+    source,
+    interruptionRate,
+    overlay,
+  };
 }
 
 function nodeOf(size, load) {
