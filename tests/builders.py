@@ -172,9 +172,10 @@ def alarms(status):
     return [finding["code"] for finding in status["findings"] if finding["severity"] != "Info"]
 
 
-def karpenter_pool(*requirements, name="general", node_class="default", **options):
+def karpenter_pool(*requirements, name="general", node_class="default", startup_taints=(), **options):
     reference = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": node_class}
-    manifest = pool(*requirements, name=name, template={"nodeClassRef": reference}, **options)
+    template = {"nodeClassRef": reference} | ({"startupTaints": startup_taints} if startup_taints else {})
+    manifest = pool(*requirements, name=name, template=template, **options)
     return manifest | {"apiVersion": "karpenter.sh/v1"}
 
 

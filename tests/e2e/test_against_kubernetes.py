@@ -29,7 +29,7 @@ from tests.builders import (
     static_pod,
 )
 from tests.e2e.api import eventually, run_poolfit
-from tests.e2e.random_placement import TAINTS, VALUES, random_placement
+from tests.random_clusters.placement import TAINTS, VALUES, random_placement
 
 TYPES = ec2.types_by_name()
 

@@ -13,9 +13,12 @@ from tests.builders import cluster_of, daemon_pod, daemon_set, node_class, pool,
 from tests.commands import poolfit, saved
 from tests.e2e.api import checked, collection, eventually
 from tests.e2e.scheduler import watched_scheduler
-from tests.e2e.test_scheduler import merge, path_of, refusals
+from tests.e2e.test_scheduler import clear as clear_all
+from tests.e2e.test_scheduler import create, merge, path_of, refusals
 from tests.placement import labelled_pod, machine
-from tests.random_plans import random_cluster
+from tests.random_clusters.clusters import RandomCluster
+from tests.random_clusters.nodes import suits
+from tests.random_clusters.pools import TAINT
 from tests.verdicts import M5, general
 
 SEED = 17
@@ -48,15 +51,21 @@ def launch(api, printed, planned, daemons):
     api.create(machine(name, labels, taints=taints, room=printed["allocatable"]))
     for daemon in daemons:
         spec = daemon["spec"]["template"]["spec"]
-        if spec.get("nodeSelector", {}).items() <= labels.items() and (spec.get("tolerations") or not taints):
+        if suits(spec, labels, taints):
             api.create(labelled_pod(f"{daemon['metadata']['name']}-{name}", {}, on=name, **spec))
+
+
+def finish_start(api, node):
+    lasting = [taint for taint in node["spec"]["taints"] if taint == TAINT]
+    api.patch("Node", node["metadata"]["name"], {"spec": {"taints": lasting}})
 
 
 def test_the_scheduler_accepts_every_pod_on_the_node_that_the_plan_gave_it(api, pytestconfig):
     tally = Counter()
     for index in range(pytestconfig.getoption("--random-pods") // PODS_PER_PLAN):
-        manifests = random_cluster(random.Random(f"{SEED}/{index}"))
-        api.create(*manifests)
+        manifests = RandomCluster(f"{SEED}/{index}", running=0.2, own_pools=True).objects
+        for manifest in manifests:
+            create(api, manifest)
         plan = answer("plan", "--kubeconfig", api.plane.admin_kubeconfig)
         planned, order = placements(manifests)
         printed = plan["existingNodes"] | {node["name"]: node["pods"] for node in plan["nodes"]}
@@ -64,19 +73,21 @@ def test_the_scheduler_accepts_every_pod_on_the_node_that_the_plan_gave_it(api, 
         for pair in zip(plan["nodes"], planned, strict=True):
             launch(api, *pair, [manifest for manifest in manifests if manifest["kind"] == "DaemonSet"])
         templates = {
-            m["metadata"]["name"]: m["spec"]["template"] for m in manifests if m["kind"] == "Deployment"
+            m["metadata"]["name"]: m["spec"]["template"] for m in manifests if "replicas" in m.get("spec", ())
         }
+        for node in (m for m in manifests if m["kind"] == "Node"):
+            finish_start(api, node)
         with watched_scheduler(api.plane) as (process, extender):
             for number, (subject, node) in enumerate(order):
                 app = subject.rpartition("/")[2]
-                extender.chosen[name := f"{app}-{number}"] = node
+                extender.chosen[name := f"new-{app}-{number}"] = node
                 api.create(labelled_pod(name, {"app": app}, **templates[app]["spec"]))
                 process.wait_until(
                     f"a word on {name}", lambda n=name: api.get("Pod", n)["status"].get("conditions")
                 )
                 assert api.get("Pod", name)["spec"].get("nodeName") == node, (index, refusals(api))
         tally.update(plans=1, pods=len(order), nodes=len(planned))
-        clear(api, "Pod", "Node", "NodePool", "DaemonSet", "Deployment")
+        clear_all(api)
     print(f"\nKubernetes {api.plane.version}, seed {SEED}: {dict(tally)}")
     assert tally["pods"] > 10 * tally["plans"]
 
@@ -183,7 +194,7 @@ def test_diff_names_the_pods_that_the_scheduler_preempts(api, tmp_path):
 
 def test_a_snapshot_as_the_base_gives_the_same_diff_as_the_cluster(api, karpenter, tmp_path):
     live, script = ("--kubeconfig", api.plane.admin_kubeconfig), "#!/bin/bash\necho hunter2\n"
-    manifests = [m for m in random_cluster(random.Random(5)) if m["kind"] != "NodePool"]
+    manifests = [m for m in RandomCluster(5, own_pools=True).objects if m["kind"] != "NodePool"]
     api.create(general(), node_class("al2@latest", userData=script), ready_node("own"), *manifests)
     (snapshot := tmp_path / "snapshot.json").write_text(poolfit("snapshot", *live).stdout)
     assert "hunter2" not in snapshot.read_text()

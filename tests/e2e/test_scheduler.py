@@ -1,7 +1,6 @@
 """`poolfit explain` against the real kube-scheduler, on seeded random clusters."""
 
 import json
-import random
 import time
 from collections import Counter
 from copy import deepcopy
@@ -11,9 +10,10 @@ import pytest
 from poolfit.cluster.kinds import KINDS
 from tests.commands import poolfit
 from tests.e2e.api import PROTECTED, checked, collection
-from tests.e2e.random_clusters import NAMESPACE_LABELS, NAMESPACES, RandomCluster
 from tests.e2e.scheduler import watched_scheduler
 from tests.placement import SELECTED_NODE, namespace
+from tests.random_clusters.clusters import RandomCluster
+from tests.random_clusters.oddities import NAMESPACE_LABELS, NAMESPACES
 
 SEED = 14
 PODS_PER_CLUSTER = 40
@@ -82,8 +82,9 @@ def make_ephemeral_claims(api, stored_pod):
 
 
 def clear(api):
-    for kind in ("Pod", *PROTECTED, "Node", "CSINode", "StorageClass", "NodePool"):
-        for name in NAMESPACES if KINDS[kind].namespaced else [None]:
+    workloads = ("DaemonSet", "Deployment", "StatefulSet", "PodDisruptionBudget")
+    for kind in ("Pod", *PROTECTED, "Node", "CSINode", "StorageClass", "NodePool", *workloads):
+        for name in ("default", *NAMESPACES) if KINDS[kind].namespaced else [None]:
             checked(api.http.delete(collection(kind, name), params={"gracePeriodSeconds": 0}))
     for name in NAMESPACES:
         checked(api.http.delete(collection("Event", name)))
@@ -135,14 +136,15 @@ def chosen_node(api, stored_pod):
     return None
 
 
-def compare(api, cluster, folder, tally):
+def compare(api, whole, folder, tally):
     """Yields each disagreement."""
+    cluster = whole.odd
     live = ("--kubeconfig", api.plane.admin_kubeconfig)
     for name, labels in cluster.namespaces.items():
         merge(
             api, path_of(namespace(name)), {"metadata": {"labels": dict.fromkeys(NAMESPACE_LABELS) | labels}}
         )
-    for manifest in cluster.objects:
+    for manifest in whole.objects:
         create(api, manifest)
     stored = [create(api, probe) for probe in cluster.probes.values()]
     for probe in stored[::2]:
@@ -196,7 +198,9 @@ def test_the_nodes_that_fit_are_those_that_pass_the_schedulers_filters(api, pyte
     clusters = pytestconfig.getoption("--random-pods") // PODS_PER_CLUSTER
     tally, disagreements, start = Counter(), [], time.monotonic()
     for index in range(clusters):
-        cluster = RandomCluster(random.Random(f"{SEED}/{index}"), PODS_PER_CLUSTER)
+        cluster = RandomCluster(
+            f"{SEED}/{index}", running=0.5, own_pools=True, workloads=(1, 1), probes=PODS_PER_CLUSTER
+        )
         disagreements += (f"cluster {index}, {line}" for line in compare(api, cluster, tmp_path, tally))
         clear(api)
     seconds = time.monotonic() - start

@@ -17,7 +17,7 @@ CODES = dict.fromkeys(("Size", "Taint", "Selector", "HostPort"), "WorkloadFitsNo
 }
 
 
-def random_cluster(seed):
+def objects_of_events(seed):
     draw = Draw(seed)
     makers = (*[draw.karpenter_pool] * 2, *[draw.node, draw.replica, draw.on_placement] * 3, draw.daemon_set)
     objects = [
@@ -81,7 +81,7 @@ def assert_agree(items, findings, template):
 def test_the_commands_and_the_operator_agree(is_whole):
     seen = Counter()
     for seed in range(40):
-        objects = random_cluster(seed)
+        objects = objects_of_events(seed)
         given = whole(*objects) if is_whole else objects
         items, findings = (
             output_of("explain", given, "--pending")["items"],

@@ -10,8 +10,8 @@ from poolfit.pods.policies import Policies
 from poolfit.pods.versions import rules_for
 from poolfit.schema import InvalidObject
 from tests.builders import ZONE, claiming, container, daemon_pod, pod, replica, spread_over
-from tests.e2e.random_placement import random_placement
 from tests.e2e.random_pods import random_resize, random_spec
+from tests.random_clusters.placement import random_placement
 
 EXTRAS = [
     claiming(),

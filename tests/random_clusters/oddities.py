@@ -1,7 +1,6 @@
-"""A random small cluster with Pending pods. Values are few, so that the rules often bite."""
+"""Nodes, pods and volumes of no pool, and Pending pods. Values are few, so that the rules often bite."""
 
-from tests.builders import FAMILY, REGION, VCPUS, ZONE, container, req, three_families
-from tests.e2e.random_placement import TAINTS, TOLERATIONS, VALUES, random_placement
+from tests.builders import FAMILY, REGION, VCPUS, ZONE, container, req
 from tests.placement import (
     DRIVER,
     HOST,
@@ -19,6 +18,7 @@ from tests.placement import (
     storage_class,
     volume,
 )
+from tests.random_clusters.placement import TAINTS, TOLERATIONS, VALUES, random_placement
 
 NAMESPACES = ("blue", "green", "red")
 ZONES = ("us-east-1a", "us-east-1b", "us-east-1c")
@@ -35,7 +35,7 @@ _UNREADY = {
 }
 
 
-class RandomCluster:
+class Oddities:
     def __init__(self, rng, probes):
         self._rng = rng
         self.objects = []
@@ -50,7 +50,6 @@ class RandomCluster:
         self._mounted = {name: [] for name in NAMESPACES}
         self._nodes = [f"n{index}" for index in range(rng.randint(3, 9))]
         self._sizes = iter(rng.sample(range(1000, 4000), 100))  # the scheduler breaks a tie by chance
-        self.objects += [three_families()] * self._chance(0.3)
         for name in self._nodes:
             self._add_node(name)
         self._add_storage()
