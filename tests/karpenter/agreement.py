@@ -1,0 +1,60 @@
+"""The questions that both are asked, poolfit's answers, and when those agree with Karpenter's."""
+
+import json
+import zlib
+from fractions import Fraction
+
+from poolfit.instances.prices import PER_DOLLAR
+from poolfit.providers.aws import ec2
+from poolfit.providers.aws.prices import price_list
+from tests.commands import poolfit
+from tests.random_clusters.clusters import RandomCluster
+from tests.random_clusters.pools import ZONES
+
+TOLERANCE = 0.02
+# By name, the question and the share of workloads that run.
+KINDS = {"empty": ("launch", 0), "running": ("launch", 0.5), "settle": ("settle", 1)}
+
+
+def case_of(kind, seed):
+    question, running = KINDS[kind]
+    name = f"{kind}-{seed}"
+    return {"name": name, "question": question, "items": RandomCluster(name, running=running).objects}
+
+
+def prices_page():
+    """The bundled on-demand prices, and a made-up spot price in each zone, as Karpenter's metrics."""
+    lines = []
+    for name, prices in price_list(ec2.DEFAULT_REGION).types.items():
+        on_demand = prices.at(None, "on-demand") / PER_DOLLAR
+        for zone in ZONES:
+            share = (3000 + zlib.crc32(f"{name} {zone}".encode()) % 2500) / 10_000
+            for kind, price in (("on-demand", on_demand), ("spot", round(on_demand * share, 6))):
+                labels = f'capacity_type="{kind}",instance_type="{name}",zone="{zone}"'
+                lines.append(
+                    f"karpenter_cloudprovider_instance_type_offering_price_estimate{{{labels}}} {price}\n"
+                )
+    return "".join(lines)
+
+
+def figures_of(question, manifests, prices):
+    """poolfit's. It does not disrupt yet, so to settle it only launches."""
+    given = json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests})
+    result = poolfit("plan", "-f", "-", "-o", "json", "--karpenter-metrics", prices, stdin=given)
+    assert result.exit_code == 0, result.stderr
+    plan, is_whole = json.loads(result.stdout), question == "settle"
+    return {
+        "nodes": len(plan["nodes"]) + is_whole * sum(m["kind"] == "Node" for m in manifests),
+        "hourlyCost": float(Fraction(plan["hourlyCost"]) + is_whole * Fraction(plan["keptHourlyCost"])),
+        "unplaced": sum(entry["count"] for entry in plan["unplaced"]),
+    }
+
+
+def distance(figures, ranges):
+    """How far outside its range the furthest figure is, as a share."""
+    shares = [0.0]
+    for name in figures.keys() & ranges.keys():
+        least, most = ranges[name]
+        nearest = min(max(figures[name], least), most)
+        shares.append(abs(figures[name] - nearest) / (nearest or figures[name] or 1))
+    return max(shares)

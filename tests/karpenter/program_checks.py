@@ -1,0 +1,84 @@
+"""Tests of the Go program and of Karpenter's CRDs. They need Go, so `make karpenter` runs them."""
+
+import gzip
+import json
+
+import pytest
+
+from devtools.control_plane import ControlPlane
+from poolfit.cluster.kinds import KINDS
+from tests.builders import (
+    TYPE,
+    daemon_of,
+    deployment,
+    karpenter_pool,
+    kind_of,
+    node_class,
+    ready_node,
+    replica,
+    req,
+)
+from tests.karpenter.program import ask, ranges_of
+from tests.refused import CASES
+
+FIGURES = ("nodes", "hourlyCost")
+POOL = [karpenter_pool(req(TYPE, "In", "m5.large", "m5.xlarge")), node_class()]
+
+
+def test_it_names_the_node_claims_and_the_pods_that_get_none():
+    workloads = deployment(replicas=2, requests={"cpu": "900m"}), deployment("huge", requests={"cpu": "9"})
+    (((claim,), unplaced),) = (
+        (a["nodeClaims"], a["unplaced"]) for a in ask("launch", [*POOL, daemon_of("1Gi"), *workloads])
+    )
+    assert (claim["instanceTypes"], claim["requests"]["cpu"], len(claim["pods"])) == (
+        ["m5.xlarge"],
+        "2100m",
+        2,
+    )
+    assert "no instance type has enough resources" in unplaced["default/huge-0"]
+
+
+def test_it_settles_step_by_step_and_says_why_a_node_stays():
+    nodes = [ready_node(name, labels={"karpenter.sh/registered": "true"}) for name in ("busy", "empty")]
+    busy = replica(on="busy", requests={"cpu": "1"})
+    (answer,) = ask("settle", [*POOL, *nodes, busy])
+    assert [(step["reason"], step["removed"]) for step in answer["steps"]] == [("Empty", ["empty"])]
+    assert [(n["name"], n["reasons"]) for n in answer["nodes"]] == [
+        ("busy", ["Can't replace with a cheaper node"])
+    ]
+
+
+@pytest.mark.timeout(0)
+def test_its_ranges_meet_those_that_another_program_has_recorded(reference_data, tmp_path):
+    (prices := tmp_path / "prices").write_bytes(
+        gzip.decompress((reference_data / "karpenter-prices.txt.gz").read_bytes())
+    )
+    cases = map(
+        json.loads, gzip.decompress((reference_data / "karpenter-answers.jsonl.gz").read_bytes()).splitlines()
+    )
+
+    def is_apart(case, runs):
+        ours = ranges_of(case["question"], case["items"], prices, runs)
+        slack = 1e-4  # theirs have four decimals
+        return any(ours[n][0] > case[n][1] + slack or case[n][0] > ours[n][1] + slack for n in FIGURES)
+
+    small = (case for case in cases if case["name"] != "large")
+    assert [case["name"] for case in small if is_apart(case, 1) and is_apart(case, 48)] == []
+
+
+@pytest.fixture(scope="module")
+def plane():
+    with ControlPlane(with_chart=False) as running:
+        for crd in ask("crds")[0]:
+            assert running.http.post(
+                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", json=crd
+            ).is_success
+        running.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        yield running
+
+
+@pytest.mark.parametrize(("manifest", "field"), CASES.values(), ids=CASES)
+def test_karpenters_crds_refuse_what_poolfit_says_that_they_do(plane, manifest, field):
+    query = {"dryRun": "All", "fieldValidation": "Strict"}
+    response = plane.http.post(KINDS[kind_of(manifest)].path, params=query, json=manifest | {"status": {}})
+    assert response.status_code in ((400, 422) if field else (201,)), response.text
