@@ -4,11 +4,11 @@ import json
 import random
 from collections import Counter
 
-from poolfit.analysis.model import models_of
-from poolfit.whatif.plan.demand import demand_of
-from poolfit.whatif.plan.loop import Run
+from poolfit.pools.model import models_of
+from poolfit.simulator.demand import demand_of
+from poolfit.simulator.run import Run
+from poolfit.simulator.scenario import Scenario
 from poolfit.whatif.plan.result import planner_for
-from poolfit.whatif.plan.scenario import Scenario
 from tests.builders import cluster_of, daemon_pod, daemon_set, node_class, pool, ready_node
 from tests.commands import poolfit, saved
 from tests.e2e.api import checked, collection, eventually

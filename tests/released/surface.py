@@ -12,7 +12,6 @@ import poolfit
 from devtools import ROOT
 from devtools.chart import CHART
 from poolfit.analysis.blocked_workloads import BlockedWorkload
-from poolfit.analysis.checks.registry import CODES
 from poolfit.api.config import config_schema
 from poolfit.api.output.check import CheckResult
 from poolfit.api.output.diff import Diff
@@ -31,6 +30,7 @@ from poolfit.controller.publish.metrics import (
     ClusterCollector,
     NamespaceCollector,
 )
+from poolfit.findings.registry import CODES
 from poolfit.quantities import ResourceList
 
 PAGES = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]

@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 
 import poolfit
 from devtools import ROOT
-from poolfit.analysis.checks.registry import CODES
 from poolfit.cli.main import app
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.publish.metrics import (
@@ -21,6 +20,7 @@ from poolfit.controller.publish.metrics import (
     NamespaceCollector,
     PoolCollector,
 )
+from poolfit.findings.registry import CODES
 from tests.builders import alarms, condition, report, rows
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from poolfit.analysis.checks.assumptions import ASSUMPTION_MADE
-from poolfit.analysis.checks.base import ClusterScope
-from poolfit.analysis.checks.registry import CHECKS
 from poolfit.api.acknowledgements import PREFIX, Acknowledgement
 from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.findings.assumptions import ASSUMPTION_MADE
+from poolfit.findings.base import ClusterScope
+from poolfit.findings.registry import CHECKS
 from poolfit.schema import suggestion
 
 _CODES_OF_POOLS = {code for check in CHECKS if check.scope is not ClusterScope for code in check.codes}

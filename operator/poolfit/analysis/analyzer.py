@@ -4,29 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from poolfit.analysis.blocked_workloads import BlockedWorkload, blocked_workloads
-from poolfit.analysis.checks.assumptions import softened
-from poolfit.analysis.checks.base import ClusterScope, NodesScope, PoolScope
-from poolfit.analysis.checks.launch_loop import LAUNCH_LOOP_RISK
-from poolfit.analysis.checks.registry import RankedFinding, most_severe_first, run_checks
-from poolfit.analysis.checks.spot import SPOT_DIVERSITY_LOW
-from poolfit.analysis.checks.workloads import WORKLOAD_BLOCKED, WORKLOAD_BREAKS_MIN_VALUES
-from poolfit.analysis.consolidation.blocked import BlockedNodes
-from poolfit.analysis.consolidation.simulation import Simulator
-from poolfit.analysis.fit.limits import headroom
-from poolfit.analysis.memo import Memo
-from poolfit.analysis.model import PoolAnalyzer, PoolModel
-from poolfit.analysis.pool.cost import cost_of, price_nodes
 from poolfit.analysis.report import invalid_report, report_of, rows_of, usage_of
-from poolfit.analysis.spot import spot_status
-from poolfit.analysis.verdict.engine import Engine
-from poolfit.analysis.verdict.unfilled import of_class
 from poolfit.api.v1alpha1.status import CapacityRow, Finding, NodeTemplate, PoolReport, SpotStatus
 from poolfit.cluster.node_templates import node_templates, with_earlier
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
-
-# The findings on a pool that depend on which pool a waiting workload would get.
-_OF_VERDICTS = (WORKLOAD_BLOCKED, WORKLOAD_BREAKS_MIN_VALUES, LAUNCH_LOOP_RISK, SPOT_DIVERSITY_LOW)
+from poolfit.findings.assumptions import softened
+from poolfit.findings.base import ClusterScope, NodesScope, PoolScope, WorkloadsScope
+from poolfit.findings.registry import RankedFinding, most_severe_first, run_checks
+from poolfit.pools.cost import cost_of, price_nodes
+from poolfit.pools.limits import headroom
+from poolfit.pools.memo import Memo
+from poolfit.pools.model import PoolAnalyzer, PoolModel
+from poolfit.verdicts.blocked_nodes import BlockedNodes
+from poolfit.verdicts.spot import spot_status
+from poolfit.verdicts.unfilled import of_class
+from poolfit.verdicts.verdicts import Verdicts
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +31,7 @@ class Analysis:
     models: Mapping[str, PoolModel]
     failures: Mapping[str, Exception]
     blocked: tuple[BlockedWorkload, ...]
+    verdicts: Verdicts
     postponed: frozenset[str] = frozenset()
     """The pools whose model and report are still those of an earlier pass."""
 
@@ -90,8 +84,8 @@ class Analyzer:
         # Part old and part new, the pools could give a verdict that neither the old nor the new do.
         is_unjudged = bool(postponed and (cluster.pending or cluster.templates))
         judged = replace(cluster, pending={}, templates=()) if is_unjudged else cluster
-        engine = Engine(judged, models)
-        scope = ClusterScope(judged, models, engine, Simulator(engine))
+        verdicts = Verdicts(judged, models)
+        scope = ClusterScope(judged, models, verdicts)
         for name in models:
             pool, view = self._pools[name], valid[name]
             try:
@@ -104,9 +98,11 @@ class Analyzer:
                 failures[name] = error
         if not postponed:
             self._findings = () if failures else most_severe_first(run_checks(scope))
-            self._blocked = () if failures else blocked_workloads(engine, reports)
+            self._blocked = () if failures else blocked_workloads(verdicts, reports)
         in_order = dict(sorted(reports.items()))
-        return Analysis(in_order, self._findings, models, failures, self._blocked, frozenset(postponed))
+        return Analysis(
+            in_order, self._findings, models, failures, self._blocked, verdicts, frozenset(postponed)
+        )
 
 
 class _PoolReporter:
@@ -118,7 +114,7 @@ class _PoolReporter:
         self._model: PoolModel | None = None
         self._reported: tuple[PoolView, PoolReport] | None = None
         """With that model."""
-        self._of_verdicts: list[RankedFinding] = []
+        self._of_workloads: list[RankedFinding] = []
         self._spot: SpotStatus | None = None
         self._analyzer = PoolAnalyzer()
         self._memo = Memo()
@@ -159,22 +155,24 @@ class _PoolReporter:
         model = cluster.models[name]
         if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes) and not is_partial:
             nodes = [node for node in usage if name in node.pools]
-            self.on_nodes = run_checks(NodesScope(model, nodes, cluster, all_nodes, self._blocked_nodes))
-        spot = self._spot = self._spot if is_unjudged else spot_status(view, model, cluster.engine)
-        scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), spot, cluster)
+            self.on_nodes = run_checks(
+                NodesScope(model, nodes, cluster.verdicts.world, all_nodes, self._blocked_nodes)
+            )
+        if not is_unjudged:
+            self._spot = spot_status(view, model, cluster.verdicts)
+            self._of_workloads = run_checks(WorkloadsScope(view, model, self._spot, cluster.verdicts))
+        scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster.view)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
         unknown = next(
             of_class(cluster.view, model), model.pool.types.catalog_doubt and "the catalog's region"
         )
         on_model = ((order, softened(finding, unknown)) for order, finding in self._on_model)
-        of_pool = run_checks(scope)
-        if is_unjudged:
-            of_pool = [entry for entry in of_pool if entry[1].code not in _OF_VERDICTS] + self._of_verdicts
-        self._of_verdicts = [entry for entry in of_pool if entry[1].code in _OF_VERDICTS]
-        findings = most_severe_first([*on_model, *of_pool, *self.on_nodes])
+        findings = most_severe_first([*on_model, *run_checks(scope), *self._of_workloads, *self.on_nodes])
         templates: tuple[NodeTemplate, ...] = ()
         if view.is_learnt_group:
             templates = with_earlier(self._memo(node_templates, view.nodes), view.pool.node_templates)
-        report = report_of(scope, findings, self._memo(usage_of, view), cost, templates, self._rows)
+        report = report_of(
+            scope, findings, self._spot, self._memo(usage_of, view), cost, templates, self._rows
+        )
         self._reported = view, report
         return report

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from poolfit.analysis.checks.min_values import MIN_VALUES_UNSATISFIED
-from poolfit.analysis.checks.workloads import blocked
-from poolfit.analysis.verdict.engine import Engine, Urgency
 from poolfit.api.v1alpha1.status import PoolReport
 from poolfit.api.verdict import Cause
+from poolfit.findings.min_values import MIN_VALUES_UNSATISFIED
+from poolfit.findings.workloads import blocked
+from poolfit.verdicts.verdicts import Urgency, Verdicts
 
 # A CronJob names each Job after itself and the minutes since 1970. No date looks like those.
 _RUN_OF_CRON_JOB = re.compile(r"Job/(.+)-(?:2[5-9]|[3-9][0-9])[0-9]{6}")
@@ -33,10 +33,10 @@ def lasting_owner(owner: str) -> str:
     return f"CronJob/{run[1]}" if (run := _RUN_OF_CRON_JOB.fullmatch(owner)) else owner
 
 
-def blocked_workloads(engine: Engine, reports: Mapping[str, PoolReport]) -> tuple[BlockedWorkload, ...]:
+def blocked_workloads(verdicts: Verdicts, reports: Mapping[str, PoolReport]) -> tuple[BlockedWorkload, ...]:
     """One for each workload, though its pods may have several causes."""
     found = []
-    for need, outcome in blocked(engine.needs):
+    for need, outcome in blocked(verdicts.of_workloads):
         if need.urgency is Urgency.PENDING and outcome.cause:
             kind, namespace, name = lasting_owner(need.owner).split("/", 2)
             pool = outcome.pool or ""

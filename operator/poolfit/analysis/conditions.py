@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from poolfit.analysis.checks.base import DAEMON_SETS_FIT, MIN_VALUES_SATISFIED, PREDICTION_ACCURATE
-from poolfit.analysis.checks.min_values import MIN_VALUES_UNSATISFIED
-from poolfit.analysis.checks.registry import CODES
-from poolfit.analysis.model import PoolModel
-from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Condition, Finding, InstanceTypeCounts, Severity
+from poolfit.findings.base import DAEMON_SETS_FIT, MIN_VALUES_SATISFIED, PREDICTION_ACCURATE
+from poolfit.findings.min_values import MIN_VALUES_UNSATISFIED
+from poolfit.findings.registry import CODES
+from poolfit.pools.model import PoolModel
 from poolfit.schema import FieldError
+from poolfit.wording import counted, listed
 
 READY = "Ready"
 INVALID_SPEC = "InvalidSpec"

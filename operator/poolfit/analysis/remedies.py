@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from poolfit.analysis.analyzer import Analysis
-from poolfit.analysis.checks.min_values import MIN_VALUES_UNSATISFIED
-from poolfit.analysis.checks.registry import run_checks
-from poolfit.analysis.fixes.base import template_owner
-from poolfit.analysis.fixes.requirements import as_candidate
-from poolfit.analysis.fixes.widening import Goal, Widener, changed_specs, wide_model, with_requirements
-from poolfit.analysis.model import PoolAnalyzer, PoolModel
 from poolfit.api.v1alpha1.status import PoolReport, Severity
 from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.findings.fixes.base import template_owner
+from poolfit.findings.fixes.requirements import as_candidate
+from poolfit.findings.fixes.widening import Goal, Widener, changed_specs, wide_model, with_requirements
+from poolfit.findings.min_values import MIN_VALUES_UNSATISFIED
+from poolfit.findings.registry import run_checks
+from poolfit.pools.model import PoolAnalyzer, PoolModel
 
 
 def lacks_values(report: PoolReport) -> bool:

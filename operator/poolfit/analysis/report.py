@@ -1,11 +1,7 @@
 """A pool's model and findings → its report."""
 
 from poolfit.analysis.acknowledged import acknowledged
-from poolfit.analysis.checks.base import PoolScope
 from poolfit.analysis.conditions import conditions_of, invalid_conditions, summarize
-from poolfit.analysis.model import PoolModel
-from poolfit.analysis.pool.cost import stranded
-from poolfit.analysis.pool.empty_node import ESSENTIALS
 from poolfit.api.v1alpha1.status import (
     CapacityRow,
     Cost,
@@ -14,9 +10,14 @@ from poolfit.api.v1alpha1.status import (
     NodeTemplate,
     PoolReport,
     Resolved,
+    SpotStatus,
     Usage,
 )
 from poolfit.cluster.view import InvalidView, PoolView
+from poolfit.findings.base import PoolScope
+from poolfit.pools.cost import stranded
+from poolfit.pools.empty_node import ESSENTIALS
+from poolfit.pools.model import PoolModel
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 
@@ -24,6 +25,7 @@ from poolfit.scheduling import labels
 def report_of(
     scope: PoolScope,
     findings: tuple[Finding, ...],
+    spot: SpotStatus | None,
     usage: Usage,
     cost: Cost | None,
     templates: tuple[NodeTemplate, ...],
@@ -50,7 +52,7 @@ def report_of(
         daemon_set_overhead=model.overhead,
         min_values=model.min_values,
         limits=scope.headroom.status,
-        spot=scope.spot,
+        spot=spot,
         usage=usage,
         cost=cost,
         node_templates=templates or None,

@@ -28,6 +28,7 @@ class Cause(StrEnum):
     MIN_VALUES = "MinValues"
     LAUNCH_LOOP = "LaunchLoop"
     UNSUPPORTED = "Unsupported"
+    QUOTA = "Quota"
 
     @property
     def nearness(self) -> int:

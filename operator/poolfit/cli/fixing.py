@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from poolfit.analysis.fixes.base import Candidate, Edit, template_owner
-from poolfit.analysis.wording import listed
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.fix import Closest, Fix, ObjectPatch, Option, Target
 from poolfit.cluster.view import PoolView
+from poolfit.findings.fixes.base import Candidate, Edit, template_owner
 from poolfit.json_patch import patched
 from poolfit.sources.editing.files import Files
 from poolfit.sources.editing.kubectl import command_for
@@ -18,6 +17,7 @@ from poolfit.sources.tree.kustomization import NAMES as KUSTOMIZATIONS
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.search import Search
 from poolfit.whatif.fix.trial import Trial
+from poolfit.wording import listed
 
 _MOST_ROUNDS = 100
 

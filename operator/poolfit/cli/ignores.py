@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 import typer
 
 from poolfit.analysis.acknowledged import names_subject
-from poolfit.analysis.checks.registry import CODES
 from poolfit.api.config import FILE_NAME, Settings
 from poolfit.api.v1alpha1.status import Finding
+from poolfit.findings.registry import CODES
 from poolfit.schema import suggestion
 
 

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
-from poolfit.analysis.checks.assumptions import no_daemons_in_input
-from poolfit.analysis.wording import listed
 from poolfit.api.output.errors import InputError, Skipped, file_of
 from poolfit.cli.options import AnalysisSource, Source
 from poolfit.cli.render.skipped import skipped_lines
@@ -20,6 +18,7 @@ from poolfit.cluster.kinds import DAEMON_SET, NODE_POOL
 from poolfit.cluster.records.karpenter import parse_settings
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView
+from poolfit.findings.assumptions import no_daemons_in_input
 from poolfit.pods.versions import DEFAULT_VERSION
 from poolfit.schema import suggestion
 from poolfit.sources.config import ConfigFile, InvalidConfigError, find_config, karpenter_settings_of
@@ -30,6 +29,7 @@ from poolfit.sources.repository import ClusterFiles, Repository
 from poolfit.sources.revisions.unread import names_a_pool
 from poolfit.sources.tree.ambiguity import AmbiguousError
 from poolfit.sources.tree.programs import Permissions
+from poolfit.wording import listed
 
 R = TypeVar("R", bound=Reading)
 T = TypeVar("T")

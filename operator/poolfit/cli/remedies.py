@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from poolfit.analysis.analyzer import Analysis
-from poolfit.analysis.checks.registry import FIXERS
-from poolfit.analysis.fixes.base import Reach
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause
+from poolfit.findings.fixes.base import Reach
+from poolfit.findings.registry import FIXERS
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.search import Search
 
@@ -52,7 +52,7 @@ def with_all_remedies(case: Case, analysis: Analysis, pool: str | None) -> Analy
 
 def workload_remedies(case: Case, subjects: Collection[str]) -> dict[str, str]:
     """By subject. A launch loop is a finding on the pool."""
-    needs = (need for need in case.engine.needs if need.owner in subjects and need.outcome)
+    needs = (need for need in case.verdicts.of_workloads if need.owner in subjects and need.outcome)
     pools = {n.owner: n.outcome.pool for n in needs if n.outcome and n.outcome.cause is Cause.LAUNCH_LOOP}
     findings = {
         subject: finding

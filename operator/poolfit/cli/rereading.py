@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from poolfit.analysis.fixes.bounds import only_widens
 from poolfit.api.output.fix import Fix
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cli.inputs import clusters_in, read_cluster
 from poolfit.cli.options import AnalysisSource
+from poolfit.findings.fixes.bounds import only_widens
 from poolfit.sources.documents import Texts
 from poolfit.sources.editing.files import Files
 from poolfit.sources.editing.reading import ManifestReading

@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from poolfit.analysis.verdict.engine import Engine
-from poolfit.analysis.wording import listed
 from poolfit.cli.render.terminal import fail
-from poolfit.cluster.kinds import DAEMON_SET, POD, workload_kind
+from poolfit.cluster.kind import Kind
+from poolfit.cluster.kinds import AUTOSCALERS, DAEMON_SET, POD, QUOTA, TEMPLATES, workload_kind
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import suggestion
+from poolfit.verdicts.verdicts import Verdicts
+from poolfit.wording import listed
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +41,18 @@ def target_of(text: str, namespace: str | None) -> Target:
     return Target(known.kind if known else kind, path[0] if len(path) == 2 else namespace, path[-1])
 
 
-def pending_subjects(cluster: ClusterState, engine: Engine, namespace: str | None) -> list[Subject]:
+def kinds_for(target: Target) -> list[Kind[Any]]:
+    """What a cluster is asked for beside its pods, to judge that workload."""
+    return [*(kind for kind in TEMPLATES if kind.kind == target.kind), *AUTOSCALERS, QUOTA]
+
+
+def pending_subjects(cluster: ClusterState, verdicts: Verdicts, namespace: str | None) -> list[Subject]:
     groups: dict[object, tuple[WorkloadShape, list[str]]] = {}
     for key, pod in sorted(cluster.pods.items()):
         is_held = not pod.node and pod.shape.workload and pod.shape.workload.requirements.undecidable
         waits = (pod.is_pending or is_held) and namespace in (None, pod.namespace)
         if waits and (workload := cluster.workload_of(key)):
-            groups.setdefault((workload.owner, engine.identity(workload)), (workload, []))[1].append(key)
+            groups.setdefault(verdicts.kind_of(workload), (workload, []))[1].append(key)
     return [Subject(workload, tuple(keys)) for workload, keys in groups.values()]
 
 

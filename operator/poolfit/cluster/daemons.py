@@ -1,7 +1,7 @@
 """A DaemonSet as the pods that it would make, corrected by the pods that it has made."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -17,10 +17,10 @@ from poolfit.pods.versions import Rules
 from poolfit.pods.workloads import Workload
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
-from poolfit.scheduling.affinity import Clause, karpenter_terms, node_clauses
+from poolfit.scheduling.affinity import NODE_NAME, Clause, karpenter_terms, node_clauses, satisfies
 from poolfit.scheduling.ports import HostPort
 from poolfit.scheduling.requirements import Requirements
-from poolfit.scheduling.taints import Toleration
+from poolfit.scheduling.taints import Taint, Toleration, tolerated
 from poolfit.schema import FieldError
 
 
@@ -68,6 +68,11 @@ class Daemon:
     def placement(self) -> object:
         """All that decides which nodes it lands on."""
         return self.clauses, frozenset(self.tolerations)
+
+    def lands_on(self, name: str, given: Mapping[str, str], taints: Iterable[Taint]) -> bool:
+        """By a node's name, labels and taints."""
+        is_selected = any(satisfies({**given, NODE_NAME: name}, clause) for clause in self.clauses)
+        return is_selected and tolerated(taints, self.tolerations)
 
     def injected_after(self, earlier: "Daemon", pod_size: ResourceList) -> ResourceList:
         """What webhooks will add to its pods, going by a pod of an earlier template."""

@@ -14,6 +14,7 @@ from poolfit.cluster.owner_kinds import owner_kind, well_known_owner
 from poolfit.cluster.records import autoscaler
 from poolfit.cluster.records import snapshot_fields as fields
 from poolfit.cluster.records.budgets import BUDGET_FIELDS, read_budget
+from poolfit.cluster.records.buffers import BUFFER, BUFFER_FIELDS, read_buffer
 from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
 from poolfit.cluster.records.events import read_event
@@ -23,6 +24,7 @@ from poolfit.cluster.records.overlays import OVERLAY_FIELDS, read_overlay
 from poolfit.cluster.records.pods import REVISION_LABEL
 from poolfit.cluster.records.pools import KarpenterPool, read_karpenter_pool, read_pool
 from poolfit.cluster.records.priority_classes import PRIORITY_CLASS_FIELDS, read_priority_class
+from poolfit.cluster.records.quotas import QUOTA_FIELDS, read_quota
 from poolfit.cluster.records.revisions import read_revision
 from poolfit.cluster.records.scaling import SCALING_FIELDS, read_bounds
 from poolfit.cluster.records.storage import claims, classes, volumes
@@ -306,7 +308,6 @@ TEMPLATES = (
     _template("v1", "PodTemplate"),
 )
 
-# Only plans read these.
 AUTOSCALERS = tuple(
     Kind(
         api_version,
@@ -325,15 +326,34 @@ AUTOSCALERS = tuple(
     )
 )
 
+QUOTA = Kind(
+    "v1",
+    "ResourceQuota",
+    "resourcequotas",
+    read=_alone(read_quota),
+    snapshot_fields=QUOTA_FIELDS,
+    namespaced=True,
+    dispensable=True,
+)
+CAPACITY_BUFFER = Kind(
+    "autoscaling.x-k8s.io/v1beta1",
+    BUFFER,
+    "capacitybuffers",
+    read=lambda manifest, context: read_buffer(context.namespace, manifest),
+    snapshot_fields=BUFFER_FIELDS,
+    older_versions=("v1alpha1",),
+    namespaced=True,
+    optional=True,
+    dispensable=True,
+)
+
 # What says how many pods there should be. A snapshot keeps a cluster's apart, for the commands that ask.
-ON_REQUEST: tuple[Kind[Any], ...] = (*TEMPLATES, *AUTOSCALERS)
+ON_REQUEST: tuple[Kind[Any], ...] = (*TEMPLATES, *AUTOSCALERS, QUOTA, CAPACITY_BUFFER)
 
 WORKLOADS: tuple[Kind[Any], ...] = (POD, DAEMON_SET, *TEMPLATES)
 
 # By title.
-KINDS: dict[str, Kind[Any]] = {
-    kind.title: kind for kind in (*WATCHED, *TEMPLATES, *AUTOSCALERS, FAILED_SCHEDULING)
-}
+KINDS: dict[str, Kind[Any]] = {kind.title: kind for kind in (*WATCHED, *ON_REQUEST, FAILED_SCHEDULING)}
 
 
 def kind_titled(title: str) -> Kind[Any]:

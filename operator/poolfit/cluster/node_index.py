@@ -35,6 +35,15 @@ class NodeUsage:
     repelling: tuple[PodShape, ...]
     """Those of its pods that have required anti-affinity."""
 
+    def with_pods(self, shape: PodShape, count: int) -> "NodeUsage":
+        """A negative count takes pods away."""
+        shapes = {**self.shapes, shape: self.shapes.get(shape, 0) + count}
+        if not shapes[shape]:
+            del shapes[shape]
+        free = self.free - shape.footprint * count
+        repelling = tuple(s for s in shapes if s.repulsions) if shape.repulsions else self.repelling
+        return NodeUsage(state=self.state, pools=self.pools, shapes=shapes, free=free, repelling=repelling)
+
 
 @dataclass(frozen=True, slots=True)
 class WaitingDaemon:

@@ -14,6 +14,7 @@ from poolfit.cluster.drift import Drift
 from poolfit.cluster.kind import Kind, ReadContext, Record
 from poolfit.cluster.kinds import (
     AUTOSCALER_STATUS,
+    AUTOSCALERS,
     BUDGET,
     DAEMON_SET,
     DEPLOYMENT,
@@ -27,6 +28,7 @@ from poolfit.cluster.kinds import (
     ON_PLACEMENT,
     POD,
     PRIORITY_CLASS,
+    QUOTA,
     REVISION,
     RUNTIME_CLASS,
     TEMPLATES,
@@ -40,7 +42,7 @@ from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.regions import RegionHints, places_named
-from poolfit.cluster.templates import templates_of
+from poolfit.cluster.templates import buffer_notes, templates_of, with_buffers
 from poolfit.cluster.totals import Sign, swap, tally
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.cluster.volume_index import VolumeIndex
@@ -89,6 +91,7 @@ class ClusterState:
         self._daemons = DaemonIndex(self.records(DAEMON_SET))
         self._volumes = VolumeIndex()
         self._pending: Counter[WorkloadShape] = Counter()
+        self._held: Counter[WorkloadShape] = Counter()
         # What their claims ask for depends on many objects, so it is worked out for each view.
         self._pending_with_claims: dict[str, Pod] = {}
         self._last_pending: Mapping[WorkloadShape, int] = {}
@@ -157,7 +160,7 @@ class ClusterState:
         self._volumes.claimants = {claim: pods.copy() for claim, pods in other._volumes.claimants.items()}
         self._namespaces = {name: totals.copy() for name, totals in other._namespaces.items()}
         self._pending, self._pending_with_claims = other._pending.copy(), dict(other._pending_with_claims)
-        self._controller_pods = dict(other._controller_pods)
+        self._held, self._controller_pods = other._held.copy(), dict(other._controller_pods)
 
     def set_kubernetes_version(self, version: str) -> None:
         if (rules := rules_for(version)) != self.rules:
@@ -222,7 +225,7 @@ class ClusterState:
     def templates(self) -> Iterator[WorkloadTemplate]:
         foreign = sorted((kind for kind in self._records if kind.title not in KINDS), key=repr)
         records = [entry for kind in (*TEMPLATES, *foreign) for entry in self._records[kind].items()]
-        return templates_of(records, self, self._resolver(), self.rules)
+        return with_buffers(templates_of(records, self, self._resolver(), self.rules), self)
 
     def workload_of(self, key: str) -> WorkloadShape | None:
         """What a pod would ask of a node if it had none."""
@@ -265,7 +268,11 @@ class ClusterState:
         return ClusterView(
             pools=dict(sorted(self._views.items())),
             pending=self._last_pending,
+            held=dict(self._held),
             templates=templates,
+            bounds={b.target: b for kind in reversed(AUTOSCALERS) for b in self.records(kind).values()},
+            quotas=dict(self.records(QUOTA)),
+            buffer_notes=tuple(buffer_notes(templates, self)),
             nodes=self.nodes.states(),
             usage=tuple(map(self.nodes.usage, self.records(NODE))) if with_usage else None,
             free_attachments=self._resolver().free_attachments() if with_volumes else {},
@@ -391,4 +398,6 @@ class ClusterState:
             else:
                 tally(self._pending, {workload: 1}, sign)
             self.placement_has_changed = True
+        elif not pod.node and pod.shape.workload:
+            tally(self._held, {pod.shape.workload: 1}, sign)
         self._volumes.count_pod(key, pod.claims, sign)

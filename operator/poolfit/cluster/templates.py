@@ -1,14 +1,15 @@
 """The pods that workloads would make, after admission and with their claims."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from poolfit.cluster.claims import ClaimResolver
-from poolfit.cluster.kinds import CLAIM, POD, PRIORITY_CLASS
+from poolfit.cluster.kinds import CAPACITY_BUFFER, CLAIM, POD, PRIORITY_CLASS
 from poolfit.cluster.pool_inputs import Records
-from poolfit.cluster.records.pod_requirements import WorkloadShape, shared
+from poolfit.cluster.records import karpenter
+from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
 from poolfit.cluster.records.priority_classes import priority_class
 from poolfit.cluster.records.workloads import StoredWorkload, WorkloadRef, WorkloadTemplate
@@ -44,6 +45,35 @@ def templates_of(
             )
 
 
+def with_buffers(templates: Iterable[WorkloadTemplate], cluster: Records) -> Iterator[WorkloadTemplate]:
+    """A CapacityBuffer shows that its gate is on, unless Karpenter's own settings are there."""
+    by_owner = {}
+    for template in templates:
+        by_owner[template.workload.owner] = template
+        yield template
+    if (buffers := cluster.records(CAPACITY_BUFFER)) and not _are_buffers_off(cluster):
+        yield from filter(None, (buffer.template(key, by_owner) for key, buffer in buffers.items()))
+
+
+def buffer_notes(templates: Sequence[WorkloadTemplate], cluster: Records) -> Iterator[str]:
+    owners = {template.workload.owner for template in templates}
+    for key, buffer in sorted(cluster.records(CAPACITY_BUFFER).items()):
+        name, settings = f"{CAPACITY_BUFFER.title}/{key}", cluster.karpenter_settings()
+        if _are_buffers_off(cluster):
+            yield f"{name} is left out, as {settings.why_off(karpenter.CAPACITY_BUFFER)}."
+        elif name not in owners:
+            yield f"{name} is left out, as the input lacks {buffer.target}."
+        elif settings.is_assumed_off(karpenter.CAPACITY_BUFFER):
+            yield f"Whether Karpenter's feature gate {karpenter.CAPACITY_BUFFER} is on, as {name} needs."
+
+
+def _are_buffers_off(cluster: Records) -> bool:
+    settings = cluster.karpenter_settings()
+    return settings.is_off(karpenter.CAPACITY_BUFFER) and not settings.is_assumed_off(
+        karpenter.CAPACITY_BUFFER
+    )
+
+
 def _kept_claims(key: str, stored: StoredWorkload, cluster: Records) -> Iterator[list[str]]:
     """For each of a StatefulSet's pods that is absent, the claims that wait for it."""
     namespace, _, name = key.partition("/")
@@ -65,7 +95,7 @@ def _with_doubts(template: WorkloadTemplate, cluster: Records) -> WorkloadShape:
     if not faults:
         return workload
     doubt = f"the mending of what makes the API server refuse its pods ({faults[0]})"
-    return shared(WorkloadShape, workload.owner, pod.changed(doubts=(doubt, *pod.doubts)), workload.labels)
+    return workload.with_requirements(doubts=(doubt, *pod.doubts))
 
 
 def _is_of(owner: str | None, _: str, pod: Pod) -> bool:

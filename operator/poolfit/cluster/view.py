@@ -13,6 +13,8 @@ from poolfit.cluster.records.budgets import Budget
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.records.priority_classes import PriorityClass
+from poolfit.cluster.records.quotas import Quota
+from poolfit.cluster.records.scaling import Bounds
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.regions import RegionHints
 from poolfit.cluster.totals import PoolTotals
@@ -56,7 +58,7 @@ class PoolView:
         return self.inputs.spec.catalog.source == "Nodes" and not self.inputs.is_karpenters
 
     @property
-    def telling_nodes(self) -> tuple[NodeState, ...]:
+    def known_nodes(self) -> tuple[NodeState, ...]:
         """Its Nodes, or those that a node group had before it went to zero."""
         if self.nodes or not self.is_learnt_group:
             return self.nodes
@@ -79,7 +81,14 @@ class ClusterView:
     """A view is the same object as last time if nothing has touched its pool."""
     pending: Mapping[WorkloadShape, int]
     """How many pods of each shape wait for a node."""
+    held: Mapping[WorkloadShape, int]
+    """Likewise, those that have no node and do not ask for one, as when they are gated."""
     templates: tuple[WorkloadTemplate, ...]
+    bounds: Mapping[str, Bounds]
+    """Of autoscalers, by their targets."""
+    quotas: Mapping[str, Quota]
+    buffer_notes: tuple[str, ...]
+    """Sentences on the CapacityBuffers that are left out, or that rest on an assumption."""
     nodes: tuple[NodeState, ...]
     usage: tuple[NodeUsage, ...] | None
     """Only if it was asked for or a pod needs a node, because it takes a walk over every node's pods."""
@@ -99,3 +108,5 @@ class ClusterView:
     refusals: Mapping[str, tuple[FieldError, ...]]
     """Likewise, why Karpenter would not accept a manifest."""
     rules: Rules
+    lost_zones: frozenset[str] = frozenset()
+    """Nothing can be launched in these."""

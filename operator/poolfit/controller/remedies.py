@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from weakref import ref
 
 from poolfit.analysis.analyzer import Analysis
-from poolfit.analysis.model import PoolModel
 from poolfit.analysis.remedies import lacks_values, min_values_remedies, with_remedies
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.view import InvalidView, PoolView
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.publish.status import entries
+from poolfit.pools.model import PoolModel
 
 log = logging.getLogger(__name__)
 

@@ -125,6 +125,11 @@ class ResourceList(Mapping[str, int]):
     def __sub__(self, other: ResourceList) -> ResourceList:
         return self._combined(other, -1)
 
+    def __mul__(self, count: int) -> ResourceList:
+        return (
+            self if count == 1 else _owning({name: amount * count for name, amount in self._millis.items()})
+        )
+
     def _combined(self, other: ResourceList, sign: int) -> ResourceList:
         millis = self._millis.copy()
         for name, amount in other._millis.items():

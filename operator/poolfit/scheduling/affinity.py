@@ -86,10 +86,10 @@ def node_clauses(
     return tuple(common + clause for clause in required.clauses(known))
 
 
-def preferred_clauses(affinity: Affinity, known: WellKnownLabels) -> tuple[Clause, ...]:
-    """The heaviest first."""
+def preferred_clauses(affinity: Affinity, known: WellKnownLabels) -> tuple[tuple[int, Clause], ...]:
+    """Each after its weight, the heaviest first."""
     ordered = sorted(affinity.node_affinity.preferred, key=lambda entry: -entry.weight)
-    return tuple(clause for entry in ordered if (clause := entry.preference.clause(known)))
+    return tuple((entry.weight, clause) for entry in ordered if (clause := entry.preference.clause(known)))
 
 
 def karpenter_terms(

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from poolfit.analysis.checks.registry import CODES
 from poolfit.api.config import FILE_NAME, Config, Settings
 from poolfit.api.output.errors import InputError
 from poolfit.cluster.records.karpenter import KarpenterSettings, parse_settings
 from poolfit.cluster.regions import checked_region
+from poolfit.findings.registry import CODES
 from poolfit.schema import Document, FieldError, InvalidObject, parse, suggestion
 from poolfit.sources.documents import parse_documents, text_of
 from poolfit.sources.tree.installers.installed import tops_of

@@ -27,14 +27,14 @@ def is_url(location: str) -> bool:
 
 async def read_page(location: str, names: tuple[str, ...]) -> tuple[list[str], str]:
     """The lines that start with one of the names, and the UTC day on which they were written."""
-    sieve = _Sieve(names)
+    line_filter = _LineFilter(names)
     try:
         if is_url(location):
-            await _download(location, sieve)
+            await _download(location, line_filter)
             written = datetime.now(UTC)
         else:
-            written = await asyncio.to_thread(_read_file, Path(location), sieve)
-        return sieve.finish(), written.date().isoformat()
+            written = await asyncio.to_thread(_read_file, Path(location), line_filter)
+        return line_filter.finish(), written.date().isoformat()
     except UnicodeDecodeError:
         raise UnreadablePage("it is not valid text") from None
     except OSError as error:
@@ -55,7 +55,7 @@ def without_secrets(location: str) -> str:
     return " ".join(location.split())
 
 
-class _Sieve:
+class _LineFilter:
     """Takes bytes as they arrive, and keeps the wanted lines."""
 
     def __init__(self, names: tuple[str, ...]) -> None:
@@ -90,16 +90,16 @@ def _check_size(size: int) -> None:
         raise UnreadablePage(f"it is larger than the limit of {MAX_BYTES // 2**20} MiB")
 
 
-def _read_file(path: Path, sieve: _Sieve) -> datetime:
+def _read_file(path: Path, line_filter: _LineFilter) -> datetime:
     with path.open("rb") as stream:
         status = os.fstat(stream.fileno())
         _check_size(status.st_size)
         while chunk := stream.read(_CHUNK):
-            sieve.feed(chunk)
+            line_filter.feed(chunk)
     return datetime.fromtimestamp(status.st_mtime, UTC)
 
 
-async def _download(url: str, sieve: _Sieve) -> None:
+async def _download(url: str, line_filter: _LineFilter) -> None:
     import aiohttp  # slow to load, and most commands have no use for it
 
     # aiohttp's own messages quote the URL, so none is passed on.
@@ -112,7 +112,7 @@ async def _download(url: str, sieve: _Sieve) -> None:
                 raise UnreadablePage(f"it answers with HTTP status {response.status}")
             _check_size(response.content_length or 0)
             async for chunk in response.content.iter_chunked(_CHUNK):
-                sieve.feed(chunk)
+                line_filter.feed(chunk)
     except TimeoutError:
         raise UnreadablePage(f"it takes longer than the limit of {TIMEOUT_SECONDS} s") from None
     except aiohttp.InvalidURL:

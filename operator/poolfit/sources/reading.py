@@ -13,9 +13,9 @@ from poolfit.cluster.kinds import (
     KINDS,
     NODE_POOL,
     ON_PLACEMENT,
+    ON_REQUEST,
     POD,
     POLICIES,
-    TEMPLATES,
     VOLUME,
     WATCHED,
     WORKLOADS,
@@ -118,7 +118,9 @@ class PoolReading(Reading):
         super().__init__(cluster)
         self.asked = also = tuple(also)
         # A cluster shows its workloads by their pods; files may hold only their templates.
-        self.kinds = tuple(dict.fromkeys((*WATCHED, *(TEMPLATES if cluster.policies.partial else ()), *also)))
+        self.kinds = tuple(
+            dict.fromkeys((*WATCHED, *(ON_REQUEST if cluster.policies.partial else ()), *also))
+        )
         self.origins: dict[str, str] = {}
         """The source of each object, by `Kind/key`."""
 

@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
-from poolfit.analysis.checks.readiness import POOL_NOT_READY
 from poolfit.analysis.coverage import judged_in, judged_together
 from poolfit.analysis.located import located_findings
-from poolfit.analysis.model import PoolModel
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.diff import (
     Amounts,
@@ -22,14 +20,16 @@ from poolfit.cluster.drift import Drift
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView
+from poolfit.findings.readiness import POOL_NOT_READY
 from poolfit.instances.prices import as_dollars, price_of
+from poolfit.pools.model import PoolModel
 from poolfit.quantities import CPU, MEMORY, ResourceList
+from poolfit.simulator.demand import Demand
+from poolfit.simulator.run import Progress, unreported
+from poolfit.simulator.scenario import Scenario
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.impact import Impact, Side
 from poolfit.whatif.lost_pools import lost_pools
-from poolfit.whatif.plan.demand import demand_of
-from poolfit.whatif.plan.loop import Progress
-from poolfit.whatif.plan.scenario import Scenario
 from poolfit.whatif.pool_changes import pool_change
 from poolfit.whatif.replacement import Causes
 from poolfit.whatif.rollout import DaemonChange
@@ -49,11 +49,11 @@ def compare(
     objects: Objects,
     origins: Mapping[str, str],
     started: Mapping[str, str] | None = None,
-    progress: Progress = lambda placed, total: None,
+    progress: Progress = unreported,
     analyzers: tuple[Analyze, Analyze] | None = None,
 ) -> Diff:
     """`started` has the time at which each pod of the base did. Raises PlanError."""
-    demand_of(outcome.state, outcome.state.view(with_usage=True), Scenario())  # refuses too many at once
+    Demand(outcome.state.view(with_usage=True), Scenario())  # refuses too many at once
     modelled = outcome.pools_with_new_settings
     if modelled:  # on both sides, so that like is compared with like
         base = base.copy()
@@ -62,7 +62,9 @@ def compare(
     before, after = _with_running_pods(base), _with_running_pods(outcome.state)
     of_before, of_after = analyzers or (Analyzer(most_rows=0).analyze,) * 2
     new, old = of_after(after), of_before(before)
-    impact = Impact(Side(base, old.models), Side(outcome.state, new.models), outcome, started or {}, progress)
+    impact = Impact(
+        Side(base, old.verdicts), Side(outcome.state, new.verdicts), outcome, started or {}, progress
+    )
     per_pool = (
         pool_change(
             name,
@@ -76,10 +78,13 @@ def compare(
     )
     pools = tuple(filter(None, per_pool))
     lost = list(lost_pools(before, after, old, new))
-    new = _with_findings(new, [*impact.findings(), *(finding for _, finding in lost if finding)])
+    of_impact = list(impact.findings())
+    worse = {(f.code, f.subject) for f in of_impact if f.severity is Severity.ERROR}
+    new = _with_findings(new, [*of_impact, *(finding for _, finding in lost if finding)])
     new = _with_pool_findings(new, impact.pool_findings)
     new = _with_pool_findings(new, dict(_without_class(old.models, new.models, is_whole=after.is_complete)))
     old_findings, new_findings = located_findings(old, before, origins), located_findings(new, after, origins)
+    earlier = [f for f in old_findings if (f.code, f.subject) not in worse]  # more pods are left than before
     per_node = [
         _difference(row.allocatable) for pool in pools for row in pool.capacity for _ in range(row.nodes)
     ]
@@ -88,7 +93,7 @@ def compare(
         objects=objects,
         pools=pools,
         new_findings=tuple(
-            dict.fromkeys([*beyond(new_findings, old_findings), *_newly_known(new_findings, old_findings)])
+            dict.fromkeys([*beyond(new_findings, earlier), *_newly_known(new_findings, old_findings)])
         ),
         cleared_findings=tuple(beyond(old_findings, list(map(_as_if_severe, new_findings)))),
         workloads=tuple(workload for workload, _ in lost),
@@ -206,7 +211,9 @@ def _with_running_pods(state: ClusterState) -> ClusterView:
         for s in usage.shapes
         if s.workload and not (s.is_outdated or usage.state.node.virtual)
     }
-    return replace(view, templates=(*view.templates, *map(WorkloadTemplate, running)))
+    return replace(
+        view, templates=(*view.templates, *(WorkloadTemplate(w, is_running_pod=True) for w in running))
+    )
 
 
 def _difference(pair: Amounts) -> ResourceList:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from poolfit.analysis.pool.resolve import resolve_view
 from poolfit.cluster.drift import Drift
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import PoolView
+from poolfit.pools.resolve import resolve_view
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling.taints import tolerated
 

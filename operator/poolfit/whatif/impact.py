@@ -5,40 +5,48 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from poolfit.analysis.checks.workloads import FITS_NOWHERE, WORKLOAD_BLOCKED, WORKLOAD_FITS_NOWHERE
-from poolfit.analysis.consolidation.evictions import Evictions
-from poolfit.analysis.model import PoolModel
-from poolfit.analysis.verdict.engine import Engine
-from poolfit.analysis.verdict.unknowns import unknowns
-from poolfit.analysis.wording import counted, listed
 from poolfit.api.output.diff import BlockedNode, Costs, Counts, Preempted, ReplicaChange
 from poolfit.api.output.plan import Plan, PlannedNode, Unplaced
 from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.api.verdict import Cause, Verdict
+from poolfit.api.verdict import Verdict
 from poolfit.cluster.kinds import AUTOSCALERS, BUDGET, KARPENTER_POOL, TEMPLATES
+from poolfit.cluster.records.buffers import BUFFER
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.findings.codes import Code
+from poolfit.findings.workloads import FITS_NOWHERE, WORKLOAD_BLOCKED, WORKLOAD_FITS_NOWHERE
 from poolfit.instances.prices import as_dollars, price_of
+from poolfit.pools.bits import union
+from poolfit.pools.model import PoolModel
 from poolfit.scheduling import labels
+from poolfit.simulator.demand import injected_sizes, replica_counts, run_templates
+from poolfit.simulator.disruption.evictions import Evictions
+from poolfit.simulator.run import Progress
+from poolfit.simulator.scenario import Scenario
+from poolfit.verdicts.trace import PodTrace
+from poolfit.verdicts.unknowns import unknowns
+from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.change import Outcome
-from poolfit.whatif.plan.demand import injected_sizes, replica_counts, run_templates
-from poolfit.whatif.plan.loop import Progress
-from poolfit.whatif.plan.result import make_plan, node_prices
-from poolfit.whatif.plan.scenario import Scenario
+from poolfit.whatif.plan.result import make_plan, node_prices, plan_of
 from poolfit.whatif.preemption import Fate, arrivals, findings_of, settled
 from poolfit.whatif.replacement import Causes, causes_of, replacement_of
+from poolfit.wording import counted, listed
 
 
 @dataclass(frozen=True)
 class Side:
     state: ClusterState
-    models: Mapping[str, PoolModel]
+    verdicts: Verdicts
 
-    @cached_property
+    @property
     def view(self) -> ClusterView:
-        return self.state.view(with_usage=True)
+        return self.verdicts.cluster
+
+    @property
+    def models(self) -> Mapping[str, PoolModel]:
+        return self.verdicts.models
 
 
 class Impact:
@@ -48,8 +56,7 @@ class Impact:
         self, old: Side, new: Side, outcome: Outcome, started: Mapping[str, str], progress: Progress
     ) -> None:
         self._old, self._new, self._has_old_snapshot = old, new, outcome.has_old_snapshot
-        self._engine = Engine(new.view, new.models)
-        self._evictions = evictions = Evictions(self._engine)
+        self._evictions = evictions = Evictions(new.verdicts.world)
         self.causes: dict[str, Causes] = {}
         self._replacements = {}
         for name, now in new.view.pools.items():
@@ -61,19 +68,20 @@ class Impact:
                     self._replacements[name] = found
         self._arrivals = arrivals(new.state, outcome.daemon_changes, evictions, started)
         self.removed_nodes = tuple(sorted({*self._of_removed_pools(), *self._beyond_replicas()}))
-        end = Side(settled(new.state, self._arrivals), new.models)
+        end = settled(new.state, self._arrivals).view(with_usage=True)
         scenario = Scenario(
             lost_nodes=frozenset(self.removed_nodes),
             is_rolled_out=self._is_rolled_out,
             injected=injected_sizes(old.view),
+            earlier_limits={t.workload.owner: t.limits for t in run_templates(old.view)},
         )
-        self._after = make_plan(end.state, end.view, end.models, scenario, progress=progress)
+        self._after = make_plan(end, new.models, scenario, progress=progress)
         self._ruled_out = {name for entry in self._replacements.values() for name in entry.ruled_out}
         self._after_drift = None
         if self._ruled_out:
             drifted = replace(scenario, lost_nodes=scenario.lost_nodes | self._ruled_out)
-            self._after_drift = make_plan(end.state, end.view, end.models, drifted, progress=progress)
-        self._before = make_plan(old.state, old.view, old.models, Scenario(), progress=progress)
+            self._after_drift = make_plan(end, new.models, drifted, progress=progress)
+        self._before = plan_of(old.verdicts)
 
     @property
     def cost(self) -> Costs:
@@ -134,17 +142,19 @@ class Impact:
     @property
     def stuck_nodes(self) -> Iterator[BlockedNode]:
         """Karpenter launches a replacement before it drains a Node, and leaves the Node if it cannot."""
-        drifted = set(self.drifted_nodes)
-        usages = sorted(self._new.view.usage or (), key=lambda usage: usage.state.name)
-        others = [u for u in usages if u.state.name not in drifted and not u.state.node.deleting]
+        world = self._new.verdicts.world
+        others = ~union(1 << world.positions[name] for name in self.drifted_nodes)
 
         @cache
         def has_no_place(workload: WorkloadShape) -> bool:
-            prospects = self._engine.prospects(workload, replacing=bool(workload.requirements.constraints))
-            may_go = prospects.served or workload.requirements.undecidable or next(unknowns(prospects), None)
-            return not (may_go or any(map(prospects.node_filter.fits, others)))
+            with world.trial():
+                if workload.requirements.constraints:
+                    world.evict_workload(workload.owner)
+                trace = PodTrace(world, workload)
+                may_go = trace.served or workload.requirements.undecidable or next(unknowns(trace), None)
+                return not may_go and next(trace.node_filter.fitting(trace.rules, others), None) is None
 
-        for usage in (usage for usage in usages if usage.state.name in drifted):
+        for usage in (world.nodes[world.positions[name]] for name in self.drifted_nodes):
             shapes = (
                 s.workload for s in usage.shapes if s.workload and not (s.is_terminating or s.is_outdated)
             )
@@ -165,15 +175,14 @@ class Impact:
         yield from findings_of(self._new.state, self._arrivals)
         by_subject = {}
         # Where one pod alone fails for these, the checks have judged how certain that is.
-        judged = (*FITS_NOWHERE, Cause.MIN_VALUES, Cause.LAUNCH_LOOP)
         for entry in reversed(self.unplaced):
-            if entry.verdict is Verdict.BLOCKED and (entry.fits_alone or entry.cause not in judged):
+            if entry.verdict is Verdict.BLOCKED and (entry.fits_alone or entry.cause not in Code.of_cause):
                 by_subject[entry.subject] = Finding(
                     code=WORKLOAD_FITS_NOWHERE if entry.cause in FITS_NOWHERE else WORKLOAD_BLOCKED,
-                    severity=Severity.ERROR,
+                    severity=Severity.WARNING if entry.subject.startswith(f"{BUFFER}/") else Severity.ERROR,
                     subject=entry.subject,
                     cause=entry.cause,
-                    message=f"{counted(entry.count, 'pod')} of {entry.subject} would stay Pending "
+                    message=f"{counted(entry.count, 'pod')} of {entry.subject} would get no node "
                     f"({entry.cause}). {entry.message}",
                 )
         yield from reversed(by_subject.values())
@@ -251,4 +260,4 @@ def _replicas(side: Side) -> dict[str, int]:
     pools: Iterable[PoolView] = (pool for pool in side.view.pools.values() if isinstance(pool, PoolView))
     static = {f"NodePool/{pool.pool.name}": pool.inputs.launch.replicas or 0 for pool in pools}
     bounds = {f"{k.title}/{key}": b.most for k in AUTOSCALERS for key, b in side.state.records(k).items()}
-    return replica_counts(side.state, side.view) | bounds | static
+    return replica_counts(side.view) | bounds | static

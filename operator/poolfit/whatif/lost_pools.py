@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from poolfit.analysis.analyzer import Analysis
-from poolfit.analysis.checks.workloads import FITS_NOWHERE, WORKLOAD_BLOCKED, WORKLOAD_FITS_NOWHERE
-from poolfit.analysis.model import PoolModel
-from poolfit.analysis.regions import guess_note, regions_where
-from poolfit.analysis.verdict.engine import Engine
-from poolfit.analysis.verdict.pools import could_host, why_never
 from poolfit.api.output.diff import LostWorkload
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause, Verdict
 from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
 from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.findings.workloads import FITS_NOWHERE, WORKLOAD_BLOCKED, WORKLOAD_FITS_NOWHERE
+from poolfit.pools.model import PoolModel
+from poolfit.pools.regions import guess_note, regions_where
+from poolfit.simulator.launch import could_host
+from poolfit.verdicts.refusal import why_never
+from poolfit.verdicts.verdicts import Verdicts
 
 
 def lost_pools(
@@ -31,7 +32,6 @@ def lost_pools(
         {o: [s.requirements for s in shapes] for o, shapes in side.items()}
         for side in (before_shapes, after_shapes)
     )
-    engine = Engine(after, new.models)
     active = {workload.owner for workload in after.pending}
     active |= {template.workload.owner for template in after.templates if not template.is_idle}
     for owner in sorted(was.keys() & now.keys()):
@@ -40,19 +40,21 @@ def lost_pools(
         if lost and (not remaining or homes[owner].intersection(lost)):
             # One that also runs on Nodes of no pool does not depend on what was lost.
             is_homeless = not remaining and owner in active and None not in homes[owner]
-            is_homeless &= _is_certain(engine, after_shapes[owner], was[owner])
+            is_homeless &= _is_certain(new.verdicts, after_shapes[owner], was[owner])
             home = min(lost, key=lambda name: name not in homes[owner])
             finding = _last_pool_lost(owner, now[owner], home, after, new) if is_homeless else None
             yield LostWorkload(subject=owner, lost_pools=lost, remaining_pools=remaining), finding
 
 
-def _is_certain(engine: Engine, shapes: Sequence[WorkloadShape], earlier: Sequence[PodRequirements]) -> bool:
+def _is_certain(
+    verdicts: Verdicts, shapes: Sequence[WorkloadShape], earlier: Sequence[PodRequirements]
+) -> bool:
     """One whose own template changes may be meant for another place, so its verdict decides."""
     if any(shape.requirements.undecidable for shape in shapes):
         return False
     changed = [shape for shape in shapes if shape.requirements not in earlier]
-    verdicts = (engine.outcome(engine.prospects(shape, replacing=True)).verdict for shape in changed)
-    return not changed or Verdict.BLOCKED in verdicts
+    outcomes = (verdicts.alone(verdicts.in_place_of_its_own(shape)) for shape in changed)
+    return not changed or any(outcome.verdict is Verdict.BLOCKED for outcome in outcomes)
 
 
 def _workloads(view: ClusterView) -> dict[str, list[WorkloadShape]]:
@@ -81,9 +83,9 @@ def _last_pool_lost(
     owner: str, pods: Sequence[PodRequirements], pool: str, after: ClusterView, new: Analysis
 ) -> Finding | None:
     cause, why = Cause.SELECTOR, ", which is removed or invalid. Keep it, or let another pool take the pods."
-    if isinstance(view := after.pools.get(pool), PoolView):
+    if isinstance(after.pools.get(pool), PoolView):
         model = new.models[pool]
-        refusals = (why_never(view, model, pod) for pod in pods if not could_host(model, pod))
+        refusals = (why_never(model, pod) for pod in pods if not could_host(model, pod))
         refusal = min(refusals, key=lambda refusal: (refusal.distance, refusal.why))
         cause, why = refusal.cause, f", where {refusal.why}"
     if cause is Cause.MIN_VALUES:  # which has a finding of its own

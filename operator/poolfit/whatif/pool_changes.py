@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
-from poolfit.analysis.model import PoolModel
 from poolfit.api.output.diff import Amounts, Counts, MinValuesChange, PoolChange, Summaries, TypeChange
 from poolfit.api.v1alpha1.status import PoolReport
 from poolfit.cluster.view import InvalidView, PoolView
+from poolfit.pools.model import PoolModel
 from poolfit.whatif.replacement import Causes
 
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from poolfit.analysis.checks.changes import PODS_PREEMPTED
-from poolfit.analysis.checks.daemon_sets import DAEMON_POD_PENDING
-from poolfit.analysis.consolidation.evictions import Evictions
-from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.kinds import NODE, POD, PRIORITY_CLASS
 from poolfit.cluster.records.pods import Pod
 from poolfit.cluster.records.priority_classes import resolved
 from poolfit.cluster.state import ClusterState
+from poolfit.findings.changes import PODS_PREEMPTED
+from poolfit.findings.daemon_sets import DAEMON_POD_PENDING
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.ports import first_clash
+from poolfit.simulator.disruption.evictions import Evictions
 from poolfit.whatif.rollout import DaemonChange
+from poolfit.wording import counted, listed
 
 
 class Fate(Enum):

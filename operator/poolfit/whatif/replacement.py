@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from poolfit.analysis.checks.changes import NODES_DRIFTED
-from poolfit.analysis.consolidation.evictions import Blocker, Evictions, nodes_at_once, pool_budget
-from poolfit.analysis.wording import counted, listed
 from poolfit.api.v1alpha1.node_pool import Template
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.findings.changes import NODES_DRIFTED
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.registry import LABELS, NODE_CLASS_KINDS
 from poolfit.providers.spec_digests import masked
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement
 from poolfit.schema import text_at
+from poolfit.simulator.disruption.evictions import Blocker, Evictions, nodes_at_once, pool_budget
+from poolfit.wording import counted, listed
 
 _DRIFTED = "Drifted"
 _USER_DATA = "userData"

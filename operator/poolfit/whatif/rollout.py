@@ -9,8 +9,7 @@ from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pods import Pod, pod_shape
 from poolfit.cluster.state import ClusterState
 from poolfit.quantities import ResourceList
-from poolfit.scheduling.affinity import NODE_NAME, satisfies
-from poolfit.scheduling.taints import is_lasting, tolerated
+from poolfit.scheduling.taints import is_lasting
 
 _NOTHING = ResourceList()
 
@@ -73,9 +72,9 @@ def _size_and_placement(daemon: Daemon | None) -> object:
 
 
 def _lands(daemon: Daemon | None, name: str, node: Node) -> bool:
-    if daemon is None or node.virtual or not tolerated(filter(is_lasting, node.taints), daemon.tolerations):
-        return False
-    return any(satisfies({**node.labels, NODE_NAME: name}, clause) for clause in daemon.clauses)
+    return bool(
+        daemon and not node.virtual and daemon.lands_on(name, node.labels, filter(is_lasting, node.taints))
+    )
 
 
 def _sizes(

@@ -2,63 +2,69 @@
 
 from collections.abc import Iterator
 
-from poolfit.analysis.fit.limits import copies
-from poolfit.analysis.fit.topology import selector_of
-from poolfit.analysis.pool.bits import members
-from poolfit.analysis.pool.prices import launched_first
-from poolfit.analysis.verdict.engine import Engine
-from poolfit.analysis.verdict.pools import UsablePool
-from poolfit.analysis.verdict.unknowns import unknown_types
 from poolfit.api.output.plan import Size
+from poolfit.api.verdict import Verdict
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.instances.prices import PER_DOLLAR, as_dollars
 from poolfit.instances.profiles import MIB
+from poolfit.pools.bits import members
+from poolfit.pools.limits import copies
+from poolfit.pools.prices import launched_first
+from poolfit.pools.usable import UsablePool
 from poolfit.quantities import CPU, MEMORY, MILLI, ResourceList
 from poolfit.scheduling import labels
-from poolfit.scheduling.topology import Relation
+from poolfit.scheduling.topology import Constraint, Relation
+from poolfit.simulator.launch import could_host
+from poolfit.simulator.rules import selector_of
+from poolfit.simulator.world import World
+from poolfit.verdicts.unknowns import unknown_types
+from poolfit.verdicts.verdicts import Verdicts
 
 _MILLIONTH = PER_DOLLAR // 10**6
 
 
-def sizes(engine: Engine, workload: WorkloadShape, per_node: int | None) -> list[Size]:
-    """Of the types that it selects, in the pools that it tolerates. The cheapest by the pod comes first."""
-    alone = why_alone(engine, workload)
-    most = (1, alone) if alone else _by_host_spread(engine, workload)
-    pools = (
-        pool for pool in engine.pools.by_name.values() if pool.model.fitter.admits(workload.requirements)
-    )
-    found = [entry for pool in pools for entry in _of_pool(pool, workload, most, per_node)]
+def sizes(verdicts: Verdicts, workload: WorkloadShape, per_node: int | None) -> list[Size]:
+    """Of the types that it selects, in the pools that it tolerates. The cheapest by the pod comes first.
+
+    A type that would hold it is left out where the pool would not launch one for it.
+    """
+    pod, alone = workload.requirements, why_alone(verdicts.world, workload)
+    most = (1, alone) if alone else _by_host_spread(verdicts.world, workload)
+    is_blocked = verdicts.alone(verdicts.in_place_of_its_own(workload)).verdict is Verdict.BLOCKED
+    found: list[tuple[int | None, Size]] = []
+    for pool in (pool for pool in verdicts.pools.by_name.values() if pool.model.fitter.admits(pod)):
+        is_refused = is_blocked or not could_host(pool.model, pod)
+        found += (
+            e for e in _of_pool(pool, workload, most, per_node) if not (is_refused and e[1].pods_per_node)
+        )
     return [size for _, size in sorted(found, key=lambda e: (e[0] is None, e[0], -e[1].pods_per_node))]
 
 
-def unknown_sizes(engine: Engine, workload: WorkloadShape) -> Iterator[str]:
+def unknown_sizes(verdicts: Verdicts, workload: WorkloadShape) -> Iterator[str]:
     """For each pool that may have other types than those of the list."""
-    for pool in engine.pools.by_name.values():
+    for pool in verdicts.pools.by_name.values():
         if about := unknown_types(pool.model, workload.requirements):
             yield f"Unknown: {about}."
 
 
-def why_alone(engine: Engine, workload: WorkloadShape) -> str | None:
+def why_alone(world: World, workload: WorkloadShape) -> str | None:
     """What keeps two of its pods off one node."""
-    pod, own = workload.requirements, workload.labels
-    apart = (c for c in pod.constraints if c.is_required and c.relation is Relation.ANTI_AFFINITY)
-    if any(engine.peers.selects(selector_of(term, own), own) is not False for term in apart):
+    if any(_on_itself(world, workload, Relation.ANTI_AFFINITY)):
         return "podAntiAffinity"
-    return "hostPort" if pod.host_ports else None
+    return "hostPort" if workload.requirements.host_ports else None
 
 
-def _by_host_spread(engine: Engine, workload: WorkloadShape) -> tuple[int, str] | None:
+def _by_host_spread(world: World, workload: WorkloadShape) -> tuple[int, str] | None:
     """To Karpenter there is always an empty host, so it plans no more than the skew on one."""
-    own = workload.labels
-    spreads = (
-        c for c in workload.requirements.constraints if c.relation is Relation.SPREAD and c.is_required
-    )
-    skews = [
-        c.max_skew
-        for c in spreads
-        if c.key == labels.HOSTNAME and engine.peers.selects(selector_of(c, own), own) is not False
-    ]
+    skews = [c.max_skew for c in _on_itself(world, workload, Relation.SPREAD) if c.key == labels.HOSTNAME]
     return (min(skews), "topologySpread") if skews else None
+
+
+def _on_itself(world: World, workload: WorkloadShape, relation: Relation) -> Iterator[Constraint]:
+    required = (c for c in workload.requirements.constraints if c.is_required and c.relation is relation)
+    return (
+        c for c in required if world.topology.selects(selector_of(c, workload), workload.labels) is not False
+    )
 
 
 def _of_pool(

@@ -3,7 +3,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from poolfit.analysis.model import PoolAnalyzer
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.state import ClusterState
 from poolfit.controller import reconcile, turns
@@ -11,6 +10,7 @@ from poolfit.controller.instruments import Instruments
 from poolfit.controller.reconcile import Reconciler
 from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import Backoff
+from poolfit.pools.model import PoolAnalyzer
 from tests.builders import address, daemon_of, node, pod, three_families
 from tests.coroutines import in_a_loop, until
 

@@ -2,8 +2,8 @@ from typing import get_args
 
 import pytest
 
-from poolfit.analysis.pool.resolve import resolve_view
 from poolfit.api.v1alpha1.node_pool import ProfileName
+from poolfit.pools.resolve import resolve_view
 from poolfit.providers.registry import PROVIDERS
 from tests.builders import (
     cluster_of,

@@ -221,12 +221,12 @@ def test_spot_has_a_range():
 @pytest.mark.parametrize(
     ("limit", "spec", "zones", "unplaced"),
     [
-        ("4", {}, [B, B], []),
-        ("2", {}, [B], [(1, "Blocked", "Limits")]),
-        ("4", {"nodeSelector": {ZONE: A}}, [], [(2, "Blocked", "Selector")]),
+        ("8", {}, [B, B], []),
+        ("6", {}, [B], [(1, "Blocked", "Limits")]),
+        ("8", {"nodeSelector": {ZONE: A}}, [], [(2, "Blocked", "Selector")]),
     ],
 )
-def test_a_lost_zone_is_replaced_within_the_limits(limit, spec, zones, unplaced):
+def test_a_lost_zone_is_replaced_within_what_its_nodes_leave_of_the_limits(limit, spec, zones, unplaced):
     running = [replica(index=n, on=f"node-{n}", requests={"cpu": "1"}, **spec) for n in (1, 2)]
     given = general(M5, ON_DEMAND, limits={"cpu": limit}), ready_node(), ready_node("node-2"), *running
     result = plan(*given, flags=["--without-zone", A])

@@ -70,6 +70,8 @@ class Explanation(Output):
     requests: Resources
     verdict: Verdict
     cause: Cause | None = None
+    unplaced: int | None = None
+    """How many of its pods that wait or are missing get no node."""
     nearest_pool: str | None = None
     reason: str | None = None
     """Where it is Blocked or Unknown: why, and what to change."""

@@ -11,6 +11,11 @@ class PlannedNode(Output):
     name: str
     pool: str
     instance_type: str
+    instance_types: tuple[str, ...] = ()
+    """The cheapest of its NodeClaim's."""
+    other_instance_types: int = 0
+    size_reason: str = ""
+    """Why it is of no cheaper type."""
     zone: str | None = None
     capacity_type: str
     hourly_price: str | None = None
@@ -70,6 +75,8 @@ class Plan(Output):
     """By Node and subject, those pods."""
     nodes: tuple[PlannedNode, ...]
     unplaced: tuple[Unplaced, ...]
+    verdicts: dict[str, Verdict]
+    """By subject, the worst that any of its pods gets."""
     hourly_cost: str
     """Of the new nodes."""
     highest_hourly_cost: str
@@ -100,6 +107,9 @@ class SizeList(Output):
     kind: str = "SizeList"
     subject: str
     requests: Resources
+    verdict: Verdict
+    """As `explain` gives it."""
+    reason: str | None = None
     items: tuple[Size, ...]
     not_checked: tuple[str, ...] = ()
     errors: tuple[InputError, ...] = ()

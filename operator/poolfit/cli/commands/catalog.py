@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from poolfit.analysis.wording import listed
 from poolfit.api import API_VERSION
 from poolfit.api.output.errors import InputError
 from poolfit.api.v1alpha1.instance_catalog import DAY_PATTERN
@@ -21,6 +20,7 @@ from poolfit.providers.listing import Listing
 from poolfit.providers.price_csv import PriceTable
 from poolfit.schema import suggestion
 from poolfit.sources.documents import read_documents, source_of, text_of
+from poolfit.wording import listed
 
 _ETCD_BYTES = 3 * 2**19
 _ANNOTATION_BYTES = 2**18

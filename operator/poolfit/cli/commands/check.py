@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 
 from poolfit.analysis.analyzer import Analyzer
-from poolfit.analysis.checks.assumptions import softened
 from poolfit.analysis.coverage import NOTHING_JUDGED, is_nothing_judged, judged_in, judged_together
 from poolfit.analysis.located import located_findings
 from poolfit.api.output.check import CheckResult, ClusterResult, LocatedFinding
@@ -27,6 +26,7 @@ from poolfit.cli.remedies import identity, remedies_for
 from poolfit.cli.render.check import print_annotations, print_text
 from poolfit.cli.render.sarif import print_sarif
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, print_json
+from poolfit.findings.assumptions import softened
 from poolfit.sources.editing.reading import ManifestReading
 from poolfit.sources.reading import CLUSTER
 

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 import typer
 
 from poolfit.analysis.coverage import NOTHING_JUDGED, is_nothing_judged
-from poolfit.analysis.wording import listed
 from poolfit.api.output.diff import Diff, Objects
 from poolfit.api.output.errors import InputError, Skipped
 from poolfit.api.v1alpha1.status import Severity
@@ -26,6 +25,7 @@ from poolfit.cli.render.diff import print_markdown, print_text
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar, stop
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL, workload_kind
 from poolfit.schema import suggestion
+from poolfit.simulator.demand import PlanError
 from poolfit.sources.changes import BaseReading, ChangeReading
 from poolfit.sources.documents import STDIN
 from poolfit.sources.files import read_entries
@@ -36,7 +36,7 @@ from poolfit.sources.revisions.unknown import newly_unknown
 from poolfit.sources.revisions.unread import Revision, old_faults, unread_changes
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.diff import compare, joined
-from poolfit.whatif.plan.demand import PlanError
+from poolfit.wording import listed
 
 
 @with_source

@@ -6,18 +6,18 @@ from typing import Annotated
 
 import typer
 
-from poolfit.analysis.explain import explain as explain_workload
-from poolfit.analysis.model import models_of
-from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.output.explanation import ExplanationList
 from poolfit.cli.inputs import print_errors, read_input
 from poolfit.cli.options import AnalysisSource, Format, with_source
 from poolfit.cli.remedies import workload_remedies
 from poolfit.cli.render.explanation import print_explanation
 from poolfit.cli.render.terminal import BAD_INPUT, diagnose, fail, print_json
-from poolfit.cli.subjects import named_subjects, pending_subjects, target_of
-from poolfit.cluster.kinds import FAILED_SCHEDULING, TEMPLATES
+from poolfit.cli.subjects import kinds_for, named_subjects, pending_subjects, target_of
+from poolfit.cluster.kinds import FAILED_SCHEDULING
+from poolfit.pools.model import models_of
 from poolfit.sources.editing.reading import ManifestReading
+from poolfit.verdicts.verdicts import Verdicts
+from poolfit.whatif.explain import explain as explain_workload
 
 
 @with_source
@@ -41,21 +41,19 @@ def explain(
     if pending == bool(target):
         fail("name one workload as KIND/NAME, or pass --pending")
     wanted = target_of(target or "Pod/", namespace)
-    factory = partial(
-        ManifestReading, also=[*(k for k in TEMPLATES if k.kind == wanted.kind), FAILED_SCHEDULING]
-    )
+    factory = partial(ManifestReading, also=[*kinds_for(wanted), FAILED_SCHEDULING])
     reading = read_input(factory, source, default_namespace=namespace)
     print_errors(reading.errors)
     cluster = reading.cluster
     view = cluster.view(with_usage=True)
-    engine = Engine(view, models_of(view))
-    waiting = pending_subjects(cluster, engine, wanted.namespace)
+    verdicts = Verdicts(view, models_of(view))
+    waiting = pending_subjects(cluster, verdicts, wanted.namespace)
     subjects = waiting if pending else named_subjects(cluster, waiting, wanted)
     events = defaultdict(list)
     for event in cluster.records(FAILED_SCHEDULING).values():
         events[event.pod].append(event)
     items = tuple(
-        explain_workload(engine, subject.workload, is_pending=bool(subject.pending_pods)).model_copy(
+        explain_workload(verdicts, subject.workload).model_copy(
             update={
                 "pending_pods": subject.pending_pods,
                 "node": subject.node,

@@ -7,8 +7,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from poolfit.analysis.checks.launch_loop import LAUNCH_LOOP_RISK
-from poolfit.analysis.checks.spot import SPOT_DIVERSITY_LOW
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.fix import Fix, FixList
 from poolfit.api.v1alpha1.status import Severity
@@ -21,6 +19,8 @@ from poolfit.cli.render.fix import print_fixes
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar
 from poolfit.cli.rereading import Rereading
 from poolfit.cluster.kinds import TEMPLATES
+from poolfit.findings.launch_loop import LAUNCH_LOOP_RISK
+from poolfit.findings.spot import SPOT_DIVERSITY_LOW
 from poolfit.sources.documents import Texts
 from poolfit.sources.editing.files import Files
 from poolfit.sources.editing.reading import ManifestReading

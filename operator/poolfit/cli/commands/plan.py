@@ -8,24 +8,24 @@ from typing import Annotated
 
 import typer
 
-from poolfit.analysis.model import models_of
-from poolfit.analysis.verdict.engine import Engine
-from poolfit.analysis.wording import listed
 from poolfit.api.output.plan import SizeList
 from poolfit.api.verdict import Verdict
 from poolfit.cli.inputs import print_errors, read_input, select_pools
 from poolfit.cli.options import AnalysisSource, Format, with_source
 from poolfit.cli.render.plan import print_plan, print_sizes
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, fail, print_json, progress_bar
-from poolfit.cli.subjects import Target, named_subjects, pending_subjects, target_of
-from poolfit.cluster.kinds import ON_REQUEST, TEMPLATES
+from poolfit.cli.subjects import Target, kinds_for, named_subjects, pending_subjects, target_of
+from poolfit.cluster.kinds import ON_REQUEST
+from poolfit.pools.model import models_of
 from poolfit.scheduling import labels
 from poolfit.schema import suggestion
+from poolfit.simulator.demand import MAX_PODS, PlanError
+from poolfit.simulator.scenario import Scale, Scenario
 from poolfit.sources.reading import PoolReading
-from poolfit.whatif.plan.demand import MAX_PODS, PlanError
+from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.plan.result import make_plan
-from poolfit.whatif.plan.scenario import Scale, Scenario
 from poolfit.whatif.size import sizes, unknown_sizes
+from poolfit.wording import listed
 
 Namespace = Annotated[
     str | None,
@@ -69,7 +69,7 @@ def plan(
     for zone in set(without_zone or ()) - zones:
         hint = suggestion(zone, zones) or f"; there are {listed(sorted(zones), most=12)}"
         fail(f"there is no zone {zone!r}{hint}")
-    waiting = pending_subjects(state, Engine(view, models), None) if scales else []
+    waiting = pending_subjects(state, Verdicts(view, models), None) if scales else []
     scenario = Scenario(
         scales={
             named_subjects(state, waiting, target)[0].workload.owner: wanted for target, wanted in scales
@@ -79,7 +79,7 @@ def plan(
     try:
         with progress_bar("Placing") as on_step:
             result = make_plan(
-                state, view, models, scenario, repack=repack, units=units, progress=partial(on_step, "pods")
+                view, models, scenario, repack=repack, units=units, progress=partial(on_step, "pods")
             )
     except PlanError as error:
         fail(error)
@@ -108,24 +108,27 @@ def size(
     source: AnalysisSource,
 ) -> None:
     wanted = target_of(target, namespace)
-    factory = partial(PoolReading, also=[kind for kind in TEMPLATES if kind.kind == wanted.kind])
+    factory = partial(PoolReading, also=kinds_for(wanted))
     reading = read_input(factory, source, default_namespace=namespace)
     print_errors(reading.errors)
     view = reading.cluster.view(with_usage=True)
-    engine = Engine(view, models_of(view))
-    waiting = pending_subjects(reading.cluster, engine, None)
+    verdicts = Verdicts(view, models_of(view))
+    waiting = pending_subjects(reading.cluster, verdicts, None)
     workload = named_subjects(reading.cluster, waiting, wanted)[0].workload
-    found = sizes(engine, workload, per_node)
+    found = sizes(verdicts, workload, per_node)
     items = tuple(
         item for item in found if any(fnmatchcase(item.instance_type, p) for p in patterns or ["*"])
     )
     if found and not items:
         fail(f"no type that {workload.owner} selects matches --type")
+    outcome = verdicts.outcome(workload)
     result = SizeList(
+        verdict=outcome.verdict,
+        reason=outcome.why or None,
         subject=workload.owner,
         requests=workload.requirements.footprint,
         items=items,
-        not_checked=tuple(unknown_sizes(engine, workload)),
+        not_checked=tuple(unknown_sizes(verdicts, workload)),
         errors=tuple(reading.errors),
         skipped=tuple(reading.skipped),
     )

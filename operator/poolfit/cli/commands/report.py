@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 import typer
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
-from poolfit.analysis.model import PoolModel
 from poolfit.analysis.remedies import as_in_status
 from poolfit.api.output.report import Report, ReportedFinding, ReportedPool
 from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
@@ -31,6 +30,7 @@ from poolfit.cli.render.skipped import skipped_lines
 from poolfit.cli.render.terminal import BAD_INPUT, plain, print_json_with, print_line
 from poolfit.cli.render.yaml_text import print_yaml
 from poolfit.cluster.view import ClusterView
+from poolfit.pools.model import PoolModel
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
 from poolfit.scheduling import labels

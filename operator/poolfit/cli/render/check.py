@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
-from poolfit.analysis.wording import counted, listed
 from poolfit.api.output.check import CheckResult, ClusterResult, LocatedFinding
 from poolfit.api.output.errors import file_and_line
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.render.skipped import not_covered, skipped_lines
 from poolfit.cli.render.terminal import plain, print_finding, print_line
+from poolfit.wording import counted, listed
 
 _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
 

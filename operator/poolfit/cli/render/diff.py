@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from poolfit.analysis.coverage import is_nothing_judged
-from poolfit.analysis.wording import counted, listed, readable, sentence
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.diff import Amounts, Counts, Diff, PoolChange, Summaries
 from poolfit.api.v1alpha1.status import Severity
@@ -15,6 +14,7 @@ from poolfit.cli.render.plan import NODE_HEADERS, node_rows, unplaced_line
 from poolfit.cli.render.skipped import not_covered, skipped_lines
 from poolfit.cli.render.terminal import compact, plain, print_line, print_table
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
+from poolfit.wording import counted, listed, readable, sentence
 
 _MOST_LINES = 15
 _MOST_TYPES = 6

@@ -1,10 +1,10 @@
 """An explanation as text."""
 
-from poolfit.analysis.wording import listed, readable
 from poolfit.api.output.explanation import Explanation, PoolFit
 from poolfit.api.verdict import Verdict
 from poolfit.cli.render.terminal import plain, print_line, print_table
 from poolfit.quantities import PODS
+from poolfit.wording import listed, readable
 
 _STYLES = {Verdict.BLOCKED: "bold red", Verdict.UNKNOWN: "bold yellow"}
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from poolfit.analysis.wording import counted, listed, sentence
 from poolfit.api.output.fix import Effects, Fix, FixList, Option
 from poolfit.cli.render.money import monthly
 from poolfit.cli.render.terminal import plain, print_finding, print_line
+from poolfit.wording import counted, listed, sentence
 
 _COLOURS = {"+": "green", "-": "red", "@": "dim"}
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from poolfit.analysis.checks.changes import PODS_PREEMPTED
-from poolfit.analysis.wording import counted, listed
 from poolfit.api.output.diff import Diff
 from poolfit.cli.render.money import monthly
+from poolfit.findings.changes import PODS_PREEMPTED
 from poolfit.instances.prices import as_dollars, price_of
+from poolfit.wording import counted, listed
 
 
 def effect_phrases(diff: Diff) -> Iterator[str]:

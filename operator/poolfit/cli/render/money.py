@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
 
-from poolfit.analysis.wording import counted
 from poolfit.api.v1alpha1.status import CapacityRow, Cost, PoolReport
 from poolfit.instances.prices import PER_DOLLAR, price_of
+from poolfit.wording import counted
 
 HOURS_A_MONTH = 730
 

@@ -2,18 +2,18 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from poolfit.analysis.wording import counted, readable
 from poolfit.api.output.plan import Plan, PlannedNode, Repack, SizeList, Unplaced
 from poolfit.cli.render.money import HOURS_A_MONTH, age, monthly
 from poolfit.cli.render.terminal import diagnose, plain, print_line, print_table
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.quantities import CPU, MEMORY
+from poolfit.wording import counted, readable
 
 NODE_HEADERS = ("Pool", "Type", "Zone", "Capacity", "Nodes", "Pods", "Cpu", "Memory", "Monthly")
 
-_MOST_ROWS = 25
+_MOST_ROWS, _MOST_REASONS = 25, 5
 
 
 def print_plan(plan: Plan) -> None:
@@ -21,6 +21,7 @@ def print_plan(plan: Plan) -> None:
     if plan.nodes:
         print()
         _print_nodes(plan.nodes)
+        _print_list("Why these types", _size_lines(plan.nodes))
     if plan.repack:
         _print_repack(plan, plan.repack)
     _print_list("Unplaced", map(unplaced_line, plan.unplaced))
@@ -54,10 +55,12 @@ def print_sizes(result: SizeList, per_node: int | None, *, is_whole: bool) -> No
         f"{name} {readable(name, n)}" for name, n in result.requests.items() if name != "pods"
     )
     print_line(plain(result.subject, "bold"), f" requests {requests or 'nothing'}.")
+    if result.reason:
+        print_line(f"{result.verdict}. {result.reason}")
     for line in result.not_checked:
         print_line(line)
-    if not (result.items or result.not_checked):
-        print_line("It selects no type of any pool that it tolerates; `poolfit explain` says why.")
+    if not (result.items or result.not_checked or result.reason):
+        print_line("No pool would launch a node for it; `poolfit explain` says why.")
     if not result.items:
         return
     rows = [
@@ -119,6 +122,18 @@ def _print_nodes(nodes: Sequence[PlannedNode]) -> None:
     print_table([*map(str.upper, NODE_HEADERS)], rows[:_MOST_ROWS])
     if len(rows) > _MOST_ROWS:
         print_line(f"and {len(rows) - _MOST_ROWS} more rows; -o json has them all")
+
+
+def _size_lines(nodes: Sequence[PlannedNode]) -> Iterator[str]:
+    """For the types that cost most in all, by one node of each."""
+    by_type = defaultdict(list)
+    for node in nodes:
+        by_type[node.pool, node.instance_type].append(node)
+    for same in sorted(by_type.values(), key=lambda same: -_total(same))[:_MOST_REASONS]:
+        node = same[0]
+        others = f" and {counted(node.other_instance_types, 'other')}" * bool(node.other_instance_types)
+        yield f"{node.instance_type}, as {node.name}: {node.size_reason}"
+        yield f"  Its NodeClaim lists {', '.join(node.instance_types)}{others}."
 
 
 def _print_repack(plan: Plan, repack: Repack) -> None:

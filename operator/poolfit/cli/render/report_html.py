@@ -5,8 +5,6 @@ from collections.abc import Mapping
 
 import jinja2
 
-from poolfit.analysis.model import PoolModel
-from poolfit.analysis.wording import counted, listed
 from poolfit.api.output.report import Report
 from poolfit.cli.render import money
 from poolfit.cli.render.page import figures
@@ -15,6 +13,8 @@ from poolfit.cli.render.page.pools import blocked, total_cost, undecided, worst_
 from poolfit.cli.render.page.type_data import type_data
 from poolfit.cli.render.terminal import plain
 from poolfit.cluster.view import ClusterView
+from poolfit.pools.model import PoolModel
+from poolfit.wording import counted, listed
 
 
 def print_html(report: Report, view: ClusterView, models: Mapping[str, PoolModel], origin: Origin) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from poolfit.analysis.wording import listed
 from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import CapacityRow, Cost, Finding, PoolReport, Severity, Usage
 from poolfit.cli.render.money import monthly, monthly_prices, price_notes, unpriced
@@ -15,6 +14,7 @@ from poolfit.cli.render.terminal import Cell, compact, plain, print_finding, pri
 from poolfit.cluster.totals import NODES
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
+from poolfit.wording import listed
 
 _RESOURCES = (CPU, MEMORY, PODS)
 _POOL_HEADERS = (

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from poolfit.analysis.checks.registry import DESCRIBED
-from poolfit.analysis.codes import Code
-from poolfit.analysis.wording import listed
 from poolfit.api.output.check import CheckResult, LocatedFinding
 from poolfit.api.output.errors import InputError, Skipped, file_and_line
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.cli.render.check import by_clusters
+from poolfit.findings.codes import Code
+from poolfit.findings.registry import DESCRIBED
+from poolfit.wording import listed
 
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from poolfit.analysis.wording import counted
 from poolfit.api.output.check import Judged
 from poolfit.api.output.errors import Skipped
 from poolfit.sources.tree.programs import ALLOW_REMOTE
 from poolfit.sources.tree.walk import EXCLUDED
+from poolfit.wording import counted
 
 _MOST_LINES = 8
 

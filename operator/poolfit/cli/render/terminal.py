@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 from rich.text import Text
 
-from poolfit.analysis.wording import listed, readable
 from poolfit.api.v1alpha1.status import Finding, Output, Severity
 from poolfit.quantities import CPU, MILLI, is_bytes
+from poolfit.wording import listed, readable
 
 FOUND = 1
 BAD_INPUT = 2

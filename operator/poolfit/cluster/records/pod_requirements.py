@@ -77,8 +77,8 @@ class PodRequirements:
 
     footprint: ResourceList
     clauses: tuple[Clause, ...]
-    preferred: tuple[Clause, ...]
-    """The heaviest first."""
+    preferred: tuple[tuple[int, Clause], ...]
+    """Each after its weight, the heaviest first."""
     tolerations: tuple[Toleration, ...]
     host_ports: tuple[HostPort, ...]
     constraints: tuple[Constraint, ...]
@@ -120,13 +120,17 @@ class WorkloadShape:
     requirements: PodRequirements
     labels: ObjectLabels
 
+    def with_owner(self, owner: str) -> "WorkloadShape":
+        return shared(WorkloadShape, owner, self.requirements, self.labels)
+
+    def with_requirements(self, **values: object) -> "WorkloadShape":
+        return shared(WorkloadShape, self.owner, self.requirements.changed(**values), self.labels)
+
     def with_labels(self, given: ObjectLabels) -> "WorkloadShape":
         return shared(WorkloadShape, self.owner, self.requirements, given)
 
     def with_volumes(self, volumes: tuple[PodVolume, ...]) -> "WorkloadShape":
-        if volumes == self.requirements.volumes:
-            return self
-        return shared(WorkloadShape, self.owner, self.requirements.changed(volumes=volumes), self.labels)
+        return self if volumes == self.requirements.volumes else self.with_requirements(volumes=volumes)
 
 
 def requirements_of(

@@ -128,10 +128,15 @@ class PodShape:
         return self.role.priority if isinstance(self.role, DaemonPod) else self.role.requirements.priority
 
     @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        return (
+            self.role.constraints if isinstance(self.role, DaemonPod) else self.role.requirements.constraints
+        )
+
+    @property
     def repulsions(self) -> tuple[Constraint, ...]:
         """Its required anti-affinity, which holds for the pods that come after it too."""
-        role = self.role
-        return _repulsions(role.constraints if isinstance(role, DaemonPod) else role.requirements.constraints)
+        return _repulsions(self.constraints)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -161,6 +166,10 @@ def pod_shape(
     do_not_disrupt: bool = False,
 ) -> PodShape:
     return shared(PodShape, requests, role, False, is_terminating, do_not_disrupt)
+
+
+def new_pod(workload: WorkloadShape) -> PodShape:
+    return pod_shape(workload.requirements.footprint, workload)
 
 
 def _repulsions(constraints: tuple[Constraint, ...]) -> tuple[Constraint, ...]:

@@ -7,6 +7,7 @@ from poolfit.cluster.records.karpenter import KarpenterSettings, controller_vari
 from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
 from poolfit.cluster.records.pods import REVISION_LABEL, TEMPLATE_HASHES
+from poolfit.cluster.records.quotas import unstated_amounts
 from poolfit.cluster.records.storage.claims import ClaimTemplates, ephemeral_claims, read_claim_template
 from poolfit.pods.admission import template_errors
 from poolfit.pods.effective import effective, footprint
@@ -20,6 +21,7 @@ from poolfit.pods.workloads import (
     read_workload,
     template_path,
 )
+from poolfit.quantities import ResourceList
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import FieldError, InvalidObject, Manifest, Model, field_at, parse, text_at
 
@@ -86,6 +88,11 @@ class WorkloadTemplate:
     """For how many absent pods of a StatefulSet such claims wait."""
     run_by: str | None = None
     """The Rollout that refers to it, and whose pods they are."""
+    limits: ResourceList = field(default_factory=ResourceList)
+    unstated: frozenset[str] = frozenset()
+    """The amounts that a ResourceQuota may insist on, and that some container lacks."""
+    is_running_pod: bool = False
+    """It only stands for pods that must be able to start again, and asks for none."""
 
     @property
     def is_idle(self) -> bool:
@@ -131,7 +138,10 @@ class StoredWorkload:
         )
         shape = shared(WorkloadShape, f"{self.written.kind}/{key}", requirements, self.labels)
         claims = tuple(f"{namespace}/{name}" for name in pod.claim_names(_NEW))
-        return WorkloadTemplate(shape, self.replicas, admission.pod_errors), claims
+        limits, unstated = effective("limits", pod, rules), unstated_amounts(pod)
+        return WorkloadTemplate(
+            shape, self.replicas, admission.pod_errors, limits=limits, unstated=unstated
+        ), claims
 
 
 def has_containers(kind: str, manifest: Manifest) -> bool:

@@ -12,7 +12,6 @@ from typing import Any, NoReturn, TypeVar
 
 import kopf
 
-from poolfit.analysis.wording import listed
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import WATCHED
 from poolfit.cluster.state import ClusterState
@@ -25,6 +24,7 @@ from poolfit.controller.settings import Settings
 from poolfit.kube.client import KubeApi
 from poolfit.kube.errors import AccessError, ApiError
 from poolfit.kube.retry import Backoff, is_transient, retrying
+from poolfit.wording import listed
 
 log = logging.getLogger(__name__)
 

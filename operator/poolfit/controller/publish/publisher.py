@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterable, Mapping
 
 from poolfit.analysis.analyzer import Analysis
-from poolfit.analysis.pool.resolve import pool_requirements
 from poolfit.api.v1alpha1.status import PoolReport
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.totals import swap
@@ -19,6 +18,7 @@ from poolfit.controller.publish.status import marked_stale
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.kube.errors import AccessError
 from poolfit.kube.retry import Backoff
+from poolfit.pools.resolve import pool_requirements
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 

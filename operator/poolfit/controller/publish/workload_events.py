@@ -11,13 +11,13 @@ from typing import NamedTuple, NoReturn
 from urllib.parse import quote
 
 from poolfit.analysis.blocked_workloads import BlockedWorkload, lasting_owner
-from poolfit.analysis.checks.workloads import WORKLOAD_BLOCKED
 from poolfit.cluster.kinds import KINDS, POD
 from poolfit.cluster.records.pods import Pod
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
 from poolfit.controller.publish.events import Notice, event_manifest, events_path, timestamp
 from poolfit.controller.publish.status import shortened
+from poolfit.findings.workloads import WORKLOAD_BLOCKED
 from poolfit.kube.client import Json
 from poolfit.kube.errors import AccessError, ApiError
 from poolfit.kube.retry import Backoff

@@ -6,19 +6,19 @@ from functools import cached_property, partial
 from itertools import chain
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
-from poolfit.analysis.fixes.base import Edit, FixScope
-from poolfit.analysis.fixes.bounds import beyond_bounds
 from poolfit.analysis.located import located_findings
-from poolfit.analysis.model import PoolModel
-from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.output.check import LocatedFinding
 from poolfit.cluster.kinds import object_key
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.findings.fixes.base import Edit, FixScope
+from poolfit.findings.fixes.bounds import beyond_bounds
 from poolfit.json_patch import patched
 from poolfit.pods.qos import qos_of
 from poolfit.pods.workloads import read_workload
+from poolfit.pools.model import PoolModel
 from poolfit.schema import Manifest, faults_of
+from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.change import Change, Outcome, apply_change
 
 
@@ -53,16 +53,16 @@ class Case:
     def findings(self) -> list[LocatedFinding]:
         return located_findings(self.analysis, self.view, self.origins)
 
-    @cached_property
-    def engine(self) -> Engine:
-        return Engine(self.view, self.analysis.models)
+    @property
+    def verdicts(self) -> Verdicts:
+        return self.analysis.verdicts
 
     def is_tentative(self, finding: LocatedFinding) -> bool:
         """Whether it rests on something that the input may lack."""
         return finding.is_tentative or (finding.file, finding.line) in self.doubts
 
     def may_lack_pool(self, finding: LocatedFinding) -> bool:
-        outcomes = (need.outcome for need in self.engine.needs if need.owner == finding.subject)
+        outcomes = (need.outcome for need in self.verdicts.of_workloads if need.owner == finding.subject)
         return any(outcome and outcome.may_lack_pool for outcome in outcomes)
 
     def qos_of(self, target: str) -> str:
@@ -74,7 +74,7 @@ class Case:
 
     def pool_of(self, finding: LocatedFinding) -> str | None:
         """Its own, or the one that comes nearest to taking its workload."""
-        outcomes = (need.outcome for need in self.engine.needs if need.owner == finding.subject)
+        outcomes = (need.outcome for need in self.verdicts.of_workloads if need.owner == finding.subject)
         return next(
             iter([*finding.pools, *(outcome.pool for outcome in outcomes if outcome and outcome.pool)]), None
         )
@@ -85,9 +85,9 @@ class Case:
             return
         others = (
             entry.pool.name
-            for need in self.engine.needs
+            for need in self.verdicts.of_workloads
             if need.owner == finding.subject
-            for entry in need.prospects.refusals
+            for entry in need.trace.refusals
         )
         seen = set()
         for name in chain([self.pool_of(finding) or ""], others):
@@ -100,7 +100,7 @@ class Case:
                 seen.add(name)
                 model = self.analysis.models[name]
                 yield FixScope(
-                    finding, view, model, self.engine, self.manifests, self.is_cut_down, self.wide_models
+                    finding, view, model, self.verdicts, self.manifests, self.is_cut_down, self.wide_models
                 )
 
     def edited(self, edits: Sequence[Edit]) -> "Edited | None":

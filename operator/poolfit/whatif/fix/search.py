@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from poolfit.analysis.checks.registry import FIXERS
-from poolfit.analysis.fixes.base import Candidate, FixScope, Reach
-from poolfit.analysis.fixes.orders import WITHOUT_ITS_POOL
 from poolfit.api.output.check import LocatedFinding
+from poolfit.findings.fixes.base import Candidate, FixScope, Reach
+from poolfit.findings.fixes.orders import WITHOUT_ITS_POOL
+from poolfit.findings.registry import FIXERS
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.trial import Trial
 
 _MOST_OF_A_KIND, _MOST_OPTIONS, _MOST_FIRST_HALVES, _MOST_POOLS = 2, 4, 3, 3
 
-_Rungs = Sequence[Candidate]
+_Versions = Sequence[Candidate]
 
 
 class Search:
@@ -51,13 +51,15 @@ class Search:
 
     def _singles(self, scope: FixScope, first: Candidate | None = None) -> Iterator[Trial]:
         """Each after `first`, if that is given."""
-        for ladders in _by_fixer(scope):
-            usual = (rungs for rungs in ladders if rungs[0].reach is not Reach.PROTECTION)
+        for changes in _by_fixer(scope):
+            usual = (versions for versions in changes if versions[0].reach is not Reach.PROTECTION)
             yield from islice(self._proved(usual, first), _MOST_OF_A_KIND)
 
     def _last_resorts(self, scope: FixScope, first: Candidate | None = None) -> Iterator[Trial]:
         every = chain.from_iterable(_by_fixer(scope))
-        yield from self._proved((rungs for rungs in every if rungs[0].reach is Reach.PROTECTION), first)
+        yield from self._proved(
+            (versions for versions in every if versions[0].reach is Reach.PROTECTION), first
+        )
 
     def _pairs(
         self, halves: Sequence[Trial], second: Callable[[FixScope, Candidate], Iterator[Trial]]
@@ -73,14 +75,16 @@ class Search:
                     seen.add(operations)
                     yield trial
 
-    def _proved(self, ladders: Iterable[_Rungs], first: Candidate | None) -> Iterator[Trial]:
-        whole = ([first.followed_by(each) for each in rungs] if first else rungs for rungs in ladders)
+    def _proved(self, changes: Iterable[_Versions], first: Candidate | None) -> Iterator[Trial]:
+        whole = (
+            [first.followed_by(each) for each in versions] if first else versions for versions in changes
+        )
         return filter(None, map(self._best, whole))
 
-    def _best(self, rungs: _Rungs) -> Trial | None:
+    def _best(self, versions: _Versions) -> Trial | None:
         """The first that works and is clean, or else the first that works."""
         fallback = failed = None
-        for each in filter(self._is_allowed, rungs):
+        for each in filter(self._is_allowed, versions):
             if not (edited := self._case.edited(each.edits)):
                 continue
             trial = Trial(self._case, self._finding, each, edited)
@@ -94,7 +98,7 @@ class Search:
         return fallback
 
 
-def _by_fixer(scope: FixScope) -> Iterator[Iterator[_Rungs]]:
+def _by_fixer(scope: FixScope) -> Iterator[Iterator[_Versions]]:
     for fixer in FIXERS.get(scope.finding.code, ()):
         if fixer in WITHOUT_ITS_POOL or not scope.may_lack_pool:
             yield filter(None, map(list, fixer(scope)))

@@ -4,18 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from poolfit.analysis.fixes.base import Candidate
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.diff import Diff, Objects
 from poolfit.api.output.fix import Effects
 from poolfit.api.v1alpha1.status import Severity
-from poolfit.api.verdict import Cause, Verdict
+from poolfit.findings.fixes.base import Candidate
 from poolfit.instances.prices import as_dollars
+from poolfit.simulator.demand import PlanError
 from poolfit.whatif.diff import beyond, compare
 from poolfit.whatif.fix.case import Case, Edited, widened_too_far
-from poolfit.whatif.plan.demand import PlanError
-from poolfit.whatif.plan.result import make_plan
-from poolfit.whatif.plan.scenario import Scenario
 
 _NO_OBJECTS = Objects(added=(), replaced=(), removed=())
 
@@ -57,29 +54,21 @@ class Trial:
         """Why it is not offered."""
         if self.remaining:
             return self.remaining.message
-        for need in self.edited.case.engine.needs if self._is_of_workload else ():
+        for need in self.edited.case.verdicts.of_workloads if self._is_of_workload else ():
             # A verdict that has only turned Unknown is no proof.
-            is_unmet = (
-                need.outcome and need.outcome.verdict is not Verdict.FITS_NOW and not need.prospects.fits_now
-            )
-            if need.owner == self.finding.subject and need.outcome and is_unmet:
-                return need.outcome.why
+            outcome = need.outcome if need.owner == self.finding.subject else None
+            if outcome and outcome.cause and (outcome.unplaced or not need.trace.fits_now):
+                return outcome.why
         try:
             error = next((found for found in self._new if found.severity is Severity.ERROR), None)
         except PlanError as refusal:
             return f"It cannot be tried: {refusal}."
         return f"It would bring the Error {error.code}: {error.message}" if error else None
 
-    @cached_property
+    @property
     def is_clean(self) -> bool:
-        """It brings no Warning either, and a raised limit has room for all the pods that wait."""
-        if self.effects.new_warnings:
-            return False
-        if not (self._is_of_workload and self.finding.cause == Cause.LIMITS):
-            return True
-        case = self.edited.case
-        plan = make_plan(case.state, case.view, case.analysis.models, Scenario())
-        return all((e.subject, e.cause) != (self.finding.subject, Cause.LIMITS) for e in plan.unplaced)
+        """It brings no Warning either."""
+        return not self.effects.new_warnings
 
     @property
     def needs_judgement(self) -> bool:

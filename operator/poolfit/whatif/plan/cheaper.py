@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from poolfit.analysis.fit.new_node import has_enough
-from poolfit.analysis.pool.bits import members, union
-from poolfit.analysis.verdict.pools import UsablePool
 from poolfit.api.output.plan import PoolRequirement
 from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.pools.bits import members, union
+from poolfit.pools.new_node import has_enough
+from poolfit.pools.usable import UsablePool
 from poolfit.quantities import CPU, MILLI, ResourceList
 from poolfit.scheduling import labels
-from poolfit.whatif.plan.loop import Planner, Progress, Run
+from poolfit.simulator.run import Run
+from poolfit.verdicts.verdicts import Verdicts
 
 # How many of its best types a pool keeps, or all, and the most vCPUs that they may have.
 _RECIPES = (
@@ -24,11 +25,12 @@ Pods = Counter[WorkloadShape]
 
 
 def cost_of(run: Run, pool: str | None = None) -> int:
-    return sum(planned.node.price or 0 for planned in run.planned if pool in (None, planned.pool.name))
+    return sum(node.launched.price or 0 for node in run.new_nodes.values() if pool in (None, node.pool.name))
 
 
-def cheapest_run(planner: Planner, usual: Run, progress: Progress) -> Run:
+def cheapest_run(verdicts: Verdicts) -> Run:
     """Each try is Karpenter's own loop, so what it finds is what that requirement would give."""
+    usual = verdicts.run
     by_pool = _pods_by_pool(usual)
     rankings = {pool: _Ranking(pool, pods) for pool, pods in by_pool.items()}
     best = {pool: (cost_of(usual, pool.name), pool.model.index.all) for pool in by_pool}
@@ -38,7 +40,7 @@ def cheapest_run(planner: Planner, usual: Run, progress: Progress) -> Run:
         nonlocal cheapest
         if (key := tuple(allowed.values())) not in tried:
             tried.add(key)
-            run = Run(planner, {pool.name: types for pool, types in allowed.items()}, progress)
+            run = verdicts.run_with({pool.name: types for pool, types in allowed.items()})
             if _is_as_good(run, usual) and cost_of(run) < cost_of(cheapest):
                 cheapest = run
             for pool, pods in _pods_by_pool(run).items():
@@ -49,7 +51,7 @@ def cheapest_run(planner: Planner, usual: Run, progress: Progress) -> Run:
     for recipe in _RECIPES:
         allowed = {pool: ranking.best(*recipe) for pool, ranking in rankings.items()}
         nodes = sum(rankings[pool].least_nodes(types) for pool, types in allowed.items())
-        if (steps := len(planner.queue) * nodes + _STEPS_PER_POD * len(usual.placements)) <= steps_left:
+        if (steps := len(verdicts.pods) * nodes + _STEPS_PER_POD * len(usual.placements)) <= steps_left:
             steps_left -= steps
             run_with(allowed)
     run_with({pool: types for pool, (_, types) in best.items()})
@@ -63,7 +65,7 @@ def requirement_for(pool: UsablePool, types: int) -> PoolRequirement | None:
         return None
     found = [(labels.INSTANCE_TYPE, sorted(index.names(wanted)))]
     for key in sorted(pool.model.pool.types.keys):
-        carriers = {value: sold for value, sold in index.as_sold(key).items() if sold & wanted}
+        carriers = {value: sold for value, sold in index.listed_values(key).items() if sold & wanted}
         if union(carriers.values()) & index.usable == wanted:
             found.append((key, sorted(carriers, key=lambda value: (len(value), value))))
     key, values = min(found, key=lambda entry: len(entry[1]))
@@ -86,17 +88,15 @@ def priced(pool: UsablePool) -> Iterator[tuple[int, int, ResourceList]]:
 
 
 def _is_as_good(run: Run, usual: Run) -> bool:
-    unpriced = [sum(planned.node.price is None for planned in each.planned) for each in (run, usual)]
-    return (
-        unpriced[0] <= unpriced[1] and run.left <= usual.left and run.failures.keys() <= usual.failures.keys()
-    )
+    unpriced = [sum(node.launched.price is None for node in each.new_nodes.values()) for each in (run, usual)]
+    return unpriced[0] <= unpriced[1] and run.left <= usual.left
 
 
 def _pods_by_pool(run: Run) -> dict[UsablePool, Pods]:
     found: dict[UsablePool, Pods] = defaultdict(Counter)
-    for planned in run.planned:
-        if planned.pool.launcher.provisions and planned.node.price is not None:
-            found[planned.pool.pool].update(planned.host.pods)
+    for node in run.new_nodes.values():
+        if node.pool.model.provisions and node.launched.price is not None:
+            found[node.pool].update(node.pods)
     return found
 
 
@@ -136,7 +136,7 @@ class _Ranking:
     def _filled(self, types: int, spare: Sequence[int]) -> int:
         types = types or union(1 << position for position in spare[:1])
         for key, least in self._model.fitter.required.items():
-            values = self._model.index.as_sold(key).values()
+            values = self._model.index.listed_values(key).values()
             for position in spare:
                 if has_enough(values, types, least):
                     break

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 
-from poolfit.analysis.verdict.pools import UsablePool
 from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.pools.usable import UsablePool
 from poolfit.quantities import CPU, MEMORY, ResourceList
+from poolfit.simulator.preferences import tries
+from poolfit.simulator.run import Run
+from poolfit.simulator.world import World
 from poolfit.whatif.plan.cheaper import holding, priced
-from poolfit.whatif.plan.loop import Planner, Run
 from poolfit.whatif.size import why_alone
 
 # What a GiB counts for beside a vCPU, in each try at a bound.
@@ -20,17 +22,19 @@ _Option = tuple[UsablePool, int]
 _Measure = Callable[[ResourceList], Fraction]
 
 
-def lower_bound(planner: Planner, run: Run) -> int:
+def lower_bound(run: Run) -> int:
     """For the pods that it gives new nodes. Those that can share no pool add up."""
     pods: Counter[WorkloadShape] = Counter()
-    for planned in run.planned:
-        pods.update(planned.host.pods if planned.node.price is not None else {})
-    options = {
-        w: [(p, types) for p in planner.prices if p.name in planner.types_for(w) and (types := holding(p, w))]
-        for w in pods
-    }
+    for node in run.new_nodes.values():
+        pods.update(node.pods if node.launched.price is not None else {})
+    options = {}
+    for workload in pods:
+        tried = {
+            pool: None for _, pools, _ in tries(run.world.pools, workload.requirements) for pool in pools
+        }
+        options[workload] = [(pool, types) for pool in tried if (types := holding(pool, workload))]
     return sum(
-        max(_bounds(planner, {w: pods[w] for w in group}, options)) for group in _sharing_pools(options)
+        max(_bounds(run.world, {w: pods[w] for w in group}, options)) for group in _sharing_pools(options)
     )
 
 
@@ -46,7 +50,7 @@ def _sharing_pools(options: Mapping[WorkloadShape, Sequence[_Option]]) -> list[l
 
 
 def _bounds(
-    planner: Planner, pods: Mapping[WorkloadShape, int], options: Mapping[WorkloadShape, Sequence[_Option]]
+    world: World, pods: Mapping[WorkloadShape, int], options: Mapping[WorkloadShape, Sequence[_Option]]
 ) -> Iterator[int]:
     """By each measure of size, a pod pays for its share of the type on which that costs least."""
     every = {option for workload in pods for option in options[workload]}
@@ -66,7 +70,7 @@ def _bounds(
     for measure in (*(partial(_weighed, w) for w in _WEIGHTS), *(partial(_amount, name) for name in names)):
         yield sum(int(pods[w] * measure(w.requirements.footprint) * r) for w, r in rates(measure).items())
     for workload, price in rates(lambda _: Fraction(1)).items():  # of whole nodes
-        yield int(price) * (pods[workload] if why_alone(planner.engine, workload) else 1)
+        yield int(price) * (pods[workload] if why_alone(world, workload) else 1)
 
 
 def _weighed(weight: Fraction, amounts: ResourceList) -> Fraction:

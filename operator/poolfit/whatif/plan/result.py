@@ -1,87 +1,102 @@
 """A cluster and a scenario → the plan, as it is printed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from poolfit.analysis.model import PoolModel
-from poolfit.analysis.pool.cost import price_nodes
-from poolfit.analysis.verdict.engine import Engine
-from poolfit.analysis.verdict.virtual import virtual_service
-from poolfit.analysis.wording import counted, listed
-from poolfit.api.output.plan import Packing, Plan, PlannedNode, Repack
+from poolfit.api.output.plan import Packing, Plan, PlannedNode, Repack, Unplaced
+from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import WorkloadShape
-from poolfit.cluster.state import ClusterState
+from poolfit.cluster.totals import NODES
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.instances.prices import as_dollars
+from poolfit.pools.cost import price_nodes
+from poolfit.pools.model import PoolModel
+from poolfit.pools.usable import Pools
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
+from poolfit.simulator.demand import Demand
+from poolfit.simulator.run import NewNode, Progress, Run, unreported
+from poolfit.simulator.scenario import Scenario
+from poolfit.verdicts.outcome import Outcome
+from poolfit.verdicts.together import doubts_of_placed, worst
+from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.plan.cheaper import cheapest_run, cost_of, requirement_for
-from poolfit.whatif.plan.demand import Demand, demand_of
-from poolfit.whatif.plan.loop import PlannedHost, Planner, Progress, Run
 from poolfit.whatif.plan.lower_bound import lower_bound
-from poolfit.whatif.plan.scenario import Scenario
-from poolfit.whatif.plan.unplaced import unplaced, without_claim
+from poolfit.whatif.plan.node_sizes import TYPES_SHOWN, cheapest_types, why_so_large
+from poolfit.wording import counted, listed
 
 _ALWAYS = (
-    "Whether the cloud has the capacity and quota, subnets the addresses, and ResourceQuotas the room.",
-    "Batching: all pods are taken to arrive at once, and kube-scheduler to put each where it is planned.",
+    "Whether the cloud has the capacity and quota, and subnets the addresses.",
+    "Batching: all pods are taken to arrive at once, and to land on the new nodes as Karpenter plans them.",
 )
 
 
-def planner_for(demand: Demand, models: Mapping[str, PoolModel], units: Mapping[str, int]) -> Planner:
-    """Without the pods that need no pool. Pods that nothing can tell apart are one kind."""
-    engine = Engine(replace(demand.view, pending={}), models)
-    keys = {
-        key for w in demand.pods for constraint in w.requirements.constraints for key in constraint.label_keys
-    }
-    alike: dict[object, WorkloadShape] = {}
-    pods: Counter[WorkloadShape] = Counter()
-    for workload, count in demand.pods.items():
-        identity = workload.owner, engine.identity(workload), workload.labels.only(frozenset(keys))
-        pods[alike.setdefault(identity, workload)] += count
-    for workload in [
-        w for w in pods if not engine.prospects(w).served and virtual_service(engine.prospects(w))
-    ]:
-        del pods[workload]
-    return Planner(engine, pods, units)
-
-
 def make_plan(
-    state: ClusterState,
     view: ClusterView,
     models: Mapping[str, PoolModel],
     scenario: Scenario,
     *,
     repack: bool = False,
     units: Mapping[str, int] | None = None,
-    progress: Progress = lambda placed, total: None,
+    progress: Progress = unreported,
 ) -> Plan:
     """Raises PlanError."""
     if repack:
-        pools = Engine(view, models).pools
+        pools = Pools(view, models)
         own = {pool.name for pool in (*pools.provisioning, *pools.others) if not pool.may_not_grow}
         names = (usage.state.name for usage in view.usage or () if usage.pools & own)
         scenario = replace(scenario, lost_nodes=frozenset(names), keeps_bare_pods=True)
-    demand = demand_of(state, view, scenario)
-    planner = planner_for(demand, models, units or {})
-    run = Run(planner, {}, progress)
-    existing = {host.name: _by_subject(host.pods) for host in run.existing if host.pods}
-    highest = sum(entry.node.highest_price or entry.node.price or 0 for entry in run.planned)
-    days = {day for entry in run.planned for day in entry.pool.pool.model.pool.price_basis.as_of.values()}
+    demand = Demand(view, scenario)
+    verdicts = Verdicts(demand.view, models, demand, units=units, progress=progress)
+    return plan_of(verdicts).model_copy(update={"repack": _repack(view, verdicts) if repack else None})
+
+
+def plan_of(verdicts: Verdicts) -> Plan:
+    """Raises PlanError."""
+    demand, run = verdicts.demand, verdicts.run
+    existing: dict[int, Counter[WorkloadShape]] = defaultdict(Counter)
+    for workload, position in run.placements:
+        if position not in run.new_nodes:
+            existing[position][workload] += 1
+    launched = [node.launched for node in run.new_nodes.values()]
+    days = {day for node in run.new_nodes.values() for day in node.pool.model.pool.price_basis.as_of.values()}
+    by_owner: dict[str, list[Outcome]] = defaultdict(list)
+    for kind in verdicts.demanded:
+        by_owner[kind.owner] += verdicts.of_kind(kind)
     return Plan(
-        pods=sum(planner.pods.values()) + demand.without_claim.total(),
-        placed_on_existing=sum(sum(pods.values()) for pods in existing.values()),
-        existing_nodes=existing,
-        nodes=tuple(map(_node, run.planned)),
-        unplaced=(*unplaced(planner, run), *without_claim(demand.without_claim)),
+        pods=verdicts.pods.total() + sum(refused.pods for refused in demand.refused.values()),
+        placed_on_existing=sum(pods.total() for pods in existing.values()),
+        existing_nodes={run.world.nodes[p].state.name: _by_subject(existing[p]) for p in sorted(existing)},
+        nodes=_nodes(run),
+        unplaced=_unplaced(by_owner),
+        verdicts={owner: worst(*by_owner[owner]).verdict for owner in sorted(by_owner)},
         hourly_cost=as_dollars(cost_of(run)),
-        highest_hourly_cost=as_dollars(highest),
-        kept_hourly_cost=as_dollars(_bill_of(demand.view, models)),
+        highest_hourly_cost=as_dollars(sum(node.highest_price or node.price or 0 for node in launched)),
+        kept_hourly_cost=as_dollars(_bill_of(demand.view, verdicts.models)),
         prices_as_of=min(filter(None, days), default=None),
-        repack=_repack(view, models, planner, run, progress) if repack else None,
-        not_checked=tuple(dict.fromkeys((*demand.notes, *_not_checked(demand, planner, run, scenario)))),
+        not_checked=tuple(dict.fromkeys(_not_checked(verdicts))),
     )
+
+
+def _unplaced(by_owner: Mapping[str, list[Outcome]]) -> tuple[Unplaced, ...]:
+    """One for each workload and cause."""
+    alike = defaultdict(list)
+    for owner, outcomes in by_owner.items():
+        for outcome in (outcome for outcome in outcomes if outcome.unplaced):
+            alike[owner, outcome.verdict, outcome.cause or Cause.UNSUPPORTED].append(outcome)
+    found = (
+        Unplaced(
+            subject=owner,
+            count=sum(outcome.unplaced for outcome in outcomes),
+            verdict=verdict,
+            cause=cause,
+            fits_alone=outcomes[0].fits_alone,
+            message=outcomes[0].why,
+        )
+        for (owner, verdict, cause), outcomes in alike.items()
+    )
+    return tuple(sorted(found, key=lambda entry: (-entry.count, entry.subject)))
 
 
 def _bill_of(view: ClusterView, models: Mapping[str, PoolModel]) -> int:
@@ -105,72 +120,72 @@ def _by_subject(pods: Mapping[WorkloadShape, int]) -> dict[str, int]:
     return dict(sorted(counts.items()))
 
 
-def _node(planned: PlannedHost) -> PlannedNode:
-    host, node = planned.host, planned.node
+def _nodes(run: Run) -> tuple[PlannedNode, ...]:
+    return tuple(_node(node, run.world.nodes[position].free) for position, node in run.new_nodes.items())
+
+
+def _node(node: NewNode, free: ResourceList) -> PlannedNode:
+    launched = node.launched
     return PlannedNode.model_construct(
-        name=host.name,
-        pool=planned.pool.name,
-        instance_type=node.fit.name,
-        zone=node.labels.get(labels.ZONE),
-        capacity_type=node.labels.get(labels.CAPACITY_TYPE, labels.ON_DEMAND),
-        hourly_price=None if node.price is None else as_dollars(node.price),
-        highest_hourly_price=None if node.highest_price is None else as_dollars(node.highest_price),
-        allocatable=node.fit.node.room,
-        requested=(node.fit.node.room - ResourceList(host.free)).without_zeros(),
-        pods=_by_subject(host.pods),
+        name=node.name,
+        pool=node.pool.name,
+        instance_type=launched.fit.name,
+        instance_types=cheapest_types(launched),
+        other_instance_types=max(launched.claim.holding.bit_count() - TYPES_SHOWN, 0),
+        size_reason=why_so_large(launched),
+        zone=launched.labels.get(labels.ZONE),
+        capacity_type=launched.labels.get(labels.CAPACITY_TYPE, labels.ON_DEMAND),
+        hourly_price=None if launched.price is None else as_dollars(launched.price),
+        highest_hourly_price=None if launched.highest_price is None else as_dollars(launched.highest_price),
+        allocatable=launched.fit.node.room,
+        requested=(launched.fit.node.room - free).without_zeros(),
+        pods=_by_subject(node.pods),
     )
 
 
-def _repack(
-    view: ClusterView, models: Mapping[str, PoolModel], planner: Planner, run: Run, progress: Progress
-) -> Repack:
-    best = cheapest_run(planner, run, progress)
-    narrowed = (pool for pool in best.pools.values() if pool.allowed != run.pools[pool.name].allowed)
-    requirements = tuple(filter(None, (requirement_for(p.pool, p.allowed) for p in narrowed)))
-    cheapest = Packing(
-        nodes=tuple(map(_node, best.planned)),
-        hourly_cost=as_dollars(cost_of(best)),
-        requirements=requirements,
-    )
+def _repack(view: ClusterView, verdicts: Verdicts) -> Repack:
+    best, models = cheapest_run(verdicts), verdicts.models
+    narrowed = (each for each in best.launchers.values() if each.allowed != each.pool.model.index.all)
+    requirements = tuple(filter(None, (requirement_for(each.pool, each.allowed) for each in narrowed)))
     return Repack(
-        current_nodes=len(view.nodes) - len(planner.engine.cluster.nodes),
-        current_hourly_cost=as_dollars(_bill_of(view, models) - _bill_of(planner.engine.cluster, models)),
-        cheapest=cheapest,
-        lower_bound=as_dollars(lower_bound(planner, best)),
+        current_nodes=len(view.nodes) - len(verdicts.cluster.nodes),
+        current_hourly_cost=as_dollars(_bill_of(view, models) - _bill_of(verdicts.cluster, models)),
+        cheapest=Packing(
+            nodes=_nodes(best), hourly_cost=as_dollars(cost_of(best)), requirements=requirements
+        ),
+        lower_bound=as_dollars(lower_bound(best)),
     )
 
 
-def _not_checked(demand: Demand, planner: Planner, run: Run, scenario: Scenario) -> Iterator[str]:
-    engine, placed = planner.engine, [w for w in planner.queue if run.left[w] < planner.pods[w]]
-    doubts: dict[str, set[str]] = {}
-    for workload in placed:
-        prospects = engine.prospects(workload)
-        served = prospects.served
-        for doubt in filter(None, (*prospects.doubts, served and prospects.doubt_of(*served))):
-            doubts.setdefault(doubt.about, set()).add(workload.owner)
+def _not_checked(verdicts: Verdicts) -> Iterator[str]:
+    demand, run = verdicts.demand, verdicts.run
+    placed, nodes = [kind for kind in verdicts.pods if run.nodes_of[kind]], run.new_nodes.values()
+    yield from (*demand.notes, *demand.view.buffer_notes)
+    doubts = defaultdict(set)
+    for kind in placed:
+        for doubt in doubts_of_placed(run, kind, verdicts.trace(kind)):
+            doubts[doubt.about].add(kind.owner)
     yield from (f"For {_some(owners)}, it depends on {about}." for about, owners in sorted(doubts.items()))
-    if virtual := {w.owner for w in demand.pods} - {w.owner for w in planner.pods}:
+    if virtual := {w.owner for w in demand.pods} - {w.owner for w in verdicts.pods}:
         yield f"{_some(virtual)} may run on a virtual node, and is left out."
-    used = {entry.pool for entry in run.planned}
-    if names := [pool.name for pool in used if pool.taken]:
+    used = {node.pool for node in nodes}
+    if names := [pool.name for pool in used if run.launchers[pool].taken]:
         yield f"The units left in the reservations of {_some(names)}: one each, unless --reserved says."
-    if names := [pool.name for pool in used if pool.pool.model.pool.types.are_learnt]:
+    if names := [pool.name for pool in used if pool.model.pool.types.are_learnt]:
         yield f"The types of {_some(names)} that do not run, which are not known."
-    if names := [
-        pool.name for pool in used if not (pool.launcher.provisions or pool.pool.model.pool.is_static)
-    ]:
+    if names := [pool.name for pool in used if not (pool.model.provisions or pool.model.pool.is_static)]:
         yield f"Whether {_some(names)} would grow: Karpenter does not launch it for pods."
-    if unpriced := sum(entry.node.price is None for entry in run.planned):
+    if names := [pool.name for pool in used if run.launchers[pool].is_over_limits]:
+        yield f"How far {_some(names)} passes its limit on {NODES}, which Karpenter checks only late."
+    if unpriced := sum(node.launched.price is None for node in nodes):
         yield f"The cost leaves out {counted(unpriced, 'node')} with no price."
-    if any(entry.node.highest_price is not None for entry in run.planned):
+    if any(node.launched.highest_price is not None for node in nodes):
         yield "Which type a spot node gets. The cheapest is shown, and the range ends at the dearest."
-    if run.planned and any(workload.requirements.volumes for workload in placed):
+    if nodes and any(kind.requirements.volumes for kind in placed):
         yield "How many volumes a new node can attach, and whether replicas need the same free volume."
-    if scenario.lost_zones and any(workload.requirements.constraints for workload in placed):
-        yield "Pods with a hard zone spread get these nodes only once no Node or pool names the lost zone."
     if not demand.view.is_complete:
         yield "Whatever the cluster holds beside these files, such as Nodes, DaemonSets and other pods."
-    yield from _ALWAYS if run.planned else ()
+    yield from _ALWAYS if nodes else ()
 
 
 def _some(names: Iterable[str]) -> str:

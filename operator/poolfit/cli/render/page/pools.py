@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from poolfit.analysis.conditions import NO_TYPE_JUDGED
-from poolfit.analysis.model import PoolModel
-from poolfit.analysis.verdict.engine import Engine
 from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import Cost, Finding, PoolReport, Severity
 from poolfit.api.verdict import Verdict
@@ -14,7 +12,9 @@ from poolfit.cli.render.page.daemons import DaemonShares, daemon_shares
 from poolfit.cli.render.terminal import plain
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.instances.prices import as_dollars, price_of
+from poolfit.pools.model import PoolModel
 from poolfit.quantities import ResourceList
+from poolfit.verdicts.verdicts import Verdicts
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +89,9 @@ def blocked(report: Report, pools: Sequence[PagePool]) -> list[tuple[Finding, li
 
 def undecided(view: ClusterView, models: Mapping[str, PoolModel]) -> set[str]:
     """The workloads whose verdict is Unknown, and never Blocked."""
-    verdicts = [(need.owner, need.outcome.verdict) for need in Engine(view, models).needs if need.outcome]
+    verdicts = [
+        (need.owner, need.outcome.verdict) for need in Verdicts(view, models).of_workloads if need.outcome
+    ]
     unknown, certain = (
         {owner for owner, v in verdicts if v is kind} for kind in (Verdict.UNKNOWN, Verdict.BLOCKED)
     )

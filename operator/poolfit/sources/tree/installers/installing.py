@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from poolfit.analysis.wording import listed
 from poolfit.api.output.errors import InputError, Skipped, file_of
 from poolfit.api.v1alpha1.snapshot import VARIABLE
 from poolfit.schema import Document, entries_at, field_at
@@ -21,6 +20,7 @@ from poolfit.sources.tree.programs import ALLOW_REMOTE, RenderError, without_cre
 from poolfit.sources.tree.root import Gap, Root, digest_of, tentative
 from poolfit.sources.tree.roots import Given, RootFinder
 from poolfit.sources.unfilled import Variables
+from poolfit.wording import listed
 
 
 def is_chart(folder: Path) -> bool:

@@ -1,1 +1,0 @@
-"""Why Karpenter leaves a node that it could delete, or replace with a cheaper one."""

@@ -1,1 +1,0 @@
-"""Whether a pod gets a node, on an existing one or by a launch, and if not why."""

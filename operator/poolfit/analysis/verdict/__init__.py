@@ -1,1 +1,0 @@
-"""Whether a pod gets a node, in the whole cluster. Every command and the operator ask this."""

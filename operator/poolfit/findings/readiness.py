@@ -1,0 +1,21 @@
+"""The finding on a pool that Karpenter skips."""
+
+from collections.abc import Iterator
+
+from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.findings.base import check
+from poolfit.findings.codes import Code
+from poolfit.pools.model import PoolModel
+
+POOL_NOT_READY = Code(
+    "PoolNotReady",
+    "Karpenter skips the pool, and launches nothing in it.",
+    "Read the status.conditions of the pool and its node class, or turn on the gate that it needs.",
+)
+
+
+@check(PoolModel, POOL_NOT_READY, order=5)
+def pool_not_ready(model: PoolModel) -> Iterator[Finding]:
+    if unready := model.inputs.unready:
+        message = f"{unready}, so Karpenter launches nothing in this pool."
+        yield Finding(code=POOL_NOT_READY, severity=Severity.WARNING, subject=model.subject, message=message)

@@ -1,0 +1,1 @@
+"""Whether Karpenter would take a Node away, and what forbids it."""

@@ -1,0 +1,81 @@
+"""The nodes that exist, as Karpenter sees them when it places a pod."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from poolfit.cluster.node_index import NodeUsage
+from poolfit.cluster.records.nodes import is_starting
+from poolfit.cluster.records.pod_requirements import PodRequirements
+from poolfit.pools.bits import members
+from poolfit.pools.usable import UsablePool
+from poolfit.quantities import ResourceList
+from poolfit.scheduling import labels
+from poolfit.scheduling.taints import Taint
+from poolfit.simulator.node_filter import NodeFilter, broken_rule
+from poolfit.simulator.preferences import Attempt
+from poolfit.simulator.rules import Rule
+from poolfit.simulator.world import World
+
+# Every node has these for a while, so a pool need not declare them.
+_EPHEMERAL = {
+    ("node.kubernetes.io/not-ready", "NoSchedule"),
+    ("node.kubernetes.io/not-ready", "NoExecute"),
+    ("node.kubernetes.io/unreachable", "NoSchedule"),
+    ("node.cloudprovider.kubernetes.io/uninitialized", "NoSchedule"),
+    ("karpenter.sh/unregistered", "NoExecute"),
+}
+_EPHEMERAL_PREFIX = "readiness.k8s.io/"
+
+
+class ExistingNodes(NodeFilter):
+    """For one kind of pod under one attempt, while nothing else is placed."""
+
+    def __init__(self, world: World, pod: PodRequirements, attempt: Attempt, among: int = -1) -> None:
+        super().__init__(
+            world, pod if (attempt.clause,) == pod.clauses else pod.changed(clauses=(attempt.clause,))
+        )
+        self._attempt = attempt
+        self._kind += (attempt.tolerates_soft_taints,)
+        self._left = self.candidates() & among
+        self._waiting: dict[tuple[str | None, ...], int] = {}
+        """By their domains, the nodes that a rule keeps the pod off for now."""
+
+    def first(self, rules: Sequence[Rule]) -> int | None:
+        """A node that is full stays so, and is not looked at again."""
+        shared = [rule for rule in rules if rule.term.key != labels.HOSTNAME]
+        for domains in [d for d in self._waiting if all(map(Rule.allows, shared, d))]:
+            self._left |= self._waiting.pop(domains)
+        for position in members(self._left):
+            given = self._world.nodes[position].state.node.labels
+            if broken_rule(shared, given):
+                domains = tuple(given.get(rule.term.key) for rule in shared)
+                self._waiting[domains] = self._waiting.get(domains, 0) | 1 << position
+            elif not broken_rule(rules, given) and self.fits(position):
+                return position
+            self._left ^= 1 << position
+        return None
+
+    def taints_of(self, usage: NodeUsage) -> Collection[Taint]:
+        taints = super().taints_of(usage)
+        if is_starting(usage.state.node):
+            specs = (pool.model.inputs.launch.template.spec for pool in self._pools_of(usage))
+            passing = _EPHEMERAL | {(t.key, t.effect) for spec in specs for t in spec.startup_taints}
+            taints = [t for t in taints if (t.key, t.effect) not in passing]
+            taints = [t for t in taints if not t.key.startswith(_EPHEMERAL_PREFIX)]
+        if self._attempt.tolerates_soft_taints:
+            return taints
+        soft = [t for t in taints if not any(each.tolerates(t) for each in self._pod.tolerations)]
+        return [taint.model_copy(update={"effect": "NoSchedule"}) for taint in soft]
+
+    def room_on(self, usage: NodeUsage) -> ResourceList:
+        """On a node that is starting, it keeps room for the daemons that are still to come."""
+        state = usage.state
+        if not is_starting(state.node) or not (pool := next(self._pools_of(usage), None)):
+            return usage.free
+        coming = (
+            d for d in pool.view.daemons if d.lands_on(state.name, state.node.labels, pool.model.pool.taints)
+        )
+        there = state.node.allocatable - state.room
+        return usage.free - there.short_of(ResourceList.total(daemon.footprint for daemon in coming))
+
+    def _pools_of(self, usage: NodeUsage) -> Iterator[UsablePool]:
+        return filter(None, map(self._world.pools.by_name.get, sorted(usage.pools)))

@@ -1,0 +1,230 @@
+"""One pass of Karpenter's provisioner: for each pod the nodes, then the NodeClaims, then a new one."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.pods import new_pod
+from poolfit.pools.usable import UsablePool
+from poolfit.scheduling import labels
+from poolfit.scheduling.taints import tolerated
+from poolfit.simulator.existing_nodes import ExistingNodes
+from poolfit.simulator.launch import failure_of, kept_off
+from poolfit.simulator.launching import Launcher, Launchers
+from poolfit.simulator.node_claim import NodeClaim, Pin
+from poolfit.simulator.preferences import Attempt, queue_order, tries
+from poolfit.simulator.rules import Rule, Term, inverse_group, karpenter_terms
+from poolfit.simulator.topology import Group
+from poolfit.simulator.world import World
+
+# How many pods a claim has, its place among those with as many, and its number.
+_Rank = tuple[int, int, int]
+
+
+@dataclass(slots=True, eq=False)
+class OpenClaim:
+    """A NodeClaim of this pass."""
+
+    launcher: Launcher
+    claim: NodeClaim
+    name: str
+    rank: _Rank
+    pods: Counter[WorkloadShape] = field(default_factory=Counter)
+
+
+class Pass:
+    """It binds the pods that it puts on nodes, and takes all that it places off `left`."""
+
+    def __init__(
+        self,
+        world: World,
+        left: Counter[WorkloadShape],
+        launchers: Launchers,
+        *,
+        nodes: int = -1,
+        most_claims: int | None = None,
+        near: Mapping[str, str] | None = None,
+    ) -> None:
+        """It uses only these nodes, and gives up once it has more than so many claims."""
+        self.world, self.launchers, self.nodes, self.near = world, launchers, nodes, near
+        self.claims: list[OpenClaim] = []
+        self.placements: list[tuple[WorkloadShape, int | OpenClaim]] = []
+        self.has_doubts = False
+        """The input does not show which pods some constraint counts."""
+        self._left, self._most_claims = left, most_claims
+        launchers.start_pass()
+        self._counted: list[tuple[Group, str]] = []
+        self._solve()
+        # The next pass counts these pods where their nodes turn out to be.
+        for group, domain in self._counted:
+            group.count(domain, -1)
+
+    @property
+    def has_too_many_claims(self) -> bool:
+        return self._most_claims is not None and len(self.claims) > self._most_claims
+
+    def _solve(self) -> None:
+        """A pod that fails gets another turn if any other was placed."""
+        world = self.world
+        queue = sorted((w for w in +self._left if not w.requirements.undecidable), key=queue_order)
+        for workload in queue:
+            world.topology.expect(shape := new_pod(workload))
+            for term in shape.repulsions:
+                inverse_group(world, term)
+        # Before any pod is placed, since a group that is made later would not know of those on claims.
+        ways = {
+            w: [
+                (a, pools, karpenter_terms(world, w, a, fitters))
+                for a, pools, fitters in tries(world.pools, w.requirements)
+            ]
+            for w in queue
+        }
+        self.has_doubts = any(
+            t.group.is_doubtful for each in ways.values() for *_, terms in each for t in terms
+        )
+        while queue:
+            before = len(self.placements)
+            for workload in queue:
+                self._turn(workload, [_Try(self, workload, *way) for way in ways[workload]])
+            has_placed = len(self.placements) > before
+            queue = [w for w in queue if has_placed and self._left[w] and w.requirements.constraints]
+
+    def _turn(self, workload: WorkloadShape, each_try: Sequence["_Try"]) -> None:
+        shape = new_pod(workload)
+        while self._left[workload] and not self.has_too_many_claims:
+            if (place := _first_place(each_try)) is None:
+                return
+            self._left[workload] -= 1
+            self.placements.append((workload, place))
+            if isinstance(place, int):
+                self.world.bind(place, shape)
+                continue
+            # Karpenter sorts its claims in place, so one that has just grown leads those of its new size.
+            order = len(self.placements)
+            place.rank = place.rank[0] + 1, -order if place.pods else order, place.rank[2]
+            place.pods[workload] += 1
+            for group in self.world.topology.groups_of(shape):
+                self._count(group, place, workload)
+
+    def _count(self, group: Group, on: OpenClaim, workload: WorkloadShape) -> None:
+        """Anti-affinity counts a pod wherever it may land, and the others only once that is settled."""
+        claim, key, nodes = on.claim, group.domains.key, group.domains.nodes
+        if nodes.tolerations is not None and not tolerated(claim.pool.pool.taints, nodes.tolerations):
+            return
+        if () not in nodes.terms and nodes.terms != workload.requirements.clauses:
+            selections = (claim.pool.fitter.selection((*claim.clause, *term)) for term in nodes.terms)
+            if not any(selection.types & claim.types for selection in selections):
+                return
+        domains = (on.name,) if key == labels.HOSTNAME else claim.domains(key)
+        for domain in domains if group.is_anti_affinity or len(domains) == 1 else ():
+            group.count(domain, 1)
+            self._counted.append((group, domain))
+
+
+class _Try:
+    """One kind of pod under one attempt, for one turn in the queue."""
+
+    def __init__(
+        self,
+        of_pass: Pass,
+        workload: WorkloadShape,
+        attempt: Attempt,
+        pools: Sequence[UsablePool],
+        terms: Sequence[Term],
+    ) -> None:
+        self._pass, self._workload, self._pod = of_pass, workload, workload.requirements
+        self._attempt, self._pools, self._terms = attempt, pools, terms
+        self._known: dict[object, NodeClaim | None] = {}
+        self._failing: dict[NodeClaim, bool] = {}
+        self._unsorted: list[_Rank] = []
+        self._waiting: dict[tuple[Pin, ...], list[_Rank]] = {}
+        """By their domains, the claims that a rule keeps the pod off for now."""
+        self._seen = 0
+        self.has_failed = False
+        """Karpenter would make a claim for it that fails, and so never gets to a later attempt."""
+
+    @property
+    def is_karpenters(self) -> bool:
+        return all(pool.model.provisions for pool in self._pools)
+
+    def place(self) -> int | OpenClaim | None:
+        """A node's position, or a claim that now has the pod."""
+        rules = [term.now() for term in self._terms]
+        position = self._nodes.first(rules)
+        return self._join(rules) or self._open(rules) if position is None else position
+
+    @cached_property
+    def _nodes(self) -> ExistingNodes:
+        return ExistingNodes(self._pass.world, self._pod, self._attempt, self._pass.nodes)
+
+    @cached_property
+    def _kept_off(self) -> dict[UsablePool, list[tuple[int, str]]]:
+        return {pool: kept_off(self._pass.world, self._workload, pool.model) for pool in self._pools}
+
+    def _join(self, rules: Sequence[Rule]) -> OpenClaim | None:
+        """The claim with the fewest pods that takes it. One that refuses it is not asked again."""
+        claims = self._pass.claims
+        for new in claims[self._seen :]:
+            heapq.heappush(self._unsorted, new.rank)
+        self._seen = len(claims)
+        shared = [rule for rule in rules if rule.term.key != labels.HOSTNAME]
+        heaps = [heap for domains, heap in self._waiting.items() if _may_allow(shared, domains)]
+        while heap := min(filter(None, (self._unsorted, *heaps)), key=lambda ranks: ranks[0], default=None):
+            candidate = claims[heap[0][2]]
+            domains = tuple(candidate.claim.domains(rule.term.key) for rule in shared)
+            if heap[0] != candidate.rank:
+                heapq.heapreplace(heap, candidate.rank)
+            elif not _may_allow(shared, domains):
+                heapq.heappush(self._waiting.setdefault(domains, []), heapq.heappop(heap))
+            elif claim := self._joined(candidate, rules):
+                candidate.claim = claim
+                return candidate
+            else:
+                heapq.heappop(heap)
+        return None
+
+    def _joined(self, candidate: OpenClaim, rules: Sequence[Rule]) -> NodeClaim | None:
+        if (daemons := self._kept_off.get(candidate.launcher.pool)) is None:
+            return None
+        claims = self._ways(candidate.claim, rules, candidate.name)
+        return next((c for c in claims if not any(types & c.types for types, _ in daemons)), None)
+
+    def _open(self, rules: Sequence[Rule]) -> OpenClaim | None:
+        """In the first pool that takes the pod, whatever it costs."""
+        for pool in self._pools:
+            launcher, is_chosen = self._pass.launchers[pool], False
+            for claim in self._ways(launcher.empty, rules, "") if launcher.empty.types else ():
+                if claim not in self._failing:
+                    self._failing[claim] = bool(failure_of(claim, self._kept_off[pool]))
+                is_chosen |= self._failing[claim]
+                if not self._failing[claim] and (held := launcher.reserve(claim)):
+                    claims = self._pass.claims
+                    claims.append(
+                        OpenClaim(launcher, held, self._pass.launchers.new_name(pool), (0, 0, len(claims)))
+                    )
+                    return claims[-1]
+            if is_chosen:
+                self.has_failed = True
+                break
+        return None
+
+    def _ways(self, claim: NodeClaim, rules: Sequence[Rule], host: str) -> Iterator[NodeClaim]:
+        near = self._pass.near
+        ways = claim.with_pod(self._pod, self._attempt, rules, host=host, near=near, known=self._known)
+        return (joined.claim for joined in ways)
+
+
+def _first_place(each_try: Sequence[_Try]) -> int | OpenClaim | None:
+    has_failed = False
+    for tried in each_try:
+        if not (has_failed and tried.is_karpenters) and (place := tried.place()) is not None:
+            return place
+        has_failed |= tried.has_failed
+    return None
+
+
+def _may_allow(rules: Sequence[Rule], domains: Sequence[Pin]) -> bool:
+    return all(any(map(rule.allows, each or [None])) for rule, each in zip(rules, domains, strict=True))

@@ -1,0 +1,147 @@
+"""Pods get their nodes in the cluster's own order: the scheduler, Karpenter's passes, the scheduler again."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from poolfit.cluster.node_index import NodeState, NodeUsage
+from poolfit.cluster.records.buffers import is_buffer
+from poolfit.cluster.records.nodes import Node
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.pods import new_pod, pod_shape
+from poolfit.pools.usable import UsablePool
+from poolfit.quantities import ResourceList
+from poolfit.scheduling import labels
+from poolfit.simulator.launch import Failure
+from poolfit.simulator.launching import Launched, Launcher, Launchers
+from poolfit.simulator.node_claim import NodeClaim
+from poolfit.simulator.node_filter import broken_rule
+from poolfit.simulator.provisioner import OpenClaim, Pass
+from poolfit.simulator.rules import scheduler_terms
+from poolfit.simulator.scheduler import schedule
+from poolfit.simulator.world import World
+
+# It is told how many pods are placed, and of how many.
+Progress = Callable[[int, int], None]
+
+
+def unreported(_placed: int, _total: int) -> None:
+    """For where nobody waits at a terminal."""
+
+
+@dataclass(frozen=True, slots=True)
+class NewNode:
+    name: str
+    pool: UsablePool
+    launched: Launched
+    pods: Counter[WorkloadShape] = field(default_factory=Counter)
+
+
+class FailedClaim(NamedTuple):
+    claim: OpenClaim
+    failure: Failure
+
+
+class Run:
+    """It leaves the world as it is when nothing more would happen."""
+
+    def __init__(
+        self,
+        world: World,
+        pods: Mapping[WorkloadShape, int],
+        launchers: Launchers,
+        progress: Progress = unreported,
+    ) -> None:
+        self.world, self.launchers, self._progress = world, launchers, progress
+        self.left = Counter(pods)
+        self.placements: list[tuple[WorkloadShape, int]] = []
+        """Each pod with its node's position, in an order in which the scheduler accepts them."""
+        self.nodes_of: dict[WorkloadShape, Counter[int]] = defaultdict(Counter)
+        self.new_nodes: dict[int, NewNode] = {}
+        self.failures: dict[WorkloadShape, FailedClaim] = {}
+        """Of the last pass."""
+        self._total = self.left.total()
+        self._schedule()
+        self.bound_at_once = Counter(workload for workload, _ in self.placements)
+        self._fill_static_pools()
+        while +self.left and self._provision():
+            pass
+        if self.new_nodes or len(self.placements) > self.bound_at_once.total():
+            self._schedule()  # it asks for less than Karpenter does
+
+    def _schedule(self) -> None:
+        for workload, position in schedule(self.world, self.left):
+            self._note(workload, position)
+
+    def _fill_static_pools(self) -> None:
+        """Karpenter launches their replicas whatever the pods need."""
+        for pool in (pool for pool in self.world.pools.others if pool.missing_replicas):
+            launcher = self.launchers[pool]
+            while (empty := launcher.empty).selection.types & empty.holding and (
+                claim := launcher.reserve(empty)
+            ):
+                self._launch(launcher, claim, self.launchers.new_name(pool))
+
+    def _provision(self) -> bool:
+        """One pass. Returns whether it placed a pod."""
+        with self.world.trial():
+            planned = Pass(self.world, self.left.copy(), self.launchers)
+        before, self.failures = len(self.placements), {}
+        positions: dict[int | OpenClaim, int] = {p: p for _, p in planned.placements if isinstance(p, int)}
+        for claim in (claim for claim in planned.claims if not claim.launcher.is_over_limits):
+            if isinstance(result := self._launch(claim.launcher, claim.claim, claim.name), Failure):
+                self.failures |= dict.fromkeys(claim.pods, FailedClaim(claim, result))
+            else:
+                positions[claim] = result
+        self._bind(
+            [(workload, positions[place]) for workload, place in planned.placements if place in positions]
+        )
+        for position in (positions[claim] for claim in planned.claims if claim in positions):
+            if not self.new_nodes[position].pods:  # the scheduler refuses them all, so it would go again
+                self.world.remove_node(position)
+                del self.new_nodes[position]
+        return len(self.placements) > before
+
+    def _launch(self, launcher: Launcher, claim: NodeClaim, name: str) -> int | Failure:
+        if isinstance(launched := launcher.launch(claim), Failure):
+            return launched
+        pool, fit = launcher.pool, launched.fit
+        given = {**launched.labels, labels.HOSTNAME: name, labels.INITIALIZED: "true"}
+        node = Node.ready(given, tuple(pool.model.pool.taints), fit.node.capacity, fit.node.room)
+        state = NodeState(name, node, (), launched.room)
+        usage = NodeUsage(
+            state=state, pools=frozenset({pool.name}), shapes={}, free=launched.room, repelling=()
+        )
+        position = self.world.add_node(usage)
+        # For their ports and labels. Their room is already taken off.
+        for daemon in fit.placement.daemons:
+            if daemon.new_pod and daemon.lands_on(name, given, node.taints):
+                self.world.bind(position, pod_shape(ResourceList(), daemon.new_pod))
+        self.new_nodes[position] = NewNode(name, pool, launched)
+        return position
+
+    def _bind(self, planned: Sequence[tuple[WorkloadShape, int]]) -> None:
+        """Pods land where Karpenter planned them, unless the scheduler's own counts forbid that."""
+        world, shapes = self.world, {workload: new_pod(workload) for workload in dict(planned)}
+        terms = {w: [] if is_buffer(w) else scheduler_terms(world, w) for w in shapes}
+        while planned:
+            refused = []
+            for workload, position in planned:
+                if broken_rule(
+                    [term.now() for term in terms[workload]], world.nodes[position].state.node.labels
+                ):
+                    refused.append((workload, position))
+                else:
+                    world.bind(position, shapes[workload])
+                    self.left[workload] -= 1
+                    self._note(workload, position)
+            planned = refused if len(refused) < len(planned) else []
+
+    def _note(self, workload: WorkloadShape, position: int) -> None:
+        self.placements.append((workload, position))
+        self.nodes_of[workload][position] += 1
+        if position in self.new_nodes:
+            self.new_nodes[position].pods[workload] += 1
+        if not len(self.placements) % 256:
+            self._progress(len(self.placements), self._total)

@@ -1,0 +1,94 @@
+"""What a plan supposes, and the cluster that is left once its Nodes and pods have gone."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from poolfit.cluster.node_index import NodeUsage
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.pods import PodShape
+from poolfit.cluster.view import ClusterView, InvalidView, PoolView
+from poolfit.quantities import ResourceList
+from poolfit.scheduling import labels
+from poolfit.wording import counted, listed
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    replicas: int | None
+    """None for its autoscaler's maximum."""
+    is_added: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scenario:
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    """By `Kind/namespace/name`."""
+    lost_zones: frozenset[str] = frozenset()
+    lost_nodes: frozenset[str] = frozenset()
+    keeps_bare_pods: bool = False
+    """Whether the pods of lost Nodes need a place even if nothing would make them again."""
+    is_rolled_out: Callable[[PodShape], bool] = lambda shape: shape.is_outdated
+    """Whether a pod makes way for one of its workload's template."""
+    injected: Mapping[str, ResourceList] = field(default_factory=dict)
+    """By workload, what webhooks added to the pods of its earlier template."""
+    earlier_limits: Mapping[str, ResourceList] = field(default_factory=dict)
+    """Likewise, that template's limits."""
+
+
+class Losses(NamedTuple):
+    view: ClusterView
+    """What is left."""
+    displaced: Counter[WorkloadShape]
+    """The pods that need another node."""
+    rolled_out: Counter[WorkloadShape]
+    notes: list[str]
+
+
+def after_losses(view: ClusterView, scenario: Scenario) -> Losses:
+    """Karpenter plans ahead for the pods of a Node that is being deleted."""
+    kept, gone, bare = [], [], set()
+    displaced, rolled_out = Counter[WorkloadShape](), Counter[WorkloadShape]()
+    for usage in view.usage or ():
+        node = usage.state.node
+        is_gone = node.deleting or usage.state.name in scenario.lost_nodes
+        is_lost = is_gone or node.labels.get(labels.ZONE) in scenario.lost_zones
+        for shape in [s for s in usage.shapes if is_lost or scenario.is_rolled_out(s)]:
+            count, workload = usage.shapes[shape], shape.workload
+            usage = usage.with_pods(shape, -count)
+            if not workload or shape.is_terminating or node.virtual:
+                continue
+            if scenario.is_rolled_out(shape):
+                rolled_out[workload] += count
+            elif workload.owner.startswith("Pod/") and not scenario.keeps_bare_pods:
+                bare.add(workload.owner)
+            else:
+                displaced[workload] += count
+        if is_gone:
+            gone.append(usage)
+        else:
+            kept.append(_unreachable(usage) if is_lost else usage)
+    pools = {name: _less(pool, [u for u in gone if name in u.pools]) for name, pool in view.pools.items()}
+    states = tuple(usage.state for usage in kept)
+    left = replace(view, pools=pools, usage=tuple(kept), nodes=states, lost_zones=scenario.lost_zones)
+    names = listed(sorted(bare), most=3)
+    note = f"Nothing would make {counted(len(bare), 'pod')} with no owner again ({names})."
+    return Losses(left, displaced, rolled_out, [note] * bool(bare))
+
+
+def _unreachable(usage: NodeUsage) -> NodeUsage:
+    """It stays, and so still counts as a topology domain and against its pool's limits."""
+    node = usage.state.node
+    given = {**node.labels, labels.INITIALIZED: "true"}  # nothing waits for one that was starting
+    state = replace(usage.state, node=replace(node, readiness="Unknown", labels=given))
+    return replace(usage, state=state, free=ResourceList())
+
+
+def _less(pool: PoolView | InvalidView, gone: Sequence[NodeUsage]) -> PoolView | InvalidView:
+    if not (gone and isinstance(pool, PoolView)):
+        return pool
+    totals, names = pool.totals.copy(), {usage.state.name for usage in gone}
+    for usage in gone:
+        totals.count_node(usage.state.node, None, -1)
+    return replace(pool, totals=totals, nodes=tuple(state for state in pool.nodes if state.name not in names))

@@ -1,0 +1,238 @@
+"""How many of certain pods each topology domain holds. The scheduler's rules and Karpenter's read it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from poolfit.cluster.node_index import NodeState, NodeUsage
+from poolfit.cluster.records.labels import unseen_namespace
+from poolfit.cluster.records.pods import PodShape
+from poolfit.cluster.view import ClusterView
+from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
+from poolfit.scheduling.requirements import Requirement
+from poolfit.scheduling.selectors import Answer, ObjectLabels
+from poolfit.scheduling.taints import Toleration, tolerated
+from poolfit.scheduling.topology import Constraint, PodSelector, Relation
+
+
+class Nodes(NamedTuple):
+    """The nodes that count. Only a spread constraint leaves any out."""
+
+    terms: tuple[Clause, ...] = ((),)
+    tolerations: tuple[Toleration, ...] | None = None
+    keys: frozenset[str] = frozenset()
+
+    def include(self, state: NodeState) -> bool:
+        node = state.node
+        if self.tolerations is not None and not tolerated(node.taints, self.tolerations):
+            return False
+        if not self.keys <= node.labels.keys():
+            return False
+        return () in self.terms or any(
+            satisfies({**node.labels, NODE_NAME: state.name}, t) for t in self.terms
+        )
+
+
+class Pods(NamedTuple):
+    """The pods that count: those that all the selectors pick, or a workload's, or those that have a term."""
+
+    selectors: tuple[PodSelector, ...] = ()
+    owner: str = ""
+    term: Constraint | None = None
+    with_terminating: bool = False
+
+    @property
+    def named(self) -> Requirement | None:
+        """A label that each has with one of a few values, by which they are looked up."""
+        asked = (r for selector in self.selectors for r in selector.labels or ())
+        return next((r for r in asked if not r.complement and r.values), None)
+
+
+@dataclass(slots=True, eq=False)
+class Domains:
+    """The values that one label has on the nodes that count."""
+
+    key: str
+    nodes: Nodes
+    of_node: dict[int, str] = field(default_factory=dict)
+    sizes: Counter[str] = field(default_factory=Counter)
+
+    def count_node(self, position: int, state: NodeState, sign: int) -> None:
+        if (domain := state.node.labels.get(self.key)) is not None and self.nodes.include(state):
+            self.of_node[position] = domain
+            _add(self.sizes, domain, sign)
+
+
+@dataclass(slots=True, eq=False)
+class Group:
+    """Karpenter's word for one such count."""
+
+    pods: Pods
+    domains: Domains
+    is_anti_affinity: bool = False
+    counts: Counter[str] = field(default_factory=Counter)
+    """Only of the domains that have any."""
+    is_doubtful: bool = False
+    """The input does not show whether some other pods count too."""
+
+    def count(self, domain: str | None, pods: int) -> None:
+        if domain is not None:
+            _add(self.counts, domain, pods)
+
+
+def _add(counts: Counter[str] | Counter[int], key: str | int, amount: int) -> None:
+    counts[key] += amount  # type: ignore[index]
+    if not counts[key]:  # type: ignore[index]
+        del counts[key]
+
+
+class Topology:
+    """Nothing is counted until a rule asks, and from then on it follows each pod and node."""
+
+    def __init__(self, view: ClusterView, nodes: Mapping[int, NodeUsage]) -> None:
+        self._view, self._at_first = view, nodes
+        self._states = {position: usage.state for position, usage in nodes.items()}
+        self.repulsions: dict[Constraint, str] = {}
+        """The required anti-affinity terms that any pod has had, each with one such workload."""
+        for shape in {shape for usage in nodes.values() for shape in usage.repelling}:
+            self.expect(shape)
+        self.repulsions = dict(sorted(self.repulsions.items(), key=lambda entry: (entry[1], entry[0].key)))
+        self._domains: dict[tuple[str, Nodes], Domains] = {}
+        self._groups: dict[object, Group] = {}
+        self._groups_by_mark: dict[object, list[Group]] = defaultdict(list)
+        self._groups_of: dict[PodShape, list[Group]] = {}
+        self._shapes_by_mark: dict[object, list[PodShape]] = defaultdict(list)
+        self._marked_keys: list[str] = []
+
+    def selects(self, selector: PodSelector | None, labels: ObjectLabels) -> Answer:
+        if selector is None:
+            return None
+        if selector.labels is None or (in_namespace := self._covers(selector, labels.namespace)) is False:
+            return False
+        return labels.match(selector.labels) and in_namespace
+
+    def group(self, pods: Pods, key: str, nodes: Nodes = Nodes(), *, is_anti_affinity: bool = False) -> Group:  # noqa: B008
+        identity = pods, key, nodes, is_anti_affinity
+        if (group := self._groups.get(identity)) is None:
+            group = self._groups[identity] = Group(pods, self._domains_of(key, nodes), is_anti_affinity)
+            placed, group.is_doubtful = self.placed(pods)
+            for shape in placed:
+                for position, count in self._positions[shape].items():
+                    group.count(group.domains.of_node.get(position), count)
+            for mark in _marks_sought(pods):
+                self._groups_by_mark[mark].append(group)
+            self._groups_of.clear()
+        return group
+
+    def placed(self, pods: Pods) -> tuple[dict[PodShape, int], bool]:
+        """Those that are on a node, and whether the input leaves it open for others."""
+        positions, marks = self._positions, _marks_sought(pods)
+        if named := pods.named:
+            self._mark_by(named.key)
+            marks.append((named.key, None))
+        shapes = (shape for mark in marks for shape in self._shapes_by_mark.get(mark, ()) if positions[shape])
+        answers = {shape: self._includes(pods, shape) for shape in shapes}
+        found = {shape: positions[shape].total() for shape, answer in answers.items() if answer}
+        return found, None in answers.values()
+
+    def groups_of(self, shape: PodShape) -> list[Group]:
+        """Those that count such a pod."""
+        if (groups := self._groups_of.get(shape)) is None:
+            given = shape.role.labels
+            marks = (*_marks(shape), *zip(given.keys, given.values, strict=True))
+            likely = (group for mark in marks for group in self._groups_by_mark.get(mark, ()))
+            groups = self._groups_of[shape] = [g for g in likely if self._includes(g.pods, shape)]
+        return groups
+
+    @property
+    def terms(self) -> list[Constraint]:
+        """Of pod affinity and anti-affinity, preferred ones too, that any pod has had."""
+        return (self._positions and self._terms) or []
+
+    def nodes_of(self, shape: PodShape) -> Mapping[int, int]:
+        return self._positions[shape]
+
+    def expect(self, shape: PodShape) -> None:
+        """Its anti-affinity bears on others from now on."""
+        for term in shape.repulsions:
+            self.repulsions[term] = min(shape.owner, self.repulsions.get(term, shape.owner))
+
+    def count_pod(self, position: int, shape: PodShape, pods: int) -> None:
+        self._place(self._positions, position, shape, pods)
+        self.expect(shape)
+        for group in self.groups_of(shape):
+            group.count(group.domains.of_node.get(position), pods)
+
+    def count_node(self, position: int, state: NodeState, sign: int) -> None:
+        """It has no pods."""
+        if sign > 0:
+            self._states[position] = state
+        else:
+            del self._states[position]
+        for domains in self._domains.values():
+            domains.of_node.pop(position, None)
+            domains.count_node(position, state, sign)
+
+    def _domains_of(self, key: str, nodes: Nodes) -> Domains:
+        if (domains := self._domains.get((key, nodes))) is None:
+            domains = self._domains[key, nodes] = Domains(key, nodes)
+            for position, state in self._states.items():
+                domains.count_node(position, state, 1)
+        return domains
+
+    def _includes(self, pods: Pods, shape: PodShape) -> Answer:
+        if shape.is_terminating and not pods.with_terminating:
+            return False
+        answers = [self.selects(selector, shape.role.labels) for selector in pods.selectors]
+        return False if False in answers else None if None in answers else True
+
+    def _covers(self, selector: PodSelector, namespace: str) -> Answer:
+        if namespace in selector.namespaces or selector.namespace_labels is None:
+            return namespace in selector.namespaces
+        labels = self._view.namespaces.get(namespace) or unseen_namespace(namespace)
+        return labels.match(selector.namespace_labels)
+
+    @cached_property
+    def _positions(self) -> dict[PodShape, Counter[int]]:
+        self._terms: list[Constraint] = []
+        positions: dict[PodShape, Counter[int]] = {}
+        for position, usage in self._at_first.items():
+            for shape, count in usage.shapes.items():
+                self._place(positions, position, shape, count)
+        return positions
+
+    def _place(self, positions: dict[PodShape, Counter[int]], at: int, shape: PodShape, pods: int) -> None:
+        if shape not in positions:
+            positions[shape] = Counter()
+            for mark in (*_marks(shape), *_label_marks(shape, self._marked_keys)):
+                if isinstance(mark, Constraint) and mark not in self._shapes_by_mark:
+                    self._terms.append(mark)
+                self._shapes_by_mark[mark].append(shape)
+        _add(positions[shape], at, pods)
+
+    def _mark_by(self, key: str) -> None:
+        if key not in self._marked_keys:
+            self._marked_keys.append(key)
+            for shape in self._positions:
+                for mark in _label_marks(shape, [key]):
+                    self._shapes_by_mark[mark].append(shape)
+
+
+# A mark is what pods and groups find each other by: a label, an owner, a term, or None for any pod.
+def _marks(shape: PodShape) -> Iterator[object]:
+    yield from (None, shape.owner)
+    yield from dict.fromkeys(c for c in shape.constraints if c.relation is not Relation.SPREAD)
+
+
+def _label_marks(shape: PodShape, keys: Iterable[str]) -> Iterator[object]:
+    """The value None stands for one that the input does not show."""
+    given = shape.role.labels
+    return ((key, given.get(key)) for key in keys if key in given.keys or not given.shows(key))
+
+
+def _marks_sought(pods: Pods) -> list[object]:
+    if named := pods.named:
+        return [(named.key, value) for value in named.values]
+    return [pods.term or pods.owner or None]

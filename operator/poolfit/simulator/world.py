@@ -1,0 +1,175 @@
+"""The cluster as a simulation changes it: its nodes, the pods on them, and what the pools' limits leave."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from functools import cached_property, partial
+
+from poolfit.cluster.node_index import NodeUsage
+from poolfit.cluster.records.nodes import is_starting
+from poolfit.cluster.records.pod_requirements import Priority
+from poolfit.cluster.records.pods import PodShape
+from poolfit.cluster.totals import NODES
+from poolfit.cluster.view import ClusterView
+from poolfit.pools.bits import members, union
+from poolfit.pools.limits import under_limits
+from poolfit.pools.type_index import ResourceIndex
+from poolfit.pools.usable import Pools, UsablePool
+from poolfit.quantities import MILLI, ResourceList
+from poolfit.simulator.topology import Pods, Topology
+
+
+class World:
+    """A node is known by its position, and a set of nodes is an integer with one bit for each."""
+
+    def __init__(self, view: ClusterView, pools: Pools) -> None:
+        self.view, self.pools = view, pools
+        self.nodes = sorted(view.usage or (), key=_karpenters_order)
+        self.first_new = len(self.nodes)
+        """The position of the first node that a simulation launches."""
+        self.present = (1 << len(self.nodes)) - 1
+        self.free_attachments: dict[str, Mapping[str, int]] = dict(view.free_attachments)
+        self.remaining = {name: _remaining(pool) for name, pool in pools.by_name.items()}
+        """By pool, what its limits leave. A static pool's limit is its replicas."""
+        self.unsuited: dict[object, int] = defaultdict(int)
+        """By what pods ask of a kind of node, the nodes that are so far known to refuse them."""
+        self._room = ResourceIndex({position: usage.free for position, usage in enumerate(self.nodes)})
+        self._grown = 0
+        """The nodes that may have more room than `_room` says."""
+        self._undo: list[Callable[[], object]] | None = None
+
+    @cached_property
+    def topology(self) -> Topology:
+        return Topology(self.view, {position: self.nodes[position] for position in members(self.present)})
+
+    @cached_property
+    def deleting(self) -> int:
+        return self.where(lambda usage: usage.state.node.deleting)
+
+    @cached_property
+    def starting(self) -> int:
+        return self.where(lambda usage: is_starting(usage.state.node))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Of the Nodes that exist, by name."""
+        return {usage.state.name: position for position, usage in enumerate(self.nodes[: self.first_new])}
+
+    @cached_property
+    def priorities(self) -> set[Priority]:
+        return {shape.priority for usage in self.view.usage or () for shape in usage.shapes}
+
+    @property
+    def open(self) -> int:
+        """The nodes that pods are put on."""
+        return self.present & ~self.deleting
+
+    @property
+    def existing(self) -> int:
+        """The Nodes of the input."""
+        return (1 << self.first_new) - 1
+
+    def with_pools(self, pools: Pools) -> "World":
+        """The same nodes and pods, to be read and not changed."""
+        twin = copy(self)
+        twin.pools, twin.topology = pools, self.topology
+        return twin
+
+    def where(self, holds: Callable[[NodeUsage], object]) -> int:
+        return union(1 << position for position, usage in enumerate(self.nodes) if holds(usage))
+
+    def with_room(self, size: ResourceList) -> int:
+        """Those that have it, and some that no longer do."""
+        return self.open & (self._room.holding(size.without_zeros(), self.present) | self._grown)
+
+    def launchable(self, pool: UsablePool) -> int:
+        """The types of which it may launch one more node."""
+        model = pool.model
+        types = under_limits(model.index, self.remaining[pool.name])
+        return model.price_order.cheapest(types, 1) if model.pool.is_static else types
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Whatever is changed within it is changed back."""
+        outer, grown, undo = self._undo, self._grown, list[Callable[[], object]]()
+        self._undo = undo
+        try:
+            yield
+        finally:
+            self._undo = None
+            for step in reversed(undo):
+                step()
+            self._undo, self._grown = outer, grown
+
+    def bind(self, position: int, shape: PodShape, count: int = 1) -> None:
+        """A negative count takes pods away."""
+        usage = self.nodes[position]
+        self._put(position, usage.with_pods(shape, count), shape, count)
+        if shape.workload and (free := self.free_attachments.get(name := usage.state.name)):
+            # A pod that leaves frees its volumes' attachments. One that comes shares those that are there.
+            volumes = shape.workload.requirements.volumes
+            used = Counter(v.driver for v in volumes if count < 0 or name not in v.attached_to)
+            self._set(self.free_attachments, name, {d: left - count * used[d] for d, left in free.items()})
+
+    def evict(self, position: int, leaves: Callable[[PodShape], object]) -> dict[PodShape, int]:
+        gone = {shape: count for shape, count in self.nodes[position].shapes.items() if leaves(shape)}
+        for shape, count in gone.items():
+            self.bind(position, shape, -count)
+        return gone
+
+    def evict_workload(self, owner: str) -> None:
+        for shape in self.topology.placed(Pods(owner=owner, with_terminating=True))[0]:
+            for position, count in list(self.topology.nodes_of(shape).items()):
+                self.bind(position, shape, -count)
+
+    def add_node(self, usage: NodeUsage) -> int:
+        """It has no pods yet."""
+        self.nodes.append(usage)
+        self._log(self.nodes.pop)
+        self._log(self.unsuited.clear)
+        self._set_present(position := len(self.nodes) - 1, 1)
+        self._grown |= 1 << position
+        return position
+
+    def remove_node(self, position: int) -> dict[PodShape, int]:
+        """Returns its pods."""
+        gone = self.evict(position, lambda _: True)
+        self._set_present(position, -1)
+        return gone
+
+    def _put(self, position: int, usage: NodeUsage, shape: PodShape, count: int) -> None:
+        self._log(partial(self._put, position, self.nodes[position], shape, -count))
+        self.nodes[position] = usage
+        self._grown |= (count < 0) << position
+        if "topology" in vars(self):
+            self.topology.count_pod(position, shape, count)
+
+    def _set_present(self, position: int, sign: int) -> None:
+        self._log(partial(self._set_present, position, -sign))
+        usage = self.nodes[position]
+        self.present ^= 1 << position
+        if "topology" in vars(self):
+            self.topology.count_node(position, usage.state, sign)
+        charge = usage.state.node.capacity | {NODES: MILLI}
+        for name in () if usage.state.node.deleting else usage.pools & self.remaining.keys():
+            left = {key: amount - sign * charge.amount(key) for key, amount in self.remaining[name].items()}
+            self.remaining[name] = ResourceList(left)
+
+    def _set(self, values: dict[str, Mapping[str, int]], key: str, value: Mapping[str, int]) -> None:
+        self._log(partial(values.__setitem__, key, values[key]))
+        values[key] = value
+
+    def _log(self, undo: Callable[[], object]) -> None:
+        if self._undo is not None:
+            self._undo.append(undo)
+
+
+def _karpenters_order(usage: NodeUsage) -> tuple[bool, str]:
+    return is_starting(usage.state.node), usage.state.name
+
+
+def _remaining(pool: UsablePool) -> ResourceList:
+    if pool.model.pool.is_static:
+        return ResourceList({NODES: pool.missing_replicas * MILLI})
+    return pool.view.remaining_limits

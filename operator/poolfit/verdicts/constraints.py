@@ -1,0 +1,81 @@
+"""Words for what pod affinity, anti-affinity and spread ask, and for what else keeps a pod off a Node."""
+
+from collections.abc import Sequence
+
+from poolfit.api.verdict import Cause
+from poolfit.pools.new_node import PodFitter
+from poolfit.providers.registry import LABELS
+from poolfit.scheduling import labels
+from poolfit.scheduling.taints import Taint
+from poolfit.scheduling.topology import Relation
+from poolfit.simulator.node_filter import CORDON, UNREADY, Obstacle
+from poolfit.simulator.rules import Rule, Term
+from poolfit.wording import listed
+
+_OF_TAINTS = {CORDON: "cordoned"} | dict.fromkeys(UNREADY.values(), "not Ready")
+_OF_VOLUMES = {
+    "fault": "its claim cannot be used",
+    "candidates": "no free volume for its claim",
+    "reach": "cannot reach its volume",
+}
+
+
+def reason_of(obstacle: Obstacle) -> str:
+    cause, detail = obstacle
+    if isinstance(detail, Taint):
+        return _OF_TAINTS.get(detail) or f"untolerated taint {detail}"
+    if isinstance(detail, Term):
+        return f"ruled out by {title_of(detail)}"
+    if cause is Cause.SIZE:
+        return f"not enough {detail}"
+    if cause is Cause.HOST_PORT:
+        return f"host port {detail} is taken"
+    if cause is Cause.VOLUME_LIMIT:
+        return f"can attach no more volumes of {detail}"
+    return _OF_VOLUMES.get(str(detail), "not selected")
+
+
+def title_of(term: Term) -> str:
+    return f"the anti-affinity of {term.owner}" if term.owner else f"its {term.constraint.title}"
+
+
+def what_it_asks(rule: Rule, chosen: Sequence[str] = ()) -> str:
+    """Worded to follow its title. `chosen` are the domains that Karpenter takes for a spread."""
+    term, counts, constraint = rule.term, rule.counts, rule.term.constraint
+    if constraint.relation is Relation.ANTI_AFFINITY:
+        return f"rules out {listed(sorted(counts)) or 'no domain'}"
+    if rule.least:
+        return f"allows only {listed(sorted(counts))}" if counts else "selects no pod that runs"
+    allowed = chosen or sorted(filter(rule.allows, term.domains))
+    if rule.most is None or (not chosen and len(allowed) == len(term.domains)):
+        return "needs a single domain" if chosen else f"needs nodes with the label {constraint.key}"
+    pods = listed((f"{domain} {counts[domain]}" for domain in sorted(term.domains)), most=6)
+    if allowed:
+        return f"needs {listed(allowed)} (pods: {pods})"
+    full = f"the {len(term.domains)} that exist are full"
+    return f"has minDomains {constraint.min_domains}, and {full} (pods: {pods})"
+
+
+def remedy_of(term: Term, fitter: PodFitter, chosen: Sequence[str] = ()) -> str:
+    constraint, key = term.constraint, LABELS.normalized(term.key)
+    if term.owner:
+        return f"Narrow the selector of that term, or give the pool another value of {constraint.key}"
+    softer = "ScheduleAnyway" if constraint.relation is Relation.SPREAD else "a preference"
+    if key == labels.HOSTNAME:
+        return f"Make room beside the pods that it selects, or make it {softer}"
+    if constraint.relation is Relation.AFFINITY:
+        return f"Let the pool launch where the pods that it selects run, or make it {softer}"
+    if fitter.pool.karpenter_labels is None:
+        change = f"Give the node group a further value of {key}"
+    elif key in LABELS.zone_keys and chosen and set(chosen) <= fitter.pool.requirements.named_values(key):
+        change = (
+            f"Give its node class a subnet in {listed(sorted(chosen))}, or take that out of the requirements"
+        )
+    else:
+        where = "spec.template.spec.requirements" if key in LABELS.keys else "spec.template.metadata.labels"
+        subnet = ", and a subnet there" * (key in LABELS.zone_keys)
+        change = f"Give the pool a further value of {key} in {where}{subnet}"
+    # Any pool's values count as domains, even if the pod does not tolerate that pool.
+    is_widened = constraint.relation is Relation.SPREAD and key not in LABELS.zone_keys and key in LABELS.keys
+    policy = ", set nodeTaintsPolicy: Honor" * (is_widened and not constraint.honors_taints)
+    return f"{change}{policy}, or make it {softer}"
