@@ -31,6 +31,15 @@ def namespace(name, **labels):
     return _manifest("v1", "Namespace", {"name": name, "labels": labels})
 
 
+def priority_class(name, value, **more):
+    return _manifest("scheduling.k8s.io/v1", "PriorityClass", {"name": name}, value=value, **more)
+
+
+def quota(hard, used=None, **spec):
+    metadata, status = {"name": "team", "namespace": "default"}, {"hard": hard, "used": used} if used else {}
+    return _manifest("v1", "ResourceQuota", metadata, spec={"hard": hard, **spec}, status=status)
+
+
 def labelled_pod(name, labels, *, on="", namespace="default", **spec):
     manifest = pod(name, on=on, **spec)
     manifest["metadata"] |= {"namespace": namespace, "labels": labels}

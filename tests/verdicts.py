@@ -2,8 +2,10 @@
 
 import copy
 
+from poolfit.analysis.analyzer import Analyzer
+from poolfit.cluster.state import ClusterState
 from tests import placement
-from tests.builders import TYPE, ZONE, karpenter_pool, node_class, pod, ready_node, req
+from tests.builders import TYPE, ZONE, address, karpenter_pool, node_class, pod, ready_node, req
 from tests.commands import output_of
 
 HOSTNAME, REQUIRED = placement.HOST, placement.REQUIRED
@@ -93,3 +95,14 @@ def verdict_of(item):
 def workload_findings(manifests):
     found = output_of("check", manifests)["findings"]
     return [f"{f['severity']} {f['code']} {f['cause']}" for f in found if "cause" in f]
+
+
+def as_the_operator_finds(objects):
+    """Event by event, with all that it keeps from one pass to the next."""
+    cluster, analyzer = ClusterState(), Analyzer()
+    for position, manifest in enumerate(objects, start=1):
+        cluster.put(*address(manifest), manifest)
+        cluster.discover()
+        if position % 4 == len(objects) % 4:
+            analysis = analyzer.analyze(cluster.view(), all_nodes=False)
+    return [f.to_json() for group in (analysis, *analysis.reports.values()) for f in group.findings]

@@ -5,17 +5,14 @@ import random
 from collections import Counter
 
 from poolfit.pools.model import models_of
-from poolfit.simulator.demand import demand_of
-from poolfit.simulator.run import Run
-from poolfit.simulator.scenario import Scenario
-from poolfit.whatif.plan.result import planner_for
+from poolfit.verdicts.verdicts import Verdicts
 from tests.builders import cluster_of, daemon_pod, daemon_set, node_class, pool, ready_node
 from tests.commands import poolfit, saved
 from tests.e2e.api import checked, collection, eventually
 from tests.e2e.scheduler import watched_scheduler
 from tests.e2e.test_scheduler import clear as clear_all
 from tests.e2e.test_scheduler import create, merge, path_of, refusals
-from tests.placement import labelled_pod, machine
+from tests.placement import labelled_pod, machine, priority_class
 from tests.random_clusters.clusters import RandomCluster
 from tests.random_clusters.nodes import suits
 from tests.random_clusters.pools import TAINT
@@ -38,16 +35,17 @@ def clear(api, *kinds):
 
 def placements(manifests):
     """The nodes' labels and the order of the pods, which the JSON does not have."""
-    state = cluster_of(*manifests)
-    view = state.view(with_usage=True)
-    run = Run(planner_for(demand_of(state, view, Scenario()), models_of(view), {}), {}, lambda *_: None)
-    return run.planned, [(workload.owner, host.name) for workload, host in run.placements]
+    view = cluster_of(*manifests).view(with_usage=True)
+    run = Verdicts(view, models_of(view)).run
+    states = [usage.state for usage in run.world.nodes]
+    order = [(workload.owner, states[position].name) for workload, position in run.placements]
+    return [states[position].node for position in run.new_nodes], order
 
 
 def launch(api, printed, planned, daemons):
     """With the pods of the DaemonSets that select and tolerate it."""
-    taints = [taint.model_dump(by_alias=True, exclude_none=True) for taint in planned.host.taints]
-    name, labels = printed["name"], dict(planned.node.labels)
+    taints = [taint.model_dump(by_alias=True, exclude_none=True) for taint in planned.taints]
+    name, labels = printed["name"], dict(planned.labels)
     api.create(machine(name, labels, taints=taints, room=printed["allocatable"]))
     for daemon in daemons:
         spec = daemon["spec"]["template"]["spec"]
@@ -90,16 +88,6 @@ def test_the_scheduler_accepts_every_pod_on_the_node_that_the_plan_gave_it(api, 
         clear_all(api)
     print(f"\nKubernetes {api.plane.version}, seed {SEED}: {dict(tally)}")
     assert tally["pods"] > 10 * tally["plans"]
-
-
-def priority_class(name, value, **more):
-    return {
-        "apiVersion": "scheduling.k8s.io/v1",
-        "kind": "PriorityClass",
-        "metadata": {"name": name},
-        "value": value,
-        **more,
-    }
 
 
 def budget(app, allowed):

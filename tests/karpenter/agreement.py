@@ -3,12 +3,17 @@
 import json
 import zlib
 from fractions import Fraction
+from itertools import count
 
 from poolfit.instances.prices import PER_DOLLAR
+from poolfit.pools.model import models_of
 from poolfit.providers.aws import ec2
 from poolfit.providers.aws.prices import price_list
+from poolfit.verdicts.verdicts import Verdicts
+from tests.builders import cluster_of
 from tests.commands import poolfit
 from tests.random_clusters.clusters import RandomCluster
+from tests.random_clusters.nodes import running_replica
 from tests.random_clusters.pools import ZONES
 
 TOLERANCE = 0.02
@@ -19,7 +24,21 @@ KINDS = {"empty": ("launch", 0), "running": ("launch", 0.5), "settle": ("settle"
 def case_of(kind, seed):
     question, running = KINDS[kind]
     name = f"{kind}-{seed}"
-    return {"name": name, "question": question, "items": RandomCluster(name, running=running).objects}
+    items = RandomCluster(name, running=running).objects
+    return {"name": name, "question": question, "items": after_the_scheduler(items)}
+
+
+def after_the_scheduler(manifests):
+    """Karpenter sees only the pods that the scheduler has left. tests/e2e holds our scheduler to the real."""
+    view = cluster_of(*manifests).view(with_usage=True)
+    run = Verdicts(view, models_of(view)).run
+    named = {f"{m['kind']}/{m['metadata']['name']}": m for m in manifests}
+    for pod, position in run.placements[: run.bound_at_once.total()]:
+        workload, node = named[pod.owner.replace("/default/", "/")], run.world.nodes[position].state.name
+        replicas = (running_replica(workload, index, named[f"Node/{node}"]) for index in count())
+        new = next(each for each in replicas if f"Pod/{each[-1]['metadata']['name']}" not in named)
+        named |= {f"{m['kind']}/{m['metadata']['name']}": m for m in new}
+    return list(named.values())
 
 
 def prices_page():

@@ -8,7 +8,15 @@ import yaml
 
 from devtools import ROOT
 from devtools.karpenter import FOLDER, KARPENTER_VERSION
-from tests.karpenter.agreement import KINDS, TOLERANCE, case_of, distance, figures_of, prices_page
+from tests.karpenter.agreement import (
+    KINDS,
+    TOLERANCE,
+    after_the_scheduler,
+    case_of,
+    distance,
+    figures_of,
+    prices_page,
+)
 from tests.karpenter.program import RUNS, ranges_of
 from tests.karpenter.shrinking import shrunk
 
@@ -17,6 +25,7 @@ PRICES = FOLDER / "prices.txt"
 
 def compared(question, manifests):
     """A disagreement is asked again more often, since a dozen runs can miss one of Karpenter's outcomes."""
+    manifests = after_the_scheduler(manifests)
     ours = figures_of(question, manifests, PRICES)
     theirs = ranges_of(question, manifests, PRICES)
     if distance(ours, theirs) > TOLERANCE:

@@ -55,6 +55,27 @@ def _needs(spec):
     return {name: Quantity(str(requests.get(name, 0))).milli_value for name in _RESOURCES}
 
 
+def pending_replica(workload, index, **changes):
+    app, template = workload["metadata"]["name"], deepcopy(workload["spec"]["template"])
+    is_stateful = workload["kind"] == "StatefulSet"
+    owner, kind = (app, "StatefulSet") if is_stateful else (f"{app}-5d4f", "ReplicaSet")
+    labels = {"app": app} | ({} if is_stateful else {"pod-template-hash": "5d4f"})
+    pod = labelled_pod(f"{owner}-{index}", labels, owner=kind, **template["spec"], **changes)
+    pod["metadata"]["ownerReferences"][0]["name"] = owner
+    pod["metadata"]["annotations"] = template["metadata"].get("annotations", {})
+    return pod
+
+
+def running_replica(workload, index, node):
+    """Its claim and volume if it has any, and then the pod."""
+    running = {"on": node["metadata"]["name"], "phase": "Running"}
+    if workload["kind"] != "StatefulSet":
+        return [pending_replica(workload, index, **running)]
+    name = f"data-{workload['metadata']['name']}-{index}"
+    volumes = bound(name, in_zone(node["metadata"]["labels"][ZONE]), driver=EBS)
+    return [*volumes, pending_replica(workload, index, **running, **mounting(name))]
+
+
 class _Node:
     def __init__(self, manifest):
         self.manifest, self.labels, self.pods = manifest, manifest["metadata"]["labels"], []
@@ -89,7 +110,9 @@ class Nodes:
         if rng.random() < 0.1:
             workload["spec"]["template"]["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
         while started < replicas and (node := self._place_for(workload)):
-            node.pods.append(self._pod(workload, started, node))
+            *volumes, pod = running_replica(workload, started, node.manifest)
+            self._others += volumes
+            node.pods.append(pod)
             started += 1
         if started and rng.random() < 0.25:
             allowed = rng.choice([0, 1, 1, 1])
@@ -168,27 +191,6 @@ class Nodes:
             )
             and ("gp3-a" not in classes or node.labels[ZONE] == THREE_SUBNETS[0]["zone"])
         )
-
-    def _pod(self, workload, index, node):
-        app, template = workload["metadata"]["name"], deepcopy(workload["spec"]["template"])
-        is_stateful = workload["kind"] == "StatefulSet"
-        owner = app if is_stateful else f"{app}-5d4f"
-        labels = {"app": app} | ({} if is_stateful else {"pod-template-hash": "5d4f"})
-        if is_stateful:
-            name = f"data-{app}-{index}"
-            self._others += bound(name, in_zone(node.labels[ZONE]), driver=EBS)
-            template["spec"] |= mounting(name)
-        pod = labelled_pod(
-            f"{owner}-{index}",
-            labels,
-            on=node.name,
-            owner="StatefulSet" if is_stateful else "ReplicaSet",
-            phase="Running",
-            **template["spec"],
-        )
-        pod["metadata"]["ownerReferences"][0]["name"] = owner
-        pod["metadata"]["annotations"] = template["metadata"].get("annotations", {})
-        return pod
 
     def _new_node(self, *, is_starting=False):
         rng, pool = self._rng, self._rng.choice(self._pools)

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from poolfit.analysis.analyzer import Analysis
-from poolfit.api.v1alpha1.status import PoolReport, Severity
+from poolfit.api.output.check import LocatedFinding
+from poolfit.api.v1alpha1.status import PoolReport
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.findings.fixes.base import template_owner
 from poolfit.findings.fixes.requirements import as_candidate
 from poolfit.findings.fixes.widening import Goal, Widener, changed_specs, wide_model, with_requirements
 from poolfit.findings.min_values import MIN_VALUES_UNSATISFIED
+from poolfit.findings.proof import Proof
 from poolfit.findings.registry import run_checks
 from poolfit.pools.model import PoolAnalyzer, PoolModel
 
@@ -23,14 +25,14 @@ def min_values_remedies(view: PoolView) -> dict[str, str]:
     model, found = PoolAnalyzer().model(view), {}
     if not (pool := template_owner(view)):
         return {}
-    wide, errors = wide_model(view, model), _errors(model)
-    for row in (row for row in model.min_values if not row.satisfied):
-        widener = Widener(view, model, wide, Goal(min_values={row.key: row.required}))
+    wide, before = wide_model(view, model), _findings(model)
+    for finding in (finding for finding in before if finding.code == MIN_VALUES_UNSATISFIED):
+        key = finding.key or ""
+        widener = Widener(view, model, wide, Goal(min_values={key: model.fitter.required[key]}))
         for changes in widener.solutions():
             specs = changed_specs(view.inputs.launch.template.spec.requirements, changes)
-            after = with_requirements(view, model, specs)
-            if row.key in after.fitter.satisfiable_keys and _errors(after) <= errors:
-                found[row.key] = f"{as_candidate(pool, widener, changes).description}."
+            if not Proof(finding, before, _findings(with_requirements(view, model, specs))).left_to_fix:
+                found[key] = f"{as_candidate(pool, widener, changes).description}."
                 break
     return found
 
@@ -53,5 +55,5 @@ def as_in_status(cluster: ClusterView, analysis: Analysis, only: str | None) -> 
     return replace(analysis, reports={**analysis.reports, **reports})
 
 
-def _errors(model: PoolModel) -> set[object]:
-    return {(f.code, f.subject, f.key) for _, f in run_checks(model) if f.severity is Severity.ERROR}
+def _findings(model: PoolModel) -> list[LocatedFinding]:
+    return [LocatedFinding(**dict(finding), pools=()) for _, finding in run_checks(model)]

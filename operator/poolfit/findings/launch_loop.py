@@ -82,9 +82,9 @@ def _needing_nodes(scope: WorkloadsScope) -> Iterator[_Caught]:
         is_caught = (outcome.verdict, outcome.cause) == (Verdict.BLOCKED, Cause.LAUNCH_LOOP)
         if is_caught and outcome.gap and outcome.pool == scope.view.pool.name:
             yield _Caught(need.owner, need.urgency, size, outcome.gap)
-        elif outcome.verdict is Verdict.NEEDS_NODE and chosen and chosen.pool.model is scope.model:
-            if chosen.launch.gap:
-                yield _Caught(need.owner, Urgency.WANTED, size, chosen.launch.gap)
+        is_served_here = outcome.verdict is Verdict.NEEDS_NODE and chosen and chosen.pool.model is scope.model
+        if is_served_here and chosen and chosen.launch.gap:
+            yield _Caught(need.owner, Urgency.WANTED, size, chosen.launch.gap)
 
 
 def _running(scope: WorkloadsScope) -> Iterator[_Caught]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause, Verdict
-from poolfit.cluster.records.buffers import is_buffer
+from poolfit.cluster.kinds import CAPACITY_BUFFER
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.findings.assumptions import ASSUMPTION_MADE, assumed
 from poolfit.findings.base import ClusterScope, WorkloadsScope, check
@@ -48,8 +48,15 @@ def blocked(needs: Iterable[WorkloadVerdict]) -> Iterator[tuple[WorkloadVerdict,
 
 def _worst(findings: Iterable[Finding]) -> list[Finding]:
     """One for each workload."""
-    ordered = sorted(findings, key=lambda f: (f.subject, f.severity.rank, f.message))
+    ordered = sorted(map(_for_buffers, findings), key=lambda f: (f.subject, f.severity.rank, f.message))
     return list({finding.subject: finding for finding in reversed(ordered)}.values())[::-1]
+
+
+def _for_buffers(finding: Finding) -> Finding:
+    """Spare room that is lacking keeps no pod from running."""
+    if finding.severity is Severity.ERROR and finding.subject.startswith(f"{CAPACITY_BUFFER.title}/"):
+        return finding.model_copy(update={"severity": Severity.WARNING})
+    return finding
 
 
 @check(WorkloadsScope, WORKLOAD_BLOCKED, order=110, fixes=FOR_WORKLOADS)
@@ -82,8 +89,7 @@ def _workloads_blocked(verdicts: Verdicts, pool: str | None) -> list[Finding]:
 def _severity(need: WorkloadVerdict, outcome: Outcome) -> Severity:
     """Missing replicas are like Pending pods if limits, a quota or each other keep them out."""
     is_capped = outcome.fits_alone or outcome.cause in (Cause.LIMITS, Cause.QUOTA)
-    is_error = outcome.unplaced and is_capped and not is_buffer(need.trace.workload)
-    return Severity.ERROR if is_error else _SEVERITIES[need.urgency]
+    return Severity.ERROR if outcome.unplaced and is_capped else _SEVERITIES[need.urgency]
 
 
 def _lead(need: WorkloadVerdict, outcome: Outcome) -> str:

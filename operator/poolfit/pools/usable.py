@@ -58,7 +58,6 @@ class Pools:
         self.fitters = [pool.model.fitter for pool in self.provisioning]
         self.respect_preferences = all(pool.model.respects_preferences for pool in self.provisioning)
         self.have_soft_taints = any(pool.model.soft_taints for pool in self.provisioning)
-        self.have_repelling_daemons = any(pool.model.fitter.has_repelling_daemons for pool in ready)
 
     def in_region(self, region: str) -> "Pools":
         """With those whose region is guessed moved there."""

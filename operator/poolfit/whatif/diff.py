@@ -20,6 +20,7 @@ from poolfit.cluster.drift import Drift
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView
+from poolfit.findings.proof import beyond
 from poolfit.findings.readiness import POOL_NOT_READY
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.pools.model import PoolModel
@@ -222,19 +223,6 @@ def _difference(pair: Amounts) -> ResourceList:
 
 def _fleet_total(amounts: list[ResourceList]) -> ResourceList:
     return _CORES_AND_MEMORY + ResourceList.total(amounts).only(_CORES_AND_MEMORY.__contains__)
-
-
-def beyond(findings: Sequence[LocatedFinding], others: Sequence[LocatedFinding]) -> Iterator[LocatedFinding]:
-    """Those that the other side lacks, or has only at a lower severity."""
-    ranks: dict[tuple[object, ...], int] = {}
-    for other in sorted(others, key=lambda other: -other.severity.rank):
-        ranks |= {
-            (pool, other.code, other.subject, other.key): other.severity.rank for pool in other.pools or [""]
-        }
-    for finding in findings:
-        identity, rank = (finding.code, finding.subject, finding.key), finding.severity.rank
-        if pools := [pool for pool in finding.pools or [""] if ranks.get((pool, *identity), rank + 1) > rank]:
-            yield finding.model_copy(update={"pools": tuple(filter(None, pools))})
 
 
 def _newly_known(

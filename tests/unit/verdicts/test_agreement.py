@@ -4,12 +4,10 @@ from collections import Counter
 
 import pytest
 
-from poolfit.analysis.analyzer import Analyzer
-from poolfit.cluster.state import ClusterState
 from tests.builders import ZONE, address, deployment, node_class, replica
 from tests.commands import output_of
 from tests.random_events import Draw
-from tests.verdicts import spread, whole
+from tests.verdicts import as_the_operator_finds, spread, whole
 
 CODES = dict.fromkeys(("Size", "Taint", "Selector", "HostPort"), "WorkloadFitsNowhere") | {
     "MinValues": "WorkloadBreaksMinValues",
@@ -30,17 +28,6 @@ def objects_of_events(seed):
     objects += [draw.labelled(replica("p5", on="", **plain))]
     objects += [deployment("template", **draw.workload_spec())]
     return list({address(m): m for m in objects if "much" not in str(m)}.values())
-
-
-def as_the_operator_finds(objects):
-    """Event by event, with all that it keeps from one pass to the next."""
-    cluster, analyzer = ClusterState(), Analyzer()
-    for position, manifest in enumerate(objects, start=1):
-        cluster.put(*address(manifest), manifest)
-        cluster.discover()
-        if position % 4 == len(objects) % 4:
-            analysis = analyzer.analyze(cluster.view(), all_nodes=False)
-    return [f.to_json() for group in (analysis, *analysis.reports.values()) for f in group.findings]
 
 
 def on_workloads(findings):

@@ -12,7 +12,6 @@ from tests.builders import (
     ZONE,
     claiming,
     daemon_set,
-    deployment,
     gates_on,
     node_class,
     ready_node,
@@ -22,27 +21,8 @@ from tests.builders import (
 )
 from tests.commands import output_of, poolfit, saved
 from tests.placement import bound, leaving
-from tests.verdicts import HOSTNAME, M5, A, B, apart, general, near, preferring, spread, web, whole
-
-ON_DEMAND = req(CAPACITY_TYPE, "In", "on-demand")
-SIZES = req(TYPE, "In", "m5.large", "m5.xlarge", "m5.2xlarge")
-WEB = "Deployment/default/web"
-
-
-def plan(*manifests, flags=()):
-    return output_of("plan", whole(*manifests), *flags)
-
-
-def replicas(count, cpu="1", name="web", **spec):
-    return deployment(name, replicas=count, requests={"cpu": cpu}, **spec)
-
-
-def nodes(result, *fields):
-    return sorted(" ".join(node[field] for field in fields or ["instanceType"]) for node in result["nodes"])
-
-
-def left(result):
-    return [(entry["count"], entry["verdict"], entry["cause"]) for entry in result["unplaced"]]
+from tests.planning import ON_DEMAND, SIZES, WEB, left, nodes, plan, replicas
+from tests.verdicts import HOSTNAME, M5, A, B, apart, general, near, preferring, spread, web
 
 
 def autoscaler(least, most, kind="Deployment"):

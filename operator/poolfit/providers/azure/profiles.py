@@ -45,11 +45,7 @@ AKS = Profile(
     disk=DEFAULT_DISK,
     filesystem=Filesystem(Fraction(31, 32), 137_296 * 1024),
 )
-# Karpenter keeps to the rules of AKS before 1.29, on any version.
-OF_KARPENTER = replace(
-    AKS,
-    name="AKSKarpenter",
-    reserved=_reserved_by_bands,
-    eviction=USUAL_EVICTION | {"memory.available": "750Mi"},
-)
-OLD_AKS = replace(OF_KARPENTER, name=AKS.name, before_minor=29)
+_OLD_EVICTION = {"memory.available": "750Mi"}
+OLD_AKS = replace(AKS, reserved=_reserved_by_bands, eviction=USUAL_EVICTION | _OLD_EVICTION, before_minor=29)
+# Karpenter keeps to those rules on any version, and its eviction flag replaces the thresholds on the disk.
+OF_KARPENTER = replace(AKS, name="AKSKarpenter", reserved=_reserved_by_bands, eviction=_OLD_EVICTION)

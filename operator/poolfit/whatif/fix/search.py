@@ -45,7 +45,7 @@ class Search:
         """Of those that failed, one that cleared the finding, or else moved it, or else the first."""
         return min(
             self._failed,
-            key=lambda t: (bool(t.remaining), t.objection == self._finding.message),
+            key=lambda t: (bool(t.proof.remaining), t.objection == self._finding.message),
             default=None,
         )
 
@@ -68,7 +68,7 @@ class Search:
         seen = set()
         moved_first = sorted(halves, key=lambda trial: trial.objection == self._finding.message)
         for half in moved_first[:_MOST_FIRST_HALVES]:
-            scope = next(half.edited.case.scopes_of(left), None) if (left := half.left_to_fix) else None
+            scope = next(half.edited.case.scopes_of(left), None) if (left := half.proof.left_to_fix) else None
             if scope and (trial := next(second(scope, half.candidate), None)):
                 operations = frozenset(repr(o) for edit in trial.candidate.edits for o in edit.operations)
                 if operations not in seen:

@@ -9,9 +9,10 @@ from poolfit.api.output.diff import Diff, Objects
 from poolfit.api.output.fix import Effects
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.findings.fixes.base import Candidate
+from poolfit.findings.proof import Proof, beyond
 from poolfit.instances.prices import as_dollars
 from poolfit.simulator.demand import PlanError
-from poolfit.whatif.diff import beyond, compare
+from poolfit.whatif.diff import compare
 from poolfit.whatif.fix.case import Case, Edited, widened_too_far
 
 _NO_OBJECTS = Objects(added=(), replaced=(), removed=())
@@ -24,37 +25,16 @@ class Trial:
     candidate: Candidate
     edited: Edited
 
-    @property
-    def _is_of_workload(self) -> bool:
-        return bool(self.finding.cause) and not self.finding.subject.startswith("NodePool/")
-
     @cached_property
-    def remaining(self) -> LocatedFinding | None:
-        """The finding as it then is. A workload's may have another code, and one that turns Info is gone."""
-        was = self.finding
-        for found in self.edited.case.findings:
-            is_same = (found.code, found.key) == (was.code, was.key) and found.pools[:1] == was.pools[:1]
-            is_kept = found.severity is not Severity.INFO or was.severity is Severity.INFO
-            if (
-                found.subject == was.subject
-                and is_kept
-                and (is_same or (self._is_of_workload and found.cause))
-            ):
-                return found
-        return None
-
-    @property
-    def left_to_fix(self) -> LocatedFinding | None:
-        """For a second change: the finding, or an Error that it had hidden."""
-        new = beyond(self.edited.case.findings, self.base.findings)
-        return self.remaining or next((found for found in new if found.severity is Severity.ERROR), None)
+    def proof(self) -> Proof:
+        return Proof(self.finding, self.base.findings, self.edited.case.findings)
 
     @cached_property
     def objection(self) -> str | None:
         """Why it is not offered."""
-        if self.remaining:
-            return self.remaining.message
-        for need in self.edited.case.verdicts.of_workloads if self._is_of_workload else ():
+        if self.proof.remaining:
+            return self.proof.remaining.message
+        for need in self.edited.case.verdicts.of_workloads if self.proof.is_of_workload else ():
             # A verdict that has only turned Unknown is no proof.
             outcome = need.outcome if need.owner == self.finding.subject else None
             if outcome and outcome.cause and (outcome.unplaced or not need.trace.fits_now):
@@ -124,7 +104,7 @@ class Trial:
     @cached_property
     def _new(self) -> list[LocatedFinding]:
         """By `check` and by `diff`."""
-        found = [*beyond(self.edited.case.findings, self.base.findings), *self._diff.new_findings]
+        found = [*self.proof.new, *self._diff.new_findings]
         return list({(f.code, f.subject, f.key, f.severity): f for f in found}.values())
 
     @cached_property

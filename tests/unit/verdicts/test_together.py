@@ -1,0 +1,34 @@
+"""`check` and `explain` judge all the demand together, as `plan` does."""
+
+import pytest
+
+from tests.builders import ZONE, req
+from tests.commands import output_of
+from tests.placement import quota
+from tests.planning import ON_DEMAND, WEB, left, replicas
+from tests.verdicts import M5, A, general, item_of, spread, whole
+
+TWO_NODES = general(M5, ON_DEMAND, limits={"cpu": "4"})
+CASES = {
+    "replicas past a limit": ([TWO_NODES, replicas(30)], 28, 30, "Limits"),
+    "two share a limit": ([TWO_NODES, replicas(2, "1500m", name="api"), replicas(2)], 2, 2, "Limits"),
+    "minDomains": ([general(), replicas(6, **spread(minDomains=3))], 4, 6, "TopologySpread"),
+    "a quota": ([general(), replicas(6), quota({"pods": "1"})], 5, 6, "Quota"),
+}
+
+
+@pytest.mark.parametrize(("manifests", "unplaced", "total", "cause"), CASES.values(), ids=CASES)
+def test_each_command_has_the_count_that_cannot_run(manifests, unplaced, total, cause):
+    given = whole(*manifests)
+    assert left(output_of("plan", given)) == [(unplaced, "Blocked", cause)]
+    item = item_of(given, "deploy/web")
+    assert (item["verdict"], item["cause"], item["unplaced"]) == ("Blocked", cause, unplaced)
+    (finding,) = (f for f in output_of("check", given)["findings"] if "cause" in f)
+    assert (finding["severity"], finding["code"], finding["subject"]) == ("Error", "WorkloadBlocked", WEB)
+    assert f"{unplaced} of its {total} pods get no node" in finding["message"]
+
+
+def test_size_prices_no_type_for_a_pod_that_is_blocked():
+    pool = general(M5, req(ZONE, "In", A, "us-east-1b", minValues=2))
+    sizes = output_of("size", whole(pool, replicas(1, nodeSelector={ZONE: A})), "deploy/web")
+    assert (sizes["verdict"], sizes["items"]) == ("Blocked", [])
