@@ -57,7 +57,7 @@ def prices_page():
 
 
 def figures_of(question, manifests, prices):
-    """poolfit's. It does not disrupt yet, so to settle it only launches."""
+    """poolfit's. It does not disrupt yet, so to settle it only launches. Unplaced means by Karpenter."""
     given = json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests})
     result = poolfit("plan", "-f", "-", "-o", "json", "--karpenter-metrics", prices, stdin=given)
     assert result.exit_code == 0, result.stderr
@@ -65,7 +65,7 @@ def figures_of(question, manifests, prices):
     return {
         "nodes": len(plan["nodes"]) + is_whole * sum(m["kind"] == "Node" for m in manifests),
         "hourlyCost": float(Fraction(plan["hourlyCost"]) + is_whole * Fraction(plan["keptHourlyCost"])),
-        "unplaced": sum(entry["count"] for entry in plan["unplaced"]),
+        "unplaced": sum(entry["count"] for entry in plan["unplaced"]) + plan["leftToScheduler"],
     }
 
 

@@ -5,7 +5,7 @@ from pydantic.alias_generators import to_camel
 from poolfit.cluster.view import PoolView
 from poolfit.findings.assumptions import on_nodes
 from poolfit.instances.node_size import Kubelet, capacity_of, complete_kubelet
-from poolfit.pools.resolve import ResolvedPool, resolve_view
+from poolfit.pools.spec.resolve import ResolvedPool, resolve_view
 from poolfit.quantities import CPU
 from poolfit.scheduling import labels
 from poolfit.schema import suggestion

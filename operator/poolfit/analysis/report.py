@@ -16,8 +16,8 @@ from poolfit.api.v1alpha1.status import (
 from poolfit.cluster.view import InvalidView, PoolView
 from poolfit.findings.base import PoolScope
 from poolfit.pools.cost import stranded
-from poolfit.pools.empty_node import ESSENTIALS
 from poolfit.pools.model import PoolModel
+from poolfit.pools.room.empty_node import ESSENTIALS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 

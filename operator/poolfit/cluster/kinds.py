@@ -13,7 +13,6 @@ from poolfit.cluster.kind import Kind, ReadContext, Record
 from poolfit.cluster.owner_kinds import owner_kind, well_known_owner
 from poolfit.cluster.records import autoscaler
 from poolfit.cluster.records import snapshot_fields as fields
-from poolfit.cluster.records.budgets import BUDGET_FIELDS, read_budget
 from poolfit.cluster.records.buffers import BUFFER, BUFFER_FIELDS, read_buffer
 from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
@@ -22,9 +21,10 @@ from poolfit.cluster.records.labels import read_namespace
 from poolfit.cluster.records.nodes import read_node
 from poolfit.cluster.records.overlays import OVERLAY_FIELDS, read_overlay
 from poolfit.cluster.records.pods import REVISION_LABEL
+from poolfit.cluster.records.policies.budgets import BUDGET_FIELDS, read_budget
+from poolfit.cluster.records.policies.priority_classes import PRIORITY_CLASS_FIELDS, read_priority_class
+from poolfit.cluster.records.policies.quotas import QUOTA_FIELDS, read_quota
 from poolfit.cluster.records.pools import KarpenterPool, read_karpenter_pool, read_pool
-from poolfit.cluster.records.priority_classes import PRIORITY_CLASS_FIELDS, read_priority_class
-from poolfit.cluster.records.quotas import QUOTA_FIELDS, read_quota
 from poolfit.cluster.records.revisions import read_revision
 from poolfit.cluster.records.scaling import SCALING_FIELDS, read_bounds
 from poolfit.cluster.records.storage import claims, classes, volumes

@@ -11,7 +11,7 @@ from poolfit.cluster.pool_inputs import Records
 from poolfit.cluster.records import karpenter
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
-from poolfit.cluster.records.priority_classes import priority_class
+from poolfit.cluster.records.policies.priority_classes import priority_class
 from poolfit.cluster.records.workloads import StoredWorkload, WorkloadRef, WorkloadTemplate
 from poolfit.pods.versions import Rules
 from poolfit.pods.workloads import ROLLOUT

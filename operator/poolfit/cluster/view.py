@@ -9,11 +9,11 @@ from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
 from poolfit.cluster.node_templates import as_nodes
 from poolfit.cluster.pool_inputs import PoolInputs
-from poolfit.cluster.records.budgets import Budget
 from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.policies.budgets import Budget
+from poolfit.cluster.records.policies.priority_classes import PriorityClass
+from poolfit.cluster.records.policies.quotas import Quota
 from poolfit.cluster.records.pools import Pool
-from poolfit.cluster.records.priority_classes import PriorityClass
-from poolfit.cluster.records.quotas import Quota
 from poolfit.cluster.records.scaling import Bounds
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.regions import RegionHints

@@ -8,8 +8,8 @@ from poolfit.findings.base import check
 from poolfit.findings.codes import Code
 from poolfit.findings.fixes.nodes import lower_max_pods
 from poolfit.instances.network import PodNetwork
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.model import PoolModel
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.quantities import CPU, MILLI, PODS
 from poolfit.wording import counted, listed
 

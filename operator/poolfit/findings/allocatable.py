@@ -9,9 +9,9 @@ from poolfit.findings.base import PREDICTION_ACCURATE, check
 from poolfit.findings.codes import Code
 from poolfit.findings.fixes.nodes import complete_reservations
 from poolfit.instances.node_size import complete_kubelet, model_node
-from poolfit.pools.capacity import TypeFit, tolerance
 from poolfit.pools.model import PoolModel
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.room.capacity import TypeFit, tolerance
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.quantities import CORE_RESOURCES, MEMORY, MILLI, PODS
 from poolfit.wording import counted, listed, readable
 

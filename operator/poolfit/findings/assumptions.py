@@ -10,9 +10,9 @@ from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.findings.base import ClusterScope, PoolScope, check
 from poolfit.findings.codes import Code
-from poolfit.pools.imported import import_command
 from poolfit.pools.model import PoolModel
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.spec.imported import import_command
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.providers.registry import provider_of_class
 from poolfit.scheduling import labels
 from poolfit.wording import listed

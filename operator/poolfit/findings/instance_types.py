@@ -9,11 +9,11 @@ from poolfit.findings.codes import Code
 from poolfit.findings.fixes.nodes import grow_disk
 from poolfit.findings.fixes.orders import FOR_ROOM
 from poolfit.findings.fixes.requirements import correct_values, exclude_unusable_types, widen
-from poolfit.pools.capacity import TypeFit
-from poolfit.pools.dead_end import dead_end
-from poolfit.pools.empty_node import exhausted
 from poolfit.pools.model import PoolModel
 from poolfit.pools.regions import guess_note, in_region, regions_selling, regions_where
+from poolfit.pools.room.capacity import TypeFit
+from poolfit.pools.room.empty_node import exhausted
+from poolfit.pools.spec.dead_end import dead_end
 from poolfit.providers.protocol import ANY_REGION
 from poolfit.quantities import PODS
 from poolfit.wording import counted, listed, readable

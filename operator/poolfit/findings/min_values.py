@@ -16,12 +16,12 @@ from poolfit.findings.fixes.requirements import (
 )
 from poolfit.findings.instance_types import roomiest_shortage
 from poolfit.instances.types import values_of
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.min_values import LAUNCH_CUT
 from poolfit.pools.model import PoolModel
 from poolfit.pools.prices import ESTIMATE_NOTE
 from poolfit.pools.regions import guess_note, regions_where
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.room.capacity import TypeFit
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.wording import counted, listed
 
 MIN_VALUES_UNSATISFIED = Code(

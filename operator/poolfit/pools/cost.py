@@ -8,7 +8,7 @@ from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.view import PoolView
 from poolfit.instances.prices import PER_DOLLAR, as_dollars
 from poolfit.pools.prices import worth
-from poolfit.pools.sizes import MatchingTypes
+from poolfit.pools.room.sizes import MatchingTypes
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 from poolfit.scheduling import labels
 

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from poolfit.cluster.records.pod_requirements import PodRequirements
-from poolfit.pools.capacity import TypeFit, tolerance
-from poolfit.pools.empty_node import EmptyNode, exhausted
 from poolfit.pools.new_node import PodFitter
+from poolfit.pools.room.capacity import TypeFit, tolerance
+from poolfit.pools.room.empty_node import EmptyNode, exhausted
 from poolfit.pools.type_index import ResourceIndex
 from poolfit.quantities import CORE_RESOURCES, MILLI, PODS, ResourceList
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from poolfit.api.v1alpha1.status import LimitsStatus
 from poolfit.cluster.totals import NODES
 from poolfit.pools.bits import members
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.new_node import PodFitter
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.pools.type_index import TypeIndex
 from poolfit.quantities import MILLI, ResourceList
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from poolfit.api.v1alpha1.status import MinValuesRow
 from poolfit.instances.types import values_of
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.new_node import has_enough
 from poolfit.pools.prices import Prices
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.pools.type_index import TypeIndex
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.scheduling.requirements import Requirements

@@ -11,24 +11,24 @@ from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.karpenter import PREFERENCE_POLICY
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import ClusterView, PoolView
-from poolfit.pools.capacity import (
+from poolfit.pools.karpenter_gap import KarpenterGaps
+from poolfit.pools.memo import Memo
+from poolfit.pools.min_values import count_min_values, required_values
+from poolfit.pools.new_node import PodFitter
+from poolfit.pools.price_order import PriceOrder
+from poolfit.pools.prices import Prices
+from poolfit.pools.replacement import Replacer
+from poolfit.pools.room.capacity import (
     TypeFit,
     TypeFitter,
     fit_observed,
     summarize_daemons,
 )
-from poolfit.pools.karpenter_gap import KarpenterGaps
-from poolfit.pools.memo import Memo
-from poolfit.pools.min_values import count_min_values, required_values
-from poolfit.pools.new_node import PodFitter
-from poolfit.pools.observed import observe_nodes
-from poolfit.pools.placement import Placer
-from poolfit.pools.price_order import PriceOrder
-from poolfit.pools.prices import Prices
-from poolfit.pools.replacement import Replacer
-from poolfit.pools.resolve import ResolvedPool, resolve_pool
-from poolfit.pools.sizes import MatchingTypes, match_types, refitted
-from poolfit.pools.sources import settings_in_force
+from poolfit.pools.room.observed import observe_nodes
+from poolfit.pools.room.placement import Placer
+from poolfit.pools.room.sizes import MatchingTypes, match_types, refitted
+from poolfit.pools.spec.resolve import ResolvedPool, resolve_pool
+from poolfit.pools.spec.sources import settings_in_force
 from poolfit.pools.type_index import TypeIndex
 from poolfit.scheduling.taints import Taint
 

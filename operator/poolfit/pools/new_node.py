@@ -10,9 +10,9 @@ from weakref import WeakKeyDictionary
 
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.pools.bits import union
-from poolfit.pools.empty_node import EmptyNode, Rooms, rooms_of
-from poolfit.pools.placement import Placement, Placer
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.room.empty_node import EmptyNode, Rooms, rooms_of
+from poolfit.pools.room.placement import Placement, Placer
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.pools.type_index import FreeSpace, IndexedOffering, TypeIndex
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels

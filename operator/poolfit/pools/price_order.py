@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from poolfit.instances.prices import PriceKey
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.min_values import cheapest_first
 from poolfit.pools.prices import Prices
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.pools.type_index import AmountIndex
 
 UNPRICED = 2**200  # after any price

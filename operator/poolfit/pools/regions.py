@@ -9,10 +9,10 @@ from functools import partial
 
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.regions import PLACE_KEYS
-from poolfit.pools.capacity import TypeFitter, fit_observed
 from poolfit.pools.model import PoolModel, model_pool
-from poolfit.pools.resolve import moved_to
-from poolfit.pools.sizes import match_types
+from poolfit.pools.room.capacity import TypeFitter, fit_observed
+from poolfit.pools.room.sizes import match_types
+from poolfit.pools.spec.resolve import moved_to
 from poolfit.providers.protocol import ANY_REGION
 from poolfit.providers.registry import CATALOGS
 

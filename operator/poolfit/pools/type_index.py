@@ -10,8 +10,8 @@ from operator import or_
 from poolfit.cluster.daemons import Daemon
 from poolfit.instances.types import Offering
 from poolfit.pools.bits import grouped, members, union
-from poolfit.pools.capacity import TypeFit
-from poolfit.pools.empty_node import Rooms
+from poolfit.pools.room.capacity import TypeFit
+from poolfit.pools.room.empty_node import Rooms
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.ports import HostPort, first_clash

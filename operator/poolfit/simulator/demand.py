@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from poolfit.cluster.records.buffers import is_buffer
 from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.pods import TEMPLATE_HASHES
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.quantities import ResourceList
@@ -76,6 +77,8 @@ class Demand:
                 self.missing.update(new)
                 for workload in (w for w in new if _is_exclusive(w) and new[w] > (not live)):
                     self.refused[workload] = Refused(new[workload] - (not live), None)
+            elif wanted and owner not in scales and _is_surging(running[owner], waiting[owner]):
+                continue
             elif count := self._drop_waiting(waiting[owner], -lacking - held[owner].total()):
                 surplus[owner] = count
         if surplus:
@@ -145,6 +148,14 @@ def injected_sizes(view: ClusterView) -> dict[str, ResourceList]:
         if extra := (admitted - workload.requirements.footprint).without_zeros():
             found[workload.owner] = extra
     return found
+
+
+def _is_surging(running: Iterable[WorkloadShape], waiting: Iterable[WorkloadShape]) -> bool:
+    """A rollout makes new pods above the replicas, and removes the old ones only once those run."""
+    old, new = (
+        {w.labels.get(key) for w in pods for key in TEMPLATE_HASHES.values()} for pods in (running, waiting)
+    )
+    return bool(new and old - new)
 
 
 def _is_exclusive(workload: WorkloadShape) -> bool:

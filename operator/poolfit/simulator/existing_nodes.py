@@ -27,7 +27,7 @@ _EPHEMERAL_PREFIX = "readiness.k8s.io/"
 
 
 class ExistingNodes(NodeFilter):
-    """For one kind of pod under one attempt, while nothing else is placed."""
+    """For one kind of pod under one attempt, while no pod leaves."""
 
     def __init__(self, world: World, pod: PodRequirements, attempt: Attempt, among: int = -1) -> None:
         super().__init__(

@@ -9,10 +9,10 @@ from operator import and_
 from poolfit.cluster.totals import NODES
 from poolfit.instances.types import Offering, price_key
 from poolfit.pools.bits import members, union
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.limits import under_limits
 from poolfit.pools.min_values import LAUNCH_CUT
 from poolfit.pools.price_order import UNPRICED
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.pools.type_index import IndexedOffering
 from poolfit.pools.usable import UsablePool
 from poolfit.providers.registry import ACCELERATORS, LABELS
@@ -84,16 +84,12 @@ class Launcher:
         self._remaining = self._world.remaining[self.pool.name]
         self.empty = empty_claim(self._world, self.pool, self.allowed & self._world.launchable(self.pool))
 
-    @property
-    def is_over_limits(self) -> bool:
-        """Karpenter refuses a claim only then, and so can pass a limit on nodes by one."""
-        return self._world.remaining[self.pool.name].amount(NODES) < 0
-
     def reserve(self, claim: NodeClaim) -> NodeClaim | None:
         """A new claim holds a reservation if it can. It counts against the limits at its largest."""
         held, index = self._with_reservation(claim) if self._has_reservations else claim, self._model.index
         if held and self._remaining:
             most = {name: index.most_capacity(name, held.types) for name in self._remaining}
+            # No type has a capacity of nodes, so for Karpenter that limit does not fall within a pass.
             if NODES in most and not self._model.provisions:
                 most[NODES] = MILLI
             self._remaining -= ResourceList(most)

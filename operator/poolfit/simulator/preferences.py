@@ -1,7 +1,10 @@
 """The order in which Karpenter takes pods, and gives up what each prefers."""
 
-from collections.abc import Iterator, Sequence
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
+from operator import itemgetter
 
 from poolfit.cluster.records.pod_requirements import PodRequirements, WorkloadShape
 from poolfit.pools.new_node import PodFitter
@@ -28,12 +31,26 @@ class Attempt:
         return self.terms[0] + self.preferred
 
 
+def size_in_queue(workload: WorkloadShape) -> tuple[int, int]:
+    """The largest comes first."""
+    size = workload.requirements.footprint
+    return -size.amount(CPU), -size.amount(MEMORY)
+
+
 def queue_order(workload: WorkloadShape) -> tuple[object, ...]:
-    """The largest first. Karpenter leaves ties to chance."""
     pod = workload.requirements
     reaches = [[[*map(str, clause)] for clause in volume.reach] for volume in pod.volumes]
-    ties = workload.owner, workload.labels.values, repr(pod.footprint), reaches
-    return -pod.footprint.amount(CPU), -pod.footprint.amount(MEMORY), *ties
+    return *size_in_queue(workload), workload.owner, workload.labels.values, repr(pod.footprint), reaches
+
+
+def mixed(pods: Mapping[WorkloadShape, int]) -> Iterator[WorkloadShape]:
+    """Karpenter takes pods of one size and age by their random UIDs. This mixes the kinds evenly."""
+    scale = 2 * max(pods.values()) ** 2  # fine enough to keep any two places apart
+
+    def places(workload: WorkloadShape, count: int) -> Iterator[tuple[int, WorkloadShape]]:
+        return ((scale * (2 * index + 1) // count, workload) for index in range(count))
+
+    return (workload for _, workload in heapq.merge(*starmap(places, pods.items()), key=itemgetter(0)))
 
 
 def tries(

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 
 from poolfit.cluster.records.pod_requirements import WorkloadShape
-from poolfit.cluster.records.pods import new_pod
+from poolfit.cluster.records.pods import PodShape, new_pod
 from poolfit.pools.usable import UsablePool
 from poolfit.scheduling import labels
 from poolfit.scheduling.taints import tolerated
@@ -15,7 +16,7 @@ from poolfit.simulator.existing_nodes import ExistingNodes
 from poolfit.simulator.launch import failure_of, kept_off
 from poolfit.simulator.launching import Launcher, Launchers
 from poolfit.simulator.node_claim import NodeClaim, Pin
-from poolfit.simulator.preferences import Attempt, queue_order, tries
+from poolfit.simulator.preferences import Attempt, mixed, queue_order, size_in_queue, tries
 from poolfit.simulator.rules import Rule, Term, inverse_group, karpenter_terms
 from poolfit.simulator.topology import Group
 from poolfit.simulator.world import World
@@ -87,27 +88,34 @@ class Pass:
         )
         while queue:
             before = len(self.placements)
-            for workload in queue:
-                self._turn(workload, [_Try(self, workload, *way) for way in ways[workload]])
+            for _, tied in groupby(queue, key=size_in_queue):
+                self._turn({w: [_Try(self, w, *way) for way in ways[w]] for w in tied})
             has_placed = len(self.placements) > before
             queue = [w for w in queue if has_placed and self._left[w] and w.requirements.constraints]
 
-    def _turn(self, workload: WorkloadShape, each_try: Sequence["_Try"]) -> None:
-        shape = new_pod(workload)
-        while self._left[workload] and not self.has_too_many_claims:
-            if (place := _first_place(each_try)) is None:
+    def _turn(self, tries_of: dict[WorkloadShape, list["_Try"]]) -> None:
+        """For pods of one size. Once one fails, so would the others of its kind."""
+        shapes = {workload: new_pod(workload) for workload in tries_of}
+        for workload in mixed({workload: self._left[workload] for workload in tries_of}):
+            if self.has_too_many_claims or not tries_of:
                 return
-            self._left[workload] -= 1
-            self.placements.append((workload, place))
-            if isinstance(place, int):
-                self.world.bind(place, shape)
-                continue
-            # Karpenter sorts its claims in place, so one that has just grown leads those of its new size.
-            order = len(self.placements)
-            place.rank = place.rank[0] + 1, -order if place.pods else order, place.rank[2]
-            place.pods[workload] += 1
-            for group in self.world.topology.groups_of(shape):
-                self._count(group, place, workload)
+            if (place := _first_place(tries_of.get(workload, ()))) is None:
+                tries_of.pop(workload, None)
+            else:
+                self._put(workload, shapes[workload], place)
+
+    def _put(self, workload: WorkloadShape, shape: PodShape, place: int | OpenClaim) -> None:
+        self._left[workload] -= 1
+        self.placements.append((workload, place))
+        if isinstance(place, int):
+            self.world.bind(place, shape)
+            return
+        # Karpenter sorts its claims in place, so one that has just grown leads those of its new size.
+        order = len(self.placements)
+        place.rank = place.rank[0] + 1, -order if place.pods else order, place.rank[2]
+        place.pods[workload] += 1
+        for group in self.world.topology.groups_of(shape):
+            self._count(group, place, workload)
 
     def _count(self, group: Group, on: OpenClaim, workload: WorkloadShape) -> None:
         """Anti-affinity counts a pod wherever it may land, and the others only once that is settled."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from poolfit.cluster.records.pod_requirements import WorkloadShape
-from poolfit.cluster.records.quotas import charge_of
+from poolfit.cluster.records.policies.quotas import charge_of
 from poolfit.cluster.view import ClusterView
 from poolfit.quantities import ResourceList
 

@@ -67,8 +67,10 @@ class Run:
         self._fill_static_pools()
         while +self.left and self._provision():
             pass
-        if self.new_nodes or len(self.placements) > self.bound_at_once.total():
+        planned = len(self.placements)
+        if self.new_nodes or planned > self.bound_at_once.total():
             self._schedule()  # it asks for less than Karpenter does
+        self.bound_last = len(self.placements) - planned
 
     def _schedule(self) -> None:
         for workload, position in schedule(self.world, self.left):
@@ -89,7 +91,7 @@ class Run:
             planned = Pass(self.world, self.left.copy(), self.launchers)
         before, self.failures = len(self.placements), {}
         positions: dict[int | OpenClaim, int] = {p: p for _, p in planned.placements if isinstance(p, int)}
-        for claim in (claim for claim in planned.claims if not claim.launcher.is_over_limits):
+        for claim in planned.claims:
             if isinstance(result := self._launch(claim.launcher, claim.claim, claim.name), Failure):
                 self.failures |= dict.fromkeys(claim.pods, FailedClaim(claim, result))
             else:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from poolfit.cluster.records.buffers import is_buffer
 from poolfit.cluster.records.pod_requirements import Priority, WorkloadShape
 from poolfit.cluster.records.pods import new_pod
-from poolfit.cluster.records.priority_classes import resolved
+from poolfit.cluster.records.policies.priority_classes import resolved
 from poolfit.pools.bits import members
 from poolfit.simulator.node_filter import NodeFilter
 from poolfit.simulator.preferences import queue_order

@@ -9,9 +9,9 @@ from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.instances.node_size import NodeSize
 from poolfit.pools.bits import members
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.new_node import PodFit, PodFitter
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.room.capacity import TypeFit
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.quantities import CORE_RESOURCES, MEMORY, STORAGE, ResourceList
 from poolfit.wording import listed, readable
 

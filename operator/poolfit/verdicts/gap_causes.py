@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from poolfit.cluster.records.karpenter import MEMORY_OVERHEAD
 from poolfit.pools.karpenter_gap import KarpenterGap
-from poolfit.pools.resolve import ResolvedPool
-from poolfit.pools.settings import USER_DATA
+from poolfit.pools.spec.resolve import ResolvedPool
+from poolfit.pools.spec.settings import USER_DATA
 from poolfit.quantities import CPU, MEMORY, MILLI, PODS, STORAGE, ResourceList
 from poolfit.wording import listed, readable
 

@@ -7,11 +7,11 @@ from fractions import Fraction
 from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.pools.bits import members
-from poolfit.pools.dead_end import dead_end
 from poolfit.pools.limits import charge
 from poolfit.pools.min_values import LAUNCH_CUT
 from poolfit.pools.model import PoolModel
 from poolfit.pools.new_node import PodFit, PodFitter
+from poolfit.pools.spec.dead_end import dead_end
 from poolfit.pools.usable import UsablePool
 from poolfit.quantities import CORE_RESOURCES, ResourceList
 from poolfit.scheduling import labels

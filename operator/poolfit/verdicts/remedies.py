@@ -8,9 +8,9 @@ from poolfit.instances.node_size import model_node
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import values_of
 from poolfit.pools.bits import members
-from poolfit.pools.capacity import TypeFit
-from poolfit.pools.dead_end import why_withdrawn
 from poolfit.pools.new_node import PodFitter
+from poolfit.pools.room.capacity import TypeFit
+from poolfit.pools.spec.dead_end import why_withdrawn
 from poolfit.providers.node_class import IMAGES_FIELD
 from poolfit.providers.registry import ACCELERATORS, is_owned_label
 from poolfit.quantities import PODS, STORAGE

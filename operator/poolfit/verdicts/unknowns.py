@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from poolfit.api.verdict import Cause
 from poolfit.cluster.records.karpenter import NODE_OVERLAY, STATIC_CAPACITY
 from poolfit.cluster.records.pod_requirements import PodRequirements
-from poolfit.pools.imported import import_command
 from poolfit.pools.model import PoolModel
+from poolfit.pools.spec.imported import import_command
 from poolfit.pools.usable import UsablePool
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import PODS, STORAGE

@@ -6,7 +6,7 @@ from dataclasses import replace
 from poolfit.cluster.drift import Drift
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import PoolView
-from poolfit.pools.resolve import resolve_view
+from poolfit.pools.spec.resolve import resolve_view
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling.taints import tolerated
 

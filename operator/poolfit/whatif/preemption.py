@@ -8,7 +8,7 @@ from enum import Enum, auto
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.cluster.kinds import NODE, POD, PRIORITY_CLASS
 from poolfit.cluster.records.pods import Pod
-from poolfit.cluster.records.priority_classes import resolved
+from poolfit.cluster.records.policies.priority_classes import resolved
 from poolfit.cluster.state import ClusterState
 from poolfit.findings.changes import PODS_PREEMPTED
 from poolfit.findings.daemon_sets import DAEMON_POD_PENDING

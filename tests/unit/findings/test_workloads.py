@@ -91,7 +91,7 @@ STANDINGS = {
     "a template": (three_families(), [deployment(**BIG)], "Warning"),
     "both, and Pending": (
         three_families(),
-        [deployment(**BIG), node(), replica(**BIG), replica(index=1, on="", **BIG)],
+        [deployment(replicas=2, **BIG), node(), replica(**BIG), replica(index=1, on="", **BIG)],
         "Error",
     ),
     "at zero replicas": (three_families(), [deployment(replicas=0, **BIG)], "Info"),

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from poolfit.pools.capacity import TypeFitter
-from poolfit.pools.resolve import resolve_view
-from poolfit.pools.sizes import match_types
+from poolfit.pools.room.capacity import TypeFitter
+from poolfit.pools.room.sizes import match_types
+from poolfit.pools.spec.resolve import resolve_view
 from tests.builders import FAMILY, ZONE, cluster_of, daemon_set, follower, karpenter_pool, node_class
 from tests.clusters import usual_daemon_sets
 

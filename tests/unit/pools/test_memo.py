@@ -7,10 +7,11 @@ import weakref
 
 import pytest
 
-from poolfit.analysis import analyzer, model
+from poolfit.analysis import analyzer
 from poolfit.analysis.analyzer import Analyzer
 from poolfit.cluster.kinds import KINDS
 from poolfit.cluster.state import ClusterState
+from poolfit.pools import model
 from poolfit.pools.memo import Memo
 from poolfit.schema import faults_of
 from tests.builders import (

@@ -110,13 +110,17 @@ def test_the_node_that_boots_and_the_one_that_is_believed_in():
     }
     assert (row["allocatable"]["memory"], row["allocatable"]["ephemeral-storage"]) == (
         "1669Mi",
-        "119703055367",
+        "129886128Ki",
     )
 
 
 @pytest.mark.parametrize(
     ("requests", "expected"),
-    [({"memory": "1400Mi"}, "KarpenterEstimate"), ({"ephemeral-storage": "125G"}, "LaunchLoop")],
+    [
+        ({"memory": "1400Mi"}, "KarpenterEstimate"),
+        ({"ephemeral-storage": "130G"}, "KarpenterEstimate"),
+        ({"ephemeral-storage": "125G"}, None),
+    ],
 )
 def test_a_pod_between_the_two(requests, expected):
     given = [
@@ -125,7 +129,7 @@ def test_a_pod_between_the_two(requests, expected):
         imported([sku("Standard_F2", 2, 3.5)]),
         deployment(requests=requests),
     ]
-    assert item_of(given, "deploy/web")["cause"] == expected
+    assert item_of(given, "deploy/web").get("cause") == expected
 
 
 RULED_OUT = {

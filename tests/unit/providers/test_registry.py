@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from poolfit.api.v1alpha1.node_pool import ProfileName
-from poolfit.pools.resolve import resolve_view
+from poolfit.pools.spec.resolve import resolve_view
 from poolfit.providers.registry import PROVIDERS
 from tests.builders import (
     cluster_of,

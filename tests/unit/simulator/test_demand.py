@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.builders import container, deployment, gates_on, karpenter_deployment, limit_range, ready_node
+from tests.builders import (
+    container,
+    deployment,
+    gates_on,
+    karpenter_deployment,
+    limit_range,
+    ready_node,
+    replica,
+)
 from tests.commands import output_of
 from tests.placement import quota
 from tests.planning import ON_DEMAND, left, nodes, placed, plan, replicas, running
@@ -33,6 +41,14 @@ def test_scaling_down_frees_room(kept, new_nodes):
         replicas(2, name="api"),
     )
     assert len(plan(*given)["nodes"]) == new_nodes
+
+
+@pytest.mark.parametrize(("template_hash", "blocked"), [("5d4f", []), ("77aa", [(1, "Blocked", "Size")])])
+def test_a_pending_pod_above_the_replicas_goes_unless_a_rollout_waits_for_it(template_hash, blocked):
+    pending = replica(index=1, on="", requests={"cpu": "9"})
+    pending["metadata"]["labels"]["pod-template-hash"] = template_hash
+    pending["metadata"]["ownerReferences"][0]["name"] = f"web-{template_hash}"
+    assert left(plan(POOL, ready_node(), *running("node-1"), pending, replicas(1))) == blocked
 
 
 def test_the_node_with_the_most_replicas_loses_one_first():

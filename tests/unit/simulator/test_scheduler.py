@@ -11,6 +11,7 @@ from tests.verdicts import HOSTNAME, M5, A, B, C, general, preferring, spread, w
 POOL = general(M5, ON_DEMAND)
 TWO_NODES = ready_node("a"), ready_node("b", labels={ZONE: B})
 STARTING = {"karpenter.sh/nodepool": "general"}
+INITIALIZED = {"karpenter.sh/initialized": "true"}
 CNI = {"key": "example.com/cni", "effect": "NoSchedule"}
 
 
@@ -34,6 +35,7 @@ def test_it_has_a_last_turn_on_the_new_nodes():
     """Karpenter always sees an empty host, and the limit lets it launch only one."""
     result = plan(general(M5, ON_DEMAND, limits={"cpu": "2"}), replicas(3, "100m", **spread(HOSTNAME)))
     assert ([node["pods"] for node in result["nodes"]], left(result)) == ([{"Deployment/default/web": 3}], [])
+    assert result["leftToScheduler"] == 2
 
 
 def test_a_lost_zone_still_counts_as_a_domain():
@@ -63,3 +65,17 @@ def test_karpenter_waits_for_a_starting_node_unless_a_taint_is_not_declared(
     pool = general(M5, ON_DEMAND, startup_taints=declared)
     result = plan(pool, ready_node(group=STARTING, taints=taints), web(cpu="1"))
     assert (len(result["nodes"]), *result["verdicts"].values()) == (new_nodes, verdict)
+
+
+def test_karpenter_checks_a_limit_on_nodes_only_between_its_passes():
+    pool = general(M5, ON_DEMAND, limits={"nodes": "2"})
+    result = plan(pool, replicas(5))
+    assert (len(result["nodes"]), left(result)) == (5, [])
+    assert any("passes its limit on nodes" in note for note in result["notChecked"])
+    full = [ready_node(name, group=STARTING, labels=INITIALIZED) for name in "ab"]
+    assert left(plan(pool, *full, replicas(5))) == [(3, "Blocked", "Limits")]
+
+
+def test_karpenter_takes_pods_of_one_size_in_mixed_order():
+    result = plan(POOL, replicas(2, "900m", name="api"), replicas(2, "900m"))
+    assert [len(node["pods"]) for node in result["nodes"]] == [2, 2]

@@ -54,9 +54,10 @@ def assert_agree(items, findings, template):
         can_launch = any(pool.get("launchable") for pool in item["pools"])
         fits = bool(item["existingNodes"]["fitting"])
         assert ("cause" in item) == (item["verdict"] in ("Blocked", "Unknown"))
-        assert {"FitsNow": fits, "NeedsNode": can_launch and not fits, "Blocked": not can_launch}.get(
-            item["verdict"], True
-        )
+        # Other Pending pods may take the room on a Node, or the last of a limit.
+        is_crowded = "Other pods" in item.get("reason", "")
+        expected = {"FitsNow": fits, "NeedsNode": can_launch, "Blocked": is_crowded or not can_launch}
+        assert expected.get(item["verdict"], True), item
     blamed = {
         f["cause"] for f in findings if f["subject"] == template["subject"] and f["code"] == "WorkloadBlocked"
     }

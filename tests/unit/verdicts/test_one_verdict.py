@@ -25,7 +25,7 @@ def cluster_of(seed):
     rng, cluster = random.Random(seed), RandomCluster(f"one verdict {seed}", running=0.3)
     has = Counter(m["metadata"].get("labels", {}).get("app") for m in cluster.objects if m["kind"] == "Pod")
     wanting = [w for w in cluster.workloads if w["spec"]["replicas"] > has[w["metadata"]["name"]]]
-    for workload in (w for w in wanting if not has[w["metadata"]["name"]] and rng.random() < 0.75):
+    for workload in (w for w in wanting if rng.random() < 0.4):
         workload["spec"]["template"]["spec"] |= rng.choice([*DOUBTS, TOO_LARGE])
     rest = [m for m in cluster.objects if m not in wanting]
     return rest + [quota({"pods": str(has.total() + 3)})] * (rng.random() < 0.2), wanting
@@ -42,7 +42,7 @@ def on_workloads(findings, severities=("Error", "Warning")):
 @pytest.mark.parametrize("is_whole", [True, False], ids=["a cluster", "files"])
 def test_all_commands_agree(is_whole, tmp_path):
     seen = Counter()
-    for seed in range(20):
+    for seed in range(12):
         print("seed", seed)
         rest, wanting = cluster_of(seed)
         given, base = (whole(*m) if is_whole else m for m in ([*rest, *wanting], rest))

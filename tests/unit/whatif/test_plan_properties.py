@@ -104,7 +104,10 @@ def check_limits(manifests, nodes, capacity, seen):
         ]
         new = [capacity[name][node["instanceType"]]["capacity"] for node in nodes if node["pool"] == name]
         for resource, limit in pool["spec"]["limits"].items() if new else ():
-            assert sum((Quantity(c.get(resource, "1")) for c in old + new), ZERO) <= Quantity(limit)
+            if resource == "nodes":  # which Karpenter checks only between its passes
+                assert len(old) < int(limit)
+            else:
+                assert sum((Quantity(c[resource]) for c in old + new), ZERO) <= Quantity(limit)
             seen["limit"] += 1
 
 

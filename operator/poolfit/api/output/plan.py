@@ -71,6 +71,8 @@ class Plan(Output):
     pods: int
     """How many it is for."""
     placed_on_existing: int
+    left_to_scheduler: int
+    """How many Karpenter finds no place for, and the scheduler binds once the new nodes are there."""
     existing_nodes: dict[str, dict[str, int]]
     """By Node and subject, those pods."""
     nodes: tuple[PlannedNode, ...]

@@ -18,7 +18,7 @@ from poolfit.controller.publish.status import marked_stale
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.kube.errors import AccessError
 from poolfit.kube.retry import Backoff
-from poolfit.pools.resolve import pool_requirements
+from poolfit.pools.spec.resolve import pool_requirements
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 

@@ -10,7 +10,7 @@ from poolfit.cluster.records.karpenter import NODE_OVERLAY as GATE
 from poolfit.findings.fixes.base import Candidate, FixScope, Reach, Versions, candidate
 from poolfit.json_patch import END, Operation, Path, setting, value_at
 from poolfit.pools.karpenter_gap import KarpenterGap
-from poolfit.pools.settings import USER_DATA
+from poolfit.pools.spec.settings import USER_DATA
 from poolfit.quantities import MEMORY, is_hugepages
 from poolfit.scheduling import labels
 from poolfit.variables import main_container

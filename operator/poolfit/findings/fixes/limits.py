@@ -9,9 +9,9 @@ from poolfit.cluster.kinds import NODE_POOL
 from poolfit.findings.fixes.base import Candidate, FixScope, Reach, Versions, candidate, shown
 from poolfit.json_patch import Operation
 from poolfit.pools.bits import members
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.limits import charge, copies
 from poolfit.pools.new_node import has_enough
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.quantities import MILLI, ResourceList, format_amount, is_bytes
 
 # Karpenter does not pack onto the best type, so the least may not do.

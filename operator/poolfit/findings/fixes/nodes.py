@@ -12,8 +12,8 @@ from poolfit.findings.fixes.room import cuts
 from poolfit.instances.node_size import complete_kubelet, model_node
 from poolfit.instances.profiles import GIB
 from poolfit.json_patch import Operation, Path, setting, settings, value_at
-from poolfit.pools.capacity import TypeFit
-from poolfit.pools.settings import USER_DATA
+from poolfit.pools.room.capacity import TypeFit
+from poolfit.pools.spec.settings import USER_DATA
 from poolfit.quantities import MILLI, PODS, STORAGE, ResourceList, format_amount
 from poolfit.schema import Manifest
 from poolfit.wording import listed, readable

@@ -11,8 +11,8 @@ from poolfit.findings.fixes.base import Candidate, FixScope, Reach, Versions, ca
 from poolfit.findings.fixes.room import cuts, unit_of
 from poolfit.json_patch import Path, settings, value_at
 from poolfit.pods.workloads import template_path
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.prices import worth
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.quantities import CORE_RESOURCES, PODS, Quantity, ResourceList, format_amount
 from poolfit.simulator.launch import alone
 from poolfit.wording import readable

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from poolfit.findings.fixes.base import FixScope
 from poolfit.pools.bits import members
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.new_node import has_enough
 from poolfit.pools.prices import worth
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.quantities import CPU, MEMORY, MILLI, PODS, STORAGE, ResourceList, is_bytes
 from poolfit.verdicts.spot import workloads_of
 

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from poolfit.cluster.node_index import NodeUsage
-from poolfit.cluster.records.budgets import Budget
 from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.policies.budgets import Budget
 from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.scheduling.taints import Taint, tolerated

@@ -67,6 +67,7 @@ def plan_of(verdicts: Verdicts) -> Plan:
     return Plan(
         pods=verdicts.pods.total() + sum(refused.pods for refused in demand.refused.values()),
         placed_on_existing=sum(pods.total() for pods in existing.values()),
+        left_to_scheduler=run.bound_last,
         existing_nodes={run.world.nodes[p].state.name: _by_subject(existing[p]) for p in sorted(existing)},
         nodes=_nodes(run),
         unplaced=_unplaced(by_owner),
@@ -175,8 +176,8 @@ def _not_checked(verdicts: Verdicts) -> Iterator[str]:
         yield f"The types of {_some(names)} that do not run, which are not known."
     if names := [pool.name for pool in used if not (pool.model.provisions or pool.model.pool.is_static)]:
         yield f"Whether {_some(names)} would grow: Karpenter does not launch it for pods."
-    if names := [pool.name for pool in used if run.launchers[pool].is_over_limits]:
-        yield f"How far {_some(names)} passes its limit on {NODES}, which Karpenter checks only late."
+    if names := [pool.name for pool in used if run.world.remaining[pool.name].amount(NODES) < 0]:
+        yield f"How far {_some(names)} passes its limit on {NODES}: a whole batch can pass it."
     if unpriced := sum(node.launched.price is None for node in nodes):
         yield f"The cost leaves out {counted(unpriced, 'node')} with no price."
     if any(node.launched.highest_price is not None for node in nodes):

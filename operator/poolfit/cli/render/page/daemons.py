@@ -10,10 +10,10 @@ from poolfit.api.v1alpha1.status import DaemonSetRow
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.view import PoolView
 from poolfit.instances.prices import as_dollars, price_of
-from poolfit.pools.capacity import TypeFit
 from poolfit.pools.cost import price_nodes
 from poolfit.pools.model import PoolModel
 from poolfit.pools.prices import worth
+from poolfit.pools.room.capacity import TypeFit
 from poolfit.quantities import CPU, MEMORY, ResourceList
 
 

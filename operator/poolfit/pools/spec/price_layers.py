@@ -11,7 +11,7 @@ from typing import cast
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.instances.prices import PriceKey, PriceList, PriceSource, TypePrices
 from poolfit.instances.types import InstanceType, OfferedType, Offering, PriceKeys, price_key, values_of
-from poolfit.pools.instance_types import InstanceTypes
+from poolfit.pools.spec.instance_types import InstanceTypes
 from poolfit.providers.protocol import Provider
 from poolfit.scheduling import labels
 

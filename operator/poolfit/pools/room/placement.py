@@ -15,9 +15,9 @@ from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.records.pod_requirements import shared
 from poolfit.instances.types import OfferedType
 from poolfit.pools.bits import union
-from poolfit.pools.nodes import common_labels
-from poolfit.pools.observed import ObservedLabels, ObservedType
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.room.observed import ObservedLabels, ObservedType
+from poolfit.pools.spec.nodes import common_labels
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels

@@ -6,9 +6,9 @@ from typing import Any
 
 from poolfit.api.v1alpha1.status import CapacityRow, HourlyPrice
 from poolfit.instances.node_size import NodeSize
-from poolfit.pools.karpenter_overhead import KarpenterOverhead
-from poolfit.pools.placement import Placement
-from poolfit.pools.sizes import Sizes
+from poolfit.pools.room.karpenter_overhead import KarpenterOverhead
+from poolfit.pools.room.placement import Placement
+from poolfit.pools.room.sizes import Sizes
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
 from poolfit.scheduling.ports import HostPort
 

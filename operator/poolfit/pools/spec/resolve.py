@@ -11,17 +11,17 @@ from poolfit.cluster.regions import RegionHints
 from poolfit.cluster.view import PoolView
 from poolfit.instances.network import PodNetwork
 from poolfit.instances.settings import NodeSettings
-from poolfit.pools.imported import with_imported
-from poolfit.pools.instance_types import (
+from poolfit.pools.spec.imported import with_imported
+from poolfit.pools.spec.instance_types import (
     InstanceTypes,
     catalog_types,
     region_of_pool,
     with_image_and_nodes,
 )
-from poolfit.pools.nodes import most_settled
-from poolfit.pools.overlays import Overlaid, with_overlays
-from poolfit.pools.price_layers import PriceBasis, with_prices
-from poolfit.pools.settings import karpenter_settings, network_of, real_settings
+from poolfit.pools.spec.nodes import most_settled
+from poolfit.pools.spec.overlays import Overlaid, with_overlays
+from poolfit.pools.spec.price_layers import PriceBasis, with_prices
+from poolfit.pools.spec.settings import karpenter_settings, network_of, real_settings
 from poolfit.providers.protocol import ANY_REGION, Provider
 from poolfit.providers.registry import LABELS, choose_provider
 from poolfit.scheduling import labels

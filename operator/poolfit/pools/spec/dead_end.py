@@ -1,7 +1,7 @@
 """Why no type meets a pool's requirements."""
 
 from poolfit.instances.types import values_of
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling.requirements import Requirements
 from poolfit.wording import counted, listed

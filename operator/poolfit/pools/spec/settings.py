@@ -16,7 +16,7 @@ from poolfit.instances.eviction import parse_percentage
 from poolfit.instances.network import PodNetwork
 from poolfit.instances.profiles import NO_PROFILE, Profile
 from poolfit.instances.settings import NodeSettings
-from poolfit.pools.instance_types import has_own_types
+from poolfit.pools.spec.instance_types import has_own_types
 from poolfit.providers.node_class import NodeClass, kubelet_settings
 from poolfit.providers.protocol import Provider
 from poolfit.providers.registry import profile_for

@@ -17,7 +17,7 @@ from poolfit.instances.node_size import NodeSize, expected_node, model_node, pod
 from poolfit.instances.settings import NodeSettings
 from poolfit.instances.types import InstanceType, OfferedType
 from poolfit.pools.prices import Prices
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.providers.protocol import Provider
 from poolfit.quantities import MEMORY, MILLI, ResourceList
 

@@ -13,9 +13,9 @@ from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.regions import RegionHints
 from poolfit.instances.profiles import Profile
 from poolfit.instances.types import InstanceType, OfferedType, Offering, price_key
-from poolfit.pools.imported import FROM_NODES
-from poolfit.pools.nodes import UNLABELLED, by_type, common_labels, most_settled
-from poolfit.pools.ruled_out import ClassFilter
+from poolfit.pools.spec.imported import FROM_NODES
+from poolfit.pools.spec.nodes import UNLABELLED, by_type, common_labels, most_settled
+from poolfit.pools.spec.ruled_out import ClassFilter
 from poolfit.providers.node_class import NodeClass, Objection
 from poolfit.providers.protocol import Provider, RegionalTypes
 from poolfit.providers.registry import CATALOGS, LABELS, PROVIDERS, labels_of

@@ -11,8 +11,8 @@ from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pods import DaemonPod
 from poolfit.instances.node_size import NodeSize
-from poolfit.pools.nodes import by_type, most_settled
-from poolfit.pools.settings import stated_profile
+from poolfit.pools.spec.nodes import by_type, most_settled
+from poolfit.pools.spec.settings import stated_profile
 from poolfit.providers.registry import is_told_by_image
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from poolfit.cluster.records.overlays import Overlay
 from poolfit.instances.prices import PriceKey, TypePrices
 from poolfit.instances.types import OfferedType, PriceKeys
-from poolfit.pools.instance_types import InstanceTypes
+from poolfit.pools.spec.instance_types import InstanceTypes
 from poolfit.quantities import ResourceList
 
 # By type, the offerings that an overlay selects.

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from poolfit.api.v1alpha1.status import Setting
 from poolfit.cluster.pool_inputs import PoolInputs
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.quantities import MILLI, STORAGE, ResourceList, format_amount
 
 # The others follow from the variables of Karpenter and of the CNI, which are listed as they are.

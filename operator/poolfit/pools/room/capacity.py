@@ -12,11 +12,11 @@ from poolfit.cluster.records.pod_requirements import shared
 from poolfit.instances.node_size import NodeSize, with_other_settings
 from poolfit.instances.profiles import NO_PROFILE
 from poolfit.instances.types import InstanceType, OfferedType
-from poolfit.pools.empty_node import ESSENTIALS, EmptyNode, empty_node
-from poolfit.pools.karpenter_overhead import KarpenterCounter, KarpenterOverhead
-from poolfit.pools.observed import ObservedType
-from poolfit.pools.placement import Placement, Placer
-from poolfit.pools.sizes import Match, Matches, MatchingTypes, Sizer, Sizes
+from poolfit.pools.room.empty_node import ESSENTIALS, EmptyNode, empty_node
+from poolfit.pools.room.karpenter_overhead import KarpenterCounter, KarpenterOverhead
+from poolfit.pools.room.observed import ObservedType
+from poolfit.pools.room.placement import Placement, Placer
+from poolfit.pools.room.sizes import Match, Matches, MatchingTypes, Sizer, Sizes
 from poolfit.quantities import CORE_RESOURCES, STORAGE, ResourceList
 
 

@@ -9,7 +9,7 @@ from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.records.pod_requirements import shared
 from poolfit.instances.types import OfferedType, values_of
 from poolfit.pools.bits import union
-from poolfit.pools.resolve import ResolvedPool
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.scheduling.taints import tolerated

@@ -1,0 +1,1 @@
+"""The objects that rule how pods are made, ranked and evicted."""

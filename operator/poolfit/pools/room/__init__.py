@@ -1,0 +1,1 @@
+"""The size of a node of each type, and the room that its daemons leave."""

@@ -1,0 +1,1 @@
+"""What a pool's spec means: its instance types, their prices, and its nodes' settings."""
