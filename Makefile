@@ -3,7 +3,7 @@ BIN := .venv/bin
 # As a variable, the constraints also hold for the tools that build the package.
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/pip install --quiet
 
-.PHONY: setup test test-browser screenshot differential surface karpenter bench bench-karpenter bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
+.PHONY: setup test test-browser screenshot differential surface karpenter delete-rules bench bench-karpenter bench-check bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
 
 setup: .venv/installed
 
@@ -38,6 +38,10 @@ differential: setup
 	  $(BIN)/pytest tests/e2e/test_scheduler.py tests/e2e/test_plan.py --kubernetes $$version --random-pods 2000 --timeout 0 -s; \
 	done
 
+# Each rule of the simulator in turn. Some test must fail without it.
+delete-rules: setup
+	$(BIN)/python -m tests.rules.deleting $(ARGS)
+
 surface: setup
 	$(BIN)/python -m tests.released.surface > tests/released/surface.txt
 
@@ -50,6 +54,9 @@ bench-min-values: setup
 
 bench-fix: setup
 	$(BIN)/python -m tests.benchmarks.fix
+
+bench-check: setup
+	$(BIN)/python -m tests.benchmarks.check
 
 bench-plan: setup
 	$(BIN)/python -m tests.benchmarks.plan

@@ -12,7 +12,6 @@ from tests.builders import ZONE, daemon_set, deployment, karpenter_pool, node_cl
 from tests.placement import HOST, apart, spread, term
 
 ROUNDS, WORKLOADS = 3, 100
-KARPENTERS_RATE = 680  # kubernetes-sigs/karpenter#1938
 CPUS, MEMORIES = (
     ("100m", "250m", "500m", "1", "1500m"),
     ("100Mi", "256Mi", "512Mi", "1Gi", "2Gi", "4Gi", "3Gi"),
@@ -61,9 +60,6 @@ def measure(title, make, folder):
     print(f"{title}: 20,000 pods on {len(plan['nodes'])} nodes, of {types} types, take {large:.1f} s.")
     print(f"  {large / small:.1f} times 2,000 pods ({small:.1f} s); the target is 12.")
     print(f"  {large / report:.1f} times report ({report:.1f} s); the target is 5.")
-    print(
-        f"  {20_000 / large:,.0f} pods a second for the whole command; Karpenter published {KARPENTERS_RATE}."
-    )
 
 
 if __name__ == "__main__":

@@ -77,8 +77,7 @@ def _not_checked(trace: PodTrace) -> Iterator[str]:
 
 
 def _summary(trace: PodTrace, outcome: Outcome, nodes: ExistingNodes, pools: tuple[PoolFit, ...]) -> str:
-    served, may = trace.served, outcome.verdict is Verdict.UNKNOWN
-    room = f"{'may have' if may else 'has'} room on {counted(len(nodes.fitting), 'existing node')}"
+    served = trace.served
     if outcome.cause is Cause.QUOTA:
         new = "A ResourceQuota stands in the way."
     elif outcome.fits_alone:
@@ -93,7 +92,19 @@ def _summary(trace: PodTrace, outcome: Outcome, nodes: ExistingNodes, pools: tup
         new = "It would get a node together with other pods."
     else:
         new = "No pool would launch a node for it."
-    return f"It {room if nodes.fitting else 'fits no existing node'}. {new}"
+    return f"{_room(outcome.verdict, len(nodes.fitting))} {new}"
+
+
+def _room(verdict: Verdict, fitting: int) -> str:
+    """The Nodes are counted for one pod, and the verdict is on all that wait."""
+    nodes = counted(fitting, "existing node")
+    if verdict is Verdict.FITS_NOW and not fitting:
+        return "It has room on an existing node once the other waiting pods are bound."
+    if verdict is Verdict.NEEDS_NODE and fitting:
+        return f"One such pod has room on {nodes}, but not all the pods that wait."
+    if not fitting:
+        return "It fits no existing node."
+    return f"It {'may have' if verdict is Verdict.UNKNOWN else 'has'} room on {nodes}."
 
 
 def _pool_fit(trace: PodTrace, outcome: Outcome, view: PoolView | InvalidView) -> PoolFit:

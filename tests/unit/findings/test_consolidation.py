@@ -74,6 +74,14 @@ def message(*manifests, requirements=ONE_TYPE, **spec):
     return found[0]["message"] if found else ""
 
 
+@pytest.mark.parametrize(("least_zones", "is_blamed"), [(1, True), (2, False)])
+def test_an_annotation_is_not_blamed_where_min_values_would_stop_the_replacement(least_zones, is_blamed):
+    types, zones = req(TYPE, "In", "m5.large", "m5.4xlarge"), req(ZONE, "In", A, B, minValues=least_zones)
+    pinned = annotated(*replicas("big", nodeSelector={ZONE: A}))
+    text = message(ready_node("big", "m5.4xlarge"), pinned, requirements=(types, zones))
+    assert (DO_NOT_DISRUPT in text) == is_blamed
+
+
 def test_a_budget_is_named_where_the_node_could_go():
     assert message(*two_nodes(), web(on="a"), budget()) == (
         "Karpenter cannot consolidate 1 node (a). For a, PodDisruptionBudget/default/web allows no "

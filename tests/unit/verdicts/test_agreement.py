@@ -54,9 +54,13 @@ def assert_agree(items, findings, template):
         can_launch = any(pool.get("launchable") for pool in item["pools"])
         fits = bool(item["existingNodes"]["fitting"])
         assert ("cause" in item) == (item["verdict"] in ("Blocked", "Unknown"))
-        # Other Pending pods may take the room on a Node, or the last of a limit.
-        is_crowded = "Other pods" in item.get("reason", "")
-        expected = {"FitsNow": fits, "NeedsNode": can_launch, "Blocked": is_crowded or not can_launch}
+        # The Nodes and pools are listed for one pod, and the other waiting pods can change its lot.
+        summary = item["summary"]
+        expected = {
+            "FitsNow": fits or "once the other waiting pods are bound" in summary,
+            "NeedsNode": (can_launch or "together with" in summary) and fits == ("but not all" in summary),
+            "Blocked": not can_launch or "for all its pods" in summary,
+        }
         assert expected.get(item["verdict"], True), item
     blamed = {
         f["cause"] for f in findings if f["subject"] == template["subject"] and f["code"] == "WorkloadBlocked"

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from tests.builders import deployment
 from tests.commands import output_of, saved
 from tests.placement import mounting, quota
 from tests.random_clusters.clusters import RandomCluster
@@ -25,8 +26,8 @@ def cluster_of(seed):
     rng, cluster = random.Random(seed), RandomCluster(f"one verdict {seed}", running=0.3)
     has = Counter(m["metadata"].get("labels", {}).get("app") for m in cluster.objects if m["kind"] == "Pod")
     wanting = [w for w in cluster.workloads if w["spec"]["replicas"] > has[w["metadata"]["name"]]]
-    for workload in (w for w in wanting if rng.random() < 0.4):
-        workload["spec"]["template"]["spec"] |= rng.choice([*DOUBTS, TOO_LARGE])
+    wanting.append(odd := deployment("odd", replicas=2, tolerations=[{"operator": "Exists"}]))
+    odd["spec"]["template"]["spec"] |= rng.choice([*DOUBTS, TOO_LARGE])
     rest = [m for m in cluster.objects if m not in wanting]
     return rest + [quota({"pods": str(has.total() + 3)})] * (rng.random() < 0.2), wanting
 

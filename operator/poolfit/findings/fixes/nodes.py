@@ -11,6 +11,7 @@ from poolfit.findings.fixes.base import Candidate, FixScope, Reach, Versions, ca
 from poolfit.findings.fixes.room import cuts
 from poolfit.instances.node_size import complete_kubelet, model_node
 from poolfit.instances.profiles import GIB
+from poolfit.instances.settings import NodeSettings
 from poolfit.json_patch import Operation, Path, setting, settings, value_at
 from poolfit.pools.room.capacity import TypeFit
 from poolfit.pools.spec.settings import USER_DATA
@@ -141,14 +142,22 @@ def state_reservations(scope: FixScope) -> Iterator[Versions]:
 def grow_disk(scope: FixScope) -> Iterator[Versions]:
     model, inputs = scope.model, scope.view.inputs
     asked = max((w.requirements.footprint.amount(STORAGE) for w in scope.workloads), default=0)
-    if not model.fits or all(fit.node.available.amount(STORAGE) >= asked for fit in model.fits):
+    believed = model.fitter.believed_to_hold(ResourceList({STORAGE: asked}))
+    if believed == model.index.all and all(fit.node.available.amount(STORAGE) >= asked for fit in model.fits):
         return
-    given, fit = model.pool.node_settings, model.fits[-1]
-    without_stated = replace(given, capacity=given.capacity.only(lambda name: name != STORAGE), raid0=False)
+    given, theirs = model.pool.node_settings, model.pool.karpenter_settings
+    instance_type = model.fits[-1].offered.instance_type
+
+    def with_disk(settings: NodeSettings, size: int) -> NodeSettings:
+        capacity = settings.capacity.only(lambda name: name != STORAGE)
+        return replace(settings, capacity=capacity, raid0=False, disk=size * GIB)
 
     def is_enough(size: int) -> bool:
-        node = model_node(fit.offered.instance_type, replace(without_stated, disk=size * GIB))
-        return (node.allocatable - model.overhead.max).amount(STORAGE) >= asked
+        """For the node that boots, and for the one that Karpenter believes in."""
+        nodes = [model_node(instance_type, with_disk(given, size))]
+        if theirs and (node := model.pool.provider.karpenter_node(instance_type, with_disk(theirs, size))):
+            nodes.append(node)
+        return all((node.allocatable - model.overhead.max).amount(STORAGE) >= asked for node in nodes)
 
     kind, least = model.pool.provider.node_class, bisect_left(_DISK_SIZES, True, key=is_enough)
     if inputs.node_class and inputs.class_ref and kind and STORAGE not in given.capacity:
