@@ -13,8 +13,6 @@ KUSTOMIZE_VERSION = "5.8.1"
 HELMFILE_VERSION = "1.5.2"
 FLUX_VERSION = "2.8.8"
 PROMETHEUS_VERSION = "2.34.0"
-# If go.mod asks for a later patch release, Go fetches that by itself.
-GO_VERSION = "1.26.3"
 
 
 def ensure_binaries(version: str = KUBERNETES_VERSION) -> Path:
@@ -43,9 +41,9 @@ def prometheus() -> Path:
     return _ensure(f"prometheus-{PROMETHEUS_VERSION}", {"prometheus": PROMETHEUS_VERSION}) / "prometheus"
 
 
-def go() -> Path:
+def go(version: str) -> Path:
     """Only `make karpenter` and `make catalog` need it."""
-    return _ensure(f"go-{GO_VERSION}", {"go-nocgo": GO_VERSION}) / "go"
+    return _ensure(f"go-{version}", {"go-nocgo": version}) / "go"
 
 
 def wheel(name: str, version: str) -> Path:

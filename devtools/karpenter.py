@@ -28,7 +28,13 @@ _MODULES = (_PROVIDER, "sigs.k8s.io/karpenter")
 
 @cache
 def _go() -> Path:
-    return Path(shutil.which("go") or binaries.go())
+    (version,) = re.findall(r"^go (\S+)$", (SOURCE / "go.mod").read_text(encoding="utf-8"), re.MULTILINE)
+    try:
+        return Path(shutil.which("go") or binaries.go(version))
+    except subprocess.CalledProcessError:
+        raise SystemExit(
+            f"conda-forge did not give Go {version}; put that or a later one on the PATH"
+        ) from None
 
 
 def _run(*command: str | Path) -> str:

@@ -3,6 +3,7 @@
 import argparse
 import random
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 
 import yaml
 
@@ -18,18 +19,19 @@ from tests.karpenter.agreement import (
     prices_page,
 )
 from tests.karpenter.program import RUNS, ranges_of
-from tests.karpenter.shrinking import shrunk
+from tests.karpenter.shrinking import shrinking
 
 PRICES = FOLDER / "prices.txt"
+QUICK_RUNS = 1
 
 
-def compared(question, manifests):
+def compared(question, manifests, runs=RUNS):
     """A disagreement is asked again more often, since a dozen runs can miss one of Karpenter's outcomes."""
     manifests = after_the_scheduler(manifests)
     ours = figures_of(question, manifests, PRICES)
-    theirs = ranges_of(question, manifests, PRICES)
+    theirs = ranges_of(question, manifests, PRICES, runs)
     if distance(ours, theirs) > TOLERANCE:
-        more = ranges_of(question, manifests, PRICES, 3 * RUNS)
+        more = ranges_of(question, manifests, PRICES, 3 * runs)
         theirs = {name: [min(*more[name], *theirs[name]), max(*more[name], *theirs[name])] for name in theirs}
     return distance(ours, theirs), ours, theirs
 
@@ -41,9 +43,15 @@ def on_seed(kind, seed):
 
 def shrink(kind, seed):
     case = case_of(kind, seed)
-    small = shrunk(case["items"], lambda items: compared(case["question"], items)[0] > TOLERANCE)
     path = FOLDER / f"{case['name']}.yaml"
-    path.write_text(yaml.safe_dump_all(small), encoding="utf-8")
+
+    def disagrees(items):
+        """By a few runs, or each step would take half a minute. The result is asked in full."""
+        return compared(case["question"], items, QUICK_RUNS)[0] > TOLERANCE
+
+    for small in chain([case["items"]], shrinking(case["items"], disagrees)):
+        path.write_text(yaml.safe_dump_all(small), encoding="utf-8")
+        print(f"  {path.name}: {len(small)} objects", flush=True)
     _, ours, theirs = compared(case["question"], small)
     return f"{path.relative_to(ROOT)} has {len(small)} objects: poolfit {ours}, Karpenter {theirs}"
 

@@ -9,11 +9,14 @@ from devtools.control_plane import ControlPlane
 from poolfit.cluster.kinds import KINDS
 from tests.builders import (
     TYPE,
+    container,
     daemon_of,
     deployment,
     karpenter_pool,
     kind_of,
+    limit_range,
     node_class,
+    pool,
     ready_node,
     replica,
     req,
@@ -36,6 +39,23 @@ def test_it_names_the_node_claims_and_the_pods_that_get_none():
         2,
     )
     assert "no instance type has enough resources" in unplaced["default/huge-0"]
+
+
+def test_a_limit_stands_for_a_request_and_a_gated_pod_gets_no_node():
+    limited = deployment(containers=[container(limits={"cpu": "3"})])
+    gated = deployment("gated", requests={"cpu": "3"}, schedulingGates=[{"name": "wait"}])
+    (answer,) = ask("launch", [*POOL, limited, gated])
+    assert [claim["instanceType"] for claim in answer["nodeClaims"]] == ["m5.xlarge"]
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [limit_range(), pool(), karpenter_pool(replicas=2), karpenter_pool(req(TYPE, "Foo", "m5.large"))],
+    ids=["a LimitRange", "poolfit's pool", "a static pool", "a bad operator"],
+)
+def test_it_refuses_what_it_cannot_answer(manifest):
+    with pytest.raises(RuntimeError, match=f"^error: -: {manifest['kind']}/"):
+        ask("launch", [manifest, node_class()])
 
 
 def test_it_settles_step_by_step_and_says_why_a_node_stays():

@@ -11,7 +11,8 @@ _OPTIONAL = {
 }
 
 
-def shrunk(manifests, holds):
+def shrinking(manifests, holds):
+    """Yields each smaller one."""
     is_shrinking = True
     while is_shrinking:
         is_shrinking = False
@@ -19,7 +20,7 @@ def shrunk(manifests, holds):
             smaller = step(manifests)
             if smaller != manifests and any(m["kind"] == "NodePool" for m in smaller) and holds(smaller):
                 manifests, is_shrinking = smaller, True
-    return manifests
+                yield manifests
 
 
 def _steps(manifests):

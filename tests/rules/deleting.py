@@ -15,11 +15,15 @@ from tests.rules.table import RULES
 
 SIMULATOR = Path("operator/poolfit/simulator")
 OF_SCHEDULER = ("unit/simulator/test_scheduler.py", "unit/simulator/test_node_filter.py")
-OF_KARPENTER = ("unit/whatif/test_plan.py", "unit/verdicts/test_launch.py")
+OF_KARPENTER = (
+    "unit/simulator/test_provisioner.py",
+    "unit/whatif/test_plan.py",
+    "unit/verdicts/test_launch.py",
+)
 OTHERS = ("unit/simulator", "unit/findings/test_consolidation.py", "unit/verdicts/test_unknown.py")
 # A run ends at its first failure, so the likeliest tests go first.
 FIRST = {
-    **dict.fromkeys(("scheduler", "scoring", "existing_nodes", "run"), OF_SCHEDULER),
+    **dict.fromkeys(("scheduler", "scoring", "run", "scenario"), OF_SCHEDULER),
     **dict.fromkeys(("node_filter", "rules", "topology"), OF_SCHEDULER[::-1]),
     "launch": OF_KARPENTER[::-1],
     "demand": ("unit/simulator/test_demand.py",),

@@ -97,7 +97,8 @@ RULES = {
     },
     "run": {
         "the scheduler first": ("self._schedule()\n        self.bound_at_once", "self.bound_at_once"),
-        "the scheduler last": ("self._schedule()  #", "pass  #"),
+        "the scheduler last": ("+= self._schedule()  #", "+= 0  #"),
+        "priority on the new nodes": ("if self._go_first(place):", "if False:"),
         "static pools": ("self._fill_static_pools()\n", "pass\n"),
         "passes repeat": ("self._provision():\n            pass", "self._provision():\n            break"),
     },
@@ -109,6 +110,7 @@ RULES = {
     },
     "scenario": {
         "a lost zone's Nodes stay": ("        if is_gone:", "        if is_lost:"),
+        "they are tainted": ('(*node.taints, UNREADY["Unknown"])', "node.taints"),
         "bare pods do not return": ('startswith("Pod/") and not', 'startswith("?") and not'),
     },
     "disruption/consolidation": {

@@ -9,6 +9,7 @@ from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
 from poolfit.cluster.node_templates import as_nodes
 from poolfit.cluster.pool_inputs import PoolInputs
+from poolfit.cluster.records.buffers import Buffer
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.policies.budgets import Budget
 from poolfit.cluster.records.policies.priority_classes import PriorityClass
@@ -87,6 +88,8 @@ class ClusterView:
     bounds: Mapping[str, Bounds]
     """Of autoscalers, by their targets."""
     quotas: Mapping[str, Quota]
+    buffers: Mapping[str, Buffer]
+    """By `Kind/namespace/name`."""
     buffer_notes: tuple[str, ...]
     """Sentences on the CapacityBuffers that are left out, or that rest on an assumption."""
     nodes: tuple[NodeState, ...]

@@ -82,7 +82,9 @@ def _workloads_blocked(verdicts: Verdicts, pool: str | None) -> list[Finding]:
         )
         for need in verdicts.of_workloads
         if (outcome := need.outcome) and outcome.pool == pool and outcome.cause not in Code.of_cause
-        if outcome.verdict is Verdict.BLOCKED or (outcome.fits_alone and outcome.may_lack_pool)
+        if outcome.verdict is Verdict.BLOCKED
+        or outcome.cause is Cause.QUOTA
+        or (outcome.fits_alone and outcome.may_lack_pool)
     )
 
 
@@ -94,7 +96,8 @@ def _severity(need: WorkloadVerdict, outcome: Outcome) -> Severity:
 
 def _lead(need: WorkloadVerdict, outcome: Outcome) -> str:
     lack = "too few nodes" if 0 < outcome.unplaced < need.pods else "no node"
-    return f"{_state(need.owner, need.urgency)} gets {lack}"
+    verb = "gets" if outcome.verdict is Verdict.BLOCKED else "may get"
+    return f"{_state(need.owner, need.urgency)} {verb} {lack}"
 
 
 def _state(owner: str, urgency: Urgency) -> str:

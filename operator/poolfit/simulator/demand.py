@@ -14,6 +14,7 @@ from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.quantities import ResourceList
 from poolfit.simulator.quotas import Exceeded, Quotas
 from poolfit.simulator.scenario import Scale, Scenario, after_losses
+from poolfit.wording import listed
 
 MAX_PODS, MAX_NODES = 150_000, 5_000  # the most that Kubernetes supports in a cluster
 
@@ -63,11 +64,18 @@ class Demand:
         scales = {runners.get(owner) or owner: scale for owner, scale in scenario.scales.items()}
         had, running = running_pods(view), running_pods(self.view)
         pending, held, waiting = (_by_owner(pods.items()) for pods in (view.pending, view.held, self.pods))
-        surplus = {}
+        surplus, enlarged = {}, []
+
+        def wanted_of(owner: str) -> int:
+            if owner in view.buffers and templates[owner] and owner not in scales:
+                buffer = view.buffers[owner]
+                return buffer.places(templates[owner][-1].workload, wanted_of(buffer.target))
+            present = (had[owner] + pending[owner]).total()
+            return _wanted(view, owner, templates[owner], present, scales.get(owner))
+
         for owner in sorted(templates.keys() | scales.keys()):
-            wanted = _wanted(
-                view, owner, templates[owner], (had[owner] + pending[owner]).total(), scales.get(owner)
-            )
+            wanted = wanted_of(owner)
+            is_set = owner in scales and not scales[owner].is_added
             live = running[owner] + held[owner] + waiting[owner]
             if (lacking := wanted - live.total()) > 0:
                 live += Counter() if templates[owner] else had[owner]
@@ -75,14 +83,18 @@ class Demand:
                     templates[owner], lacking, live, had[owner] - live, scenario.injected.get(owner)
                 )
                 self.missing.update(new)
+                if templates[owner] and _is_enlarged(templates[owner][-1].workload, live):
+                    enlarged.append(owner)
                 for workload in (w for w in new if _is_exclusive(w) and new[w] > (not live)):
                     self.refused[workload] = Refused(new[workload] - (not live), None)
-            elif wanted and owner not in scales and _is_surging(running[owner], waiting[owner]):
+            elif wanted and not is_set and _is_surging(running[owner], waiting[owner]):
                 continue
             elif count := self._drop_waiting(waiting[owner], -lacking - held[owner].total()):
                 surplus[owner] = count
         if surplus:
             self._drop_running(surplus)
+        if enlarged:
+            self.notes.append(f"It depends on {note_on_size(listed(enlarged, most=3))}.")
 
     def _drop_waiting(self, waiting: Mapping[WorkloadShape, int], count: int) -> int:
         """A controller that scales down removes the pods with no node first. Returns how many more go."""
@@ -150,6 +162,16 @@ def injected_sizes(view: ClusterView) -> dict[str, ResourceList]:
     return found
 
 
+def as_running(view: ClusterView, workload: WorkloadShape) -> WorkloadShape:
+    """A template's pod at the size at which a plan has it."""
+    is_template = any(template.workload is workload for template in view.templates)
+    return _as_admitted(workload, running_pods(view)[workload.owner], None) if is_template else workload
+
+
+def note_on_size(owners: str) -> str:
+    return f"whether webhooks enlarge new pods of {owners}, which get the size of those that run"
+
+
 def _is_surging(running: Iterable[WorkloadShape], waiting: Iterable[WorkloadShape]) -> bool:
     """A rollout makes new pods above the replicas, and removes the old ones only once those run."""
     old, new = (
@@ -173,6 +195,9 @@ def replica_counts(view: ClusterView) -> dict[str, int]:
         t.workload.owner: _wanted(view, t.workload.owner, [t], present[t.workload.owner], None)
         for t in run_templates(view)
     }
+    for template in (t for t in view.templates if t.workload.owner in view.buffers):
+        buffer = view.buffers[template.workload.owner]
+        own[template.workload.owner] = buffer.places(template.workload, own.get(buffer.target, 0))
     return {owner: count for owner, count in present.items() if owner not in outdated} | own
 
 
@@ -230,6 +255,10 @@ def _as_admitted(
     if like and like.requirements.footprint.holds(own.footprint):
         size = like.requirements.footprint
     return workload.with_requirements(footprint=size)
+
+
+def _is_enlarged(workload: WorkloadShape, live: Counter[WorkloadShape]) -> bool:
+    return _as_admitted(workload, live, None).requirements.footprint != workload.requirements.footprint
 
 
 def _order(workload: WorkloadShape) -> tuple[object, ...]:

@@ -16,10 +16,11 @@ from poolfit.scheduling import labels
 from poolfit.simulator.launch import Failure
 from poolfit.simulator.launching import Launched, Launcher, Launchers
 from poolfit.simulator.node_claim import NodeClaim
-from poolfit.simulator.node_filter import broken_rule
+from poolfit.simulator.node_filter import NodeFilter, broken_rule
 from poolfit.simulator.provisioner import OpenClaim, Pass
 from poolfit.simulator.rules import scheduler_terms
-from poolfit.simulator.scheduler import schedule
+from poolfit.simulator.scheduler import place_in_queue, schedule
+from poolfit.simulator.topology import add_to
 from poolfit.simulator.world import World
 
 # It is told how many pods are placed, and of how many.
@@ -64,17 +65,55 @@ class Run:
         self._total = self.left.total()
         self._schedule()
         self.bound_at_once = Counter(workload for workload, _ in self.placements)
+        self.bound_last = 0
+        """How many pods the scheduler binds that Karpenter has found no place for."""
         self._fill_static_pools()
-        while +self.left and self._provision():
-            pass
-        planned = len(self.placements)
-        if self.new_nodes or planned > self.bound_at_once.total():
-            self._schedule()  # it asks for less than Karpenter does
-        self.bound_last = len(self.placements) - planned
+        self._settle()
+        for place in sorted({place_in_queue(world, workload) for workload in self.left}):
+            if self._go_first(place):
+                self._settle()
 
-    def _schedule(self) -> None:
+    def _schedule(self) -> int:
+        before = len(self.placements)
         for workload, position in schedule(self.world, self.left):
             self._note(workload, position)
+        return len(self.placements) - before
+
+    def _settle(self) -> None:
+        while +self.left and self._provision():
+            pass
+        if self.new_nodes or len(self.placements) > self.bound_at_once.total():
+            self.bound_last += self._schedule()  # it asks for less than Karpenter does
+
+    def _go_first(self, place: tuple[bool, int]) -> bool:
+        """Karpenter heeds no priority, but the scheduler gives its nodes to the highest. True if it does."""
+        world, first = self.world, self.bound_at_once.total()
+        places = {workload: place_in_queue(world, workload) for workload in self.left}
+        waiting = Counter({w: count for w, count in self.left.items() if count and places[w] == place})
+        lower = [(w, position) for w, position in self.placements[first:] if places[w] > place]
+        if not (waiting and lower):
+            return False
+        with world.trial():
+            for workload, position in lower:
+                world.bind(position, new_pod(workload), -1)
+            if not any(schedule(world, waiting.copy())):
+                return False
+        self.placements[first:] = (entry for entry in self.placements[first:] if places[entry[0]] <= place)
+        for workload, position in lower:
+            world.bind(position, new_pod(workload), -1)
+            self.left[workload] += 1
+            self._count(workload, position, -1)
+        for workload, position in schedule(world, waiting):
+            self.left[workload] -= 1
+            self.bound_last += 1
+            self._note(workload, position)
+        for workload, position in lower:  # each that still has its place
+            rules = [term.now() for term in scheduler_terms(world, workload)]
+            if NodeFilter(world, workload.requirements).fits(position, rules):
+                world.bind(position, new_pod(workload))
+                self.left[workload] -= 1
+                self._note(workload, position)
+        return True
 
     def _fill_static_pools(self) -> None:
         """Karpenter launches their replicas whatever the pods need."""
@@ -142,8 +181,11 @@ class Run:
 
     def _note(self, workload: WorkloadShape, position: int) -> None:
         self.placements.append((workload, position))
-        self.nodes_of[workload][position] += 1
-        if position in self.new_nodes:
-            self.new_nodes[position].pods[workload] += 1
+        self._count(workload, position, 1)
         if not len(self.placements) % 256:
             self._progress(len(self.placements), self._total)
+
+    def _count(self, workload: WorkloadShape, position: int, pods: int) -> None:
+        add_to(self.nodes_of[workload], position, pods)
+        if position in self.new_nodes:
+            add_to(self.new_nodes[position].pods, workload, pods)

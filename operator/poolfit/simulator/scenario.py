@@ -11,7 +11,12 @@ from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
+from poolfit.simulator.node_filter import UNREADY
 from poolfit.wording import counted, listed
+
+_WAITS_FOR_ITS_POD = (
+    "the deletion of its lost Node, or of its old pod by force: until then a StatefulSet makes no new one"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +68,9 @@ def after_losses(view: ClusterView, scenario: Scenario) -> Losses:
                 rolled_out[workload] += count
             elif workload.owner.startswith("Pod/") and not scenario.keeps_bare_pods:
                 bare.add(workload.owner)
+            elif workload.owner.startswith("StatefulSet/") and not is_gone:
+                doubts = (_WAITS_FOR_ITS_POD, *workload.requirements.doubts)
+                displaced[workload.with_requirements(doubts=doubts)] += count
             else:
                 displaced[workload] += count
         if is_gone:
@@ -81,7 +89,8 @@ def _unreachable(usage: NodeUsage) -> NodeUsage:
     """It stays, and so still counts as a topology domain and against its pool's limits."""
     node = usage.state.node
     given = {**node.labels, labels.INITIALIZED: "true"}  # nothing waits for one that was starting
-    state = replace(usage.state, node=replace(node, readiness="Unknown", labels=given))
+    taints = (*node.taints, UNREADY["Unknown"])
+    state = replace(usage.state, node=replace(node, readiness="Unknown", labels=given, taints=taints))
     return replace(usage, state=state, free=ResourceList())
 
 

@@ -25,10 +25,7 @@ def schedule(world: World, left: Counter[WorkloadShape]) -> Iterator[tuple[Workl
     The highest priority goes first. A pod that fails gets another turn if any other was bound.
     """
     own = (w for w in +left if not w.requirements.undecidable and not is_buffer(w))
-    queue = sorted(
-        own,
-        key=lambda workload: (-(_value(world, workload.requirements.priority) or 0), queue_order(workload)),
-    )
+    queue = sorted(own, key=lambda workload: (place_in_queue(world, workload), queue_order(workload)))
     start = 0
     while queue:
         has_bound = False
@@ -40,6 +37,11 @@ def schedule(world: World, left: Counter[WorkloadShape]) -> Iterator[tuple[Workl
             start = (start + _NODES_TO_SCORE) % (len(world.nodes) or 1) * (len(world.nodes) > _NODES_TO_SCORE)
         # Only a rule on other pods can turn from no to yes.
         queue = [w for w in queue if has_bound and left[w] and w.requirements.constraints]
+
+
+def place_in_queue(world: World, workload: WorkloadShape) -> tuple[bool, int]:
+    """The lowest goes first. A buffer's places are no pods, so any pod takes their room."""
+    return is_buffer(workload), -(_value(world, workload.requirements.priority) or 0)
 
 
 def _bind_all(world: World, workload: WorkloadShape, count: int, start: int) -> Iterator[int]:

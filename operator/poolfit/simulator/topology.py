@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from poolfit.cluster.node_index import NodeState, NodeUsage
 from poolfit.cluster.records.labels import unseen_namespace
@@ -15,6 +15,8 @@ from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.selectors import Answer, ObjectLabels
 from poolfit.scheduling.taints import Toleration, tolerated
 from poolfit.scheduling.topology import Constraint, PodSelector, Relation
+
+_Key = TypeVar("_Key")
 
 
 class Nodes(NamedTuple):
@@ -62,7 +64,7 @@ class Domains:
     def count_node(self, position: int, state: NodeState, sign: int) -> None:
         if (domain := state.node.labels.get(self.key)) is not None and self.nodes.include(state):
             self.of_node[position] = domain
-            _add(self.sizes, domain, sign)
+            add_to(self.sizes, domain, sign)
 
 
 @dataclass(slots=True, eq=False)
@@ -79,12 +81,13 @@ class Group:
 
     def count(self, domain: str | None, pods: int) -> None:
         if domain is not None:
-            _add(self.counts, domain, pods)
+            add_to(self.counts, domain, pods)
 
 
-def _add(counts: Counter[str] | Counter[int], key: str | int, amount: int) -> None:
-    counts[key] += amount  # type: ignore[index]
-    if not counts[key]:  # type: ignore[index]
+def add_to(counts: Counter[_Key], key: _Key, amount: int) -> None:
+    """A count of zero is not kept."""
+    counts[key] += amount
+    if not counts[key]:
         del counts[key]
 
 
@@ -210,7 +213,7 @@ class Topology:
                 if isinstance(mark, Constraint) and mark not in self._shapes_by_mark:
                     self._terms.append(mark)
                 self._shapes_by_mark[mark].append(shape)
-        _add(positions[shape], at, pods)
+        add_to(positions[shape], at, pods)
 
     def _mark_by(self, key: str) -> None:
         if key not in self._marked_keys:

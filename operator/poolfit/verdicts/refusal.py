@@ -145,8 +145,12 @@ def _without_limits(
     """What is in the way, or else the launch for the first of its terms that suits."""
     model = empty.pool
     held = pod.changed(clauses=tuple(clause + empty.clause for clause in pod.clauses))
-    if standing := standing_refusal(model, held):
+    if standing := standing_refusal(model, pod):
         return standing
+    if standing := standing_refusal(model, held):
+        lost = listed(sorted(zone for requirement in empty.clause for zone in requirement.values))
+        why = f"it could get a node only in {lost}, which is lost. Let the pool and the pod use another zone."
+        return standing if standing.cause is Cause.VOLUME else Refusal(Cause.SELECTOR, why)
     pod_fit = model.fitter.fit(held)
     assert pod_fit is not None
     attempt = required_only(pod, pod.clauses[held.clauses.index(pod_fit.own)])

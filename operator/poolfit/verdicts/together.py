@@ -5,6 +5,7 @@ from dataclasses import replace
 from poolfit.api.verdict import Cause, Verdict
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.view import ClusterView
+from poolfit.quantities import MILLI
 from poolfit.simulator.demand import Refused
 from poolfit.simulator.run import Run
 from poolfit.verdicts.doubts import Unknown, of_launch
@@ -13,7 +14,7 @@ from poolfit.verdicts.outcome import Outcome, doubted, outcome_of
 from poolfit.verdicts.refusal import why_claim_fails
 from poolfit.verdicts.trace import PodTrace
 from poolfit.verdicts.unknowns import still_starting
-from poolfit.wording import readable
+from poolfit.wording import counted, listed, readable
 
 _BY_DOMAINS = (Cause.AFFINITY, Cause.TOPOLOGY_SPREAD)
 
@@ -22,9 +23,13 @@ def of_placed(run: Run, kind: WorkloadShape, trace: PodTrace) -> Outcome:
     """`trace` is of one such pod before the run."""
     if doubt := next(iter(doubts_of_placed(run, kind, trace)), None):
         return doubted(trace, doubt)
-    return Outcome(
-        Verdict.NEEDS_NODE if run.nodes_of[kind].total() > run.bound_at_once[kind] else Verdict.FITS_NOW
-    )
+    positions = run.nodes_of[kind]
+    if positions.total() == run.bound_at_once[kind]:
+        return Outcome(Verdict.FITS_NOW)
+    starting = [run.world.nodes[p].state.name for p in positions if run.world.starting >> p & 1]
+    if starting and run.new_nodes.keys().isdisjoint(positions):
+        return Outcome(Verdict.NEEDS_NODE, why=f"It waits for {listed(starting, most=3)} to finish starting.")
+    return Outcome(Verdict.NEEDS_NODE)
 
 
 def doubts_of_placed(run: Run, kind: WorkloadShape, trace: PodTrace) -> list[Unknown]:
@@ -76,7 +81,10 @@ def of_refused(view: ClusterView, refused: Refused) -> Outcome:
             readable(name.partition(".")[2], amount) for amount in (quota.hard[name], exceeded.each)
         )
         takes = f", and each pod takes {each}" * ("." in name)
-        why = f"{title} allows {hard} of {name}{takes}, so no more pods are created. Raise the quota."
+        allowed = (
+            f"{hard} of {name}" if takes or "pods" not in name else counted(quota.hard[name] // MILLI, "pod")
+        )
+        why = f"{title} allows {allowed}{takes}, so no more pods are created. Raise the quota."
     if exceeded.is_doubtful:
         about = (
             f"whether the scopes of {title} cover it"

@@ -18,6 +18,7 @@ from poolfit.pools.model import PoolModel
 from poolfit.pools.new_node import PodFit
 from poolfit.pools.regions import guess_note
 from poolfit.pools.usable import UsablePool
+from poolfit.simulator.demand import as_running, note_on_size
 from poolfit.simulator.launch import Launch
 from poolfit.verdicts.constraints import reason_of, title_of
 from poolfit.verdicts.funnel import Step, nearest_miss, steps
@@ -41,7 +42,12 @@ _STEP_NAMES = {
 }
 
 
-def explain(verdicts: Verdicts, workload: WorkloadShape) -> Explanation:
+def explain(verdicts: Verdicts, given: WorkloadShape) -> Explanation:
+    workload = as_running(verdicts.cluster, given)
+    notes = [note_on_size(workload.owner)] * (workload != given)
+    namespaces_with_quotas = {key.partition("/")[0] for key in verdicts.cluster.quotas}
+    if workload.owner.startswith("Pod/") and workload.labels.namespace in namespaces_with_quotas:
+        notes.append("whether a ResourceQuota admits it, as a Pod is taken to exist already")
     trace = verdicts.trace(workload)
     outcome, obstacles = verdicts.outcome(workload), trace.obstacles
     nodes = ExistingNodes(
@@ -57,11 +63,11 @@ def explain(verdicts: Verdicts, workload: WorkloadShape) -> Explanation:
         unplaced=outcome.unplaced or None,
         cause=outcome.cause,
         nearest_pool=outcome.pool,
-        reason=outcome.why or None,
+        reason=outcome.why if outcome.cause else None,
         summary=_summary(trace, outcome, nodes, pools),
         existing_nodes=nodes,
         pools=pools,
-        not_checked=tuple(dict.fromkeys(_not_checked(trace))),
+        not_checked=tuple(dict.fromkeys([*notes, *_not_checked(trace)])),
     )
 
 
@@ -78,7 +84,9 @@ def _not_checked(trace: PodTrace) -> Iterator[str]:
 
 def _summary(trace: PodTrace, outcome: Outcome, nodes: ExistingNodes, pools: tuple[PoolFit, ...]) -> str:
     served = trace.served
-    if outcome.cause is Cause.QUOTA:
+    if outcome.verdict is Verdict.NEEDS_NODE and outcome.why:
+        new = outcome.why
+    elif outcome.cause is Cause.QUOTA:
         new = "A ResourceQuota stands in the way."
     elif outcome.fits_alone:
         new = "No pool would launch nodes for all its pods."

@@ -12,7 +12,7 @@ from poolfit.api.verdict import Verdict
 from poolfit.cluster.kinds import AUTOSCALERS, BUDGET, KARPENTER_POOL, TEMPLATES
 from poolfit.cluster.records.buffers import BUFFER
 from poolfit.cluster.records.pod_requirements import WorkloadShape
-from poolfit.cluster.records.pods import PodShape
+from poolfit.cluster.records.pods import TEMPLATE_HASHES, PodShape
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.findings.codes import Code
@@ -23,6 +23,7 @@ from poolfit.pools.model import PoolModel
 from poolfit.scheduling import labels
 from poolfit.simulator.demand import injected_sizes, replica_counts, run_templates
 from poolfit.simulator.disruption.evictions import Evictions
+from poolfit.simulator.quotas import Quotas
 from poolfit.simulator.run import Progress
 from poolfit.simulator.scenario import Scenario
 from poolfit.verdicts.trace import PodTrace
@@ -204,8 +205,29 @@ class Impact:
             yield "The nodes that preempted pods would need."
         if unread := sorted(kind.plural for kind in TEMPLATES if kind in state.refused):
             yield f"The cluster's {listed(unread)}, which could not be read."
+        if owners := listed(self._without_room_to_surge(), most=3):
+            yield (
+                f"Whether the rollout of {owners} can start. No new pod has a place beside the old ones, "
+                "so it needs a maxUnavailable of at least one pod."
+            )
         if self.new_nodes or self.unplaced:
             yield from self._after.not_checked
+
+    def _without_room_to_surge(self) -> Iterator[str]:
+        """A plan takes the old pods away first."""
+        verdicts, quotas = self._new.verdicts, Quotas(self._new.view)
+        shapes = (shape for usage in self._new.view.usage or () for shape in usage.shapes)
+        rolling = {shape.owner for shape in shapes if self._is_rolled_out(shape)}
+        rolling -= {entry.subject for entry in self._after.unplaced}
+        for template in run_templates(self._new.view):
+            pod = template.workload
+            if (
+                pod.owner in rolling
+                and pod.owner.partition("/")[0] in TEMPLATE_HASHES
+                and not template.is_idle
+            ):
+                is_blocked = verdicts.alone(verdicts.trace(pod)).verdict is Verdict.BLOCKED
+                yield from [pod.owner] * bool(is_blocked or quotas.exceeded(pod, 1))
 
     @cached_property
     def _kept_nodes(self) -> set[str]:

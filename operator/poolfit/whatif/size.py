@@ -88,6 +88,7 @@ def _of_pool(
             )
             prices = [price for key in keys if (price := model.prices.of(fit.offered, key)) is not None]
             each = min(prices) // count if prices and count and model.prices.are_real else None
+            known = fit.offered.prices if each is not None else None
             yield (
                 each,
                 Size.model_construct(
@@ -96,6 +97,7 @@ def _of_pool(
                     pods_per_node=count,
                     limited_by=limit,
                     hourly_cost_per_pod=None if each is None else as_dollars(each - each % _MILLIONTH),
+                    price_source=known.source_of(next(iter(keys))[1]) if known else None,
                     largest_requests=_largest(size, room, per_node)
                     if per_node and not (most and per_node > most[0])
                     else None,

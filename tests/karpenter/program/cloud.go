@@ -66,6 +66,9 @@ func newCloud(ctx context.Context, ec2File, pricesFile string, objects []client.
 	must(json.Unmarshal(contentOf(ec2File), c))
 	c.nameZonesAsIn(objects)
 	c.readPrices(pricesFile)
+	if pricesFile != "" && len(c.prices) == 0 {
+		must(fmt.Errorf("%s has no price", pricesFile))
+	}
 	forever := func() *cache.Cache { return cache.New(cache.NoExpiration, 0) }
 	c.reservations = capacityreservation.NewProvider(c, clock.RealClock{}, forever(), forever())
 	c.groups = placementgroup.NewProvider(c, forever(), forever())
@@ -157,10 +160,22 @@ type fleet struct {
 	instances map[string]*instance.Instance
 }
 
-func (f *fleet) Create(_ context.Context, class *awsv1.EC2NodeClass, claim *v1.NodeClaim, tags map[string]string, types []*cloudprovider.InstanceType) (*instance.Instance, error) {
+const typesOfALaunch = 60
+
+func (f *fleet) Create(ctx context.Context, class *awsv1.EC2NodeClass, claim *v1.NodeClaim, tags map[string]string, types []*cloudprovider.InstanceType) (*instance.Instance, error) {
 	requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
-	types, _ = filter.CompatibleAvailableFilter(requirements, claim.Spec.Resources.Requests).FilterReject(types)
-	types, _ = filter.ExoticInstanceTypeFilter(requirements).FilterReject(types)
+	// The provider's own list is private. Those for reservations are left out, since reservations are refused.
+	for _, each := range []filter.Filter{
+		filter.CompatibleAvailableFilter(requirements, claim.Spec.Resources.Requests),
+		filter.ExoticInstanceTypeFilter(requirements),
+		filter.SpotOfferingFilter(requirements),
+	} {
+		types, _ = each.FilterReject(types)
+	}
+	types, err := cloudprovider.InstanceTypes(types).Truncate(ctx, requirements, typesOfALaunch)
+	if err != nil {
+		return nil, cloudprovider.NewInsufficientCapacityError(err)
+	}
 	type sale struct {
 		*cloudprovider.Offering
 		of *cloudprovider.InstanceType

@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,14 +61,18 @@ func (c *cluster) disrupt() []*disruption.Command {
 	}
 	queue, validator := disruption.NewQueue(c.store, c.recorder, known, c.clock, provisioner), disruption.WithValidator(atOnce{})
 	shared := disruption.MakeConsolidation(c.clock, known, c.store, provisioner, c.provider, c.recorder, queue)
-	methods := disruption.WithMethods(
+	methods := []disruption.Method{
 		disruption.NewEmptiness(shared, validator),
 		disruption.NewStaticDrift(known, provisioner, c.provider),
 		disruption.NewDrift(c.store, known, provisioner, c.recorder, c.clock),
 		disruption.NewMultiNodeConsolidation(shared, validator),
 		disruption.NewSingleNodeConsolidation(shared, validator),
-	)
-	controller := disruption.NewController(c.clock, c.store, provisioner, c.provider, c.recorder, known, queue, costs, methods)
+	}
+	usual := disruption.NewMethods(c.clock, known, c.store, provisioner, c.provider, c.recorder, queue)
+	if !slices.EqualFunc(methods, usual, func(a, b disruption.Method) bool { return reflect.TypeOf(a) == reflect.TypeOf(b) }) {
+		must(errors.New("this release of Karpenter has other methods of disruption than disrupt.go lists"))
+	}
+	controller := disruption.NewController(c.clock, c.store, provisioner, c.provider, c.recorder, known, queue, costs, disruption.WithMethods(methods...))
 	if _, err := controller.Reconcile(c.ctx); err != nil {
 		c.result.Error = err.Error() // such as a replacement that a pool's limits refuse, at every turn
 	}

@@ -57,6 +57,9 @@ func run() error {
 	if err := core.Parse(flags, os.Args[1:]...); err != nil {
 		return err
 	}
+	if core.FeatureGates.NodeOverlay {
+		return fmt.Errorf("the gate NodeOverlay: %w", errUnsupported)
+	}
 	log.SetLogger(logr.Discard())
 	// As the provider's own main does.
 	v1.NormalizedLabels["topology.ebs.csi.aws.com/zone"] = corev1.LabelTopologyZone

@@ -2,12 +2,18 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	awsapis "github.com/aws/karpenter-provider-aws/pkg/apis"
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -18,6 +24,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
 
 var clusterScoped = map[string]bool{
@@ -69,6 +76,14 @@ func objectsIn(file string, document any) (objects []client.Object) {
 	}
 	manifest := unstructured.Unstructured{Object: fields}
 	kind := manifest.GroupVersionKind()
+	fail := func(err error) {
+		if err != nil {
+			must(fmt.Errorf("%s: %s/%s: %w", file, kind.Kind, manifest.GetName(), err))
+		}
+	}
+	if kind.Group == "poolfit.dev" {
+		fail(errUnsupported)
+	}
 	if !scheme.Scheme.Recognizes(kind) {
 		return nil
 	}
@@ -77,10 +92,29 @@ func objectsIn(file string, document any) (objects []client.Object) {
 	}
 	applyDefaults(manifest)
 	object := value(scheme.Scheme.New(kind)).(client.Object)
-	if err := json.Unmarshal(value(json.Marshal(fields)), object); err != nil {
-		must(fmt.Errorf("%s: %s/%s: %w", file, kind.Kind, manifest.GetName(), err))
-	}
+	fail(json.Unmarshal(value(json.Marshal(fields)), object))
+	fail(refusal(object))
 	return []client.Object{object}
+}
+
+var errUnsupported = errors.New("this program lacks the controller or the part of EC2 that it needs")
+
+// refusal is for what would get a plausible and wrong answer.
+func refusal(object client.Object) error {
+	switch each := object.(type) {
+	case *v1.NodePool:
+		if each.Spec.Template.Spec.NodeClassRef == nil {
+			return errors.New("it has no nodeClassRef")
+		}
+		return cmp.Or(each.RuntimeValidate(context.Background()), lo.Ternary(each.Spec.Replicas != nil, errUnsupported, nil))
+	case *awsv1.EC2NodeClass:
+		return lo.Ternary(len(each.Status.CapacityReservations) > 0, errUnsupported, nil)
+	case *appsv1.ReplicaSet:
+		return lo.Ternary(len(each.OwnerReferences) == 0, errUnsupported, nil)
+	case *corev1.LimitRange, *corev1.ResourceQuota, *corev1.ReplicationController:
+		return errUnsupported
+	}
+	return nil
 }
 
 // applyDefaults does with the defaults in Karpenter's CRDs what an API server would.

@@ -22,17 +22,26 @@ import (
 
 // admitted has the defaults of an API server. If it has no node, the scheduler has given up on it.
 func (c *cluster) admitted(pod *corev1.Pod) *corev1.Pod {
-	for _, container := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
-		for i := range container.Ports {
-			container.Ports[i].Protocol = cmp.Or(container.Ports[i].Protocol, corev1.ProtocolTCP)
-		}
-	}
-	if pod.Spec.NodeName == "" && podutils.IsActive(pod) {
+	withDefaults(&pod.Spec)
+	isTried := len(pod.Spec.SchedulingGates) == 0 && cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName) == corev1.DefaultSchedulerName
+	if pod.Spec.NodeName == "" && podutils.IsActive(pod) && isTried {
 		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
 			{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},
 		}}
 	}
 	return pod
+}
+
+func withDefaults(spec *corev1.PodSpec) {
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			each := &containers[i]
+			each.Resources.Requests = lo.Assign(each.Resources.Limits, each.Resources.Requests)
+			for j := range each.Ports {
+				each.Ports[j].Protocol = cmp.Or(each.Ports[j].Protocol, corev1.ProtocolTCP)
+			}
+		}
+	}
 }
 
 // bind with no node makes the pod Pending again, as its owner would by making another.

@@ -82,6 +82,13 @@ def test_an_annotation_is_not_blamed_where_min_values_would_stop_the_replacement
     assert (DO_NOT_DISRUPT in text) == is_blamed
 
 
+@pytest.mark.parametrize(("pods", "is_blamed"), [(1, True), (2, False)])
+def test_a_node_is_replaced_by_at_most_one(pods, is_blamed):
+    big = ready_node("big", "m5.4xlarge", allocatable={"cpu": "15"})
+    own = (annotated(web(f"web-{n}", on="big", cpu="1500m")) for n in range(pods))
+    assert (DO_NOT_DISRUPT in message(big, *own)) == is_blamed
+
+
 def test_a_budget_is_named_where_the_node_could_go():
     assert message(*two_nodes(), web(on="a"), budget()) == (
         "Karpenter cannot consolidate 1 node (a). For a, PodDisruptionBudget/default/web allows no "

@@ -11,7 +11,7 @@ from tests.builders import (
     ready_node,
     replica,
 )
-from tests.commands import output_of
+from tests.commands import output_of, saved
 from tests.placement import quota
 from tests.planning import ON_DEMAND, left, nodes, placed, plan, replicas, running
 from tests.verdicts import M5, general, whole
@@ -142,3 +142,41 @@ def test_a_buffer_that_gets_no_node_is_no_error(cpu):
     assert [severity for severity, subject in found if subject == "CapacityBuffer/default/spare"] == [
         "Warning"
     ]
+
+
+def test_a_pod_takes_the_room_that_was_launched_for_a_buffer():
+    one_node, large = general(M5, ON_DEMAND, limits={"cpu": "2"}), replicas(0, "1800m")
+    result = plan(one_node, large, buffer(replicas=1), replicas(1, "500m", name="api"))
+    assert result["verdicts"] == {
+        "CapacityBuffer/default/spare": "Blocked",
+        "Deployment/default/api": "NeedsNode",
+    }
+
+
+def test_a_percentage_is_of_the_replicas_that_are_planned():
+    result = plan(POOL, replicas(2), buffer(percentage=50), flags=["--scale", "deploy/web=10"])
+    assert len(result["nodes"]) == 15
+
+
+def test_every_command_takes_the_size_of_the_running_pods_and_says_so():
+    given = whole(POOL, ready_node(), *running("node-1", cpu="1500m"), replicas(1, "100m"))
+    more = output_of("plan", given, "--scale", "deploy/web=+1")
+    (item,), size = output_of("explain", given, "deploy/web")["items"], output_of("size", given, "deploy/web")
+    assert (len(more["nodes"]), item["verdict"], size["items"][0]["podsPerNode"]) == (1, "NeedsNode", 1)
+    assert all("the size of those that run" in str(answer["notChecked"]) for answer in (more, item, size))
+
+
+def test_check_warns_of_a_quota_that_may_refuse_the_pods():
+    given = whole(POOL, replicas(1), quota({"pods": "0"}, scopes=["Terminating"]))
+    (finding,) = (f for f in output_of("check", given)["findings"] if "cause" in f)
+    assert (finding["severity"], "may get no node (Quota)" in finding["message"]) == ("Warning", True)
+
+
+@pytest.mark.parametrize(
+    ("others", "is_named"),
+    [([POOL], False), ([general(M5, limits={"cpu": "2"})], True), ([POOL, quota({"pods": "1"})], True)],
+)
+def test_diff_names_a_rollout_that_has_no_room_to_surge(others, is_named, tmp_path):
+    given = whole(*others, ready_node(), *running("node-1"), replicas(1))
+    result = output_of("diff", given, "--with", saved(tmp_path, replicas(1, "1100m")))
+    assert ("rollout of Deployment/default/web" in str(result["notChecked"])) == is_named

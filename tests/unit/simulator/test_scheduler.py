@@ -2,23 +2,23 @@
 
 import pytest
 
-from tests.builders import ZONE, ready_node, req
-from tests.placement import leaving
+from tests.builders import ZONE, node_class, ready_node, req
+from tests.commands import output_of
+from tests.placement import leaving, priority_class
 from tests.planning import ON_DEMAND, left, nodes, placed, plan, replicas, running
 from tests.scoring import CASES
 from tests.verdicts import HOSTNAME, M5, A, B, C, general, preferring, spread, web
 
 POOL = general(M5, ON_DEMAND)
 TWO_NODES = ready_node("a"), ready_node("b", labels={ZONE: B})
-STARTING = {"karpenter.sh/nodepool": "general"}
-INITIALIZED = {"karpenter.sh/initialized": "true"}
-CNI = {"key": "example.com/cni", "effect": "NoSchedule"}
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_which_node_it_chooses(name):
     manifests, expected = CASES[name]
-    assert placed(plan(general(limits={"cpu": "0"}), *manifests)) == expected
+    result = plan(general(limits={"cpu": "0"}), *manifests)
+    assert placed(result) == expected
+    assert "NeedsNode" not in result["verdicts"].values()
 
 
 @pytest.mark.parametrize(
@@ -49,33 +49,45 @@ def test_a_node_that_is_being_deleted_gets_no_pod():
     assert (placed(result), nodes(result)) == ({}, ["m5.large"])
 
 
+def test_it_binds_no_pod_of_another_scheduler():
+    result = plan(POOL, ready_node(), replicas(1, schedulerName="volcano"))
+    assert (placed(result), left(result)) == ({}, [(1, "Unknown", "Unsupported")])
+
+
+def test_it_gives_the_new_nodes_to_the_highest_priority_whatever_karpenter_planned():
+    three_nodes = general(M5, ON_DEMAND, limits={"cpu": "6"})
+    urgent = replicas(1, priorityClassName="high")
+    result = plan(three_nodes, replicas(5, "1800m", name="batch"), urgent, priority_class("high", 1000))
+    assert result["verdicts"] == {
+        "Deployment/default/batch": "Blocked",
+        "Deployment/default/web": "NeedsNode",
+    }
+    assert (left(result), [sum(node["pods"].values()) for node in result["nodes"]]) == (
+        [(3, "Blocked", "Limits")],
+        [1, 1, 1],
+    )
+
+
+def test_a_spread_that_honors_taints_outlasts_a_lost_zone():
+    zones = (ready_node(zone, labels={ZONE: zone}) for zone in (A, B, C))
+    given = POOL, *zones, *running(A, B, C, cpu="100m", **spread(nodeTaintsPolicy="Honor"))
+    assert plan(*given, flags=["--without-zone", A])["verdicts"] == {"Deployment/default/web": "FitsNow"}
+
+
+def test_a_stateful_set_may_wait_for_its_pod_in_a_lost_zone():
+    own = web("db-0", on="a", owner="StatefulSet")
+    result = plan(POOL, *TWO_NODES, own, flags=["--without-zone", A])
+    assert [*result["verdicts"].values()] == ["Unknown"]
+    assert any("a StatefulSet makes no new one" in line for line in result["notChecked"])
+
+
 @pytest.mark.parametrize(
-    ("taints", "declared", "new_nodes", "verdict"),
-    [
-        ([], [], 0, "FitsNow"),
-        ([CNI], [CNI], 0, "NeedsNode"),
-        ([{"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}], [], 0, "NeedsNode"),
-        ([{"key": "readiness.k8s.io/cni", "effect": "NoSchedule"}], [], 0, "NeedsNode"),
-        ([CNI], [], 1, "NeedsNode"),
-    ],
+    ("pool", "selector"),
+    [(general(M5, req(ZONE, "In", A)), {}), (POOL, {ZONE: A})],
+    ids=["the pool", "the pod"],
 )
-def test_karpenter_waits_for_a_starting_node_unless_a_taint_is_not_declared(
-    taints, declared, new_nodes, verdict
-):
-    pool = general(M5, ON_DEMAND, startup_taints=declared)
-    result = plan(pool, ready_node(group=STARTING, taints=taints), web(cpu="1"))
-    assert (len(result["nodes"]), *result["verdicts"].values()) == (new_nodes, verdict)
-
-
-def test_karpenter_checks_a_limit_on_nodes_only_between_its_passes():
-    pool = general(M5, ON_DEMAND, limits={"nodes": "2"})
-    result = plan(pool, replicas(5))
-    assert (len(result["nodes"]), left(result)) == (5, [])
-    assert any("passes its limit on nodes" in note for note in result["notChecked"])
-    full = [ready_node(name, group=STARTING, labels=INITIALIZED) for name in "ab"]
-    assert left(plan(pool, *full, replicas(5))) == [(3, "Blocked", "Limits")]
-
-
-def test_karpenter_takes_pods_of_one_size_in_mixed_order():
-    result = plan(POOL, replicas(2, "900m", name="api"), replicas(2, "900m"))
-    assert [len(node["pods"]) for node in result["nodes"]] == [2, 2]
+def test_what_has_only_the_lost_zone_is_blocked_by_that(pool, selector):
+    given = [pool, node_class(), replicas(1, nodeSelector=selector)]
+    (entry,) = output_of("plan", given, "--without-zone", A)["unplaced"]
+    assert entry["verdict"] == "Blocked"
+    assert f"only in {A}, which is lost" in entry["message"]

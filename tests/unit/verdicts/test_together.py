@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import ZONE, req
+from tests.builders import ZONE, node_class, req
 from tests.commands import output_of
 from tests.placement import quota
 from tests.planning import ON_DEMAND, WEB, left, replicas
@@ -32,3 +32,9 @@ def test_size_prices_no_type_for_a_pod_that_is_blocked():
     pool = general(M5, req(ZONE, "In", A, "us-east-1b", minValues=2))
     sizes = output_of("size", whole(pool, replicas(1, nodeSelector={ZONE: A})), "deploy/web")
     assert (sizes["verdict"], sizes["items"]) == ("Blocked", [])
+
+
+@pytest.mark.parametrize(("name", "limit"), [("replicas past a limit", 60), ("two share a limit", 8)])
+def test_fix_raises_a_limit_far_enough_for_all_the_pods(name, limit):
+    (fix,) = output_of("fix", [*CASES[name][0], node_class()])["fixes"]
+    assert f"raise the limit on cpu from 4 to {limit}" in fix["options"][0]["description"]

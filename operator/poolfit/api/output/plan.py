@@ -19,6 +19,7 @@ class PlannedNode(Output):
     zone: str | None = None
     capacity_type: str
     hourly_price: str | None = None
+    price_source: str | None = None
     highest_hourly_price: str | None = None
     """For spot, where the cloud may pick a dearer type."""
     allocatable: Resources
@@ -100,6 +101,7 @@ class Size(Output):
     limited_by: str
     """A resource, hostPort, podAntiAffinity or topologySpread."""
     hourly_cost_per_pod: str | None = None
+    price_source: str | None = None
     largest_requests: Resources | None = None
     """With --per-node. None where the type cannot hold so many, whatever they request."""
 
@@ -113,6 +115,7 @@ class SizeList(Output):
     """As `explain` gives it."""
     reason: str | None = None
     items: tuple[Size, ...]
+    prices_as_of: str | None = None
     not_checked: tuple[str, ...] = ()
     errors: tuple[InputError, ...] = ()
     skipped: tuple[Skipped, ...] = ()

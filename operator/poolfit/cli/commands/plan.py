@@ -19,11 +19,11 @@ from poolfit.cluster.kinds import ON_REQUEST
 from poolfit.pools.model import models_of
 from poolfit.scheduling import labels
 from poolfit.schema import suggestion
-from poolfit.simulator.demand import MAX_PODS, PlanError
+from poolfit.simulator.demand import MAX_PODS, PlanError, as_running, note_on_size
 from poolfit.simulator.scenario import Scale, Scenario
 from poolfit.sources.reading import PoolReading
 from poolfit.verdicts.verdicts import Verdicts
-from poolfit.whatif.plan.result import make_plan
+from poolfit.whatif.plan.result import make_plan, prices_as_of
 from poolfit.whatif.size import sizes, unknown_sizes
 from poolfit.wording import listed
 
@@ -114,7 +114,9 @@ def size(
     view = reading.cluster.view(with_usage=True)
     verdicts = Verdicts(view, models_of(view))
     waiting = pending_subjects(reading.cluster, verdicts, None)
-    workload = named_subjects(reading.cluster, waiting, wanted)[0].workload
+    given = named_subjects(reading.cluster, waiting, wanted)[0].workload
+    workload = as_running(view, given)
+    notes = [f"It depends on {note_on_size(workload.owner)}."] * (workload != given)
     found = sizes(verdicts, workload, per_node)
     items = tuple(
         item for item in found if any(fnmatchcase(item.instance_type, p) for p in patterns or ["*"])
@@ -124,11 +126,12 @@ def size(
     outcome = verdicts.outcome(workload)
     result = SizeList(
         verdict=outcome.verdict,
-        reason=outcome.why or None,
+        reason=outcome.why if outcome.cause else None,
         subject=workload.owner,
         requests=workload.requirements.footprint,
         items=items,
-        not_checked=tuple(unknown_sizes(verdicts, workload)),
+        prices_as_of=prices_as_of(verdicts.models[item.pool] for item in items),
+        not_checked=(*notes, *unknown_sizes(verdicts, workload)),
         errors=tuple(reading.errors),
         skipped=tuple(reading.skipped),
     )

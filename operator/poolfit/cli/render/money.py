@@ -1,10 +1,10 @@
 """Prices for people: by the month, and never without their age."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from datetime import UTC, date, datetime
 
 from poolfit.api.v1alpha1.status import CapacityRow, Cost, PoolReport
-from poolfit.instances.prices import PER_DOLLAR, price_of
+from poolfit.instances.prices import ESTIMATES, PER_DOLLAR, price_of
 from poolfit.wording import counted
 
 HOURS_A_MONTH = 730
@@ -31,10 +31,12 @@ def price_notes(pools: Iterable[PoolReport]) -> list[str]:
     by_day: dict[str, set[str]] = {}
     for cost in (pool.cost for pool in pools if pool.cost):
         by_day.setdefault(cost.prices_as_of or "", set()).update(cost.price_sources)
-    return [
-        f"Prices ({', '.join(sorted(sources))}) are {age(day)}. A month has {HOURS_A_MONTH} hours."
-        for day, sources in sorted(by_day.items())
-    ] or ["No prices are known."]
+    return [price_note(sources, day) for day, sources in sorted(by_day.items())] or ["No prices are known."]
+
+
+def price_note(sources: Set[str], day: str | None) -> str:
+    note = f"Prices ({', '.join(sorted(sources))}) are {age(day or '')}. A month has {HOURS_A_MONTH} hours."
+    return f"{note} {ESTIMATES}" if "Estimated" in sources else note
 
 
 def unpriced(cost: Cost) -> str:

@@ -4,8 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from poolfit.api.output.plan import Plan, PlannedNode, Repack, SizeList, Unplaced
-from poolfit.cli.render.money import HOURS_A_MONTH, age, monthly
+from poolfit.api.output.plan import Plan, PlannedNode, Repack, Size, SizeList, Unplaced
+from poolfit.cli.render.money import monthly, price_note
 from poolfit.cli.render.terminal import diagnose, plain, print_line, print_table
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.quantities import CPU, MEMORY
@@ -26,9 +26,13 @@ def print_plan(plan: Plan) -> None:
         _print_repack(plan, plan.repack)
     _print_list("Unplaced", map(unplaced_line, plan.unplaced))
     _print_list("Not checked", plan.not_checked)
-    if any(node.hourly_price for node in plan.nodes):
+    _print_price_note(plan.nodes, plan.prices_as_of)
+
+
+def _print_price_note(priced: Iterable[PlannedNode | Size], day: str | None) -> None:
+    if sources := {each.price_source for each in priced if each.price_source}:
         print()
-        print_line(f"Prices are {age(plan.prices_as_of or '')}. A month has {HOURS_A_MONTH} hours.")
+        print_line(price_note(sources, day))
 
 
 def unplaced_line(entry: Unplaced) -> str:
@@ -69,7 +73,7 @@ def print_sizes(result: SizeList, per_node: int | None, *, is_whole: bool) -> No
             item.instance_type,
             str(item.pods_per_node),
             item.limited_by,
-            monthly(item.hourly_cost_per_pod),
+            "~" * (item.price_source == "Estimated") + monthly(item.hourly_cost_per_pod),
         ]
         + [
             readable(n, item.largest_requests[n]) if item.largest_requests else "-"
@@ -80,6 +84,7 @@ def print_sizes(result: SizeList, per_node: int | None, *, is_whole: bool) -> No
     ]
     largest = [f"{name.upper()} FOR {per_node}" for name in (CPU, MEMORY) if per_node]
     print_table(["POOL", "TYPE", "PODS", "LIMITED BY", "MONTHLY PER POD", *largest], rows)
+    _print_price_note(result.items, result.prices_as_of)
     if len(rows) < len(result.items):
         diagnose("note", f"these are the cheapest of {len(result.items)}; --type or -o json shows others")
 

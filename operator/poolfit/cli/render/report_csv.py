@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from collections.abc import Sequence
 from decimal import Decimal
 
 from poolfit.api.output.report import Report
@@ -9,7 +10,13 @@ from poolfit.cli.render.terminal import plain
 from poolfit.quantities import CORE_RESOURCES, CPU, MEMORY, MILLI, ResourceList, is_bytes
 
 _FIGURES = ("capacity", "allocatable", "daemon_set_overhead", "available", "karpenter_allocatable", "drift")
-_PRICE_HEADERS = ("on_demand_hourly_dollars", "spot_hourly_dollars", "price_source", "prices_as_of")
+_PRICE_HEADERS = (
+    "on_demand_hourly_dollars",
+    "spot_hourly_dollars",
+    "price_source",
+    "prices_as_of",
+    "spot_price_source",
+)
 
 
 def print_csv(report: Report) -> None:
@@ -36,7 +43,15 @@ def print_csv(report: Report) -> None:
     for pool, row in rows:
         numbers = (_number(getattr(row, figure), name) for figure, name in columns)
         price, day = row.hourly_price, pool.cost and pool.cost.prices_as_of
-        prices = (price.on_demand, price.spot, price.source, day) if price else [""] * len(_PRICE_HEADERS)
+        prices: Sequence[object] = [""] * len(_PRICE_HEADERS)
+        if price:
+            prices = (
+                price.on_demand,
+                price.spot,
+                price.source,
+                day,
+                price.spot and (price.spot_source or price.source),
+            )
         names = _text(pool.name), _text(row.instance_type), row.source, str(row.usable).lower()
         writer.writerow([*names, *numbers, _number(row.expected_allocatable, MEMORY), *prices])
 

@@ -46,12 +46,17 @@ class Buffer:
         if (target := templates.get(self.target)) is None:
             return None
         workload = target.workload.with_owner(f"{BUFFER}/{key}").with_volumes(())
+        return WorkloadTemplate(
+            workload, self.places(workload, 1 if target.replicas is None else target.replicas)
+        )
+
+    def places(self, workload: WorkloadShape, replicas_of_target: int) -> int:
         size = workload.requirements.footprint
         wanted = [] if self.replicas is None else [self.replicas]
         if self.percentage is not None:
-            wanted.append(-(-(1 if target.replicas is None else target.replicas) * self.percentage // 100))
+            wanted.append(-(-replicas_of_target * self.percentage // 100))
         most = [amount // size[name] for name, amount in self.limits.items() if name in size and name != PODS]
-        return WorkloadTemplate(workload, min(most + sorted(wanted)[-1:], default=0))
+        return min(most + sorted(wanted)[-1:], default=0)
 
 
 def read_buffer(namespace: str, manifest: Manifest) -> Buffer:

@@ -75,7 +75,10 @@ def _smallest(scope: FixScope) -> list[TypeFit]:
 
 def _raised(scope: FixScope, pool: str, fits: list[TypeFit], nodes: int) -> Candidate | None:
     limits, raised = scope.view.inputs.launch.limits, {}
-    for name, left in scope.view.remaining_limits.items():
+    remaining = scope.view.remaining_limits
+    if scope.need and scope.need.outcome and scope.need.outcome.unplaced:  # the others' nodes come first
+        remaining = scope.verdicts.run.world.remaining[scope.view.pool.name]
+    for name, left in remaining.items():
         if (lacking := nodes * max(charge(fit, name) for fit in fits) - left) > 0:
             unit = MILLI * (2**30 if is_bytes(name) else 1)
             raised[name] = -(-(limits[name] + lacking) // unit) * unit

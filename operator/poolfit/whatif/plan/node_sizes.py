@@ -45,7 +45,8 @@ def why_so_large(launched: Launched) -> str:
         names = [name for name in left if not left[name]] or [name for name in left if left[name] != cheaper]
         amounts = " and ".join(f"{readable(name, size[name])} of {name}" for name in names if name != PODS)
         request = f" with {amounts}" * bool(amounts)
-        return f"Beside the DaemonSets, no cheaper type has room for its {pods}{request}."
+        lead = "Beside the DaemonSets, no" if launched.fit.placement.daemons else "No"
+        return f"{lead} cheaper type has room for its {pods}{request}."
     name = next(model.index.names(model.price_order.cheapest(holding, 1)))
     if not holding & model.fitter.believed_to_hold(size):
         return f"A {name} would hold its {pods}, but Karpenter believes that it has less room."

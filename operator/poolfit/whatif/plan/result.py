@@ -16,6 +16,7 @@ from poolfit.pools.usable import Pools
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.simulator.demand import Demand
+from poolfit.simulator.launching import Launched
 from poolfit.simulator.run import NewNode, Progress, Run, unreported
 from poolfit.simulator.scenario import Scenario
 from poolfit.verdicts.outcome import Outcome
@@ -60,7 +61,6 @@ def plan_of(verdicts: Verdicts) -> Plan:
         if position not in run.new_nodes:
             existing[position][workload] += 1
     launched = [node.launched for node in run.new_nodes.values()]
-    days = {day for node in run.new_nodes.values() for day in node.pool.model.pool.price_basis.as_of.values()}
     by_owner: dict[str, list[Outcome]] = defaultdict(list)
     for kind in verdicts.demanded:
         by_owner[kind.owner] += verdicts.of_kind(kind)
@@ -75,9 +75,22 @@ def plan_of(verdicts: Verdicts) -> Plan:
         hourly_cost=as_dollars(cost_of(run)),
         highest_hourly_cost=as_dollars(sum(node.highest_price or node.price or 0 for node in launched)),
         kept_hourly_cost=as_dollars(_bill_of(demand.view, verdicts.models)),
-        prices_as_of=min(filter(None, days), default=None),
+        prices_as_of=prices_as_of(node.pool.model for node in run.new_nodes.values()),
         not_checked=tuple(dict.fromkeys(_not_checked(verdicts))),
     )
+
+
+def prices_as_of(models: Iterable[PoolModel]) -> str | None:
+    days = (day for model in set(models) for day in model.pool.price_basis.as_of.values())
+    return min(filter(None, days), default=None)
+
+
+def _price_source(launched: Launched) -> str | None:
+    prices, capacity_type = (
+        launched.fit.offered.prices,
+        launched.labels.get(labels.CAPACITY_TYPE, labels.ON_DEMAND),
+    )
+    return prices.source_of(capacity_type) if prices and launched.price is not None else None
 
 
 def _unplaced(by_owner: Mapping[str, list[Outcome]]) -> tuple[Unplaced, ...]:
@@ -137,6 +150,7 @@ def _node(node: NewNode, free: ResourceList) -> PlannedNode:
         zone=launched.labels.get(labels.ZONE),
         capacity_type=launched.labels.get(labels.CAPACITY_TYPE, labels.ON_DEMAND),
         hourly_price=None if launched.price is None else as_dollars(launched.price),
+        price_source=_price_source(launched),
         highest_hourly_price=None if launched.highest_price is None else as_dollars(launched.highest_price),
         allocatable=launched.fit.node.room,
         requested=(launched.fit.node.room - free).without_zeros(),
@@ -180,6 +194,8 @@ def _not_checked(verdicts: Verdicts) -> Iterator[str]:
         yield f"How far {_some(names)} passes its limit on {NODES}: a whole batch can pass it."
     if unpriced := sum(node.launched.price is None for node in nodes):
         yield f"The cost leaves out {counted(unpriced, 'node')} with no price."
+    if estimated := sum(_price_source(node.launched) == "Estimated" for node in nodes):
+        yield f"The real price of {counted(estimated, 'node')}, which is estimated."
     if any(node.launched.highest_price is not None for node in nodes):
         yield "Which type a spot node gets. The cheapest is shown, and the range ends at the dearest."
     if nodes and any(kind.requirements.volumes for kind in placed):
