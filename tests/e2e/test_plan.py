@@ -34,12 +34,12 @@ def clear(api, *kinds):
 
 
 def placements(manifests):
-    """The nodes' labels and the order of the pods, which the JSON does not have."""
+    """The nodes' labels, the order of the pods and how many need no new node, which the JSON does not have."""
     view = cluster_of(*manifests).view(with_usage=True)
     run = Verdicts(view, models_of(view)).run
     states = [usage.state for usage in run.world.nodes]
     order = [(workload.owner, states[position].name) for workload, position in run.placements]
-    return [states[position].node for position in run.new_nodes], order
+    return [states[position].node for position in run.new_nodes], order, run.bound_at_once.total()
 
 
 def launch(api, printed, planned, daemons):
@@ -65,18 +65,20 @@ def test_the_scheduler_accepts_every_pod_on_the_node_that_the_plan_gave_it(api, 
         for manifest in manifests:
             create(api, manifest)
         plan = answer("plan", "--kubeconfig", api.plane.admin_kubeconfig)
-        planned, order = placements(manifests)
+        planned, order, at_once = placements(manifests)
         printed = plan["existingNodes"] | {node["name"]: node["pods"] for node in plan["nodes"]}
         assert Counter(order) == {(s, name): n for name, pods in printed.items() for s, n in pods.items()}
-        for pair in zip(plan["nodes"], planned, strict=True):
-            launch(api, *pair, [manifest for manifest in manifests if manifest["kind"] == "DaemonSet"])
+        daemons = [manifest for manifest in manifests if manifest["kind"] == "DaemonSet"]
         templates = {
             m["metadata"]["name"]: m["spec"]["template"] for m in manifests if "replicas" in m.get("spec", ())
         }
-        for node in (m for m in manifests if m["kind"] == "Node"):
-            finish_start(api, node)
         with watched_scheduler(api.plane) as (process, extender):
             for number, (subject, node) in enumerate(order):
+                if number == at_once:
+                    for pair in zip(plan["nodes"], planned, strict=True):
+                        launch(api, *pair, daemons)
+                    for existing in (m for m in manifests if m["kind"] == "Node"):
+                        finish_start(api, existing)
                 app = subject.rpartition("/")[2]
                 extender.chosen[name := f"new-{app}-{number}"] = node
                 api.create(labelled_pod(name, {"app": app}, **templates[app]["spec"]))

@@ -164,6 +164,8 @@ const typesOfALaunch = 60
 
 func (f *fleet) Create(ctx context.Context, class *awsv1.EC2NodeClass, claim *v1.NodeClaim, tags map[string]string, types []*cloudprovider.InstanceType) (*instance.Instance, error) {
 	requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
+	// A filter changes the types, which here are shared between launches.
+	types = lo.Map(types, func(each *cloudprovider.InstanceType, _ int) *cloudprovider.InstanceType { return each.DeepCopy() })
 	// The provider's own list is private. Those for reservations are left out, since reservations are refused.
 	for _, each := range []filter.Filter{
 		filter.CompatibleAvailableFilter(requirements, claim.Spec.Resources.Requests),
