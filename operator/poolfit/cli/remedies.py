@@ -7,13 +7,14 @@ from poolfit.analysis.analyzer import Analysis
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause
+from poolfit.cli.render.terminal import diagnose
 from poolfit.findings.fixes.base import Reach
 from poolfit.findings.registry import FIXERS
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.search import Search
 
-# Each trial copies the state, so a command that only shows remedies looks for fewer in a large cluster.
-_MOST_REMEDIES, _PODS_FOR_REMEDIES = 10, 20_000
+# Each trial analyses the cluster again, so a command that only shows remedies looks for fewer in a large one.
+_MOST_REMEDIES, _PODS_FOR_REMEDIES, MOST_PODS = 10, 20_000, 5_000
 
 
 def identity(finding: Finding) -> object:
@@ -22,8 +23,13 @@ def identity(finding: Finding) -> object:
 
 def remedies_for(case: Case, findings: Iterable[LocatedFinding]) -> dict[object, str]:
     """By identity, the first option of `poolfit fix` for the most severe."""
-    most = max(min(_PODS_FOR_REMEDIES // (len(case.state.pods) + 1), _MOST_REMEDIES), 1)
+    most = min(_PODS_FOR_REMEDIES // (len(case.state.pods) + 1), _MOST_REMEDIES)
     alarms = [f for f in findings if f.severity is not Severity.INFO and f.code in FIXERS]
+    if alarms and len(case.state.pods) > MOST_PODS:
+        diagnose(
+            "note", f"with more than {MOST_PODS:,} pods only `poolfit fix` tries changes that clear findings"
+        )
+        return {}
     found = {}
     for finding in sorted(alarms, key=lambda finding: finding.severity.rank)[:most]:
         # Where its workload was not read, `fix` may know a better one than those that come after the pool's.

@@ -1,9 +1,11 @@
 """`check` and `explain` judge all the demand together, as `plan` does."""
 
+import json
+
 import pytest
 
-from tests.builders import ZONE, node_class, req
-from tests.commands import output_of
+from tests.builders import ZONE, node_class, replica, req
+from tests.commands import output_of, poolfit
 from tests.placement import quota
 from tests.planning import ON_DEMAND, WEB, left, replicas
 from tests.verdicts import M5, A, general, item_of, spread, whole
@@ -38,3 +40,13 @@ def test_size_prices_no_type_for_a_pod_that_is_blocked():
 def test_fix_raises_a_limit_far_enough_for_all_the_pods(name, limit):
     (fix,) = output_of("fix", [*CASES[name][0], node_class()])["fixes"]
     assert f"raise the limit on cpu from 4 to {limit}" in fix["options"][0]["description"]
+
+
+@pytest.mark.parametrize("pods", [1, 5_001])
+def test_check_leaves_the_search_for_remedies_to_fix_in_a_large_cluster(pods, tmp_path):
+    others = (replica("other", index, on="elsewhere") for index in range(pods))
+    path = tmp_path / "cluster.json"
+    path.write_text(json.dumps([TWO_NODES, node_class(), replicas(3), *others]))
+    result = poolfit("check", "-f", path, "-o", "json")
+    (finding,) = (f for f in json.loads(result.stdout)["findings"] if "cause" in f)
+    assert ("remedy" in finding, "only `poolfit fix`" in result.stderr) == (pods == 1, pods > 1)
