@@ -36,20 +36,15 @@ class ExistingNodes(NodeFilter):
         self._attempt = attempt
         self._kind += (attempt.tolerates_soft_taints,)
         self._left = self.candidates() & among
-        self._waiting: dict[tuple[str | None, ...], int] = {}
-        """By their domains, the nodes that a rule keeps the pod off for now."""
 
     def first(self, rules: Sequence[Rule]) -> int | None:
         """A node that is full stays so, and is not looked at again."""
-        shared = [rule for rule in rules if rule.term.key != labels.HOSTNAME]
-        for domains in [d for d in self._waiting if all(map(Rule.allows, shared, d))]:
-            self._left |= self._waiting.pop(domains)
-        for position in members(self._left):
+        allowed = self._left
+        for rule in (rule for rule in rules if rule.term.key != labels.HOSTNAME):
+            allowed &= self._world.topology.nodes_in(rule.term.key, rule.allows)
+        for position in members(allowed):
             given = self._world.nodes[position].state.node.labels
-            if broken_rule(shared, given):
-                domains = tuple(given.get(rule.term.key) for rule in shared)
-                self._waiting[domains] = self._waiting.get(domains, 0) | 1 << position
-            elif not broken_rule(rules, given) and self.fits(position):
+            if not broken_rule(rules, given) and self.fits(position):
                 return position
             self._left ^= 1 << position
         return None

@@ -1,7 +1,7 @@
 """How many of certain pods each topology domain holds. The scheduler's rules and Karpenter's read it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -10,13 +10,17 @@ from poolfit.cluster.node_index import NodeState, NodeUsage
 from poolfit.cluster.records.labels import unseen_namespace
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.view import ClusterView
+from poolfit.pools.bits import union
 from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
+from poolfit.scheduling.labels import HOSTNAME
 from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.selectors import Answer, ObjectLabels
 from poolfit.scheduling.taints import Toleration, tolerated
 from poolfit.scheduling.topology import Constraint, PodSelector, Relation
 
 _Key = TypeVar("_Key")
+_OWNER = "(owner)"  # looked up like a label, and only once that is asked for
+_MOST_KEPT = 10_000
 
 
 class Nodes(NamedTuple):
@@ -60,11 +64,15 @@ class Domains:
     nodes: Nodes
     of_node: dict[int, str] = field(default_factory=dict)
     sizes: Counter[str] = field(default_factory=Counter)
+    bits: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    """The nodes of each, except for hosts."""
 
     def count_node(self, position: int, state: NodeState, sign: int) -> None:
         if (domain := state.node.labels.get(self.key)) is not None and self.nodes.include(state):
             self.of_node[position] = domain
             add_to(self.sizes, domain, sign)
+            if self.key != HOSTNAME:
+                self.bits[domain] ^= 1 << position
 
 
 @dataclass(slots=True, eq=False)
@@ -122,8 +130,8 @@ class Topology:
             group = self._groups[identity] = Group(pods, self._domains_of(key, nodes), is_anti_affinity)
             placed, group.is_doubtful = self.placed(pods)
             for shape in placed:
-                for position, count in self._positions[shape].items():
-                    group.count(group.domains.of_node.get(position), count)
+                for position in self._positions[shape]:
+                    group.count(group.domains.of_node.get(position), 1)
             for mark in _marks_sought(pods):
                 self._groups_by_mark[mark].append(group)
             self._groups_of.clear()
@@ -135,16 +143,20 @@ class Topology:
         if named := pods.named:
             self._mark_by(named.key)
             marks.append((named.key, None))
+        elif pods.owner:
+            self._mark_by(_OWNER)
         shapes = (shape for mark in marks for shape in self._shapes_by_mark.get(mark, ()) if positions[shape])
         answers = {shape: self._includes(pods, shape) for shape in shapes}
-        found = {shape: positions[shape].total() for shape, answer in answers.items() if answer}
+        found = {shape: len(positions[shape]) for shape, answer in answers.items() if answer}
         return found, None in answers.values()
 
     def groups_of(self, shape: PodShape) -> list[Group]:
         """Those that count such a pod."""
         if (groups := self._groups_of.get(shape)) is None:
             given = shape.role.labels
-            marks = (*_marks(shape), *zip(given.keys, given.values, strict=True))
+            if len(self._groups_of) > _MOST_KEPT:
+                self._groups_of.clear()
+            marks = (*_marks(shape), shape.owner, *zip(given.keys, given.values, strict=True))
             likely = (group for mark in marks for group in self._groups_by_mark.get(mark, ()))
             groups = self._groups_of[shape] = [g for g in likely if self._includes(g.pods, shape)]
         return groups
@@ -155,7 +167,13 @@ class Topology:
         return (self._positions and self._terms) or []
 
     def nodes_of(self, shape: PodShape) -> Mapping[int, int]:
-        return self._positions[shape]
+        return Counter(self._positions[shape])
+
+    def nodes_in(self, key: str, allows: Callable[[str | None], bool]) -> int:
+        """Those whose value of the label is allowed. None stands for a node without it."""
+        bits = self._domains_of(key, Nodes()).bits
+        found = union(nodes for domain, nodes in bits.items() if allows(domain))
+        return found | ~union(bits.values()) if allows(None) else found
 
     def expect(self, shape: PodShape) -> None:
         """Its anti-affinity bears on others from now on."""
@@ -198,22 +216,26 @@ class Topology:
         return labels.match(selector.namespace_labels)
 
     @cached_property
-    def _positions(self) -> dict[PodShape, Counter[int]]:
+    def _positions(self) -> dict[PodShape, list[int]]:
+        """One for each pod. Where pods have no owners each is a shape, and a Counter would be too large."""
         self._terms: list[Constraint] = []
-        positions: dict[PodShape, Counter[int]] = {}
+        positions: dict[PodShape, list[int]] = {}
         for position, usage in self._at_first.items():
             for shape, count in usage.shapes.items():
                 self._place(positions, position, shape, count)
         return positions
 
-    def _place(self, positions: dict[PodShape, Counter[int]], at: int, shape: PodShape, pods: int) -> None:
+    def _place(self, positions: dict[PodShape, list[int]], at: int, shape: PodShape, pods: int) -> None:
         if shape not in positions:
-            positions[shape] = Counter()
+            positions[shape] = []
             for mark in (*_marks(shape), *_label_marks(shape, self._marked_keys)):
                 if isinstance(mark, Constraint) and mark not in self._shapes_by_mark:
                     self._terms.append(mark)
                 self._shapes_by_mark[mark].append(shape)
-        add_to(positions[shape], at, pods)
+        own = positions[shape]
+        own += [at] * pods
+        for _ in range(-pods):
+            del own[-1 if own[-1] == at else own.index(at)]  # an undo takes the last
 
     def _mark_by(self, key: str) -> None:
         if key not in self._marked_keys:
@@ -225,14 +247,18 @@ class Topology:
 
 # A mark is what pods and groups find each other by: a label, an owner, a term, or None for any pod.
 def _marks(shape: PodShape) -> Iterator[object]:
-    yield from (None, shape.owner)
+    yield None
     yield from dict.fromkeys(c for c in shape.constraints if c.relation is not Relation.SPREAD)
 
 
 def _label_marks(shape: PodShape, keys: Iterable[str]) -> Iterator[object]:
     """The value None stands for one that the input does not show."""
     given = shape.role.labels
-    return ((key, given.get(key)) for key in keys if key in given.keys or not given.shows(key))
+    for key in keys:
+        if key == _OWNER:
+            yield shape.owner
+        elif key in given.keys or not given.shows(key):
+            yield key, given.get(key)
 
 
 def _marks_sought(pods: Pods) -> list[object]:
