@@ -34,7 +34,7 @@ def clear(api, *kinds):
 
 
 def placements(manifests):
-    """The nodes' labels, the order of the pods and how many need no new node, which the JSON does not have."""
+    """What the JSON lacks: the nodes' labels, the order of the pods, and how many are bound at once."""
     view = cluster_of(*manifests).view(with_usage=True)
     run = Verdicts(view, models_of(view)).run
     states = [usage.state for usage in run.world.nodes]
