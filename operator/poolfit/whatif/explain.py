@@ -63,7 +63,7 @@ def explain(verdicts: Verdicts, given: WorkloadShape) -> Explanation:
         unplaced=outcome.unplaced or None,
         cause=outcome.cause,
         nearest_pool=outcome.pool,
-        reason=outcome.why if outcome.cause else None,
+        reason=None if outcome.verdict is Verdict.NEEDS_NODE else outcome.why or None,
         summary=_summary(trace, outcome, nodes, pools),
         existing_nodes=nodes,
         pools=pools,

@@ -126,7 +126,7 @@ def size(
     outcome = verdicts.outcome(workload)
     result = SizeList(
         verdict=outcome.verdict,
-        reason=outcome.why if outcome.cause else None,
+        reason=outcome.why or None,
         subject=workload.owner,
         requests=workload.requirements.footprint,
         items=items,
