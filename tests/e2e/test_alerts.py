@@ -245,7 +245,7 @@ def test_no_rule_is_left_untested_and_no_cause_without_words(rules):
         (rule["alert"], rule["labels"]["severity"]) for rule in rules
     }
     worded = re.findall(r'cause "(\w+)"', str([rule["annotations"] for rule in rules]))
-    assert {*worded, *BY_CAUSE} == set(Cause)
+    assert {*worded, *BY_CAUSE} == set(Cause) - {Cause.QUOTA}  # which no Pending pod has
 
 
 @pytest.mark.parametrize("address", ["", "docs/findings.md"])

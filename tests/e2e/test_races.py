@@ -30,10 +30,15 @@ def test_a_sign_in_page_does_not_put_the_token_in_the_log(plane, small_cluster, 
 
 
 def test_a_pod_that_goes_while_kopf_lists_is_not_counted(api, small_cluster, proxy, start):
+    has_gone = asyncio.Event()
+
     async def hook(request):
         if is_kopfs_list_of_pods(request) and "continue" in request.query:
             await asyncio.to_thread(api.delete, "Pod", "web-500x")
+            has_gone.set()
             await asyncio.sleep(3)
+        elif request.path == "/api/v1/pods" and not is_kopfs_list_of_pods(request):
+            await has_gone.wait()  # or our own list could be of a moment at which the pod was still there
         is_watch = request.path == "/api/v1/pods" and verb_of(request) == "watch"
         return web.json_response({"kind": "Status", "code": 429}, status=429) if is_watch else None
 

@@ -171,10 +171,13 @@ def compare(api, whole, folder, tally):
             feasible = extender.feasible.get(name, [])
             said[name] = said[name].partition("preemption:")[0]
             words = said[name].replace(",", ".")
+            # The scheduler here binds no pod, while a verdict is on all of them together.
+            is_by_others = "pods are bound" in item["summary"] or "pods that wait" in item["summary"]
+            is_by_others |= "Other pods take its place" in item.get("reason", "")
             tally.update(["pods", verdict, *(obstacle for obstacle in OBSTACLES if obstacle in words)])
             if name in cluster.undecided and verdict == "Unknown" and fitting and not feasible:
                 tally["Unknown on purpose"] += 1
-            elif fitting != feasible or (verdict == "FitsNow") != bool(feasible):
+            elif fitting != feasible or ((verdict == "FitsNow") != bool(feasible) and not is_by_others):
                 yield f"{name}: {verdict} on {item['existingNodes']}, but {feasible} pass: {said[name]}"
 
         # That binding follows from the filters is shown once, as it changes the cluster.
