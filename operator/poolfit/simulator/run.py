@@ -10,6 +10,7 @@ from poolfit.cluster.records.buffers import is_buffer
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import new_pod, pod_shape
+from poolfit.cluster.totals import tally
 from poolfit.pools.usable import UsablePool
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
@@ -20,7 +21,6 @@ from poolfit.simulator.node_filter import NodeFilter, broken_rule
 from poolfit.simulator.provisioner import OpenClaim, Pass
 from poolfit.simulator.rules import scheduler_terms
 from poolfit.simulator.scheduler import place_in_queue, schedule
-from poolfit.simulator.topology import add_to
 from poolfit.simulator.world import World
 
 # It is told how many pods are placed, and of how many.
@@ -186,6 +186,6 @@ class Run:
             self._progress(len(self.placements), self._total)
 
     def _count(self, workload: WorkloadShape, position: int, pods: int) -> None:
-        add_to(self.nodes_of[workload], position, pods)
+        tally(self.nodes_of[workload], {position: pods}, 1)
         if position in self.new_nodes:
-            add_to(self.new_nodes[position].pods, workload, pods)
+            tally(self.new_nodes[position].pods, {workload: pods}, 1)

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from poolfit.cluster.node_index import NodeState, NodeUsage
 from poolfit.cluster.records.labels import unseen_namespace
 from poolfit.cluster.records.pods import PodShape
+from poolfit.cluster.totals import tally
 from poolfit.cluster.view import ClusterView
 from poolfit.pools.bits import union
 from poolfit.scheduling.affinity import NODE_NAME, Clause, satisfies
@@ -18,7 +19,6 @@ from poolfit.scheduling.selectors import Answer, ObjectLabels
 from poolfit.scheduling.taints import Toleration, tolerated
 from poolfit.scheduling.topology import Constraint, PodSelector, Relation
 
-_Key = TypeVar("_Key")
 _OWNER = "(owner)"  # looked up like a label, and only once that is asked for
 _MOST_KEPT = 10_000
 
@@ -70,7 +70,7 @@ class Domains:
     def count_node(self, position: int, state: NodeState, sign: int) -> None:
         if (domain := state.node.labels.get(self.key)) is not None and self.nodes.include(state):
             self.of_node[position] = domain
-            add_to(self.sizes, domain, sign)
+            tally(self.sizes, {domain: sign}, 1)
             if self.key != HOSTNAME:
                 self.bits[domain] ^= 1 << position
 
@@ -89,14 +89,7 @@ class Group:
 
     def count(self, domain: str | None, pods: int) -> None:
         if domain is not None:
-            add_to(self.counts, domain, pods)
-
-
-def add_to(counts: Counter[_Key], key: _Key, amount: int) -> None:
-    """A count of zero is not kept."""
-    counts[key] += amount
-    if not counts[key]:
-        del counts[key]
+            tally(self.counts, {domain: pods}, 1)
 
 
 class Topology:

@@ -29,7 +29,6 @@ from poolfit.cli.render.shares import shares
 from poolfit.cli.render.skipped import skipped_lines
 from poolfit.cli.render.terminal import BAD_INPUT, plain, print_json_with, print_line
 from poolfit.cli.render.yaml_text import print_yaml
-from poolfit.cluster.view import ClusterView
 from poolfit.pools.model import PoolModel
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
@@ -118,11 +117,11 @@ def report(
             rows = _sorted(rows, sort, resource)[:: -1 if reverse else 1]
         return ReportedPool(**dict(entry.model_copy(update={"capacity": tuple(rows)})), cluster=cluster)
 
-    def analysed(reading: ManifestReading) -> tuple[ClusterView, Analysis]:
+    def analysed(reading: ManifestReading) -> Analysis:
         view, analysis = analysis_of(reading, analyzer := Analyzer(most_rows=0))
         if output == "html":
-            return view, with_all_remedies(reading.case(analyzer), analysis, pool)
-        return view, analysis if output == "csv" else as_in_status(view, analysis, pool)
+            return with_all_remedies(reading.case(analyzer), analysis, pool)
+        return analysis if output == "csv" else as_in_status(view, analysis, pool)
 
     def pools_of(analysis: Analysis, cluster: str | None) -> Iterator[ReportedPool]:
         chosen = (entry for name, entry in analysis.reports.items() if pool in (None, name))
@@ -140,12 +139,12 @@ def report(
 
         options = _type_options(patterns, selector, only, sort, reverse=reverse)
         origin = _origin(source, readings[0], options, is_live=not clusters[0])
-        view, analysis = analysed(readings[0])
+        analysis = analysed(readings[0])
         page = report_of(analysis, readings[0].name).model_copy(update={"errors": errors})
-        print_html(page, view, analysis.models, origin)
+        print_html(page, analysis.verdicts, origin)
         raise typer.Exit(BAD_INPUT if errors else 0)
 
-    every = ((analysed(reading)[1], reading.name) for reading in readings)
+    every = ((analysed(reading), reading.name) for reading in readings)
     analyses = [(analysis, cluster) for analysis, cluster in every if pool in (None, *analysis.reports)]
     parts = [report_of(*entry) for entry in analyses]
     result = Report(

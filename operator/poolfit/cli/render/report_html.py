@@ -1,7 +1,6 @@
 """The report as one self-contained page."""
 
 import sys
-from collections.abc import Mapping
 
 import jinja2
 
@@ -12,12 +11,12 @@ from poolfit.cli.render.page.origin import Origin, without_credentials
 from poolfit.cli.render.page.pools import blocked, total_cost, undecided, worst_first
 from poolfit.cli.render.page.type_data import type_data
 from poolfit.cli.render.terminal import plain
-from poolfit.cluster.view import ClusterView
-from poolfit.pools.model import PoolModel
+from poolfit.verdicts.verdicts import Verdicts
 from poolfit.wording import counted, listed
 
 
-def print_html(report: Report, view: ClusterView, models: Mapping[str, PoolModel], origin: Origin) -> None:
+def print_html(report: Report, verdicts: Verdicts, origin: Origin) -> None:
+    view, models = verdicts.cluster, verdicts.models
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("poolfit.cli.render"),
         autoescape=True,
@@ -28,7 +27,7 @@ def print_html(report: Report, view: ClusterView, models: Mapping[str, PoolModel
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals |= {"figures": figures, "money": money, "counted": counted, "listed": listed}
-    pools, unknown = worst_first(report, view, models), undecided(view, models)
+    pools, unknown = worst_first(report, view, models), undecided(verdicts.of_workloads)
     with_causes = blocked(report, pools)
     page = environment.get_template("report.html").render(
         report=report,

@@ -1,6 +1,6 @@
 """The pools in the order of the page, and the workloads that they block."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -14,7 +14,7 @@ from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.pools.model import PoolModel
 from poolfit.quantities import ResourceList
-from poolfit.verdicts.verdicts import Verdicts
+from poolfit.verdicts.verdicts import WorkloadVerdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,11 +87,9 @@ def blocked(report: Report, pools: Sequence[PagePool]) -> list[tuple[Finding, li
     return sorted(found.items(), key=lambda entry: (entry[0].severity.rank, entry[0].subject))
 
 
-def undecided(view: ClusterView, models: Mapping[str, PoolModel]) -> set[str]:
+def undecided(needs: Iterable[WorkloadVerdict]) -> set[str]:
     """The workloads whose verdict is Unknown, and never Blocked."""
-    verdicts = [
-        (need.owner, need.outcome.verdict) for need in Verdicts(view, models).of_workloads if need.outcome
-    ]
+    verdicts = [(need.owner, need.outcome.verdict) for need in needs if need.outcome]
     unknown, certain = (
         {owner for owner, v in verdicts if v is kind} for kind in (Verdict.UNKNOWN, Verdict.BLOCKED)
     )
