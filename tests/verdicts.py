@@ -104,5 +104,5 @@ def as_the_operator_finds(objects):
         cluster.put(*address(manifest), manifest)
         cluster.discover()
         if position % 4 == len(objects) % 4:
-            analysis = analyzer.analyze(cluster.view(), all_nodes=False)
+            analysis = analyzer.analyze(cluster.view(), held={})
     return [f.to_json() for group in (analysis, *analysis.reports.values()) for f in group.findings]

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable
 
+from poolfit.instances.prices import PER_DOLLAR, price_of
 from poolfit.quantities import MILLI, format_amount, is_bytes
 
+HOURS_A_MONTH = 730
+# What the progress of a simulation counts.
+PODS_PLACED, NODES_GONE = "(pods placed)", "(Nodes gone)"
 _MIB = 2**20 * MILLI
 
 
@@ -24,6 +28,15 @@ def readable(name: str, millis: int, *, round_up: bool = False) -> str:
         return f"{-(-millis // _MIB) if round_up else millis // _MIB}Mi"
     text = format_amount(name, millis)
     return f"{text} bytes" if is_bytes(name) and millis and text[-1].isdigit() else text
+
+
+def monthly(hourly: str | int | None) -> str:
+    """From a decimal string of dollars, or from a price."""
+    if hourly is None:
+        return "-"
+    price = price_of(hourly) if isinstance(hourly, str) else hourly
+    cents = (price * HOURS_A_MONTH * 100 + PER_DOLLAR // 2) // PER_DOLLAR
+    return f"${cents // 100:,}.{cents % 100:02}"
 
 
 def sentence(phrase: str) -> str:

@@ -56,15 +56,21 @@ def prices_page():
     return "".join(lines)
 
 
-def figures_of(question, manifests, prices):
-    """poolfit's. It does not disrupt yet, so to settle it only launches. Unplaced means by Karpenter."""
+def output_of(command, manifests, prices, *flags):
     given = json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests})
-    result = poolfit("plan", "-f", "-", "-o", "json", "--karpenter-metrics", prices, stdin=given)
+    result = poolfit(command, "-f", "-", "-o", "json", "--karpenter-metrics", prices, *flags, stdin=given)
     assert result.exit_code == 0, result.stderr
-    plan, is_whole = json.loads(result.stdout), question == "settle"
+    return json.loads(result.stdout)
+
+
+def figures_of(question, manifests, prices):
+    """poolfit's. Unplaced means by Karpenter."""
+    plan = output_of("plan", manifests, prices, *["--settle"] * (question == "settle"))
+    if settled := plan.get("settled"):
+        return {"hourlyCost": float(Fraction(settled["hourlyCost"]))}
     return {
-        "nodes": len(plan["nodes"]) + is_whole * sum(m["kind"] == "Node" for m in manifests),
-        "hourlyCost": float(Fraction(plan["hourlyCost"]) + is_whole * Fraction(plan["keptHourlyCost"])),
+        "nodes": len(plan["nodes"]),
+        "hourlyCost": float(Fraction(plan["hourlyCost"])),
         "unplaced": sum(entry["count"] for entry in plan["unplaced"]) + plan["leftToScheduler"],
     }
 

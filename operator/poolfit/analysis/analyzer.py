@@ -10,13 +10,14 @@ from poolfit.cluster.node_templates import node_templates, with_earlier
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.findings.assumptions import softened
-from poolfit.findings.base import ClusterScope, NodesScope, PoolScope, WorkloadsScope
+from poolfit.findings.base import ClusterScope, PoolScope, WorkloadsScope
 from poolfit.findings.registry import RankedFinding, most_severe_first, run_checks
 from poolfit.pools.cost import cost_of, price_nodes
 from poolfit.pools.limits import headroom
 from poolfit.pools.memo import Memo
 from poolfit.pools.model import PoolAnalyzer, PoolModel
-from poolfit.verdicts.blocked_nodes import BlockedNodes
+from poolfit.verdicts.nodes.held import Held, held_by_pool, settlement_of
+from poolfit.verdicts.nodes.settlement import IN_A_REPORT, Settlement
 from poolfit.verdicts.spot import spot_status
 from poolfit.verdicts.unfilled import of_class
 from poolfit.verdicts.verdicts import Verdicts
@@ -34,6 +35,7 @@ class Analysis:
     verdicts: Verdicts
     postponed: frozenset[str] = frozenset()
     """The pools whose model and report are still those of an earlier pass."""
+    settlement: Settlement | None = None
 
 
 class Analyzer:
@@ -46,22 +48,17 @@ class Analyzer:
         self._findings: tuple[Finding, ...] = ()
         self._blocked: tuple[BlockedWorkload, ...] = ()
 
-    @property
-    def has_findings_on_nodes(self) -> bool:
-        """Whether the next view needs its usage, for those findings to go when their causes do."""
-        return any(pool.on_nodes for pool in self._pools.values())
-
     def analyze(
         self,
         cluster: ClusterView,
         *,
         tolerate: type[Exception] | tuple[()] = (),
-        all_nodes: bool = True,
+        held: Mapping[str, Held] | None = None,
         postpone: Callable[[str], bool] = lambda _: False,
     ) -> Analysis:
         """A pool whose analysis raises what is to be tolerated stops no other.
 
-        Without `all_nodes`, the checks on each node run only in the pools where they last found something.
+        It looks for the Nodes that are held, unless it is told of those.
         A pool that is known and not edited may be postponed. The caller must then come back for it.
         """
         valid = {name: view for name, view in cluster.pools.items() if isinstance(view, PoolView)}
@@ -86,13 +83,15 @@ class Analyzer:
         judged = replace(cluster, pending={}, templates=()) if is_unjudged else cluster
         verdicts = Verdicts(judged, models)
         scope = ClusterScope(judged, models, verdicts)
+        settlement = settlement_of(verdicts, IN_A_REPORT) if held is None else None
+        held = held_by_pool(settlement) if held is None else held
         for name in models:
             pool, view = self._pools[name], valid[name]
             try:
                 is_kept = name in postponed or (postponed and pool.has_reported(view))
                 kept = pool.kept_report(view.pool) if is_kept else None
                 reports[name] = kept or pool.report(
-                    view, scope, all_nodes=all_nodes, is_partial=bool(postponed), is_unjudged=is_unjudged
+                    view, scope, held.get(name, Held()), is_unjudged=is_unjudged
                 )
             except tolerate as error:
                 failures[name] = error
@@ -101,7 +100,14 @@ class Analyzer:
             self._blocked = () if failures else blocked_workloads(verdicts, reports)
         in_order = dict(sorted(reports.items()))
         return Analysis(
-            in_order, self._findings, models, failures, self._blocked, verdicts, frozenset(postponed)
+            in_order,
+            self._findings,
+            models,
+            failures,
+            self._blocked,
+            verdicts,
+            frozenset(postponed),
+            settlement,
         )
 
 
@@ -119,8 +125,6 @@ class _PoolReporter:
         self._analyzer = PoolAnalyzer()
         self._memo = Memo()
         self._on_model: list[RankedFinding] = []
-        self._blocked_nodes = BlockedNodes()
-        self.on_nodes: list[RankedFinding] = []
 
     @property
     def sharing(self) -> int:
@@ -147,27 +151,21 @@ class _PoolReporter:
             self._model, self._rows, self._reported = model, rows_of(model, self._most_rows), None
         return model
 
-    def report(
-        self, view: PoolView, cluster: ClusterScope, *, all_nodes: bool, is_partial: bool, is_unjudged: bool
-    ) -> PoolReport:
+    def report(self, view: PoolView, cluster: ClusterScope, held: Held, *, is_unjudged: bool) -> PoolReport:
         """What a partial pass cannot judge stays as it was."""
         name = view.pool.name
         model = cluster.models[name]
-        if (usage := cluster.view.usage) is not None and (all_nodes or self.on_nodes) and not is_partial:
-            nodes = [node for node in usage if name in node.pools]
-            self.on_nodes = run_checks(
-                NodesScope(model, nodes, cluster.verdicts.world, all_nodes, self._blocked_nodes)
-            )
         if not is_unjudged:
             self._spot = spot_status(view, model, cluster.verdicts)
             self._of_workloads = run_checks(WorkloadsScope(view, model, self._spot, cluster.verdicts))
-        scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster.view)
+        scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster.view, held)
         cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
+        cost = cost and cost.model_copy(update={"held": dict(held.costs) or None})
         unknown = next(
             of_class(cluster.view, model), model.pool.types.catalog_doubt and "the catalog's region"
         )
         on_model = ((order, softened(finding, unknown)) for order, finding in self._on_model)
-        findings = most_severe_first([*on_model, *run_checks(scope), *self._of_workloads, *self.on_nodes])
+        findings = most_severe_first([*on_model, *run_checks(scope), *self._of_workloads])
         templates: tuple[NodeTemplate, ...] = ()
         if view.is_learnt_group:
             templates = with_earlier(self._memo(node_templates, view.nodes), view.pool.node_templates)

@@ -18,7 +18,7 @@ COMMANDS = {
     ),
     "explain": (
         "explain",
-        "Say where a workload fits, on existing nodes and in each pool, and what to change if it does not.",
+        "Say where a workload fits and what to change if it does not, or why a Node is still there.",
     ),
     "fix": (
         "fix",
@@ -28,6 +28,7 @@ COMMANDS = {
         "plan",
         "Show the nodes that Karpenter would launch for Pending pods and missing replicas, and their cost.",
     ),
+    "nodes": ("nodes", "List the Nodes, the dearest waste first: whether each will go, and what holds it."),
     "size": (
         "plan",
         "Show how many of a workload's pods each type holds, what limits them, and the cost per pod.",

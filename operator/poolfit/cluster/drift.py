@@ -15,6 +15,12 @@ class Drift:
     """Keys that a new node would lack, or have another value for."""
     daemons: frozenset[str] = frozenset()
     """DaemonSets that might not land on a new node."""
+    causes: tuple[str, ...] = ()
+    """The changed fields for which Karpenter replaces every Node of the pool."""
+    possible_causes: tuple[str, ...] = ()
+    """Whether it does for these cannot be told from the input."""
+    had_grace_period: bool | None = None
+    """When they were launched. None where the pool's template still shows that."""
 
     def still_true(self, state: NodeState) -> NodeState:
         """What the Node still shows of the pool's next one."""

@@ -20,7 +20,7 @@ from poolfit.instances.network import PodNetwork
 from poolfit.instances.prices import PriceList
 from poolfit.instances.types import Catalog
 from poolfit.pods.policies import Policies
-from poolfit.providers.node_class import NodeClass
+from poolfit.providers.node_class import NodeClass, SettingsHash
 from poolfit.providers.registry import provider_of_class
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause
@@ -51,6 +51,7 @@ class PoolInputs:
     """Whether they come from a whole cluster."""
     unready: str | None = None
     """Why Karpenter skips the pool."""
+    template_hash: SettingsHash | None = None
     karpenter: KarpenterSettings = field(default_factory=KarpenterSettings)
     """Like the overlays, only for a pool that it launches."""
     overlays: tuple[Overlay, ...] = ()
@@ -110,10 +111,11 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
         replicas=spec.replicas,
         disruption=spec.disruption,
     )
-    unready = None
+    unready = template_hash = None
     if pool.follows:
         theirs = _referred(cluster, "spec.karpenterNodePoolRef.name", KARPENTER_POOL, pool.follows)
         followed, unready = theirs.spec, theirs.unready and f"NodePool/{pool.follows} {theirs.unready}"
+        template_hash = theirs.template_hash
         overrides = {"limits": followed.limits | spec.limits, "weight": spec.weight or followed.weight}
         launch = followed.model_copy(update=overrides)
     node_class = fault = None
@@ -142,6 +144,7 @@ def inputs_of(pool: Pool, cluster: Records) -> PoolInputs:
         live_prices=cluster.live_prices,
         is_complete=not cluster.policies.partial,
         unready=unready,
+        template_hash=template_hash,
     )
     provider = provider_of_class(reference)
     if not inputs.is_karpenters:

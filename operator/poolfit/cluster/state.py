@@ -310,6 +310,7 @@ class ClusterState:
             zones=frozenset(self.nodes.zones),
             kubernetes_version=self.rules.version,
             acknowledged=pool.acknowledged + (followed.acknowledged if followed else ()),
+            drift=drift,
         )
 
     def pool_errors(self, name: str) -> tuple[FieldError, ...]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from poolfit.api.acknowledgements import Acknowledgement
 from poolfit.cluster.claims import FreeAttachments
 from poolfit.cluster.daemons import Daemon
+from poolfit.cluster.drift import Drift
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
 from poolfit.cluster.node_templates import as_nodes
 from poolfit.cluster.pool_inputs import PoolInputs
@@ -53,6 +54,8 @@ class PoolView:
     kubernetes_version: str
     acknowledged: tuple[Acknowledgement, ...]
     """On the pool itself, and then on the one that it follows."""
+    drift: Drift | None = None
+    """After a change that is only supposed."""
 
     @property
     def is_learnt_group(self) -> bool:

@@ -99,6 +99,7 @@ class _Operator:
         jobs: list[Callable[[], Awaitable[object]]] = [
             partial(self._reconciler.run, self._wake, informers.problem, informers.staleness),
             partial(self._reconciler.remedies.run, self._wake.set),
+            partial(self._reconciler.held_nodes.run, self._wake.set),
             self._events.run,
             partial(self._leadership.keep_contending, on_lease_error),
             partial(keep_checking_permissions, self._api, informers, settings),

@@ -13,6 +13,7 @@ from poolfit.analysis.blocked_workloads import BlockedWorkload
 from poolfit.api.v1alpha1.status import Finding
 from poolfit.cluster.state import ClusterState
 from poolfit.controller.discovery import PoolDiscovery
+from poolfit.controller.held_nodes import HeldNodes
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import Leadership
 from poolfit.controller.publish.metrics import (
@@ -60,7 +61,6 @@ class Reconciler:
         self._leadership = leadership
         self._term = 0
         self._instruments = instruments
-        self._settings = settings
         self._analyzer = Analyzer(None if settings.all_instance_type_metrics else MAX_ROWS)
         self._turns = Turns()
         self._was_stale = False
@@ -70,8 +70,7 @@ class Reconciler:
         self._discovery_backoff = Backoff()
         self._discovery_due = math.inf
         self._leaving: set[str] = set()
-        self._node_checks_due = 0.0
-        self._node_checks_for: object = None
+        self.held_nodes = HeldNodes(instruments, settings.consolidation_interval_seconds)
         self.has_run = False
 
     async def run(
@@ -81,13 +80,14 @@ class Reconciler:
         while True:
             await self._until_whole(problem, staleness)
             wake.clear()
-            await self._reconcile(said := staleness())
+            with self.held_nodes.paused():
+                await self._reconcile(said := staleness())
             if not self.has_run:  # only now, so that the first scrape with any pool has them all
                 self._register_metrics()
                 self.has_run = True
             if self._turns.postponed:
                 continue
-            due = min(self._publisher.next_due, self._discovery_due, self._node_checks_due)
+            due = min(self._publisher.next_due, self._discovery_due, self.held_nodes.due)
             while not wake.is_set() and (left := due - time.monotonic()) > 0 and staleness() == said:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(min(left, _STALENESS_POLL_SECONDS)):
@@ -117,9 +117,11 @@ class Reconciler:
         with self._instruments.reconcile_duration.time():
             if self._term != self._leadership.term:  # a standby creates and deletes no pool
                 self._term, self._cluster.discovery_is_stale = self._leadership.term, True
+            has_changed = self._cluster.has_changed
             await self._discover()
-            all_nodes = self._are_node_checks_due()
-            cluster = self._cluster.view(with_usage=all_nodes or self._analyzer.has_findings_on_nodes)
+            self.held_nodes.follow(self._cluster.pools, has_changed=has_changed or self._cluster.has_changed)
+            is_search_due = self.held_nodes.due <= time.monotonic()
+            cluster = self._cluster.view(with_usage=is_search_due)
             # A pool on its way out gets no last status that says its source is missing.
             views = {name: view for name, view in cluster.pools.items() if name not in self._leaving}
             # In a thread, so that probes and scrapes are answered meanwhile.
@@ -130,12 +132,10 @@ class Reconciler:
                 self._analyzer.analyze,
                 cluster,
                 tolerate=Exception,
-                all_nodes=all_nodes,
+                held=self.held_nodes.of(self._cluster.pools),
                 postpone=self._turns.postpone,
             )
             self._turns.postponed = analysis.postponed
-            if all_nodes and analysis.postponed:  # they wait for a whole pass
-                self._node_checks_due = 0
             self._log_changes(analysis.findings)
             self._findings, self._blocked = analysis.findings, analysis.blocked
             # An Event cannot say that it is stale.
@@ -143,17 +143,8 @@ class Reconciler:
             await self._publisher.publish(views, self.remedies.attach(views, analysis), staleness)
             if not analysis.postponed:
                 self.remedies.start()
-
-    def _are_node_checks_due(self) -> bool:
-        """On the slow period, and when a pool is new or edited."""
-        now, specs = time.monotonic(), {(p.uid, p.generation) for p in self._cluster.pools.values()}
-        if now < self._node_checks_due and specs == self._node_checks_for:
-            return False
-        self._node_checks_due, self._node_checks_for = (
-            now + self._settings.consolidation_interval_seconds,
-            specs,
-        )
-        return True
+            if is_search_due and not analysis.postponed:
+                self.held_nodes.start(cluster, analysis.models)
 
     async def _discover(self) -> None:
         is_due = self._cluster.discovery_is_stale or self._discovery_due <= time.monotonic()

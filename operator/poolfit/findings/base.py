@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from poolfit.api.v1alpha1.status import Finding, SpotStatus
-from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.findings.codes import Code
 from poolfit.findings.fixes.base import Fixer
 from poolfit.pools.limits import Headroom
 from poolfit.pools.model import PoolModel
-from poolfit.simulator.world import World
-from poolfit.verdicts.blocked_nodes import BlockedNodes
+from poolfit.verdicts.nodes.held import Held
 from poolfit.verdicts.verdicts import Verdicts
 
 MIN_VALUES_SATISFIED = "MinValuesSatisfied"
@@ -37,6 +35,7 @@ class PoolScope:
     model: PoolModel
     headroom: Headroom
     cluster: ClusterView
+    held: Held
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,23 +51,8 @@ class WorkloadsScope:
     verdicts: Verdicts
 
 
-@dataclass(frozen=True, slots=True)
-class NodesScope:
-    """For findings that take a walk over each node's pods.
-
-    The operator runs these on a slow period, and on every pass for as long as they find something.
-    """
-
-    model: PoolModel
-    nodes: Sequence[NodeUsage]
-    world: World
-    is_due: bool
-    """False between the slow periods, when it is enough to see whether what was found still holds."""
-    blocked_nodes: BlockedNodes
-
-
 # A check whose scope is the PoolModel itself runs only when that changes.
-Scope = TypeVar("Scope", PoolModel, PoolScope, WorkloadsScope, NodesScope, ClusterScope)
+Scope = TypeVar("Scope", PoolModel, PoolScope, WorkloadsScope, ClusterScope)
 
 
 @dataclass(frozen=True, slots=True)

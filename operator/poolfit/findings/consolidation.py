@@ -1,34 +1,48 @@
-"""The finding on nodes that Karpenter could delete or make cheaper, and leaves as they are."""
+"""The findings on Nodes that Karpenter could take away, and leaves as they are."""
 
 from collections.abc import Iterator
 
 from poolfit.api.v1alpha1.status import Finding, Severity
-from poolfit.findings.base import NodesScope, check
+from poolfit.findings.base import PoolScope, check
 from poolfit.findings.codes import Code
-from poolfit.pools.prices import ESTIMATE_NOTE
-from poolfit.wording import counted, listed
+from poolfit.simulator.disruption.blockers import Blocker, Rule
+from poolfit.simulator.disruption.budgets import Budgets, Reason
+from poolfit.verdicts.nodes.blockers import clause_of_pool
+from poolfit.wording import listed, sentence
 
 CONSOLIDATION_BLOCKED = Code(
     "ConsolidationBlocked",
     "Karpenter could remove a Node or replace it with a cheaper one, but something forbids that.",
     "Lift the cause that the message names, such as a budget or do-not-disrupt.",
 )
+DISRUPTION_BLOCKED = Code(
+    "DisruptionBlocked",
+    "The pool's budgets allow nothing, because unready Nodes use them up or a schedule cannot be parsed.",
+    "Mend or delete the unready Nodes, raise the budget, or correct the schedule.",
+)
 
 
-@check(NodesScope, CONSOLIDATION_BLOCKED, order=160)
-def consolidation_blocked(scope: NodesScope) -> Iterator[Finding]:
-    model = scope.model
-    if not (model.pool.karpenter_labels and model.inputs.launch.consolidates):
-        return
-    blocked = scope.blocked_nodes
-    if examples := blocked.update(scope.world, model, scope.nodes, all_nodes=scope.is_due):
-        names = blocked.names
-        causes = "".join(f" For {name}, {blocker.why}." for name, blocker in examples)
-        note = ESTIMATE_NOTE * any(blocker.is_by_estimate for _, blocker in examples)
-        nodes = f"{counted(len(names), 'node')} ({listed(names, most=3)})"
+@check(PoolScope, CONSOLIDATION_BLOCKED, order=160)
+def consolidation_blocked(scope: PoolScope) -> Iterator[Finding]:
+    if message := scope.held.message:
         yield Finding(
-            code=CONSOLIDATION_BLOCKED,
-            severity=Severity.INFO,
-            subject=model.subject,
-            message=f"Karpenter cannot consolidate {nodes}.{causes}{note}",
+            code=CONSOLIDATION_BLOCKED, severity=Severity.INFO, subject=scope.model.subject, message=message
+        )
+
+
+@check(PoolScope, DISRUPTION_BLOCKED, order=150)
+def disruption_blocked(scope: PoolScope) -> Iterator[Finding]:
+    model, nodes = scope.model, [state.node for state in scope.view.nodes]
+    if not (model.inputs.is_karpenters and model.inputs.has_template):
+        return
+    budgets = Budgets(model.subject, model.inputs.launch.disruption)
+    reasons = [Reason.DRIFTED] if model.pool.is_static else list(Reason)
+    allowed = {reason: budgets.allowed(reason, nodes) for reason in reasons}
+    blocked = {r: b for r, b in allowed.items() if isinstance(b, Blocker) and b.rule is not Rule.ZERO_BUDGET}
+    if blocked:
+        why = sentence(clause_of_pool(next(iter(blocked.values()))))
+        which = f" as {listed(blocked)}" * (len(blocked) < len(reasons))
+        message = f"Karpenter replaces and consolidates no Node of this pool{which}. {why}."
+        yield Finding(
+            code=DISRUPTION_BLOCKED, severity=Severity.WARNING, subject=model.subject, message=message
         )

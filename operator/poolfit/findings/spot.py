@@ -6,7 +6,7 @@ from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.findings.base import WorkloadsScope, check
 from poolfit.findings.codes import Code
 from poolfit.findings.fixes.spot import more_spot_types
-from poolfit.pools.replacement import SPOT_TO_SPOT_TYPES
+from poolfit.pools.min_values import SPOT_TO_SPOT_TYPES
 from poolfit.scheduling import labels
 from poolfit.wording import counted, listed
 

@@ -18,6 +18,7 @@ class ContainerStatus(Allocation):
 
 class PodCondition(Model):
     type: str = ""
+    status: str | bool = ""  # unquoted in YAML, False is a boolean
     reason: str = ""
 
 
@@ -37,6 +38,12 @@ class PodStatus(Allocation):
     @property
     def resize_is_infeasible(self) -> bool:
         return next((c.reason for c in self.conditions if c.type == "PodResizePending"), None) == "Infeasible"
+
+    @property
+    def is_unready(self) -> bool:
+        """A snapshot may show only the reason, which a pod that is Ready lacks."""
+        ready = (c for c in self.conditions if c.type == "Ready")
+        return any(str(c.status) == "False" or (c.status == "" and c.reason) for c in ready)
 
     def of_container(self, name: str) -> ContainerStatus:
         statuses = self.container_statuses + self.init_container_statuses

@@ -1,12 +1,13 @@
 """What a pool's Nodes cost, and how much of their free room is of no use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from poolfit.api.v1alpha1.status import Cost
 from poolfit.cluster.node_index import NodeState
-from poolfit.cluster.view import PoolView
+from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.instances.prices import PER_DOLLAR, as_dollars
+from poolfit.pools.model import PoolModel
 from poolfit.pools.prices import worth
 from poolfit.pools.room.sizes import MatchingTypes
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
@@ -57,6 +58,16 @@ def price_nodes(matching: MatchingTypes, nodes: tuple[NodeState, ...]) -> Priced
         prices_as_of=min(filter(None, days), default=None) if all(days) else None,
     )
     return PricedNodes(cost, tuple(priced))
+
+
+def node_prices(view: ClusterView, models: Mapping[str, PoolModel]) -> dict[str, int]:
+    """By name, so that a Node in two pools counts once."""
+    prices: dict[str, int] = {}
+    for name, model in models.items():
+        pool = view.pools[name]
+        if isinstance(pool, PoolView) and (priced := price_nodes(model.matching, pool.nodes)):
+            prices |= {s.name: price for s, (price, _) in zip(pool.nodes, priced.nodes, strict=True) if price}
+    return prices
 
 
 def cost_of(priced: PricedNodes | None, free: tuple[ResourceList, ...]) -> Cost | None:

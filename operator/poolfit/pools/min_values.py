@@ -13,6 +13,8 @@ from poolfit.scheduling.requirements import Requirements
 
 # How many types a launch keeps.
 LAUNCH_CUT = 60
+# Karpenter replaces a spot node by a cheaper spot one only if it has this many types to choose from.
+SPOT_TO_SPOT_TYPES = 15
 
 
 def required_values(requirements: Requirements) -> dict[str, int]:

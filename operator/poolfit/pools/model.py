@@ -9,15 +9,16 @@ from poolfit.api.v1alpha1.status import MinValuesRow, Overhead, Setting
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.pool_inputs import PoolInputs
 from poolfit.cluster.records.karpenter import PREFERENCE_POLICY
+from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.instances.types import OfferedType
 from poolfit.pools.karpenter_gap import KarpenterGaps
 from poolfit.pools.memo import Memo
 from poolfit.pools.min_values import count_min_values, required_values
 from poolfit.pools.new_node import PodFitter
 from poolfit.pools.price_order import PriceOrder
 from poolfit.pools.prices import Prices
-from poolfit.pools.replacement import Replacer
 from poolfit.pools.room.capacity import (
     TypeFit,
     TypeFitter,
@@ -30,6 +31,7 @@ from poolfit.pools.room.sizes import MatchingTypes, match_types, refitted
 from poolfit.pools.spec.resolve import ResolvedPool, resolve_pool
 from poolfit.pools.spec.sources import settings_in_force
 from poolfit.pools.type_index import TypeIndex
+from poolfit.scheduling import labels
 from poolfit.scheduling.taints import Taint
 
 
@@ -57,13 +59,20 @@ class PoolModel:
     price_order: PriceOrder
     provisions: bool
     """Whether Karpenter launches its nodes for pods, as it does not for a static pool or a node group."""
-    replacer: Replacer
     elsewhere: dict[str, "PoolModel"] = field(default_factory=dict, init=False, repr=False)
     """By region, the models that `regions.in_region` has made of it."""
     launches: WeakKeyDictionary[PodRequirements, Any] = field(
         default_factory=WeakKeyDictionary, init=False, repr=False
     )
     """What the simulator has found for each kind of pod alone."""
+    _sold: dict[str, OfferedType | None] = field(default_factory=dict, init=False, repr=False)
+
+    def type_of(self, node: Node) -> OfferedType | None:
+        """Even if the requirements rule it out."""
+        name = node.labels.get(labels.INSTANCE_TYPE, "")
+        if name not in self._sold:
+            self._sold[name] = next((o for o in self.pool.types.all if o.instance_type.name == name), None)
+        return self._sold[name]
 
     @property
     def subject(self) -> str:
@@ -142,5 +151,4 @@ def model_pool(inputs: PoolInputs, type_fitter: TypeFitter, running: tuple[TypeF
         gaps=gaps,
         price_order=PriceOrder(fits, prices),
         provisions=inputs.is_karpenters and not pool.is_static,
-        replacer=Replacer(fitter, prices, inputs.karpenter),
     )

@@ -110,13 +110,11 @@ class PodFitter:
 
     def domains(self, key: str) -> frozenset[str]:
         """The values of a label that Karpenter counts as topology domains, launchable or not."""
-        if key not in self._domains:
+        if (found := self._domains.get(key)) is None:
             stated = (r for r in self.label_requirements(key) if not r.complement and key != labels.HOSTNAME)
-            _make_room(self._domains, _MOST_NARROWINGS)
-            self._domains[key] = frozenset(self.index.by_value(key, self.index.offerings)).union(
-                *(r.values for r in stated)
-            )
-        return self._domains[key]
+            sold = frozenset(self.index.by_value(key, self.index.offerings))
+            found = _keep(self._domains, key, sold.union(*(r.values for r in stated)), _MOST_NARROWINGS)
+        return found
 
     def believed_to_hold(self, size: ResourceList) -> int:
         """The types that Karpenter would consider. All, where the input does not show what it goes by."""
@@ -157,7 +155,7 @@ class PodFitter:
         return min(tried, key=lambda f: (not f.types, not f.selection.types, len(f.broken)), default=None)
 
     def selection(self, clause: Clause) -> Selection:
-        if clause not in self._selections:
+        if (found := self._selections.get(clause)) is None:
             index, type_keys = self.index, self.pool.types.type_keys
             on_offering = tuple(r for r in clause if r.key in self.pool.types.offering_keys)
             offerings = tuple(entry for entry in index.offerings if satisfies(entry[0], on_offering))
@@ -166,9 +164,9 @@ class PodFitter:
             narrowing = frozenset(r for r in clause if types and r.key in self._custom_keys)
             narrowing |= self._telling(on_offering, offerings) if types else frozenset()
             values = {key: index.by_value(key, offerings) for key in self.required}
-            _make_room(self._selections, _MOST_SELECTIONS)
-            self._selections[clause] = Selection(types, offerings, self._free_under(narrowing), values)
-        return self._selections[clause]
+            found = Selection(types, offerings, self._free_under(narrowing), values)
+            _keep(self._selections, clause, found, _MOST_SELECTIONS)
+        return found
 
     def _broken(self, selection: Selection, types: int) -> tuple[str, ...]:
         broken: tuple[str, ...] = ()
@@ -215,7 +213,7 @@ class PodFitter:
         """A pod that picks a zone, say, meets only the daemons of that zone."""
         if not narrowing:
             return self.index.free
-        if narrowing not in self._free:
+        if (found := self._free.get(narrowing)) is None:
             pool = replace(
                 self.pool, requirements=Requirements([*self.pool.requirements.values(), *narrowing])
             )
@@ -225,12 +223,12 @@ class PodFitter:
                 Requirements(narrowing), (fit.offered for fit in self.index.fits)
             )
             located = ((offered, *fits[offered.instance_type.name]) for offered in offered_types)
-            _make_room(self._free, _MOST_NARROWINGS)
-            self._free[narrowing] = FreeSpace(
+            found = FreeSpace(
                 (position, _rooms(fit.node, placer.place(offered, fit.seen)))
                 for offered, position, fit in located
             )
-        return self._free[narrowing]
+            _keep(self._free, narrowing, found, _MOST_NARROWINGS)
+        return found
 
 
 def _rooms(node: EmptyNode, placement: Placement) -> Rooms:
@@ -242,6 +240,10 @@ def _launchable(fitter: PodFitter, pod: PodRequirements) -> PodFit | None:
     return best if best and best.types else None
 
 
-def _make_room(kept: dict[Any, Any], most: int) -> None:
+def _keep(kept: dict[Any, T], key: object, value: T, most: int) -> T:
+    """The operator's search for held Nodes may do this at the same time, in its own thread."""
     if len(kept) >= most:
-        del kept[next(iter(kept))]  # the oldest
+        oldest, *_ = kept
+        kept.pop(oldest, None)
+    kept[key] = value
+    return value

@@ -38,9 +38,6 @@ class Prices:
     def of(self, offered: OfferedType, key: PriceKey) -> int | None:
         return next(iter(self._known(offered, [key])), None)
 
-    def dearest(self, offered: OfferedType, keys: Iterable[PriceKey]) -> int | None:
-        return max(self._known(offered, keys), default=None)
-
     def hourly(self, offered: OfferedType, sold: OfferedType) -> HourlyPrice | None:
         """The lowest in the pool's zones, also for a capacity type that the pool does not allow."""
         if not (prices := offered.prices):

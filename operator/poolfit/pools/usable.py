@@ -25,9 +25,10 @@ class UsablePool:
         return self.model.pool.types.are_learnt and not self.model.pool.has_unknown_types
 
     @property
-    def missing_replicas(self) -> int:
+    def replicas_to_add(self) -> int:
+        """Negative where it has too many."""
         kept = sum(not state.node.deleting for state in self.view.nodes)
-        return max((self.view.inputs.launch.replicas or 0) - kept, 0)
+        return (self.view.inputs.launch.replicas or 0) - kept
 
 
 def in_karpenters_order(cluster: ClusterView) -> list[PoolView | InvalidView]:

@@ -41,6 +41,9 @@ class HashAnnotations(NamedTuple):
         return self.read(given) if isinstance(given, Mapping) else None
 
 
+POOL_HASH = HashAnnotations("karpenter.sh/nodepool-hash")
+
+
 class Objection(NamedTuple):
     """Why a type is not launched."""
 
@@ -122,6 +125,8 @@ class NodeClass:
     """A type needs one that suits it. There is none until Karpenter has looked them up."""
     image_selection: frozenset[str] = frozenset()
     """Classes that are equal in this get images with the same requirements."""
+    pinned_images: frozenset[str] = frozenset()
+    """Where all its terms name one image or release each. With none in common, two classes share no image."""
     needs: HardwareNeeds | None = None
     efa_interfaces: int | None = None
     """Its EFA-only network interfaces; None if it lists no interfaces."""

@@ -73,6 +73,7 @@ class NodeClassKind:
     """The fields of its spec that the server fills in, with its values. None where those are not known."""
     fields_that_may_drift: tuple[str, ...] = ()
     """A change to these replaces Nodes only if it comes to mean something else in the cloud."""
+    fields_that_never_drift: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,6 +171,8 @@ class Provider(Protocol):
     """A pattern of the names of types that cannot use all their vCPUs for long."""
     is_managed: bool = False
     """No settings or overlays in the cluster reach its Karpenter."""
+    has_default_grace_period: bool = False
+    """Its NodeClaims get a terminationGracePeriod where their pool states none."""
     built_in_pools: tuple[BuiltInPool, ...] = ()
     assumed_max_pods: str | None = None
     """Where only Nodes can show the pod count of a class that states none, what is assumed without any."""

@@ -93,8 +93,20 @@ class Demand:
                 surplus[owner] = count
         if surplus:
             self._drop_running(surplus)
+        self._outdate_budgets([*self.missing, *(w for owner in surplus for w in running[owner])])
         if enlarged:
             self.notes.append(f"It depends on {note_on_size(listed(enlarged, most=3))}.")
+
+    def _outdate_budgets(self, scaled: Sequence[WorkloadShape]) -> None:
+        """The status of a PodDisruptionBudget holds for the pods that it has counted."""
+        by_namespace = defaultdict(list)
+        for workload in scaled:
+            by_namespace[workload.labels.namespace].append(workload.labels)
+        budgets = dict(self.view.budgets)
+        for key, budget in budgets.items():
+            if any(given.match(budget.selector) for given in by_namespace[key.partition("/")[0]]):
+                budgets[key] = budget.without_status
+        self.view = replace(self.view, budgets=budgets)
 
     def _drop_waiting(self, waiting: Mapping[WorkloadShape, int], count: int) -> int:
         """A controller that scales down removes the pods with no node first. Returns how many more go."""

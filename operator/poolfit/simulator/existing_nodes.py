@@ -1,7 +1,9 @@
 """The nodes that exist, as Karpenter sees them when it places a pod."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
+from poolfit.api.v1alpha1.node_pool import TemplateSpec
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.nodes import is_starting
 from poolfit.cluster.records.pod_requirements import PodRequirements
@@ -26,6 +28,11 @@ _EPHEMERAL = {
 _EPHEMERAL_PREFIX = "readiness.k8s.io/"
 
 
+def is_startup_taint(taint: Taint, specs: Sequence[TemplateSpec]) -> bool:
+    passing = _EPHEMERAL | {(t.key, t.effect) for spec in specs for t in spec.startup_taints}
+    return (taint.key, taint.effect) in passing or taint.key.startswith(_EPHEMERAL_PREFIX)
+
+
 class ExistingNodes(NodeFilter):
     """For one kind of pod under one attempt, while no pod leaves."""
 
@@ -42,7 +49,8 @@ class ExistingNodes(NodeFilter):
         allowed = self._left
         for rule in (rule for rule in rules if rule.term.key != labels.HOSTNAME):
             allowed &= self._world.topology.nodes_in(rule.term.key, rule.allows)
-        for position in members(allowed):
+        starting = self._world.starting
+        for position in chain(members(allowed & ~starting), members(allowed & starting)):
             given = self._world.nodes[position].state.node.labels
             if not broken_rule(rules, given) and self.fits(position):
                 return position
@@ -52,10 +60,8 @@ class ExistingNodes(NodeFilter):
     def taints_of(self, usage: NodeUsage) -> Collection[Taint]:
         taints = super().taints_of(usage)
         if is_starting(usage.state.node):
-            specs = (pool.model.inputs.launch.template.spec for pool in self._pools_of(usage))
-            passing = _EPHEMERAL | {(t.key, t.effect) for spec in specs for t in spec.startup_taints}
-            taints = [t for t in taints if (t.key, t.effect) not in passing]
-            taints = [t for t in taints if not t.key.startswith(_EPHEMERAL_PREFIX)]
+            specs = [pool.model.inputs.launch.template.spec for pool in self._pools_of(usage)]
+            taints = [taint for taint in taints if not is_startup_taint(taint, specs)]
         if self._attempt.tolerates_soft_taints:
             return taints
         soft = [t for t in taints if not any(each.tolerates(t) for each in self._pod.tolerations)]

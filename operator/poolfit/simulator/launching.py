@@ -1,10 +1,11 @@
 """The claims that a pool's limits and reservations allow, and the nodes that they become."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import and_
+from typing import NamedTuple
 
 from poolfit.cluster.totals import NODES
 from poolfit.instances.types import Offering, price_key
@@ -41,6 +42,13 @@ class Launched:
     """For spot, that of the dearest type that the cloud may pick instead."""
 
 
+class ReservedUnit(NamedTuple):
+    price: int
+    key: tuple[int, tuple[str, ...]]
+    """Its type's position, and the labels of its offering."""
+    offering: Offering
+
+
 def empty_claim(world: World, pool: UsablePool, types: int) -> NodeClaim:
     lost = world.view.lost_zones
     return NodeClaim(pool.model, types, (Requirement.of(labels.ZONE, "NotIn", lost),) if lost else ())
@@ -50,15 +58,34 @@ class Launchers(dict[UsablePool, "Launcher"]):
     """One for each pool that is asked, for one simulation."""
 
     def __init__(
-        self, world: World, allowed: Mapping[str, int] | None = None, units: Mapping[str, int] | None = None
+        self,
+        world: World,
+        allowed: Mapping[str, int] | None = None,
+        units: Mapping[str, int] | None = None,
+        *,
+        lowered: Collection[str] = (),
+        reserves: bool = True,
     ) -> None:
-        """`allowed` narrows pools to some of their types. `units` are those of reservations, by their IDs."""
+        """`allowed` narrows pools to some of their types. `units` are those of reservations, by their IDs.
+
+        The `lowered` pools, by their subjects, are taken to have no minValues.
+        """
         self._world, self._allowed, self._units = world, allowed or {}, units or {}
+        self._lowered, self._reserves = lowered, reserves
         self._claims = 0
 
     def __missing__(self, pool: UsablePool) -> "Launcher":
         allowed = self._allowed.get(pool.name, pool.model.index.all)
-        return self.setdefault(pool, Launcher(self._world, pool, allowed, self._units))
+        return self.setdefault(
+            pool,
+            Launcher(
+                self._world,
+                pool,
+                allowed,
+                self._units if self._reserves else None,
+                is_lowered=pool.model.subject in self._lowered,
+            ),
+        )
 
     def start_pass(self) -> None:
         for launcher in self.values():
@@ -70,8 +97,17 @@ class Launchers(dict[UsablePool, "Launcher"]):
 
 
 class Launcher:
-    def __init__(self, world: World, pool: UsablePool, allowed: int, units: Mapping[str, int]) -> None:
-        self.pool, self.allowed = pool, allowed
+    def __init__(
+        self,
+        world: World,
+        pool: UsablePool,
+        allowed: int,
+        units: Mapping[str, int] | None,
+        *,
+        is_lowered: bool,
+    ) -> None:
+        """With None for the units, its claims hold no reservation."""
+        self.pool, self.allowed, self._is_lowered = pool, allowed, is_lowered
         self.taken: Counter[tuple[int, tuple[str, ...]]] = Counter()
         """By type and offering, the reserved units."""
         self._world, self._model, self._units = world, pool.model, units
@@ -83,6 +119,8 @@ class Launcher:
         """It sees the real sizes of the nodes so far."""
         self._remaining = self._world.remaining[self.pool.name]
         self.empty = empty_claim(self._world, self.pool, self.allowed & self._world.launchable(self.pool))
+        if self._is_lowered:
+            self.empty = replace(self.empty, min_values={})
 
     def reserve(self, claim: NodeClaim) -> NodeClaim | None:
         """A new claim holds a reservation if it can. It counts against the limits at its largest."""
@@ -107,9 +145,22 @@ class Launcher:
         self._zones[node.labels.get(labels.ZONE)] += 1
         return node
 
+    def free_unit(self, claim: NodeClaim) -> ReservedUnit | None:
+        """The cheapest that the claim could take."""
+        types, prices, stated, free = self._model.pool.types, self._model.price_order, self._units or {}, []
+        for offering, sold in claim.selection.offerings:
+            for position in members(sold & claim.types) if _kind(offering) == labels.RESERVED else ():
+                own = tuple(offering.get(key, "") for key in (labels.ZONE, *sorted(types.reservation_keys)))
+                units = next((stated[value] for value in own if value in stated), 1)
+                if types.assumes_reservations or self.taken[position, own] < units:
+                    price, _ = prices.nth(price_key(offering), 1 << position, 1)
+                    free.append(ReservedUnit(price, (position, own), offering))
+        return min(free, key=lambda unit: unit[:2], default=None)
+
     @cached_property
     def _has_reservations(self) -> bool:
-        return any(_kind(offering) == labels.RESERVED for offering, _ in self._model.index.offerings)
+        kinds = (_kind(offering) for offering, _ in self._model.index.offerings)
+        return self._units is not None and labels.RESERVED in kinds
 
     @cached_property
     def _exotic(self) -> int:
@@ -119,19 +170,10 @@ class Launcher:
         return union(1 << position for position, fit in enumerate(self._model.fits) if is_exotic(fit))
 
     def _with_reservation(self, claim: NodeClaim) -> NodeClaim | None:
-        types, prices, free = self._model.pool.types, self._model.price_order, []
-        for offering, sold in claim.selection.offerings:
-            for position in members(sold & claim.types) if _kind(offering) == labels.RESERVED else ():
-                own = (offering.get(key, "") for key in (labels.ZONE, *sorted(types.reservation_keys)))
-                unit = position, tuple(own)
-                units = next((self._units[value] for value in unit[1] if value in self._units), 1)
-                if types.assumes_reservations or self.taken[unit] < units:
-                    free.append((prices.nth(price_key(offering), 1 << position, 1), unit, offering))
-        if not free:
+        if not (unit := self.free_unit(claim)):
             return _narrowed(claim, (_NOT_RESERVED,), claim.types)
-        _, unit, offering = min(free, key=lambda entry: entry[:2])
-        self.taken[unit] += 1
-        held = _narrowed(claim, _pins(offering), 1 << unit[0])
+        self.taken[unit.key] += 1
+        held = _narrowed(claim, _pins(unit.offering), 1 << unit.key[0])
         return held and replace(held, min_values={})
 
     def _cheapest(self, claim: NodeClaim) -> list[Launched]:

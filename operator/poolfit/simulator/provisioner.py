@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -45,27 +45,23 @@ class Pass:
         left: Counter[WorkloadShape],
         launchers: Launchers,
         *,
-        nodes: int = -1,
-        most_claims: int | None = None,
+        is_hopeless: Callable[[Sequence[OpenClaim]], bool] | None = None,
         near: Mapping[str, str] | None = None,
     ) -> None:
-        """It uses only these nodes, and gives up once it has more than so many claims."""
-        self.world, self.launchers, self.nodes, self.near = world, launchers, nodes, near
+        """It gives up once its claims are hopeless."""
+        self.world, self.launchers, self.near = world, launchers, near
+        self.has_given_up = False
         self.claims: list[OpenClaim] = []
         self.placements: list[tuple[WorkloadShape, int | OpenClaim]] = []
         self.has_doubts = False
         """The input does not show which pods some constraint counts."""
-        self._left, self._most_claims = left, most_claims
+        self._left, self._is_hopeless = left, is_hopeless
         launchers.start_pass()
         self._counted: list[tuple[Group, str]] = []
         self._solve()
         # The next pass counts these pods where their nodes turn out to be.
         for group, domain in self._counted:
             group.count(domain, -1)
-
-    @property
-    def has_too_many_claims(self) -> bool:
-        return self._most_claims is not None and len(self.claims) > self._most_claims
 
     def _solve(self) -> None:
         """A pod that fails gets another turn if any other was placed."""
@@ -90,6 +86,8 @@ class Pass:
             before = len(self.placements)
             for _, tied in groupby(queue, key=size_in_queue):
                 self._turn({w: [_Try(self, w, *way) for way in ways[w]] for w in tied})
+                if self.has_given_up:
+                    return
             has_placed = len(self.placements) > before
             queue = [w for w in queue if has_placed and self._left[w] and w.requirements.constraints]
 
@@ -97,7 +95,7 @@ class Pass:
         """For pods of one size. Once one fails, so would the others of its kind."""
         shapes = {workload: new_pod(workload) for workload in tries_of}
         for workload in mixed({workload: self._left[workload] for workload in tries_of}):
-            if self.has_too_many_claims or not tries_of:
+            if self.has_given_up or not tries_of:
                 return
             if (place := _first_place(tries_of.get(workload, ()))) is None:
                 tries_of.pop(workload, None)
@@ -116,6 +114,7 @@ class Pass:
         place.pods[workload] += 1
         for group in self.world.topology.groups_of(shape):
             self._count(group, place, workload)
+        self.has_given_up = bool(self._is_hopeless and self._is_hopeless(self.claims))
 
     def _count(self, group: Group, on: OpenClaim, workload: WorkloadShape) -> None:
         """Anti-affinity counts a pod wherever it may land, and the others only once that is settled."""
@@ -166,7 +165,7 @@ class _Try:
 
     @cached_property
     def _nodes(self) -> ExistingNodes:
-        return ExistingNodes(self._pass.world, self._pod, self._attempt, self._pass.nodes)
+        return ExistingNodes(self._pass.world, self._pod, self._attempt)
 
     @cached_property
     def _kept_off(self) -> dict[UsablePool, list[tuple[int, str]]]:

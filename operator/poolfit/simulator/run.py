@@ -44,6 +44,22 @@ class FailedClaim(NamedTuple):
     failure: Failure
 
 
+def add_node(world: World, new: NewNode) -> int:
+    """With its daemons. Returns its position."""
+    name, pool, fit, room = new.name, new.pool, new.launched.fit, new.launched.room
+    given = {**new.launched.labels, labels.HOSTNAME: name, labels.INITIALIZED: "true"}
+    node = Node.ready(given, tuple(pool.model.pool.taints), fit.node.capacity, fit.node.room)
+    state = NodeState(name, node, (), room)
+    position = world.add_node(
+        NodeUsage(state=state, pools=frozenset({pool.name}), shapes={}, free=room, repelling=())
+    )
+    # For their ports and labels. Their room is already taken off.
+    for daemon in fit.placement.daemons:
+        if daemon.new_pod and daemon.lands_on(name, given, node.taints):
+            world.bind(position, pod_shape(ResourceList(), daemon.new_pod))
+    return position
+
+
 class Run:
     """It leaves the world as it is when nothing more would happen."""
 
@@ -117,8 +133,9 @@ class Run:
 
     def _fill_static_pools(self) -> None:
         """Karpenter launches their replicas whatever the pods need."""
-        for pool in (pool for pool in self.world.pools.others if pool.missing_replicas):
+        for pool in (pool for pool in self.world.pools.others if pool.model.pool.is_static):
             launcher = self.launchers[pool]
+            launcher.start_pass()
             while (empty := launcher.empty).selection.types & empty.holding and (
                 claim := launcher.reserve(empty)
             ):
@@ -147,19 +164,8 @@ class Run:
     def _launch(self, launcher: Launcher, claim: NodeClaim, name: str) -> int | Failure:
         if isinstance(launched := launcher.launch(claim), Failure):
             return launched
-        pool, fit = launcher.pool, launched.fit
-        given = {**launched.labels, labels.HOSTNAME: name, labels.INITIALIZED: "true"}
-        node = Node.ready(given, tuple(pool.model.pool.taints), fit.node.capacity, fit.node.room)
-        state = NodeState(name, node, (), launched.room)
-        usage = NodeUsage(
-            state=state, pools=frozenset({pool.name}), shapes={}, free=launched.room, repelling=()
-        )
-        position = self.world.add_node(usage)
-        # For their ports and labels. Their room is already taken off.
-        for daemon in fit.placement.daemons:
-            if daemon.new_pod and daemon.lands_on(name, given, node.taints):
-                self.world.bind(position, pod_shape(ResourceList(), daemon.new_pod))
-        self.new_nodes[position] = NewNode(name, pool, launched)
+        node = NewNode(name, launcher.pool, launched)
+        self.new_nodes[position := add_node(self.world, node)] = node
         return position
 
     def _bind(self, planned: Sequence[tuple[WorkloadShape, int]]) -> None:

@@ -34,9 +34,7 @@ class World:
         """By pool, what its limits leave. A static pool's limit is its replicas."""
         self.unsuited: dict[object, int] = defaultdict(int)
         """By what pods ask of a kind of node, the nodes that are so far known to refuse them."""
-        self._room = ResourceIndex({position: usage.free for position, usage in enumerate(self.nodes)})
-        self._grown = 0
-        """The nodes that may have more room than `_room` says."""
+        self.index_room()
         self._undo: list[Callable[[], object]] | None = None
 
     @cached_property
@@ -78,6 +76,14 @@ class World:
 
     def where(self, holds: Callable[[NodeUsage], object]) -> int:
         return union(1 << position for position, usage in enumerate(self.nodes) if holds(usage))
+
+    def index_room(self) -> None:
+        """Anew, which pays once many pods have moved. Not within a trial."""
+        self._room = ResourceIndex(
+            {position: self.nodes[position].free for position in members(self.present)}
+        )
+        self._grown = 0
+        """The nodes that may have more room than `_room` says."""
 
     def with_room(self, size: ResourceList) -> int:
         """Those that have it, and some that no longer do."""
@@ -171,5 +177,5 @@ def _karpenters_order(usage: NodeUsage) -> tuple[bool, str]:
 
 def _remaining(pool: UsablePool) -> ResourceList:
     if pool.model.pool.is_static:
-        return ResourceList({NODES: pool.missing_replicas * MILLI})
+        return ResourceList({NODES: pool.replicas_to_add * MILLI})
     return pool.view.remaining_limits

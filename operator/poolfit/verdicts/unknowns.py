@@ -82,7 +82,7 @@ def assumed_gate(pool: UsablePool, pod: PodRequirements) -> str | None:
     model, inputs = pool.model, pool.model.inputs
     is_needed = {
         STATIC_CAPACITY: inputs.follows
-        and pool.missing_replicas
+        and pool.replicas_to_add > 0
         and (launch := alone(model, pod))
         and launch.holding & model.price_order.cheapest(model.index.all, 1),
         NODE_OVERLAY: any(name in pod.footprint for overlay in inputs.overlays for name in overlay.capacity),

@@ -57,7 +57,8 @@ def apply_change(before: ClusterState, change: Change) -> Outcome:
     after.discover()
     daemon_changes = roll_out_daemons(before, after)
     outdate_pods(before, after)
-    drifts = dict(drift_of_pools(before, after))
+    has_old_snapshot = before.has_old_snapshot or change.has_old_snapshot
+    drifts = dict(drift_of_pools(before, after, has_old_snapshot=has_old_snapshot))
     for pool, drift in drifts.items():
         after.set_drift(pool, drift)
     return Outcome(
@@ -65,7 +66,7 @@ def apply_change(before: ClusterState, change: Change) -> Outcome:
         refused=[entry for entry in faults if entry[1]],
         daemon_changes=daemon_changes,
         pools_with_new_settings={pool for pool, drift in drifts.items() if drift.settings},
-        has_old_snapshot=before.has_old_snapshot or change.has_old_snapshot,
+        has_old_snapshot=has_old_snapshot,
     )
 
 

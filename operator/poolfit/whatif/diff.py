@@ -26,19 +26,18 @@ from poolfit.instances.prices import as_dollars, price_of
 from poolfit.pools.model import PoolModel
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.simulator.demand import Demand
-from poolfit.simulator.run import Progress, unreported
 from poolfit.simulator.scenario import Scenario
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.impact import Impact, Side
 from poolfit.whatif.lost_pools import lost_pools
 from poolfit.whatif.pool_changes import pool_change
-from poolfit.whatif.replacement import Causes
 from poolfit.whatif.rollout import DaemonChange
+from poolfit.whatif.setting_changes import disruption_changes, request_changes
 
 _CORES_AND_MEMORY = ResourceList({CPU: 0, MEMORY: 0})
 _BY_CLUSTER = (
     *("pools", "new_findings", "cleared_findings", "workloads", "nodes_without_room", "new_nodes"),
-    *("blocked_by_budgets", "stuck_nodes", "preempted", "replicas", "unplaced"),
+    *("blocked_by_budgets", "stuck_nodes", "preempted", "replicas", "unplaced", "requests", "disruption"),
 )
 
 Analyze = Callable[[ClusterView], Analysis]
@@ -50,8 +49,10 @@ def compare(
     objects: Objects,
     origins: Mapping[str, str],
     started: Mapping[str, str] | None = None,
-    progress: Progress = unreported,
+    progress: Callable[[str, int, int], None] = lambda *_: None,
     analyzers: tuple[Analyze, Analyze] | None = None,
+    *,
+    always_settles: bool = True,
 ) -> Diff:
     """`started` has the time at which each pod of the base did. Raises PlanError."""
     Demand(outcome.state.view(with_usage=True), Scenario())  # refuses too many at once
@@ -64,7 +65,11 @@ def compare(
     of_before, of_after = analyzers or (Analyzer(most_rows=0).analyze,) * 2
     new, old = of_after(after), of_before(before)
     impact = Impact(
-        Side(base, old.verdicts), Side(outcome.state, new.verdicts), outcome, started or {}, progress
+        (Side(base, old.verdicts, old.settlement), Side(outcome.state, new.verdicts, None)),
+        outcome,
+        started or {},
+        progress,
+        always_settles=always_settles,
     )
     per_pool = (
         pool_change(
@@ -72,7 +77,6 @@ def compare(
             (old.reports.get(name), new.reports.get(name)),
             (before.pools.get(name), after.pools.get(name)),
             (old.models.get(name), new.models.get(name)),
-            impact.causes.get(name, Causes()),
             is_discarded=name in modelled,
         )
         for name in sorted(old.reports.keys() | new.reports.keys())
@@ -82,7 +86,7 @@ def compare(
     of_impact = list(impact.findings())
     worse = {(f.code, f.subject) for f in of_impact if f.severity is Severity.ERROR}
     new = _with_findings(new, [*of_impact, *(finding for _, finding in lost if finding)])
-    new = _with_pool_findings(new, impact.pool_findings)
+    new = _with_pool_findings(new, dict(impact.replacements.findings()))
     new = _with_pool_findings(new, dict(_without_class(old.models, new.models, is_whole=after.is_complete)))
     old_findings, new_findings = located_findings(old, before, origins), located_findings(new, after, origins)
     earlier = [f for f in old_findings if (f.code, f.subject) not in worse]  # more pods are left than before
@@ -108,9 +112,12 @@ def compare(
         nodes=impact.nodes,
         new_nodes=impact.new_nodes,
         removed_nodes=impact.removed_nodes,
-        drifted_nodes=impact.drifted_nodes,
-        blocked_by_budgets=tuple(impact.blocked_by_budgets),
-        stuck_nodes=tuple(impact.stuck_nodes),
+        drifted_nodes=tuple(each.name for each in impact.replacements.drifted),
+        blocked_by_budgets=tuple(impact.replacements.blocked),
+        stuck_nodes=tuple(impact.replacements.stuck),
+        settled_nodes=impact.settled_nodes,
+        requests=tuple(request_changes(before, after)),
+        disruption=tuple(disruption_changes(before, after)),
         preempted=tuple(impact.preempted),
         replicas=tuple(impact.replicas),
         unplaced=impact.unplaced,
@@ -134,8 +141,14 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
     }
     sides = ("before", "after")
     cost = {side: as_dollars(sum(price_of(getattr(d.cost, side)) for _, d in parts)) for side in sides}
-    if any(diff.cost.after_drift for _, diff in parts):
-        cost["after_drift"] = as_dollars(sum(price_of(d.cost.after_drift or d.cost.after) for _, d in parts))
+    settled, costs = None, [diff.cost for _, diff in parts]
+    if all(diff.settled_nodes for _, diff in parts):
+        settled = {side: sum(getattr(diff.settled_nodes, side) for _, diff in parts) for side in sides}
+        cost |= {
+            f"settled_{s}": as_dollars(sum(price_of(getattr(c, f"settled_{s}")) for c in costs))
+            for s in sides
+        }
+        cost |= {"after_drift": cost["settled_after"]} if any(each.after_drift for each in costs) else {}
     nodes = {side: sum(getattr(diff.nodes, side) for _, diff in parts) for side in sides}
     objects = {
         name: tuple(dict.fromkeys(key for _, diff in parts for key in getattr(diff.objects, name)))
@@ -147,7 +160,7 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
         daemon_requests=_fleet_total([part.daemon_requests for part in fleets]),
         allocatable=_fleet_total([part.allocatable for part in fleets]),
     )
-    totals = {"objects": objects, "fleet": fleet, "cost": cost, "nodes": nodes}
+    totals = {"objects": objects, "fleet": fleet, "cost": cost, "nodes": nodes, "settled_nodes": settled}
     judged = judged_together([diff.judged for _, diff in parts])
     return Diff.model_validate({**totals, **lists, **texts, "judged": judged})
 

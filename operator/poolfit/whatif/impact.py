@@ -1,45 +1,47 @@
 """What a change does in nodes, dollars and disrupted pods."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 
-from poolfit.api.output.diff import BlockedNode, Costs, Counts, Preempted, ReplicaChange
-from poolfit.api.output.plan import Plan, PlannedNode, Unplaced
+from poolfit.api.output.diff import Costs, Counts, Preempted, ReplicaChange
+from poolfit.api.output.plan import PlannedNode, Unplaced
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Verdict
-from poolfit.cluster.kinds import AUTOSCALERS, BUDGET, KARPENTER_POOL, TEMPLATES
+from poolfit.cluster.kinds import AUTOSCALERS, KARPENTER_POOL, TEMPLATES
 from poolfit.cluster.records.buffers import BUFFER
-from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import TEMPLATE_HASHES, PodShape
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.findings.codes import Code
 from poolfit.findings.workloads import FITS_NOWHERE, WORKLOAD_BLOCKED, WORKLOAD_FITS_NOWHERE
 from poolfit.instances.prices import as_dollars, price_of
-from poolfit.pools.bits import union
+from poolfit.pools.cost import node_prices
 from poolfit.pools.model import PoolModel
 from poolfit.scheduling import labels
-from poolfit.simulator.demand import injected_sizes, replica_counts, run_templates
+from poolfit.simulator.demand import Demand, injected_sizes, replica_counts, run_templates
+from poolfit.simulator.disruption.candidates import Candidate, Candidates
 from poolfit.simulator.disruption.evictions import Evictions
+from poolfit.simulator.disruption.static import beyond_replicas
 from poolfit.simulator.quotas import Quotas
-from poolfit.simulator.run import Progress
 from poolfit.simulator.scenario import Scenario
-from poolfit.verdicts.trace import PodTrace
-from poolfit.verdicts.unknowns import unknowns
+from poolfit.verdicts.nodes.settlement import PODS_PER_NODE, UNASKED, Settlement
 from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.change import Outcome
-from poolfit.whatif.plan.result import make_plan, node_prices, plan_of
+from poolfit.whatif.plan.result import plan_of
+from poolfit.whatif.plan.settled import untried_nodes
 from poolfit.whatif.preemption import Fate, arrivals, findings_of, settled
-from poolfit.whatif.replacement import Causes, causes_of, replacement_of
-from poolfit.wording import counted, listed
+from poolfit.whatif.replacement import Replacements
+from poolfit.wording import NODES_GONE, PODS_PLACED, counted, listed
 
 
 @dataclass(frozen=True)
 class Side:
     state: ClusterState
     verdicts: Verdicts
+    settlement: Settlement | None
+    """If its analysis has made one."""
 
     @property
     def view(self) -> ClusterView:
@@ -54,53 +56,63 @@ class Impact:
     """Raises PlanError."""
 
     def __init__(
-        self, old: Side, new: Side, outcome: Outcome, started: Mapping[str, str], progress: Progress
+        self,
+        sides: tuple[Side, Side],
+        outcome: Outcome,
+        started: Mapping[str, str],
+        progress: Callable[[str, int, int], None],
+        *,
+        always_settles: bool,
     ) -> None:
-        self._old, self._new, self._has_old_snapshot = old, new, outcome.has_old_snapshot
-        self._evictions = evictions = Evictions(new.verdicts.world)
-        self.causes: dict[str, Causes] = {}
-        self._replacements = {}
-        for name, now in new.view.pools.items():
-            if isinstance(now, PoolView) and isinstance(was := old.view.pools.get(name), PoolView):
-                causes = causes_of(was.inputs, now.inputs, has_old_snapshot=outcome.has_old_snapshot)
-                nodes = [usage for usage in new.view.usage or () if name in usage.pools]
-                self.causes[name] = causes
-                if found := replacement_of(was.inputs, now.inputs, causes, nodes, evictions):
-                    self._replacements[name] = found
-        self._arrivals = arrivals(new.state, outcome.daemon_changes, evictions, started)
-        self.removed_nodes = tuple(sorted({*self._of_removed_pools(), *self._beyond_replicas()}))
-        end = settled(new.state, self._arrivals).view(with_usage=True)
+        """Otherwise it settles only a change that drifts Nodes."""
+        self._old, self._new = old, new = sides
+        self._has_old_snapshot = outcome.has_old_snapshot
+        world = new.verdicts.world
+        self._arrivals = arrivals(new.state, outcome.daemon_changes, Evictions(world), started)
+        fleet = Candidates(world).all()
+        self.removed_nodes = tuple(sorted({*self._of_removed_pools(), *self._beyond_replicas(fleet)}))
         scenario = Scenario(
             lost_nodes=frozenset(self.removed_nodes),
             is_rolled_out=self._is_rolled_out,
             injected=injected_sizes(old.view),
             earlier_limits={t.workload.owner: t.limits for t in run_templates(old.view)},
         )
-        self._after = make_plan(end, new.models, scenario, progress=progress)
-        self._ruled_out = {name for entry in self._replacements.values() for name in entry.ruled_out}
-        self._after_drift = None
-        if self._ruled_out:
-            drifted = replace(scenario, lost_nodes=scenario.lost_nodes | self._ruled_out)
-            self._after_drift = make_plan(end, new.models, drifted, progress=progress)
-        self._before = plan_of(old.verdicts)
+        demand = Demand(settled(new.state, self._arrivals).view(with_usage=True), scenario)
+        verdicts = Verdicts(demand.view, new.models, demand, progress=partial(progress, PODS_PLACED))
+        self._before, self._after = plan_of(old.verdicts), plan_of(verdicts)
+        self._is_asked = always_settles or any(each.drift for each in fleet)
+        most, on_step = UNASKED if self._is_asked else -1, partial(progress, NODES_GONE)
+        self._was = (
+            old.settlement
+            if old.settlement and old.settlement.settles
+            else Settlement(old.verdicts, most, on_step)
+        )
+        self._now = Settlement(verdicts, most if self._was.settles else -1, on_step)
+        self.replacements = Replacements(self._was, self._now)
 
     @property
     def cost(self) -> Costs:
-        was = node_prices(self._old.view, self._old.models)
-        now = was | node_prices(self._new.view, self._new.models)  # a Node keeps its price until it goes
-
-        def total(kept: Iterable[str], plan: Plan) -> str:
-            return as_dollars(sum(now.get(name, 0) for name in kept) + price_of(plan.hourly_cost))
-
-        drifted = self._after_drift
-        # With pods left over, the bill would look lower than it is.
-        is_whole = drifted and _left(drifted.unplaced) <= _left(self._after.unplaced)
-        before = price_of(self._before.kept_hourly_cost) + price_of(self._before.hourly_cost)
-        return Costs(
-            before=as_dollars(before),
-            after=total(self._kept_nodes, self._after),
-            after_drift=total(self._kept_nodes - self._ruled_out, drifted) if drifted and is_whole else None,
+        prices = self._was.prices | node_prices(self._new.view, self._new.models)  # a Node keeps its own
+        kept = sum(prices.get(name, 0) for name in self._kept_nodes)
+        cost = Costs(
+            before=as_dollars(price_of(self._before.kept_hourly_cost) + price_of(self._before.hourly_cost)),
+            after=as_dollars(kept + price_of(self._after.hourly_cost)),
         )
+        if not self._now.settles:
+            return cost
+        lasting = as_dollars(self._now.cost_at(prices | self._now.prices))
+        after_drift = lasting if self.replacements.rules_out_some else None
+        more = {
+            "settled_before": as_dollars(self._was.cost),
+            "settled_after": lasting,
+            "after_drift": after_drift,
+        }
+        return cost.model_copy(update=more)
+
+    @property
+    def settled_nodes(self) -> Counts | None:
+        was, now = (side.world.present.bit_count() for side in (self._was, self._now))
+        return Counts(before=was, after=now) if self._now.settles else None
 
     @property
     def nodes(self) -> Counts:
@@ -132,45 +144,9 @@ class Impact:
                 yield ReplicaChange(subject=subject, before=was.get(subject, 0), after=now.get(subject, 0))
 
     @property
-    def drifted_nodes(self) -> tuple[str, ...]:
-        return tuple(sorted({name for entry in self._replacements.values() for name in entry.nodes}))
-
-    @property
-    def blocked_by_budgets(self) -> Iterator[BlockedNode]:
-        blocked = {pair: None for entry in self._replacements.values() for pair in entry.blocked}
-        return (BlockedNode(node=node, subject=b.subject, message=b.why) for node, b in blocked)
-
-    @property
-    def stuck_nodes(self) -> Iterator[BlockedNode]:
-        """Karpenter launches a replacement before it drains a Node, and leaves the Node if it cannot."""
-        world = self._new.verdicts.world
-        others = ~union(1 << world.positions[name] for name in self.drifted_nodes)
-
-        @cache
-        def has_no_place(workload: WorkloadShape) -> bool:
-            with world.trial():
-                if workload.requirements.constraints:
-                    world.evict_workload(workload.owner)
-                trace = PodTrace(world, workload)
-                may_go = trace.served or workload.requirements.undecidable or next(unknowns(trace), None)
-                return not may_go and next(trace.node_filter.fitting(trace.rules, others), None) is None
-
-        for usage in (world.nodes[world.positions[name]] for name in self.drifted_nodes):
-            shapes = (
-                s.workload for s in usage.shapes if s.workload and not (s.is_terminating or s.is_outdated)
-            )
-            if owner := min((workload.owner for workload in shapes if has_no_place(workload)), default=None):
-                message = f"no Node has room for the pods of {owner}, and none can be launched for them"
-                yield BlockedNode(node=usage.state.name, subject=owner, message=message)
-
-    @property
     def preempted(self) -> Iterator[Preempted]:
         for arrival in self._arrivals:
             yield from (Preempted(pod=f"Pod/{key}", node=arrival.change.node) for key in arrival.victims)
-
-    @property
-    def pool_findings(self) -> dict[str, Finding]:
-        return {name: entry.finding for name, entry in self._replacements.items()}
 
     def findings(self) -> Iterator[Finding]:
         yield from findings_of(self._new.state, self._arrivals)
@@ -191,16 +167,18 @@ class Impact:
     def not_checked(self) -> Iterator[str]:
         state = self._new.state
         doubted = defaultdict(list)
-        for name, causes in self.causes.items():
-            if causes.possible and not causes.certain:
-                doubted[listed(causes.possible)].append(name)
+        for name, pool in self._new.view.pools.items():
+            if (
+                isinstance(pool, PoolView)
+                and pool.drift
+                and pool.drift.possible_causes
+                and not pool.drift.causes
+            ):
+                doubted[listed(pool.drift.possible_causes)].append(name)
         for fields, names in doubted.items():
             why = "an older snapshot leaves it out" if self._has_old_snapshot else "the cloud decides that"
             yield f"Whether the Nodes of {listed(names)} drift by {fields}: {why}."
-        if self._replacements:
-            yield "What replaces a drifted Node: one like it, or else a plan for all such at once."
-            if BUDGET in state.refused or self._evictions.has_doubts:
-                yield "Whether PodDisruptionBudgets hold drifted Nodes: the input lacks them or their labels."
+        yield from self._not_settled()
         if any(arrival.fate is not Fate.PENDING and not arrival.victims for arrival in self._arrivals):
             yield "The nodes that preempted pods would need."
         if unread := sorted(kind.plural for kind in TEMPLATES if kind in state.refused):
@@ -212,6 +190,15 @@ class Impact:
             )
         if self.new_nodes or self.unplaced:
             yield from self._after.not_checked
+
+    def _not_settled(self) -> Iterator[str]:
+        if self._now.settles:
+            yield from untried_nodes(self._was, self._now)
+            if self.cost.settled_before != self.cost.settled_after or self.replacements.drifted:
+                yield from self._now.not_checked()
+        elif self._is_asked:
+            size = f"{UNASKED} Nodes or {UNASKED * PODS_PER_NODE:,} pods"
+            yield f"The lasting cost: `diff` does not settle a cluster of more than {size}. `plan --settle` does."
 
     def _without_room_to_surge(self) -> Iterator[str]:
         """A plan takes the old pods away first."""
@@ -243,16 +230,11 @@ class Impact:
         nodes = (state for state in self._new.view.nodes if not state.node.deleting)
         yield from sorted(state.name for state in nodes if state.node.labels.get(labels.NODEPOOL) in gone)
 
-    def _beyond_replicas(self) -> Iterator[str]:
-        """A static pool that shrinks loses its emptiest Nodes."""
-        for name, pool in self._new.view.pools.items():
-            was = self._old.view.pools.get(name)
-            if not (isinstance(pool, PoolView) and isinstance(was, PoolView)):
-                continue
-            if (kept := pool.inputs.launch.replicas) is not None and kept < (was.inputs.launch.replicas or 0):
-                own = (u for u in self._new.view.usage or () if name in u.pools and not u.state.node.deleting)
-                fullest_first = sorted(own, key=lambda usage: (-sum(usage.shapes.values()), usage.state.name))
-                yield from (usage.state.name for usage in fullest_first[kept:])
+    def _beyond_replicas(self, fleet: Sequence[Candidate]) -> Iterator[str]:
+        for candidate in beyond_replicas(fleet):
+            was, now = self._old.view.pools.get(candidate.pool.name), candidate.pool.view.inputs.launch
+            if isinstance(was, PoolView) and (now.replicas or 0) < (was.inputs.launch.replicas or 0):
+                yield candidate.name
 
     def _is_rolled_out(self, shape: PodShape) -> bool:
         """With no earlier template to compare, one that asks for more than its pods have is a change too."""

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from poolfit.api.output.diff import Amounts, Counts, MinValuesChange, PoolChange, Summaries, TypeChange
 from poolfit.api.v1alpha1.status import PoolReport
+from poolfit.cluster.drift import Drift
 from poolfit.cluster.view import InvalidView, PoolView
 from poolfit.pools.model import PoolModel
-from poolfit.whatif.replacement import Causes
+from poolfit.scheduling import labels
 
 
 def _pair(old: object, new: object, *path: str) -> dict[str, Any]:
@@ -23,13 +24,14 @@ def pool_change(
     reports: tuple[PoolReport | None, PoolReport | None],
     views: tuple[PoolView | InvalidView | None, PoolView | InvalidView | None],
     models: tuple[PoolModel | None, PoolModel | None],
-    causes: Causes,
     *,
     is_discarded: bool,
 ) -> PoolChange | None:
     (old, new), (earlier, view) = reports, views
     old_rows, new_rows = ({fit.name: fit.node for fit in model.in_order} if model else {} for model in models)
     running = view.totals.instance_types if isinstance(view, PoolView) else {}
+    drift = (view.drift if isinstance(view, PoolView) else None) or Drift()
+    kinds = [" and ".join(m.index.values(labels.CAPACITY_TYPE, m.index.all)) for m in models if m]
     figures = ("allocatable", "daemon_set_overhead", "available")
     capacity = [
         TypeChange.model_validate(
@@ -54,12 +56,15 @@ def pool_change(
         min_values=tuple(_min_values_changes(old, new)),
         capacity=tuple(capacity),
         observations_discarded=is_discarded,
-        drifts_by=causes.certain,
-        may_drift_by=causes.possible,
+        drifts_by=drift.causes,
+        may_drift_by=drift.possible_causes,
+        capacity_types=Summaries(before=kinds[0], after=kinds[1])
+        if len(set(kinds)) > 1 and all(kinds)
+        else None,
         **(_limits(earlier, view) if isinstance(earlier, PoolView) and isinstance(view, PoolView) else {}),
     )
     differs: object = capacity or change.types_lost or change.types_gained or change.min_values
-    differs = differs or change.limits or causes.certain or causes.possible
+    differs = differs or change.limits or change.capacity_types or drift.causes or drift.possible_causes
     return change if differs or change.summary.before != change.summary.after else None
 
 

@@ -9,10 +9,10 @@ import yaml
 
 from poolfit.api.v1alpha1.status import Finding
 from poolfit.cli import remedies
-from poolfit.cli.render.money import monthly
 from poolfit.cli.render.page import figures
 from poolfit.cli.render.page.origin import live_source
 from poolfit.quantities import ResourceList
+from poolfit.wording import monthly
 from tests.builders import (
     FAMILY,
     TYPE,

@@ -25,7 +25,7 @@ class Counts(Output):
 
 
 class Summaries(Output):
-    """A pool's summary on both sides of a change."""
+    """A text on both sides of a change."""
 
     before: str | None = None
     after: str | None = None
@@ -36,8 +36,30 @@ class Costs(Output):
 
     before: str = "0"
     after: str = "0"
+    settled_before: str | None = None
+    """Once Karpenter would rest. Absent where the cluster is too large."""
+    settled_after: str | None = None
     after_drift: str | None = None
-    """Where requirements rule Nodes out, once their pods are packed onto what is allowed."""
+    """The same as that, and only where requirements rule Nodes out."""
+
+
+class RequestChange(Output):
+    """Of one pod of a workload."""
+
+    subject: str
+    before: Resources
+    after: Resources
+    cluster: str | None = None
+
+
+class DisruptionChange(Output):
+    """A setting of a pool, a PodDisruptionBudget, a workload or a Node, that says what Karpenter may disrupt."""
+
+    subject: str
+    field: str
+    before: str | None = None
+    after: str | None = None
+    cluster: str | None = None
 
 
 class ReplicaChange(Output):
@@ -100,6 +122,8 @@ class PoolChange(Output):
     drifts_by: tuple[str, ...] = ()
     """The changed fields for which Karpenter replaces all its Nodes."""
     may_drift_by: tuple[str, ...] = ()
+    capacity_types: Summaries | None = None
+    """Only where they change."""
     cluster: str | None = None
 
 
@@ -152,6 +176,9 @@ class Diff(Output):
     cost: Costs = Costs()
     nodes: Counts = Counts()
     """Those of the cost."""
+    settled_nodes: Counts | None = None
+    requests: tuple[RequestChange, ...] = ()
+    disruption: tuple[DisruptionChange, ...] = ()
     new_nodes: tuple[PlannedNode, ...] = ()
     """Beyond those that would be launched anyway."""
     removed_nodes: tuple[str, ...] = ()

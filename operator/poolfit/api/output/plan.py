@@ -66,6 +66,25 @@ class Repack(Output):
     lower_bound: str
 
 
+class SettleStep(Output):
+    reason: str
+    """Empty, Drifted, Underutilized, or Replicas for a static pool that has too many Nodes."""
+    removes: tuple[str, ...]
+    adds: tuple[PlannedNode, ...]
+    hourly_cost: str
+    """Of the whole cluster, after it."""
+
+
+class Settled(Output):
+    """The cluster once Karpenter would do nothing more."""
+
+    nodes: tuple[PlannedNode, ...]
+    hourly_cost: str
+    steps: tuple[SettleStep, ...]
+    unplaced: dict[str, int]
+    """By subject, the pods that are then left with no node."""
+
+
 class Plan(Output):
     api_version: str = API_VERSION
     kind: str = "Plan"
@@ -87,6 +106,7 @@ class Plan(Output):
     """Of the Nodes that stay."""
     prices_as_of: str | None = None
     repack: Repack | None = None
+    settled: Settled | None = None
     not_checked: tuple[str, ...]
     errors: tuple[InputError, ...] = ()
     skipped: tuple[Skipped, ...] = ()

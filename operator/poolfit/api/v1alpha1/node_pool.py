@@ -261,13 +261,6 @@ class KarpenterSpec(Model):
     replicas: Count | None = None
     disruption: dict[str, Any] = Field(default_factory=dict)
 
-    @property
-    def consolidates(self) -> bool:
-        """Whether Karpenter looks for cheaper replacements for its nodes."""
-        given = self.disruption
-        is_off = given.get("consolidationPolicy") == "WhenEmpty" or given.get("consolidateAfter") == "Never"
-        return self.replicas is None and not is_off
-
 
 class KarpenterRef(ClosedModel):
     """The Karpenter NodePool to follow, with its node class."""
@@ -306,7 +299,7 @@ class NodePoolSpec(ClosedModel):
     weight: Weight | None = None
     """Karpenter's priority among pools, from 1 to 100. It orders them in `poolfit explain`."""
     disruption: dict[str, Any] = Field(default_factory=dict)
-    """As in Karpenter. Only whether it or a budget turns consolidation off is read."""
+    """As in Karpenter. It decides which Nodes are consolidated or replaced."""
     replicas: Count | None = None
     """Makes the pool static, as in Karpenter: no node is launched in it for a pod."""
 

@@ -55,11 +55,6 @@ def keep(*whole: str, **nested: FieldRule) -> dict[str, FieldRule]:
     return dict.fromkeys(whole, True) | nested
 
 
-def entries_with(*telling: str, rule: FieldRule) -> FieldRule:
-    """For a list: only the entries that have one of these fields."""
-    return lambda entries: [entry for entry in kept_fields(entries, rule) if entry.keys() & telling] or None
-
-
 def kept_fields(value: Any, rule: FieldRule) -> Any:
     if callable(rule):
         return rule(value)

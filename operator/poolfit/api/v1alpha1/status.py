@@ -272,6 +272,8 @@ class Cost(Output):
     """The part that DaemonSet pods and static pods request."""
     free: str
     """The part that no pod requests."""
+    held: dict[str, str] | None = None
+    """By cause, the Nodes that stay though they are not known to be needed. `poolfit nodes` lists them."""
     unpriced_nodes: int | None = None
     """How many Nodes are left out, because their type has no price."""
     price_sources: tuple[str, ...]

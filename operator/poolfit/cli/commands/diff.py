@@ -1,7 +1,6 @@
 """`poolfit diff`."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -145,8 +144,8 @@ def _compared(
 ) -> tuple[str | None, Diff]:
     origins = base.origins | change.origins
     try:
-        with progress_bar("Placing") as on_step:
-            result = compare(base.cluster, outcome, objects, origins, base.started, partial(on_step, "pods"))
+        with progress_bar("Simulating") as on_step:
+            result = compare(base.cluster, outcome, objects, origins, base.started, on_step)
     except PlanError as error:
         fail(error)
     rules = rules_of(flags, change.settings)

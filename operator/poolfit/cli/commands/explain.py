@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from poolfit.api.output.explanation import ExplanationList
+from poolfit.cli.commands.nodes import explain_node
 from poolfit.cli.inputs import print_errors, read_input
 from poolfit.cli.options import AnalysisSource, Format, with_source
 from poolfit.cli.remedies import workload_remedies
@@ -23,7 +24,8 @@ from poolfit.whatif.explain import explain as explain_workload
 @with_source
 def explain(
     target: Annotated[
-        str | None, typer.Argument(metavar="[KIND/NAME]", help="A Pod or a workload, such as deploy/web.")
+        str | None,
+        typer.Argument(metavar="[KIND/NAME]", help="A Pod, a workload or a Node, such as deploy/web."),
     ] = None,
     pending: Annotated[
         bool, typer.Option("--pending", help="Every workload that has a Pending pod.")
@@ -40,6 +42,9 @@ def explain(
 ) -> None:
     if pending == bool(target):
         fail("name one workload as KIND/NAME, or pass --pending")
+    kind, _, name = (target or "").partition("/")
+    if kind.lower() in ("node", "nodes", "no"):
+        explain_node(name, source, namespace, output)
     wanted = target_of(target or "Pod/", namespace)
     factory = partial(ManifestReading, also=[*kinds_for(wanted), FAILED_SCHEDULING])
     reading = read_input(factory, source, default_namespace=namespace)

@@ -13,7 +13,13 @@ from poolfit.api.verdict import Verdict
 from poolfit.cli.inputs import print_errors, read_input, select_pools
 from poolfit.cli.options import AnalysisSource, Format, with_source
 from poolfit.cli.render.plan import print_plan, print_sizes
-from poolfit.cli.render.terminal import BAD_INPUT, FOUND, fail, print_json, progress_bar
+from poolfit.cli.render.terminal import (
+    BAD_INPUT,
+    FOUND,
+    fail,
+    print_json,
+    progress_bar,
+)
 from poolfit.cli.subjects import Target, kinds_for, named_subjects, pending_subjects, target_of
 from poolfit.cluster.kinds import ON_REQUEST
 from poolfit.pools.model import models_of
@@ -25,7 +31,7 @@ from poolfit.sources.reading import PoolReading
 from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.plan.result import make_plan, prices_as_of
 from poolfit.whatif.size import sizes, unknown_sizes
-from poolfit.wording import listed
+from poolfit.wording import NODES_GONE, PODS_PLACED, listed
 
 Namespace = Annotated[
     str | None,
@@ -46,6 +52,9 @@ def plan(
     ] = None,
     repack: Annotated[
         bool, typer.Option("--repack", help="Pack the pods of all pools afresh, and look for a cheaper way.")
+    ] = False,
+    settle: Annotated[
+        bool, typer.Option("--settle", help="Go on with drift and consolidation until Karpenter would rest.")
     ] = False,
     reserved: Annotated[
         list[str] | None, typer.Option(metavar="ID=N", help="The units that a capacity reservation has left.")
@@ -77,9 +86,15 @@ def plan(
         lost_zones=frozenset(without_zone or ()),
     )
     try:
-        with progress_bar("Placing") as on_step:
+        with progress_bar("Simulating") as on_step:
             result = make_plan(
-                view, models, scenario, repack=repack, units=units, progress=partial(on_step, "pods")
+                view,
+                models,
+                scenario,
+                repack=repack,
+                settles_with=partial(on_step, NODES_GONE) if settle else None,
+                units=units,
+                progress=partial(on_step, PODS_PLACED),
             )
     except PlanError as error:
         fail(error)

@@ -9,6 +9,7 @@ import typer
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
 from poolfit.analysis.remedies import as_in_status
+from poolfit.api.output.nodes import NodeFate
 from poolfit.api.output.report import Report, ReportedFinding, ReportedPool
 from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
 from poolfit.cli.inputs import (
@@ -29,12 +30,15 @@ from poolfit.cli.render.shares import shares
 from poolfit.cli.render.skipped import skipped_lines
 from poolfit.cli.render.terminal import BAD_INPUT, plain, print_json_with, print_line
 from poolfit.cli.render.yaml_text import print_yaml
+from poolfit.cli.settling import settled_nodes
+from poolfit.cluster.view import PoolView
 from poolfit.pools.model import PoolModel
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.sources.editing.reading import ManifestReading
+from poolfit.whatif.nodes import node_list
 
 Order = Literal[
     "size", "name", "cpu", "memory", "pods", "overhead", "price", "price-per-core", "price-per-gib"
@@ -160,7 +164,8 @@ def report(
     elif output == "csv":
         print_csv(result)
     else:
-        _print_tables(parts, resource, in_full=in_full)
+        nodes = [_nodes_of(analysis, pool) if pool else () for analysis, _ in analyses]
+        _print_tables(parts, nodes, resource, in_full=in_full)
     raise typer.Exit(BAD_INPUT if errors else 0)
 
 
@@ -185,13 +190,26 @@ def _origin(source: AnalysisSource, reading: ManifestReading, options: list[str]
     return origin_of(read, options, [*reading.notes, *skipped])
 
 
-def _print_tables(clusters: Sequence[Report], resource: str, *, in_full: bool) -> None:
-    for position, part in enumerate(part for part in clusters if part.pools):
+def _nodes_of(analysis: Analysis, pool: str) -> Sequence[NodeFate]:
+    view, settlement = analysis.verdicts.cluster.pools[pool], analysis.settlement
+    if not (settlement and isinstance(view, PoolView) and view.nodes):
+        return ()
+    return (
+        node_list(settlement, pool) if settlement.settles else settled_nodes(analysis.verdicts, pool)
+    ).items
+
+
+def _print_tables(
+    clusters: Sequence[Report], nodes: Sequence[Sequence[NodeFate]], resource: str, *, in_full: bool
+) -> None:
+    for position, (part, own) in enumerate(
+        entry for entry in zip(clusters, nodes, strict=True) if entry[0].pools
+    ):
         if name := part.pools[0].cluster:
             print("\n" * bool(position), end="")
             print_line(plain(f"Cluster {name}", "bold"))
         for entry in part.pools if in_full else ():
-            print_pool(entry, part.findings, resource)
+            print_pool(entry, part.findings, own, resource)
         if not in_full:
             print_summary(part)
 

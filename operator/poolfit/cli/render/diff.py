@@ -99,7 +99,7 @@ def _headline(diff: Diff) -> str:
     matters: object = (
         diff.pools or diff.new_findings or diff.cleared_findings or diff.workloads or diff.nodes_without_room
     )
-    matters = bool(matters or effects or diff.replicas or diff.new_nodes)
+    matters = bool(matters or effects or diff.replicas or diff.new_nodes or diff.requests or diff.disruption)
     reach = ", in what could be read" * any(entry.could_matter for entry in diff.skipped)
     return (
         f"This change {'brings no new Error or Warning' if matters else 'affects no pool'}{reach}.{effects}"
@@ -126,6 +126,8 @@ def _sections(diff: Diff) -> Iterator[_Section]:
     fleet = [f"{title}: {_signed(amounts)}" for title, amounts in totals if any(amounts.values())]
     yield from _listing("Changed, and not judged", [*map(str, diff.unread)])
     yield from _listing("Input that could not be read", [*map(str, diff.errors)])
+    if lines := list(cost_lines(diff)):
+        yield _Section("Nodes and cost", lines, node_rows(diff.new_nodes)[:_MOST_LINES], NODE_HEADERS)
     yield from _listing("New findings", [_finding(finding, finding.message) for finding in diff.new_findings])
     yield from _listing(
         "Cleared findings", [_finding(finding, finding.subject) for finding in diff.cleared_findings]
@@ -134,8 +136,15 @@ def _sections(diff: Diff) -> Iterator[_Section]:
     yield from _listing(
         "Replicas", [f"{_of(r.cluster)}{r.subject}: {r.before} -> {r.after}" for r in diff.replicas]
     )
-    if lines := list(cost_lines(diff)):
-        yield _Section("Nodes and cost", lines, node_rows(diff.new_nodes)[:_MOST_LINES], NODE_HEADERS)
+    yield from _listing(
+        "Requests of each pod",
+        [f"{_of(r.cluster)}{r.subject}: {_signed(r.after - r.before)}" for r in diff.requests],
+    )
+    settings = (
+        f"{_of(d.cluster)}{d.subject}: {d.field} {d.before or 'none'} -> {d.after or 'none'}"
+        for d in diff.disruption
+    )
+    yield from _listing("Disruption", list(settings))
     told = {finding.subject for finding in diff.new_findings}
     left = [_of(entry.cluster) + unplaced_line(entry) for entry in diff.unplaced if entry.subject not in told]
     yield from _listing("Pods with no node", left)
@@ -203,6 +212,8 @@ def _pool_section(pool: PoolChange) -> _Section:
         f"{_arrow(row.available)}{moved(row.lost, row.gained)}"
         for row in pool.min_values
     )
+    if pool.capacity_types:
+        lines.append(f"Capacity types: {_arrow(pool.capacity_types)}")
     if pool.limits:
         lines.append(f"Limits: {', '.join(_limits(pool.limits, pool.limits_used or {}))}")
     lines += [f"Its Nodes drift by {listed(pool.drifts_by)}"] * bool(pool.drifts_by)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from poolfit.api.output.fix import Effects, Fix, FixList, Option
-from poolfit.cli.render.money import monthly
 from poolfit.cli.render.terminal import plain, print_finding, print_line
-from poolfit.wording import counted, listed, sentence
+from poolfit.wording import counted, listed, monthly, sentence
 
 _COLOURS = {"+": "green", "-": "red", "@": "dim"}
 

@@ -4,25 +4,34 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from poolfit.api.output.diff import Diff
-from poolfit.cli.render.money import monthly
 from poolfit.findings.changes import PODS_PREEMPTED
-from poolfit.instances.prices import as_dollars, price_of
-from poolfit.wording import counted, listed
+from poolfit.instances.prices import price_of
+from poolfit.wording import counted, listed, monthly
 
 
 def effect_phrases(diff: Diff) -> Iterator[str]:
-    """For the headline."""
-    if nodes := (diff.nodes.after or 0) - (diff.nodes.before or 0):
+    """For the headline. The lasting cost comes first."""
+    cost, counts = diff.cost, diff.settled_nodes or diff.nodes
+    if more := price_of(cost.settled_after or cost.after) - price_of(cost.settled_before or cost.before):
+        is_low_end = more > 0 and any(node.highest_hourly_price for node in diff.new_nodes)
+        yield f"{'at least ' * is_low_end}{monthly(abs(more))} a month {'more' if more > 0 else 'less'}"
+    elif (
+        diff.settled_nodes
+        and price_of(cost.before)
+        and (diff.requests or diff.disruption or cost.before != cost.after)
+    ):
+        yield "the lasting cost stays the same"
+    if nodes := (counts.after or 0) - (counts.before or 0):
         yield counted(abs(nodes), f"{'more' if nodes > 0 else 'fewer'} node")
-    if cost := price_of(diff.cost.after_drift or diff.cost.after) - price_of(diff.cost.before):
-        is_low_end = cost > 0 and any(node.highest_hourly_price for node in diff.new_nodes)
-        amount = "at least " * is_low_end + monthly(as_dollars(abs(cost)))
-        yield f"{amount} a month {'more' if cost > 0 else 'less'}"
     if diff.removed_nodes:
         yield f"{counted(len(diff.removed_nodes), 'Node')} deleted"
     if diff.drifted_nodes:
         held = len({entry.node for entry in (*diff.blocked_by_budgets, *diff.stuck_nodes)})
-        yield f"{counted(len(diff.drifted_nodes), 'Node')} replaced" + f" ({held} held back)" * bool(held)
+        replaced = counted(len(diff.drifted_nodes) - held, "Node")
+        yield (
+            f"{replaced} replaced"
+            + f" ({held} {'more ' * (held < len(diff.drifted_nodes))}drifted and held back)" * bool(held)
+        )
     if diff.preempted or any(finding.code == PODS_PREEMPTED for finding in diff.new_findings):
         yield f"{counted(len(diff.preempted), 'pod') if diff.preempted else 'pods'} preempted"
     if left := sum(entry.count for entry in diff.unplaced):
@@ -31,12 +40,19 @@ def effect_phrases(diff: Diff) -> Iterator[str]:
 
 def cost_lines(diff: Diff) -> Iterator[str]:
     cost, nodes, removed = diff.cost, diff.nodes, diff.removed_nodes
-    if cost.before != cost.after or nodes.before != nodes.after or diff.new_nodes:
-        yield f"Nodes: {nodes.before} -> {nodes.after}"
-    if cost.before != cost.after:
-        yield f"A month: {monthly(cost.before)} -> {monthly(cost.after)}"
-    if cost.after_drift:
-        yield f"A month, after the drift: {monthly(cost.before)} -> {monthly(cost.after_drift)}"
+    at_once = [
+        f"{monthly(cost.before)} -> {monthly(cost.after)} a month",
+        f"{nodes.before} -> {nodes.after} nodes",
+    ]
+    has_changed = cost.before != cost.after or nodes.before != nodes.after or diff.new_nodes
+    if settled := diff.settled_nodes:
+        bill = f"{monthly(cost.settled_before)} -> {monthly(cost.settled_after)} a month"
+        lasting = [bill, f"{settled.before} -> {settled.after} nodes"]
+        is_lasting = cost.settled_before != cost.settled_after or settled.before != settled.after
+        if lasting != at_once and (has_changed or is_lasting or diff.requests or diff.disruption):
+            yield f"Once Karpenter rests, without the change and with it: {', '.join(lasting)}"
+    if has_changed:
+        yield f"At once: {', '.join(at_once)}"
     if removed:
         yield f"{counted(len(removed), 'Node')} would be deleted and drained ({listed(removed, most=3)})"
 

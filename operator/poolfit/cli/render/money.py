@@ -4,17 +4,8 @@ from collections.abc import Iterable, Set
 from datetime import UTC, date, datetime
 
 from poolfit.api.v1alpha1.status import CapacityRow, Cost, PoolReport
-from poolfit.instances.prices import ESTIMATES, PER_DOLLAR, price_of
-from poolfit.wording import counted
-
-HOURS_A_MONTH = 730
-
-
-def monthly(hourly: str | None) -> str:
-    if hourly is None:
-        return "-"
-    cents = (price_of(hourly) * HOURS_A_MONTH * 100 + PER_DOLLAR // 2) // PER_DOLLAR
-    return f"${cents // 100:,}.{cents % 100:02}"
+from poolfit.instances.prices import ESTIMATES
+from poolfit.wording import HOURS_A_MONTH, counted, monthly
 
 
 def monthly_prices(row: CapacityRow) -> str:

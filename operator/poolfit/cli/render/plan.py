@@ -4,12 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from poolfit.api.output.plan import Plan, PlannedNode, Repack, Size, SizeList, Unplaced
-from poolfit.cli.render.money import monthly, price_note
+from poolfit.api.output.plan import Plan, PlannedNode, Repack, Settled, Size, SizeList, Unplaced
+from poolfit.cli.render.money import price_note
 from poolfit.cli.render.terminal import diagnose, plain, print_line, print_table
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.quantities import CPU, MEMORY
-from poolfit.wording import counted, readable
+from poolfit.wording import counted, listed, monthly, readable
 
 NODE_HEADERS = ("Pool", "Type", "Zone", "Capacity", "Nodes", "Pods", "Cpu", "Memory", "Monthly")
 
@@ -21,12 +21,14 @@ def print_plan(plan: Plan) -> None:
     if plan.nodes:
         print()
         _print_nodes(plan.nodes)
-        _print_list("Why these types", _size_lines(plan.nodes))
+        print_list("Why these types", _size_lines(plan.nodes))
     if plan.repack:
         _print_repack(plan, plan.repack)
-    _print_list("Unplaced", map(unplaced_line, plan.unplaced))
-    _print_list("Not checked", plan.not_checked)
-    _print_price_note(plan.nodes, plan.prices_as_of)
+    if plan.settled:
+        _print_settled(plan, plan.settled)
+    print_list("Unplaced", map(unplaced_line, plan.unplaced))
+    print_list("Not checked", plan.not_checked)
+    _print_price_note((*plan.nodes, *(plan.settled.nodes if plan.settled else ())), plan.prices_as_of)
 
 
 def _print_price_note(priced: Iterable[PlannedNode | Size], day: str | None) -> None:
@@ -156,12 +158,50 @@ def _print_repack(plan: Plan, repack: Repack) -> None:
         f"{r.pool}: {{key: {r.key}, operator: {r.operator}, values: {json.dumps(r.values)}}}"
         for r in cheapest.requirements
     )
-    _print_list(
+    print_list(
         "These requirements steer Karpenter to the cheapest, and leave it fewer types to fall back on", lines
     )
 
 
-def _print_list(title: str, lines: Iterable[str]) -> None:
+def _print_settled(plan: Plan, settled: Settled) -> None:
+    print()
+    before, nodes = (
+        price_of(plan.kept_hourly_cost) + price_of(plan.hourly_cost),
+        counted(len(settled.nodes), "node"),
+    )
+    if not settled.steps:
+        print_line(plain(f"Karpenter then rests, at {nodes} and {monthly(before)} a month.", "bold"))
+        return
+    bill = f"{monthly(before)} -> {monthly(settled.hourly_cost)} a month"
+    print_line(
+        plain(f"Karpenter rests after {counted(len(settled.steps), 'step')}, at {nodes}: {bill}.", "bold")
+    )
+    rows = [
+        (
+            number,
+            step.reason,
+            listed(step.removes, most=2),
+            listed(map(_title, step.adds), most=2) or "-",
+            monthly(step.hourly_cost),
+        )
+        for number, step in enumerate(settled.steps, start=1)
+    ]
+    print_table(("STEP", "REASON", "REMOVES", "ADDS", "MONTHLY"), rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        print_line(f"and {len(rows) - _MOST_ROWS} more steps; -o json has them all")
+    print()
+    _print_nodes(settled.nodes)
+    if (left := sum(settled.unplaced.values())) != sum(entry.count for entry in plan.unplaced):
+        print_line(
+            f"{counted(left, 'pod')} then {'has' if left == 1 else 'have'} no node. {listed(settled.unplaced)}"
+        )
+
+
+def _title(node: PlannedNode) -> str:
+    return f"{node.instance_type} ({node.capacity_type})"
+
+
+def print_list(title: str, lines: Iterable[str]) -> None:
     if every := list(lines):
         print()
         print_line(plain(title, "bold"))

@@ -6,15 +6,17 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
+from poolfit.api.output.nodes import NodeFate, StayCause
 from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import CapacityRow, Cost, Finding, PoolReport, Severity, Usage
-from poolfit.cli.render.money import monthly, monthly_prices, price_notes, unpriced
+from poolfit.cli.render.money import monthly_prices, price_notes, unpriced
+from poolfit.cli.render.nodes import print_node_table
 from poolfit.cli.render.shares import TITLES, shares
 from poolfit.cli.render.terminal import Cell, compact, plain, print_finding, print_line, print_table
 from poolfit.cluster.totals import NODES
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.quantities import CPU, MEMORY, PODS, ResourceList
-from poolfit.wording import listed
+from poolfit.wording import listed, monthly
 
 _RESOURCES = (CPU, MEMORY, PODS)
 _POOL_HEADERS = (
@@ -64,11 +66,22 @@ def _print_total(pools: Sequence[PoolReport]) -> None:
             monthly(as_dollars(sum(map(price_of, part)))) for part in zip(*parts, strict=True)
         )
         print_line(f"The Nodes cost {whole} a month: {daemons} for DaemonSets, and {free} for unused room.")
+    held = (
+        cost
+        for pool in pools
+        if pool.cost
+        for cause, cost in (pool.cost.held or {}).items()
+        if StayCause(cause).is_waste
+    )
+    if price := sum(map(price_of, held)):
+        print_line(f"Nodes that cost {monthly(price)} a month are held. `poolfit nodes` says by what.")
     for note in notes:
         print_line(plain(note, "dim"))
 
 
-def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -> None:
+def print_pool(
+    pool: PoolReport, of_cluster: Sequence[Finding], nodes: Sequence[NodeFate], resource: str
+) -> None:
     print_table(_POOL_HEADERS, [_pool_row(pool)])
     _section(
         ("MINVALUES KEY", "REQUIRED", "AVAILABLE", "KARPENTER COUNTS", "LARGEST POD", "VALUES"),
@@ -110,6 +123,9 @@ def print_pool(pool: PoolReport, of_cluster: Sequence[Finding], resource: str) -
             for n in sorted(left)
         )
         _section(("LIMIT ON", "THE NODES HAVE", "LEFT"), rows)
+    if nodes:
+        print()
+        print_node_table(nodes, f"`poolfit nodes {pool.name} --all` lists them")
     _section(("SETTING", "VALUE", "FROM"), ((s.name, s.value, s.source) for s in pool.settings or ()))
     headers = (
         "TYPE",

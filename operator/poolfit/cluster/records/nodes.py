@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from poolfit.providers.node_class import SettingsHash
+from poolfit.providers.node_class import POOL_HASH, SettingsHash
 from poolfit.providers.protocol import VirtualNodes
 from poolfit.providers.registry import LABELS, NODE_CLASS_KINDS, VIRTUAL_NODES, profile_of_image
 from poolfit.quantities import ResourceList
@@ -66,6 +66,9 @@ class Node:
     image: str | None
     """The profile that its OS image shows, if that shows one."""
     settings_hash: SettingsHash | None
+    template_hash: SettingsHash | None = None
+    is_stored: bool = False
+    """A server has it, so it shows all its labels."""
     virtual: VirtualNodes | None = None
 
     @classmethod
@@ -115,5 +118,7 @@ def read_node(manifest: Manifest) -> Node:
         settled=readiness == "True" and initialised and all(taint.key != _UNINITIALIZED for taint in taints),
         image=profile_of_image(node.status.node_info.os_image),
         settings_hash=next(filter(None, hashes), None),
+        template_hash=POOL_HASH.read(node.metadata.annotations),
+        is_stored=bool(node.metadata.uid),
         virtual=next((kind for kind in VIRTUAL_NODES if given.get(kind.key) == kind.value), None),
     )

@@ -90,6 +90,7 @@ class PodRequirements:
     doubts: tuple[str, ...]
     """What could turn a yes into a no, and is not evaluated."""
     volumes: tuple[PodVolume, ...]
+    do_not_disrupt: bool
 
     def changed(self, **values: object) -> "PodRequirements":
         return shared(PodRequirements, *(values.get(name, getattr(self, name)) for name in _FIELDS))
@@ -141,6 +142,7 @@ def requirements_of(
     is_stored: bool,
     node_name: str = "",
     assumed_class: str | None = None,
+    do_not_disrupt: bool = False,
 ) -> PodRequirements:
     """A Pod's own `nodeName` says where it is, and a template's where it must go, so the caller passes it."""
     doubts = [f"its field {name}, which poolfit does not know" for name in spec.unknown_fields]
@@ -163,6 +165,7 @@ def requirements_of(
         _why_undecidable(spec),
         tuple(dict.fromkeys(doubts)),
         (),
+        do_not_disrupt,
     )
 
 

@@ -1,5 +1,6 @@
 """What is kept of a Pod. There are many, so it is little, and equal shapes are shared."""
 
+import re
 import sys
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,7 +29,7 @@ from poolfit.pods.workloads import ROLLOUT, read_workload
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import NODE_NAME, node_clauses
-from poolfit.scheduling.labels import DO_NOT_DISRUPT
+from poolfit.scheduling.labels import DELETION_COST, DO_NOT_DISRUPT
 from poolfit.scheduling.ports import HostPort
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.scheduling.topology import Constraint, Relation
@@ -91,14 +92,18 @@ class PodShape:
     is_terminating: bool
     do_not_disrupt: bool
     """For good, and not only for a duration."""
+    deletion_cost: int
+    is_unready: bool
 
     def with_role(self, role: DaemonPod | WorkloadShape) -> "PodShape":
-        return shared(
-            PodShape, self.requests, role, self.is_outdated, self.is_terminating, self.do_not_disrupt
-        )
+        return shared(PodShape, self.requests, role, self.is_outdated, *self._marks)
 
     def outdated(self) -> "PodShape":
-        return shared(PodShape, self.requests, self.role, True, self.is_terminating, self.do_not_disrupt)
+        return shared(PodShape, self.requests, self.role, True, *self._marks)
+
+    @property
+    def _marks(self) -> tuple[object, ...]:
+        return self.is_terminating, self.do_not_disrupt, self.deletion_cost, self.is_unready
 
     @property
     def owner(self) -> str:
@@ -164,12 +169,15 @@ def pod_shape(
     *,
     is_terminating: bool = False,
     do_not_disrupt: bool = False,
+    deletion_cost: int = 0,
+    is_unready: bool = False,
 ) -> PodShape:
-    return shared(PodShape, requests, role, False, is_terminating, do_not_disrupt)
+    return shared(PodShape, requests, role, False, is_terminating, do_not_disrupt, deletion_cost, is_unready)
 
 
 def new_pod(workload: WorkloadShape) -> PodShape:
-    return pod_shape(workload.requirements.footprint, workload)
+    pod = workload.requirements
+    return pod_shape(pod.footprint, workload, do_not_disrupt=pod.do_not_disrupt)
 
 
 def _repulsions(constraints: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
@@ -198,10 +206,18 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
     size = _footprint(requests)
     own = object_labels(namespace, meta.labels, meta.annotations)
     daemon_pod = _daemon_pod(meta, spec, size, own)
+    do_not_disrupt = meta.annotations.get(DO_NOT_DISRUPT) == "true"
     role = daemon_pod or shared(
         WorkloadShape,
         _owner(namespace, meta),
-        requirements_of(spec, size, own, is_stored=bool(meta.uid), assumed_class=assumed_class),
+        requirements_of(
+            spec,
+            size,
+            own,
+            is_stored=bool(meta.uid),
+            assumed_class=assumed_class,
+            do_not_disrupt=do_not_disrupt,
+        ),
         own,
     )
     is_pending = not (
@@ -219,7 +235,9 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
             requests,
             role,
             is_terminating=bool(meta.deletion_timestamp),
-            do_not_disrupt=meta.annotations.get(DO_NOT_DISRUPT) == "true",
+            do_not_disrupt=do_not_disrupt,
+            deletion_cost=_deletion_cost(meta),
+            is_unready=pod.status.is_unready and not daemon_pod,  # which would outdate every pool
         ),
         is_pending=is_pending,
         claims=tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
@@ -227,6 +245,11 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
         created=meta.creation_timestamp if daemon_pod or karpenter else "",
         target=_target(spec) if daemon_pod and is_pending else "",
     )
+
+
+def _deletion_cost(meta: _Metadata) -> int:
+    given = str(meta.annotations.get(DELETION_COST))
+    return int(given) if re.fullmatch("[+-]?[0-9]{1,10}", given) else 0
 
 
 def _target(spec: PodSpec) -> str:

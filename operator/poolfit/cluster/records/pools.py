@@ -11,6 +11,7 @@ from poolfit.api.acknowledgements import Acknowledgement, read_acknowledgements
 from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodePoolSpec
 from poolfit.api.v1alpha1.status import NodeTemplate
 from poolfit.cluster.records.pool_validation import spec_errors, template_errors
+from poolfit.providers.node_class import POOL_HASH, SettingsHash
 from poolfit.providers.readiness import why_unready
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
@@ -119,11 +120,13 @@ class KarpenterPool:
     unready: str | None
     """Why Karpenter does not use it."""
     acknowledged: tuple[Acknowledgement, ...] = ()
+    template_hash: SettingsHash | None = None
 
     def applied_over(self, stored: "KarpenterPool") -> "KarpenterPool":
         """Applying a manifest leaves the status, which another node class would soon change."""
         same_class = self.spec.template.spec.node_class_ref == stored.spec.template.spec.node_class_ref
-        return replace(self, unready=self.unready or stored.unready) if same_class else self
+        unready = self.unready or (stored.unready if same_class else None)
+        return replace(self, unready=unready, template_hash=self.template_hash or stored.template_hash)
 
 
 def read_karpenter_pool(manifest: Manifest) -> KarpenterPool:
@@ -132,4 +135,6 @@ def read_karpenter_pool(manifest: Manifest) -> KarpenterPool:
     is_stored = bool(parse(_Envelope, manifest).metadata.uid)
     if errors := tuple(template_errors(spec.template, any_label=is_stored)):
         raise InvalidObject(*errors)
-    return KarpenterPool(spec, why_unready(manifest), read_acknowledgements(manifest))
+    return KarpenterPool(
+        spec, why_unready(manifest), read_acknowledgements(manifest), POOL_HASH.of_object(manifest)
+    )

@@ -4,7 +4,7 @@ from typing import Any
 
 from poolfit.api.acknowledgements import acknowledging
 from poolfit.api.v1alpha1.node_pool import NodePoolSpec
-from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, entries_with, keep, kept_fields
+from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, keep, kept_fields
 from poolfit.cluster.records import karpenter
 from poolfit.cluster.records.daemon_sets import DaemonSet
 from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, TEMPLATE_HASHES, Pod
@@ -13,15 +13,17 @@ from poolfit.cluster.records.storage.claims import CLAIM_FIELDS, OLD_CLASS
 from poolfit.cluster.records.workloads import StoredWorkload
 from poolfit.pods.spec import inline_disk, unknown_fields
 from poolfit.pods.workloads import template_path
+from poolfit.providers.node_class import POOL_HASH
 from poolfit.providers.readiness import CONDITION_FIELDS
 from poolfit.providers.registry import CNIS, NODE_CLASS_KINDS
 from poolfit.providers.spec_digests import masked
-from poolfit.scheduling.labels import DO_NOT_DISRUPT
+from poolfit.scheduling.labels import DELETION_COST, DO_NOT_DISRUPT
 from poolfit.schema import Manifest
 from poolfit.variables import as_env, main_container, read_variables
 
 REVISION_KEYS = (*TEMPLATE_HASHES.values(), "pod-template-generation", REVISION_LABEL)
 
+_UNREADY = "Ready", "False"
 _CONTAINER = keep(
     "name", "resources", "restartPolicy", ports=keep("containerPort", "hostPort", "hostIP", "protocol")
 )
@@ -63,6 +65,17 @@ def _kept_spec(spec: Any) -> Any:
     return kept | dict.fromkeys(unknown_fields(spec), "(left out)") if isinstance(spec, dict) else kept
 
 
+def _kept_of_karpenter_pool(annotations: Any) -> Any:
+    hashes = kept_fields(annotations, keep(*POOL_HASH.names)) if isinstance(annotations, dict) else {}
+    return hashes | (acknowledging(annotations) or {}) or None
+
+
+def _kept_conditions(conditions: Any) -> Any:
+    """Most of a pod's say nothing here."""
+    kept = kept_fields(conditions, keep("type", "status", "reason"))
+    return [c for c in kept if "reason" in c or (c.get("type"), str(c.get("status"))) == _UNREADY] or None
+
+
 _OWNERS = keep("kind", "name", "uid", "controller")
 _POOL_TEMPLATE = keep("spec", metadata=keep("labels", annotations=masked))
 
@@ -72,7 +85,7 @@ NODE_POOL_FIELDS = keep(
     status=lambda status: kept_fields(status, keep("nodeTemplates")) or None,
 )
 KARPENTER_POOL_FIELDS = keep(
-    metadata=keep(*IDENTITY, annotations=acknowledging),
+    metadata=keep(*IDENTITY, annotations=_kept_of_karpenter_pool),
     spec=keep("limits", "weight", "replicas", "disruption", template=_POOL_TEMPLATE),
     status=CONDITION_FIELDS,
 )
@@ -80,17 +93,18 @@ NODE_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
         "labels",
-        annotations=keep(DO_NOT_DISRUPT, *(name for kind in NODE_CLASS_KINDS for name in kind.hash.names)),
+        annotations=keep(
+            DO_NOT_DISRUPT, *POOL_HASH.names, *(name for kind in NODE_CLASS_KINDS for name in kind.hash.names)
+        ),
     ),
     spec=keep("taints", "unschedulable"),
     status=keep("capacity", "allocatable", conditions=keep("type", "status"), nodeInfo=keep("osImage")),
 )
-# Pods are many, and most of their conditions say nothing here.
 POD_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
         "creationTimestamp",
-        annotations=keep(MIRROR_ANNOTATION, DO_NOT_DISRUPT),
+        annotations=keep(MIRROR_ANNOTATION, DO_NOT_DISRUPT, DELETION_COST),
         ownerReferences=_OWNERS,
     ),
     spec=_kept_spec,
@@ -98,7 +112,7 @@ POD_FIELDS = keep(
         *("phase", "nominatedNodeName", "startTime", "resources", "allocatedResources"),
         containerStatuses=_CONTAINER_STATUS,
         initContainerStatuses=_CONTAINER_STATUS,
-        conditions=entries_with("reason", rule=keep("type", "reason")),
+        conditions=_kept_conditions,
     ),
 )
 
@@ -119,7 +133,7 @@ def workload_fields(kind: str) -> dict[str, FieldRule]:
         volumeClaimTemplates=_CLAIM_TEMPLATE,
         updateStrategy=keep("type"),
     )
-    rule = keep(spec=_kept_spec)
+    rule = keep(spec=_kept_spec, metadata=keep(annotations=keep(DO_NOT_DISRUPT)))
     for step in reversed(template_path(kind)):
         rule = {step: counts | rule if step == "spec" else rule}
     annotations = keep("deprecated.daemonset.template.generation")

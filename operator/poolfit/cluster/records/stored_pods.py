@@ -13,7 +13,7 @@ from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, TEMP
 from poolfit.pods.policies import Policies
 from poolfit.pods.spec import EVALUATED, inline_disk, unknown_fields
 from poolfit.pods.versions import Rules
-from poolfit.scheduling.labels import DO_NOT_DISRUPT
+from poolfit.scheduling.labels import DELETION_COST, DO_NOT_DISRUPT
 from poolfit.schema import Manifest
 
 _SPEC_FIELDS = tuple(sorted(EVALUATED - {"containers", "initContainers", "nodeName", "volumes"}))
@@ -93,7 +93,8 @@ def _relevant_fields(meta: Manifest, spec: Manifest, status: Manifest) -> dict[s
                 if name in labels
             },
             "annotations": {
-                name: meta.get("annotations", {}).get(name) for name in (LABEL_KEYS, DO_NOT_DISRUPT)
+                name: meta.get("annotations", {}).get(name)
+                for name in (LABEL_KEYS, DO_NOT_DISRUPT, DELETION_COST)
             },
             "deletionTimestamp": meta.get("deletionTimestamp") is not None,
         },
@@ -109,9 +110,9 @@ def _relevant_status(status: Manifest) -> dict[str, Any]:
         if name in status
     }
     kept["conditions"] = [
-        {"type": c["type"], "reason": c.get("reason")}
+        {"type": c["type"], "status": c.get("status"), "reason": c.get("reason")}
         for c in status.get("conditions", ())
-        if c["type"] == "PodResizePending"
+        if c["type"] == "PodResizePending" or (c["type"] == "Ready" and c.get("status") != "True")
     ]
     for field in ("containerStatuses", "initContainerStatuses"):
         kept[field] = [

@@ -22,6 +22,7 @@ from poolfit.pods.workloads import (
     template_path,
 )
 from poolfit.quantities import ResourceList
+from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.schema import FieldError, InvalidObject, Manifest, Model, field_at, parse, text_at
 
@@ -112,6 +113,7 @@ class StoredWorkload:
     claim_prefixes: tuple[str, ...]
     """The names of a StatefulSet's claim templates."""
     ordinals: range
+    do_not_disrupt: bool
     _last: list[Any] = field(default_factory=list, init=False, compare=False, repr=False)
     """The policies that it was last admitted under, and the result. Every view of a state asks again."""
 
@@ -135,6 +137,7 @@ class StoredWorkload:
             is_stored=False,
             node_name=pod.node_name,
             assumed_class=policies.assumed_class(self.written),
+            do_not_disrupt=self.do_not_disrupt,
         )
         shape = shared(WorkloadShape, f"{self.written.kind}/{key}", requirements, self.labels)
         claims = tuple(f"{namespace}/{name}" for name in pod.claim_names(_NEW))
@@ -197,4 +200,5 @@ def read_stored_workload(
     prefixes = tuple(text_at(template, "metadata", "name") for template in spec.volume_claim_templates)
     start = start if type(start := field_at(spec.ordinals, "start")) is int else 0
     ordinals = range(start, start + (1 if replicas is None else replicas))
-    return StoredWorkload(workload, replicas, own, templates, karpenter, prefixes, ordinals)
+    do_not_disrupt = meta.annotations.get(DO_NOT_DISRUPT) == "true"
+    return StoredWorkload(workload, replicas, own, templates, karpenter, prefixes, ordinals, do_not_disrupt)

@@ -41,6 +41,7 @@ FAMILIES = {
         "What is free on Nodes that have room for none of the pool's workload pods.",
     ),
     "nodepool_hourly_cost": (("part",), "US dollars an hour: for all Nodes, for daemons and for free room."),
+    "nodepool_held_hourly_cost": (("cause",), "US dollars an hour for the Nodes that stay for this cause."),
     "nodepool_prices_timestamp_seconds": ((), "The start of the day of the pool's oldest prices."),
     "nodepool_limit": (_AMOUNT, "The pool's limits."),
     "nodepool_limit_remaining": (_AMOUNT, "The pool's limits less the capacity of its Nodes."),
@@ -172,6 +173,8 @@ def _samples(exported: Exported) -> Iterator[Sample]:
     if cost := report.cost:
         for part, dollars in (("total", cost.hourly), ("daemonSets", cost.daemon_sets), ("free", cost.free)):
             yield "nodepool_hourly_cost", (part,), float(dollars)
+        for cause, dollars in (cost.held or {}).items():
+            yield "nodepool_held_hourly_cost", (cause,), float(dollars)
         if cost.prices_as_of:
             year, month, day = map(int, cost.prices_as_of.split("-"))
             yield "nodepool_prices_timestamp_seconds", (), timegm((year, month, day, 0, 0, 0))

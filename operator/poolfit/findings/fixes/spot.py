@@ -7,8 +7,7 @@ from poolfit.findings.fixes.base import Candidate, FixScope, Reach, Versions, ca
 from poolfit.findings.fixes.requirements import REQUIREMENTS, as_candidate, widener_for
 from poolfit.findings.fixes.widening import Changes, Goal, Widener, changed_specs
 from poolfit.json_patch import END, Operation
-from poolfit.pools.min_values import LAUNCH_CUT
-from poolfit.pools.replacement import SPOT_TO_SPOT_TYPES
+from poolfit.pools.min_values import LAUNCH_CUT, SPOT_TO_SPOT_TYPES
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement

@@ -51,13 +51,23 @@ class _AmiTerm(Model):
     model_config = ConfigDict(extra="allow")
 
     alias: str = ""
+    id: str = ""
     digest: str = ""
     """What a snapshot holds instead of an ID, a name or tags."""
 
     @property
     def selection(self) -> str:
         """Every version of an alias has images with the same requirements."""
-        return self.alias.partition("@")[0] or self.digest or _digest(self.model_extra)
+        return self.alias.partition("@")[0] or self.digest or _digest(self._stated)
+
+    @property
+    def pin(self) -> str | None:
+        """None where the image that it selects may change."""
+        return self.alias if "@v" in self.alias else self.selection if self.id else None
+
+    @property
+    def _stated(self) -> dict[str, Any]:
+        return {**(self.model_extra or {}), "id": self.id or None}
 
 
 class _Enclaves(Model):
@@ -121,6 +131,7 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
     if family.lower() not in _FAMILIES:
         unread.append(FieldError("spec.amiFamily", f"{family!r} is no family that poolfit knows"))
     unresolved = spec.capacity_reservation_selector_terms and not status.subnets
+    pins = [term.pin for term in spec.ami_selector_terms]
     efa_only = [interface for interface in spec.network_interfaces if interface.is_efa_only]
     always_linux = ((key, _ALWAYS_LINUX) for key in (labels.OS, labels.WINDOWS_BUILD) if family == "Custom")
     return NodeClass(
@@ -140,6 +151,7 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
         reservation_keys=frozenset() if unresolved else status.reservation_keys(),
         images=status.images(),
         image_selection=frozenset(term.selection for term in spec.ami_selector_terms),
+        pinned_images=frozenset(filter(None, pins)) if all(pins) else frozenset(),
         needs=Ec2Needs(
             is_al2023=profile == "AL2023",
             nested_virtualization=spec.cpu_options.get("nestedVirtualization") == "enabled",
@@ -195,7 +207,13 @@ def _kept_user_data(text: object) -> object:
 def _kept_terms(terms: Any) -> Any:
     if not isinstance(terms, list):
         return terms
-    return [kept_fields(term, keep("alias", "digest")) or {"digest": _digest(term)} for term in terms]
+    return [_kept_term(term) for term in terms]
+
+
+def _kept_term(term: Any) -> Any:
+    kept = kept_fields(term, keep("alias", "digest", id=LEFT_OUT))
+    is_whole = not isinstance(kept, dict) or kept.keys() & {"alias", "digest"}
+    return kept if is_whole else kept | {"digest": _digest(term)}
 
 
 def _kept_spec(rule: FieldRule) -> Callable[[Any], Any]:
@@ -265,7 +283,10 @@ EC2_NODE_CLASS = NodeClassKind(
             "httpTokens": "required",
         }
     },
+    # The family drifts by what it comes to, whether this field or an alias gives it.
+    fields_that_never_drift=("ipPrefixCount", "amiFamily"),
     fields_that_may_drift=(
+        "amiSelectorTerms",
         "subnetSelectorTerms",
         "securityGroupSelectorTerms",
         "capacityReservationSelectorTerms",

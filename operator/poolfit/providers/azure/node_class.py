@@ -28,6 +28,14 @@ _HASH = HashAnnotations("karpenter.azure.com/aksnodeclass-hash")
 # Its kubelet has no field for reservations or eviction.
 _IRRELEVANT = ("vnetSubnetID", "tags", "linuxOSConfig", "kubelet", "imageVersion")
 _AZURE_LINUX = "AzureLinux"
+_KUBELET_DEFAULTS = {
+    "cpuManagerPolicy": "none",
+    "cpuCFSQuota": True,
+    "cpuCFSQuotaPeriod": "100ms",
+    "topologyManagerPolicy": "none",
+    "containerLogMaxSize": "50Mi",
+    "containerLogMaxFiles": 5,
+}
 
 
 class _Mode(Model):
@@ -169,6 +177,6 @@ AKS_NODE_CLASS = NodeClassKind(
     disk_setting=lambda _, __, size: (("osDiskSizeGB",), size),
     kubelet_at=(),
     built_in=("default", "system-surge"),
-    defaulted={"osDiskSizeGB": 128, "imageFamily": None, "kubelet": None, "gpu": None},
-    fields_that_may_drift=("tags",),
+    defaulted={"osDiskSizeGB": 128, "imageFamily": "Ubuntu", "kubelet": _KUBELET_DEFAULTS, "gpu": None},
+    fields_that_never_drift=("tags",),
 )

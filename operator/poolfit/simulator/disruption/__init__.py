@@ -1,1 +1,1 @@
-"""Whether Karpenter would take a Node away, and what forbids it."""
+"""Karpenter's disruption loop: which Nodes it takes away or replaces, and what forbids that."""

@@ -39,7 +39,7 @@ class Case:
     wide_models: dict[PoolModel, PoolModel] = field(default_factory=dict, init=False)
 
     def analyze(self, view: ClusterView) -> Analysis:
-        return self.analyzer.analyze(view, all_nodes=False)
+        return self.analyzer.analyze(view, held={})
 
     @cached_property
     def view(self) -> ClusterView:

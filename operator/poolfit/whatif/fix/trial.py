@@ -111,4 +111,11 @@ class Trial:
     def _diff(self) -> Diff:
         base, edited = self.base, self.edited
         analyzers = base.analyze, edited.case.analyze
-        return compare(edited.before, edited.outcome, _NO_OBJECTS, base.origins, analyzers=analyzers)
+        return compare(
+            edited.before,
+            edited.outcome,
+            _NO_OBJECTS,
+            base.origins,
+            analyzers=analyzers,
+            always_settles=False,
+        )

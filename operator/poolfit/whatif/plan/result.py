@@ -7,24 +7,27 @@ from dataclasses import replace
 from poolfit.api.output.plan import Packing, Plan, PlannedNode, Repack, Unplaced
 from poolfit.api.verdict import Cause
 from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.pods import new_pod
 from poolfit.cluster.totals import NODES
-from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.cluster.view import ClusterView
 from poolfit.instances.prices import as_dollars
-from poolfit.pools.cost import price_nodes
+from poolfit.pools.cost import node_prices
 from poolfit.pools.model import PoolModel
 from poolfit.pools.usable import Pools
-from poolfit.quantities import ResourceList
-from poolfit.scheduling import labels
 from poolfit.simulator.demand import Demand
-from poolfit.simulator.launching import Launched
-from poolfit.simulator.run import NewNode, Progress, Run, unreported
+from poolfit.simulator.disruption.moves import preferences_of
+from poolfit.simulator.run import Progress, Run, unreported
 from poolfit.simulator.scenario import Scenario
+from poolfit.simulator.scheduler import schedule
+from poolfit.verdicts.nodes.fates import by_subject, workloads_on
+from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.verdicts.outcome import Outcome
 from poolfit.verdicts.together import doubts_of_placed, worst
 from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.plan.cheaper import cheapest_run, cost_of, requirement_for
 from poolfit.whatif.plan.lower_bound import lower_bound
-from poolfit.whatif.plan.node_sizes import TYPES_SHOWN, cheapest_types, why_so_large
+from poolfit.whatif.plan.nodes import new_node, price_source
+from poolfit.whatif.plan.settled import settled_of
 from poolfit.wording import counted, listed
 
 _ALWAYS = (
@@ -39,10 +42,11 @@ def make_plan(
     scenario: Scenario,
     *,
     repack: bool = False,
+    settles_with: Progress | None = None,
     units: Mapping[str, int] | None = None,
     progress: Progress = unreported,
 ) -> Plan:
-    """Raises PlanError."""
+    """It settles if it is given the progress of that. Raises PlanError."""
     if repack:
         pools = Pools(view, models)
         own = {pool.name for pool in (*pools.provisioning, *pools.others) if not pool.may_not_grow}
@@ -50,7 +54,17 @@ def make_plan(
         scenario = replace(scenario, lost_nodes=frozenset(names), keeps_bare_pods=True)
     demand = Demand(view, scenario)
     verdicts = Verdicts(demand.view, models, demand, units=units, progress=progress)
-    return plan_of(verdicts).model_copy(update={"repack": _repack(view, verdicts) if repack else None})
+    plan = plan_of(verdicts).model_copy(update={"repack": _repack(view, verdicts) if repack else None})
+    if not settles_with:
+        return plan
+    settlement = Settlement(verdicts, progress=settles_with)
+    added = (node.pool.model for step in settlement.disruption.steps for node, _ in step.added)
+    more = {
+        "settled": settled_of(settlement),
+        "not_checked": (*settlement.not_checked(), *plan.not_checked),
+        "prices_as_of": plan.prices_as_of or prices_as_of(added),
+    }
+    return plan.model_copy(update=more)
 
 
 def plan_of(verdicts: Verdicts) -> Plan:
@@ -68,7 +82,7 @@ def plan_of(verdicts: Verdicts) -> Plan:
         pods=verdicts.pods.total() + sum(refused.pods for refused in demand.refused.values()),
         placed_on_existing=sum(pods.total() for pods in existing.values()),
         left_to_scheduler=run.bound_last,
-        existing_nodes={run.world.nodes[p].state.name: _by_subject(existing[p]) for p in sorted(existing)},
+        existing_nodes={run.world.nodes[p].state.name: by_subject(existing[p]) for p in sorted(existing)},
         nodes=_nodes(run),
         unplaced=_unplaced(by_owner),
         verdicts={owner: worst(*by_owner[owner]).verdict for owner in sorted(by_owner)},
@@ -83,14 +97,6 @@ def plan_of(verdicts: Verdicts) -> Plan:
 def prices_as_of(models: Iterable[PoolModel]) -> str | None:
     days = (day for model in set(models) for day in model.pool.price_basis.as_of.values())
     return min(filter(None, days), default=None)
-
-
-def _price_source(launched: Launched) -> str | None:
-    prices, capacity_type = (
-        launched.fit.offered.prices,
-        launched.labels.get(labels.CAPACITY_TYPE, labels.ON_DEMAND),
-    )
-    return prices.source_of(capacity_type) if prices and launched.price is not None else None
 
 
 def _unplaced(by_owner: Mapping[str, list[Outcome]]) -> tuple[Unplaced, ...]:
@@ -117,45 +123,8 @@ def _bill_of(view: ClusterView, models: Mapping[str, PoolModel]) -> int:
     return sum(node_prices(view, models).values())
 
 
-def node_prices(view: ClusterView, models: Mapping[str, PoolModel]) -> dict[str, int]:
-    """By name, so that a Node in two pools counts once."""
-    prices: dict[str, int] = {}
-    for name, model in models.items():
-        pool = view.pools[name]
-        if isinstance(pool, PoolView) and (priced := price_nodes(model.matching, pool.nodes)):
-            prices |= {s.name: price for s, (price, _) in zip(pool.nodes, priced.nodes, strict=True) if price}
-    return prices
-
-
-def _by_subject(pods: Mapping[WorkloadShape, int]) -> dict[str, int]:
-    counts: Counter[str] = Counter()
-    for workload, count in pods.items():
-        counts[workload.owner] += count
-    return dict(sorted(counts.items()))
-
-
 def _nodes(run: Run) -> tuple[PlannedNode, ...]:
-    return tuple(_node(node, run.world.nodes[position].free) for position, node in run.new_nodes.items())
-
-
-def _node(node: NewNode, free: ResourceList) -> PlannedNode:
-    launched = node.launched
-    return PlannedNode.model_construct(
-        name=node.name,
-        pool=node.pool.name,
-        instance_type=launched.fit.name,
-        instance_types=cheapest_types(launched),
-        other_instance_types=max(launched.claim.holding.bit_count() - TYPES_SHOWN, 0),
-        size_reason=why_so_large(launched),
-        zone=launched.labels.get(labels.ZONE),
-        capacity_type=launched.labels.get(labels.CAPACITY_TYPE, labels.ON_DEMAND),
-        hourly_price=None if launched.price is None else as_dollars(launched.price),
-        price_source=_price_source(launched),
-        highest_hourly_price=None if launched.highest_price is None else as_dollars(launched.highest_price),
-        allocatable=launched.fit.node.room,
-        requested=(launched.fit.node.room - free).without_zeros(),
-        pods=_by_subject(node.pods),
-    )
+    return tuple(new_node(node, run.world.nodes[position]) for position, node in run.new_nodes.items())
 
 
 def _repack(view: ClusterView, verdicts: Verdicts) -> Repack:
@@ -194,15 +163,39 @@ def _not_checked(verdicts: Verdicts) -> Iterator[str]:
         yield f"How far {_some(names)} passes its limit on {NODES}: a whole batch can pass it."
     if unpriced := sum(node.launched.price is None for node in nodes):
         yield f"The cost leaves out {counted(unpriced, 'node')} with no price."
-    if estimated := sum(_price_source(node.launched) == "Estimated" for node in nodes):
+    if estimated := sum(price_source(node.launched) == "Estimated" for node in nodes):
         yield f"The real price of {counted(estimated, 'node')}, which is estimated."
     if any(node.launched.highest_price is not None for node in nodes):
         yield "Which type a spot node gets. The cheapest is shown, and the range ends at the dearest."
     if nodes and any(kind.requirements.volumes for kind in placed):
         yield "How many volumes a new node can attach, and whether replicas need the same free volume."
+    if names := _only_for_preferences(run):
+        yield (
+            f"Whether {counted(len(names), 'new node')} ({_some(names)}) would be used. Karpenter launches for "
+            "a preference of the pods, and the scheduler may break that and leave a node empty."
+        )
     if not demand.view.is_complete:
         yield "Whatever the cluster holds beside these files, such as Nodes, DaemonSets and other pods."
     yield from _ALWAYS if nodes else ()
+
+
+def _only_for_preferences(run: Run) -> list[str]:
+    """The new nodes whose pods the scheduler could bind on the others."""
+    world, found = run.world, []
+    with world.trial():
+        for position, node in run.new_nodes.items():
+            if not (node.pods and world.pools.respect_preferences and all(map(preferences_of, node.pods))):
+                continue
+            with world.trial():
+                pods = workloads_on(world.nodes[position])
+                world.remove_node(position)
+                placements = list(schedule(world, pods))
+            if not +pods:
+                found.append(node.name)
+                world.remove_node(position)
+                for workload, other in placements:
+                    world.bind(other, new_pod(workload))
+    return found
 
 
 def _some(names: Iterable[str]) -> str:

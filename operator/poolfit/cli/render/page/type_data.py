@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from poolfit.api.v1alpha1.status import CapacityRow, HourlyPrice
-from poolfit.cli.render.money import HOURS_A_MONTH, monthly
 from poolfit.cli.render.page.pools import PagePool
 from poolfit.cli.render.terminal import plain
 from poolfit.quantities import MILLI, ResourceList, is_bytes
+from poolfit.wording import HOURS_A_MONTH, monthly
 
 Shared = TypeVar("Shared", HourlyPrice, ResourceList)
 

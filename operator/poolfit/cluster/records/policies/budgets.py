@@ -2,7 +2,7 @@
 
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -53,8 +53,16 @@ class Budget:
     max_unavailable: int | str | None
     allowed: int | None
     """By its status, which a manifest lacks."""
-    lets_some_go: bool
-    """Some of its pods are unhealthy, and it lets those be evicted whatever it has left."""
+    lets_unready_go: bool
+    """Whatever it has left."""
+
+    @property
+    def without_status(self) -> "Budget":
+        return replace(self, allowed=None)
+
+    @property
+    def never_allows(self) -> bool:
+        return self.max_unavailable in (0, "0%") or self.min_available == "100%"
 
     def allows_of(self, pods: int) -> int:
         """By its spec, if it selects that many and all are healthy."""
@@ -84,5 +92,5 @@ def read_budget(manifest: Manifest) -> Budget | None:
         min_available=spec.min_available,
         max_unavailable=spec.max_unavailable,
         allowed=allowed,
-        lets_some_go=spec.unhealthy_pod_eviction_policy == "AlwaysAllow" and (healthy or 0) < (expected or 0),
+        lets_unready_go=spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
     )

@@ -45,6 +45,7 @@ class AutoMode(Aws):
     node_class = AUTO_NODE_CLASS
     cni = None
     is_managed = True
+    has_default_grace_period = True  # 24h
     lacking_drivers = ("ebs.csi.aws.com",)
     built_in_pools = (
         BuiltInPool("general-purpose", (*_OF_BUILT_IN_POOLS, _AMD64)),

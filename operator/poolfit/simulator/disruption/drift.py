@@ -1,0 +1,59 @@
+"""Whether Karpenter counts a Node as drifted from its pool."""
+
+from collections.abc import Iterator
+
+from poolfit.cluster.records.nodes import Node
+from poolfit.pools.usable import UsablePool
+from poolfit.providers.node_class import SettingsHash
+from poolfit.providers.registry import LABELS
+from poolfit.scheduling import labels
+from poolfit.scheduling.requirements import Requirement
+from poolfit.wording import listed
+
+
+def why_drifted(pool: UsablePool, node: Node) -> str | None:
+    """Worded to follow "for". A new image or security group in the cloud does not show on a Node."""
+    inputs, change = pool.model.inputs, pool.view.drift
+    if change and change.causes:
+        return f"the change of {listed(change.causes)}"
+    if _differ(node.template_hash, inputs.template_hash):
+        return "an earlier change of spec.template"
+    if keys := sorted(set(_unmet_keys(pool, node))):
+        return f"the requirement on {listed(keys)}"
+    if not (inputs.node_class and inputs.class_ref):
+        return None
+    if _differ(node.settings_hash, inputs.node_class.settings_hash):
+        return f"an earlier change of {inputs.class_ref.title}"
+    zone, zones = node.labels.get(labels.ZONE), dict(inputs.node_class.zones)
+    if zone and zones and zone not in zones:
+        return f"the subnets of {inputs.class_ref.title}, none of which is in {zone}"
+    return None
+
+
+def has_grace_period(pool: UsablePool) -> bool:
+    """Whether its Nodes were launched with one, and so are drained for drift whatever their pods say."""
+    change, template = pool.view.drift, pool.model.inputs.launch.template
+    is_stated = template.spec.termination_grace_period is not None
+    if change and change.had_grace_period is not None:
+        is_stated = change.had_grace_period
+    return is_stated or pool.model.pool.provider.has_default_grace_period
+
+
+def _differ(of_node: SettingsHash | None, wanted: SettingsHash | None) -> bool:
+    """Hashes of two versions cannot be compared."""
+    return bool(of_node and wanted and of_node[0] == wanted[0] and of_node[1] != wanted[1])
+
+
+def _unmet_keys(pool: UsablePool, node: Node) -> Iterator[str]:
+    """A missing label fails too. But a Node that is only described is taken to have those of its type."""
+    model, given = pool.model, node.labels
+    offered = model.type_of(node)
+    if offered and not node.is_stored:
+        given = {**offered.instance_type.labels, **given}
+    for entry in model.inputs.launch.template.spec.requirements:
+        key = LABELS.normalized(entry.key)
+        is_well_known = key in LABELS.keys or key in model.pool.types.keys
+        is_told_by_type = offered and not model.pool.types.are_learnt and key in model.pool.types.type_keys
+        is_shown = node.is_stored or key in given or is_told_by_type or not is_well_known
+        if is_shown and not Requirement.of(key, entry.operator, entry.values).allows(given.get(key)):
+            yield key

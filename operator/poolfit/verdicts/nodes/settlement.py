@@ -1,0 +1,166 @@
+"""The cluster once Karpenter would rest, and what holds each Node that is still there."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from functools import cached_property
+
+from poolfit.cluster.kinds import BUDGET
+from poolfit.pools.bits import members, union
+from poolfit.pools.cost import node_prices
+from poolfit.scheduling import labels
+from poolfit.simulator.demand import MAX_NODES, MAX_PODS
+from poolfit.simulator.disruption.blockers import Blocker, Rule
+from poolfit.simulator.disruption.budgets import Reason
+from poolfit.simulator.disruption.candidates import Candidate
+from poolfit.simulator.disruption.causes import best_move, forbidding
+from poolfit.simulator.disruption.loop import Disruption, Step
+from poolfit.simulator.disruption.moves import Move, preferences_of
+from poolfit.simulator.run import Progress, unreported
+from poolfit.verdicts.verdicts import Verdicts
+from poolfit.wording import counted, listed
+
+# To prove a cause takes another settlement. None is begun once so many pods have been tried in all.
+_MOST_PODS_TRIED = 20_000
+# The most Nodes that are settled: for a report, and by `diff` and the operator. So many pods go with each.
+IN_A_REPORT, UNASKED, PODS_PER_NODE = 100, 500, MAX_PODS // MAX_NODES
+
+
+class Settlement:
+    """Raises PlanError."""
+
+    def __init__(
+        self, verdicts: Verdicts, most_nodes: int = MAX_NODES, progress: Progress = unreported
+    ) -> None:
+        """A larger cluster is not settled. Each of its Nodes is only tried alone, in the cluster as it is."""
+        self.verdicts, self._progress = verdicts, progress
+        nodes = verdicts.demand.view.usage or ()
+        running = sum(count for usage in nodes for shape, count in usage.shapes.items() if shape.workload)
+        self._pods = running + verdicts.pods.total()
+        is_small = len(nodes) <= most_nodes and self._pods <= PODS_PER_NODE * most_nodes
+        self.disruption = Disruption(verdicts.run_with({}) if is_small else verdicts.run, progress=progress)
+        self.settles = is_small and self.disruption.world.present.bit_count() <= most_nodes
+        self.world = self.disruption.world
+        self.at_first = {
+            each.name: each for each in self.disruption.fleet if each.position < self.world.first_new
+        }
+        """Karpenter's Nodes, once the pods that wait are placed."""
+        if self.settles:
+            self.disruption.settle()
+        self.unproved: list[str] = []
+        """The Nodes whose causes rest on one trial. Like the next two, it is filled with `moves`."""
+        self.outrun: set[str] = set()
+        """Those that could go alone, and would stay because others would go first."""
+        self.freeing_steps: dict[str, Step] = {}
+        """In which the held Nodes would go."""
+
+    @cached_property
+    def prices(self) -> dict[str, int]:
+        """By name, of the Nodes and of all that are launched."""
+        disruption = self.disruption
+        every = (
+            *disruption.new_nodes.values(),
+            *(node for step in disruption.steps for node, _ in step.added),
+        )
+        return node_prices(self.verdicts.cluster, self.verdicts.models) | {
+            n.name: n.launched.price or 0 for n in every
+        }
+
+    @property
+    def cost(self) -> int:
+        return self.cost_at(self.prices)
+
+    def cost_at(self, prices: Mapping[str, int]) -> int:
+        return sum(prices.get(self.world.nodes[p].state.name, 0) for p in members(self.world.present))
+
+    @cached_property
+    def steps_by_node(self) -> dict[str, Step]:
+        return _by_node(self.disruption.steps)
+
+    @cached_property
+    def staying(self) -> dict[str, Candidate]:
+        return {each.name: each for each in self.disruption.fleet if each.position < self.world.first_new}
+
+    @cached_property
+    def moves(self) -> dict[str, Move]:
+        """For Nodes that stay, what Karpenter would do but for the blockers. With none, nothing is in its way."""
+        tried = (each for each in self.staying.values() if not each.is_static or each.drift)
+        moves = {
+            each.name: best_move(self.disruption, each) for each in tried if self._is_worth_a_trial(each)
+        }
+        if self.settles:
+            self._prove(moves)
+        return moves
+
+    def _is_worth_a_trial(self, candidate: Candidate) -> bool:
+        if self.settles or forbidding(self.disruption, candidate) or any(map(preferences_of, candidate.pods)):
+            return True
+        is_spot = candidate.node.labels.get(labels.CAPACITY_TYPE) == labels.SPOT
+        return is_spot or any(fitter.required for fitter in self.world.pools.fitters)
+
+    def _prove(self, moves: dict[str, Move]) -> None:
+        """Other Nodes' pods may fill one that is held, and two that could each go may not both."""
+        unproved = {name: move for name, move in moves.items() if _can_be_lifted(move)}
+        self._pods_tried = self.disruption.mover.pods_tried
+        # What forbids a trial may be enough, since the Node would go before it gets other pods.
+        fewest = {name: forbidding(self.disruption, self.staying[name]) for name in unproved}
+        for suspects in (fewest, {name: move.blockers for name, move in unproved.items()}):
+            groups = defaultdict(list)
+            for name in (name for name in unproved if suspects[name]):
+                groups[frozenset(suspects[name])].append(self.staying[name])
+            for lifted, own in sorted(groups.items(), key=lambda entry: -sum(e.price for e in entry[1])):
+                steps = self._steps_without(lifted, own)
+                for name in (each.name for each in own) if steps is not None else ():
+                    move = unproved[name]
+                    if steps and name in steps:
+                        moves[name] = Move(move.candidates, move.pods, blockers=list(suspects[name]))
+                        self.freeing_steps[name] = steps[name]
+                        del unproved[name]
+                    elif lifted.issuperset(move.blockers):
+                        moves[name] = replace(move, is_dearer=True) if move.is_possible else move
+                        self.outrun.update([name] * move.is_possible)
+                        del unproved[name]
+        self.unproved = [name for name, move in unproved.items() if move.is_possible]
+
+    def _steps_without(self, lifted: Set[Blocker], own: Sequence[Candidate]) -> dict[str, Step] | None:
+        """By the Nodes that go. None once too much has been tried."""
+        if self._pods_tried > _MOST_PODS_TRIED:
+            return None
+        freed = Disruption(self.verdicts.run_with({}), lifted, self._progress)
+        freed.settle(until_gone=union(1 << each.position for each in own))
+        self._pods_tried += freed.mover.pods_tried + self.verdicts.pods.total() + self._pods // 4
+        return _by_node(freed.steps)
+
+    def not_checked(self) -> Iterator[str]:
+        view, fleet = self.verdicts.cluster, self.at_first.values()
+        if not fleet:
+            return
+        if not self.settles:
+            yield "What Karpenter would do in all: the cluster is too large to settle, so each Node is tried alone."
+        if BUDGET.title in view.unseen:
+            yield "The PodDisruptionBudgets, which could not be read."
+        if doubted := self._doubted():
+            yield f"Whether {counted(len(doubted), 'Node')} ({listed(doubted, most=3)}) would go. See `poolfit nodes`."
+        if self.disruption.stalled_by:
+            yield f"What Karpenter would do once {self.disruption.stalled_by.subject} is within its limits again."
+        if names := sorted(each.pool.name for each in fleet if not each.pool.model.prices.are_real):
+            yield f"The real prices in {listed(dict.fromkeys(names))}. Its types are ordered by their size."
+        if self.disruption.steps:
+            yield "When each step comes: consolidateAfter and the schedules of budgets only delay it."
+            yield "Where evicted pods land. They are taken to go where Karpenter plans them."
+
+    def _doubted(self) -> list[str]:
+        def is_doubted(each: Candidate) -> bool:
+            last = (self.disruption.refused.get(reason, [each]) for reason in Reason)
+            return bool(each.doubt) or any(move and move.doubt for move in last)
+
+        return sorted(name for name, each in self.staying.items() if is_doubted(each))
+
+
+def _can_be_lifted(move: Move) -> bool:
+    is_lasting = any(b.rule in (Rule.SEVERAL_REPLACEMENTS, Rule.NOT_INITIALIZED) for b in move.blockers)
+    return bool(move.blockers) and not (move.doubt or is_lasting)
+
+
+def _by_node(steps: Sequence[Step]) -> dict[str, Step]:
+    return {candidate.name: step for step in steps for candidate in step.removed}

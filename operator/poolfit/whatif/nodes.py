@@ -1,0 +1,33 @@
+"""A cluster → why each of its Nodes is there."""
+
+from poolfit.api.output.nodes import NodeList
+from poolfit.cluster.view import PoolView
+from poolfit.pools.cost import price_nodes
+from poolfit.verdicts.nodes.fates import fates_of
+from poolfit.verdicts.nodes.settlement import Settlement
+from poolfit.whatif.plan.result import prices_as_of
+from poolfit.wording import counted, listed
+
+
+def node_list(settlement: Settlement, pool: str | None = None) -> NodeList:
+    view, models = settlement.verdicts.cluster, settlement.verdicts.models
+    members = {usage.state.name for usage in view.usage or () if pool is None or pool in usage.pools}
+    items = tuple(fate for fate in fates_of(settlement) if fate.name in members)
+    notes = list(settlement.not_checked())
+    if names := sorted(members.intersection(settlement.unproved)):
+        notes.append(
+            f"Whether all of {counted(len(names), 'held Node')} ({listed(names, most=3)}) would go. Each could "
+            "alone, and in a cluster of this size their causes are not lifted in a whole settlement."
+        )
+    if not view.is_complete:
+        notes.append(
+            "Whatever the cluster holds beside these files, such as PodDisruptionBudgets and other pods."
+        )
+    pools = {name: each for name, each in view.pools.items() if isinstance(each, PoolView) and each.nodes}
+    priced = filter(None, (price_nodes(models[name].matching, each.nodes) for name, each in pools.items()))
+    return NodeList(
+        items=items,
+        price_sources=tuple(sorted({source for each in priced for source in each.cost.price_sources})),
+        prices_as_of=prices_as_of(models[name] for name in pools),
+        not_checked=tuple(notes),
+    )
