@@ -3,7 +3,7 @@ BIN := .venv/bin
 # As a variable, the constraints also hold for the tools that build the package.
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/pip install --quiet
 
-.PHONY: setup test test-browser screenshot differential surface karpenter delete-rules bench bench-karpenter bench-check bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
+.PHONY: setup test test-browser screenshot differential surface karpenter delete-rules bench bench-karpenter bench-settle bench-check bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
 
 setup: .venv/installed
 
@@ -94,6 +94,9 @@ karpenter: catalog
 	$(BIN)/python -m tests.karpenter.record
 	$(BIN)/pytest --quiet tests/karpenter/program_checks.py
 	$(BIN)/python -m tests.karpenter.compare $(ARGS)
+
+bench-settle: catalog
+	$(BIN)/python -m tests.benchmarks.settle $(ARGS)
 
 bench-karpenter: catalog
 	$(BIN)/python -m tests.benchmarks.karpenter

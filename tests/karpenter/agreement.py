@@ -1,6 +1,7 @@
 """The questions that both are asked, poolfit's answers, and when those agree with Karpenter's."""
 
 import json
+import random
 import zlib
 from fractions import Fraction
 from itertools import count
@@ -13,18 +14,26 @@ from poolfit.verdicts.verdicts import Verdicts
 from tests.builders import cluster_of
 from tests.commands import poolfit
 from tests.random_clusters.clusters import RandomCluster
+from tests.random_clusters.drift import drift
 from tests.random_clusters.nodes import running_replica
 from tests.random_clusters.pools import ZONES
 
 TOLERANCE = 0.02
 # By name, the question and the share of workloads that run.
-KINDS = {"empty": ("launch", 0), "running": ("launch", 0.5), "settle": ("settle", 1)}
+KINDS = {
+    "empty": ("launch", 0),
+    "running": ("launch", 0.5),
+    "settle": ("settle", 1),
+    "drifted": ("settle", 1),
+}
 
 
 def case_of(kind, seed):
     question, running = KINDS[kind]
     name = f"{kind}-{seed}"
     items = RandomCluster(name, running=running).objects
+    if kind == "drifted":
+        drift(random.Random(name), items)
     return {"name": name, "question": question, "items": after_the_scheduler(items)}
 
 

@@ -9,9 +9,9 @@ from devtools.karpenter import EC2_FILE, PROGRAM
 RUNS = 12
 
 
-def ask(question, manifests=(), *, change=(), prices=None, runs=1):
+def ask(question, manifests=(), *more, change=(), prices=None, runs=1):
     """An answer for each run."""
-    flags = [f"--ec2={EC2_FILE}", f"--runs={runs}", *[f"--prices={prices}"] * bool(prices)]
+    flags = [f"--ec2={EC2_FILE}", f"--runs={runs}", *[f"--prices={prices}"] * bool(prices), *more]
     with tempfile.NamedTemporaryFile("w") as changed:
         json.dump(list(change), changed)
         changed.flush()
@@ -24,8 +24,11 @@ def ask(question, manifests=(), *, change=(), prices=None, runs=1):
 
 
 def ranges_of(question, manifests, prices, runs=RUNS):
+    return ranges_in(question, ask(question, manifests, prices=prices, runs=runs))
+
+
+def ranges_in(question, answers):
     """The least and the most of each figure. Those of a launch are of the new nodes alone."""
-    answers = ask(question, manifests, prices=prices, runs=runs)
     nodes = [answer["nodeClaims" if question == "launch" else "nodes"] for answer in answers]
     figures = {
         "nodes": [*map(len, nodes)],

@@ -36,8 +36,11 @@ RULES = {
         "the first of an affinity goes anywhere": ("has_company or not self.is_self", "True"),
         "maxSkew": ("most=emptiest + constraint.max_skew - self.is_self", "most=10**9"),
         "minDomains": ("len(self.domains) < constraint.min_domains or ", ""),
-        "others' anti-affinity, by the scheduler": ("repelling(world, workload) if required else ()", "()"),
-        "others' anti-affinity, by Karpenter": ("in repelling(world, workload):", "in ():"),
+        "others' anti-affinity, by the scheduler": (
+            "topology.repelling(workload.labels) if required else ()",
+            "()",
+        ),
+        "others' anti-affinity, by Karpenter": ("in topology.repelling(workload.labels):", "in ():"),
         "nodeAffinityPolicy": ("terms if constraint.honors_affinity else ((),)", "((),)"),
         "nodeTaintsPolicy": ("if constraint.honors_taints else None", "if False else None"),
         "matchLabelKeys": ("workload.labels, constraint.match_label_keys", "workload.labels, ()"),

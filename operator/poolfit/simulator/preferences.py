@@ -45,6 +45,8 @@ def queue_order(workload: WorkloadShape) -> tuple[object, ...]:
 
 def mixed(pods: Mapping[WorkloadShape, int]) -> Iterator[WorkloadShape]:
     """Karpenter takes pods of one size and age by their random UIDs. This mixes the kinds evenly."""
+    if max(pods.values()) == 1:
+        return (workload for workload, count in pods.items() if count)
     scale = 2 * max(pods.values()) ** 2  # fine enough to keep any two places apart
 
     def places(workload: WorkloadShape, count: int) -> Iterator[tuple[int, WorkloadShape]]:

@@ -4,20 +4,20 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 
 from poolfit.cluster.records.pod_requirements import WorkloadShape
-from poolfit.cluster.records.pods import PodShape, new_pod
-from poolfit.pools.usable import UsablePool
+from poolfit.cluster.records.pods import PodShape
 from poolfit.scheduling import labels
 from poolfit.scheduling.taints import tolerated
 from poolfit.simulator.existing_nodes import ExistingNodes
-from poolfit.simulator.launch import failure_of, kept_off
+from poolfit.simulator.launch import failure_of
 from poolfit.simulator.launching import Launcher, Launchers
 from poolfit.simulator.node_claim import NodeClaim, Pin
-from poolfit.simulator.preferences import Attempt, mixed, queue_order, size_in_queue, tries
-from poolfit.simulator.rules import Rule, Term, inverse_group, karpenter_terms
+from poolfit.simulator.preferences import mixed
+from poolfit.simulator.queued import Queued, Way
+from poolfit.simulator.rules import Rule
 from poolfit.simulator.topology import Group
 from poolfit.simulator.world import World
 
@@ -65,42 +65,31 @@ class Pass:
 
     def _solve(self) -> None:
         """A pod that fails gets another turn if any other was placed."""
-        world = self.world
-        queue = sorted((w for w in +self._left if not w.requirements.undecidable), key=queue_order)
-        for workload in queue:
-            world.topology.expect(shape := new_pod(workload))
-            for term in shape.repulsions:
-                inverse_group(world, term)
+        own = (w for w, count in self._left.items() if count > 0 and not w.requirements.undecidable)
+        queue = sorted((Queued.of(self.world, workload) for workload in own), key=attrgetter("order"))
         # Before any pod is placed, since a group that is made later would not know of those on claims.
-        ways = {
-            w: [
-                (a, pools, karpenter_terms(world, w, a, fitters))
-                for a, pools, fitters in tries(world.pools, w.requirements)
-            ]
-            for w in queue
-        }
-        self.has_doubts = any(
-            t.group.is_doubtful for each in ways.values() for *_, terms in each for t in terms
-        )
+        for kind in queue:
+            kind.update_ways()
+        self.has_doubts = any(kind.is_doubtful for kind in queue)
         while queue:
             before = len(self.placements)
-            for _, tied in groupby(queue, key=size_in_queue):
-                self._turn({w: [_Try(self, w, *way) for way in ways[w]] for w in tied})
+            for _, tied in groupby(queue, key=attrgetter("size")):
+                self._turn({kind.workload: kind for kind in tied})
                 if self.has_given_up:
                     return
             has_placed = len(self.placements) > before
-            queue = [w for w in queue if has_placed and self._left[w] and w.requirements.constraints]
+            queue = [k for k in queue if has_placed and self._left[k.workload] and k.shape.constraints]
 
-    def _turn(self, tries_of: dict[WorkloadShape, list["_Try"]]) -> None:
+    def _turn(self, kinds: dict[WorkloadShape, Queued]) -> None:
         """For pods of one size. Once one fails, so would the others of its kind."""
-        shapes = {workload: new_pod(workload) for workload in tries_of}
-        for workload in mixed({workload: self._left[workload] for workload in tries_of}):
+        tries_of = {w: [_Try(self, kind, way) for way in kind.ways] for w, kind in kinds.items()}
+        for workload in mixed({workload: self._left[workload] for workload in kinds}):
             if self.has_given_up or not tries_of:
                 return
             if (place := _first_place(tries_of.get(workload, ()))) is None:
                 tries_of.pop(workload, None)
             else:
-                self._put(workload, shapes[workload], place)
+                self._put(workload, kinds[workload].shape, place)
 
     def _put(self, workload: WorkloadShape, shape: PodShape, place: int | OpenClaim) -> None:
         self._left[workload] -= 1
@@ -134,16 +123,10 @@ class Pass:
 class _Try:
     """One kind of pod under one attempt, for one turn in the queue."""
 
-    def __init__(
-        self,
-        of_pass: Pass,
-        workload: WorkloadShape,
-        attempt: Attempt,
-        pools: Sequence[UsablePool],
-        terms: Sequence[Term],
-    ) -> None:
-        self._pass, self._workload, self._pod = of_pass, workload, workload.requirements
-        self._attempt, self._pools, self._terms = attempt, pools, terms
+    def __init__(self, of_pass: Pass, kind: Queued, way: Way) -> None:
+        self._pass, self._kind, self._pod = of_pass, kind, kind.workload.requirements
+        self._attempt, self._pools, self._terms = way
+        self._nodes: ExistingNodes | None = None
         self._known: dict[object, NodeClaim | None] = {}
         self._failing: dict[NodeClaim, bool] = {}
         self._unsorted: list[_Rank] = []
@@ -160,16 +143,9 @@ class _Try:
     def place(self) -> int | OpenClaim | None:
         """A node's position, or a claim that now has the pod."""
         rules = [term.now() for term in self._terms]
+        self._nodes = self._nodes or ExistingNodes(self._pass.world, self._pod, self._attempt)
         position = self._nodes.first(rules)
         return self._join(rules) or self._open(rules) if position is None else position
-
-    @cached_property
-    def _nodes(self) -> ExistingNodes:
-        return ExistingNodes(self._pass.world, self._pod, self._attempt)
-
-    @cached_property
-    def _kept_off(self) -> dict[UsablePool, list[tuple[int, str]]]:
-        return {pool: kept_off(self._pass.world, self._workload, pool.model) for pool in self._pools}
 
     def _join(self, rules: Sequence[Rule]) -> OpenClaim | None:
         """The claim with the fewest pods that takes it. One that refuses it is not asked again."""
@@ -194,8 +170,9 @@ class _Try:
         return None
 
     def _joined(self, candidate: OpenClaim, rules: Sequence[Rule]) -> NodeClaim | None:
-        if (daemons := self._kept_off.get(candidate.launcher.pool)) is None:
+        if candidate.launcher.pool not in self._pools:
             return None
+        daemons = self._kind.kept_off(candidate.launcher.pool)
         claims = self._ways(candidate.claim, rules, candidate.name)
         return next((c for c in claims if not any(types & c.types for types, _ in daemons)), None)
 
@@ -205,7 +182,7 @@ class _Try:
             launcher, is_chosen = self._pass.launchers[pool], False
             for claim in self._ways(launcher.empty, rules, "") if launcher.empty.types else ():
                 if claim not in self._failing:
-                    self._failing[claim] = bool(failure_of(claim, self._kept_off[pool]))
+                    self._failing[claim] = bool(failure_of(claim, self._kind.kept_off(pool)))
                 is_chosen |= self._failing[claim]
                 if not self._failing[claim] and (held := launcher.reserve(claim)):
                     claims = self._pass.claims

@@ -5,7 +5,7 @@ sees an empty host.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -98,7 +98,7 @@ def scheduler_terms(world: World, workload: WorkloadShape, *, required: bool = T
     for constraint in apart:
         pods = _pods([selectors[constraint]], workload)._replace(with_terminating=True)
         terms.append(Term(constraint, constraint.key, topology.group(pods, constraint.key)))
-    for constraint in repelling(world, workload) if required else ():
+    for constraint in topology.repelling(workload.labels) if required else ():
         group = topology.group(Pods(term=constraint, with_terminating=True), constraint.key)
         terms.append(Term(constraint, constraint.key, group, owner=topology.repulsions[constraint]))
     return terms
@@ -119,7 +119,7 @@ def karpenter_terms(
             terms.append(Term(constraint, key, group, is_self, together=[group]))
         else:
             terms.append(Term(constraint, key, group, is_self, _domains(group.domains, pools, attempt)))
-    for constraint in repelling(world, workload):
+    for constraint in topology.repelling(workload.labels):
         group = inverse_group(world, constraint)
         terms.append(Term(constraint, group.domains.key, group, owner=topology.repulsions[constraint]))
     return terms
@@ -139,12 +139,6 @@ def terms_alone(attempt: Attempt, pool: PodFitter) -> list[Term]:
 def inverse_group(world: World, term: Constraint) -> Group:
     """Karpenter's count of the pods that have this required anti-affinity."""
     return world.topology.group(Pods(term=term), LABELS.normalized(term.key), is_anti_affinity=True)
-
-
-def repelling(world: World, workload: WorkloadShape) -> Iterator[Constraint]:
-    """Required anti-affinity also keeps away the pods that it selects."""
-    topology = world.topology
-    return (term for term in list(topology.repulsions) if topology.selects(term.selector, workload.labels))
 
 
 def selector_of(constraint: Constraint, workload: WorkloadShape) -> PodSelector | None:

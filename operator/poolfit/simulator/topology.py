@@ -88,8 +88,12 @@ class Group:
     """The input does not show whether some other pods count too."""
 
     def count(self, domain: str | None, pods: int) -> None:
-        if domain is not None:
-            tally(self.counts, {domain: pods}, 1)
+        if domain is None:
+            return
+        if total := self.counts.get(domain, 0) + pods:
+            self.counts[domain] = total
+        else:
+            self.counts.pop(domain)
 
 
 class Topology:
@@ -109,6 +113,8 @@ class Topology:
         self._groups_of: dict[PodShape, list[Group]] = {}
         self._shapes_by_mark: dict[object, list[PodShape]] = defaultdict(list)
         self._marked_keys: list[str] = []
+        self._in_order: list[Constraint] = []
+        self._by_label: dict[object, list[int]] = {}
 
     def selects(self, selector: PodSelector | None, labels: ObjectLabels) -> Answer:
         if selector is None:
@@ -116,6 +122,20 @@ class Topology:
         if selector.labels is None or (in_namespace := self._covers(selector, labels.namespace)) is False:
             return False
         return labels.match(selector.labels) and in_namespace
+
+    def repelling(self, labels: ObjectLabels) -> list[Constraint]:
+        """Required anti-affinity also keeps away the pods that it selects."""
+        if len(self._in_order) < len(self.repulsions):
+            self._in_order = list(self.repulsions)
+            self._by_label = defaultdict(list)
+            for number, term in enumerate(self._in_order):
+                for mark in _marks_sought(Pods((term.selector,) if term.selector else ())):
+                    self._by_label[mark].append(number)
+        marks = (None, *zip(labels.keys, labels.values, strict=True))
+        likely = (
+            self._in_order[n] for n in sorted({n for mark in marks for n in self._by_label.get(mark, ())})
+        )
+        return [term for term in likely if self.selects(term.selector, labels)]
 
     def group(self, pods: Pods, key: str, nodes: Nodes = Nodes(), *, is_anti_affinity: bool = False) -> Group:  # noqa: B008
         identity = pods, key, nodes, is_anti_affinity
@@ -174,8 +194,9 @@ class Topology:
             self.repulsions[term] = min(shape.owner, self.repulsions.get(term, shape.owner))
 
     def count_pod(self, position: int, shape: PodShape, pods: int) -> None:
+        if shape not in self._positions:
+            self.expect(shape)
         self._place(self._positions, position, shape, pods)
-        self.expect(shape)
         for group in self.groups_of(shape):
             group.count(group.domains.of_node.get(position), pods)
 

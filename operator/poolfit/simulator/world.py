@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property, partial
+from typing import Any
 
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.nodes import is_starting
@@ -34,6 +35,8 @@ class World:
         """By pool, what its limits leave. A static pool's limit is its replicas."""
         self.unsuited: dict[object, int] = defaultdict(int)
         """By what pods ask of a kind of node, the nodes that are so far known to refuse them."""
+        self.queued: dict[object, Any] = {}
+        """What Karpenter's passes have worked out for each kind of pod."""
         self.index_room()
         self._undo: list[Callable[[], object]] | None = None
 
@@ -138,11 +141,15 @@ class World:
         self._grown |= 1 << position
         return position
 
-    def remove_node(self, position: int) -> dict[PodShape, int]:
-        """Returns its pods."""
-        gone = self.evict(position, lambda _: True)
+    def remove_node(self, position: int) -> None:
+        """With its pods."""
+        self._count_pods(position, -1)
         self._set_present(position, -1)
-        return gone
+
+    def _count_pods(self, position: int, sign: int) -> None:
+        self._log(partial(self._count_pods, position, -sign))
+        for shape, count in self.nodes[position].shapes.items() if "topology" in vars(self) else ():
+            self.topology.count_pod(position, shape, sign * count)
 
     def _put(self, position: int, usage: NodeUsage, shape: PodShape, count: int) -> None:
         self._log(partial(self._put, position, self.nodes[position], shape, -count))

@@ -26,6 +26,8 @@ type outcome struct {
 	HourlyCost float64 `json:"hourlyCost"`
 	// Of the first pass alone. A running Karpenter has the objects and the instance types at hand.
 	Seconds float64 `json:"seconds"`
+	// Of all turns of the disruption controller, without the rebuilding of its state between them.
+	DisruptionSeconds float64 `json:"disruptionSeconds"`
 }
 
 type node struct {

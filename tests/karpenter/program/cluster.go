@@ -119,6 +119,7 @@ func (c *cluster) resolve(class *awsv1.EC2NodeClass) {
 }
 
 // adopt gives one of Karpenter's Nodes the NodeClaim and the instance that it would have come from.
+// A Node that has hashes of its own keeps them, and so is drifted.
 func (c *cluster) adopt(node *corev1.Node) {
 	pool := named[*v1.NodePool](c.store, node.Labels[v1.NodePoolLabelKey])
 	if pool == nil || pool.Spec.Template.Spec.NodeClassRef == nil {
@@ -135,7 +136,7 @@ func (c *cluster) adopt(node *corev1.Node) {
 	claim := pool.Spec.Template.ToNodeClaim()
 	claim.ObjectMeta = metav1.ObjectMeta{
 		Name: node.Name, Labels: node.Labels, CreationTimestamp: node.CreationTimestamp,
-		DeletionTimestamp: node.DeletionTimestamp, Annotations: lo.Assign(pool.Annotations, class.Annotations),
+		DeletionTimestamp: node.DeletionTimestamp, Annotations: lo.Assign(pool.Annotations, class.Annotations, node.Annotations),
 	}
 	claim.Status = v1.NodeClaimStatus{
 		ProviderID: node.Spec.ProviderID, ImageID: launched.ImageID, Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable,

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
@@ -73,9 +74,11 @@ func (c *cluster) disrupt() []*disruption.Command {
 		must(errors.New("this release of Karpenter has other methods of disruption than disrupt.go lists"))
 	}
 	controller := disruption.NewController(c.clock, c.store, provisioner, c.provider, c.recorder, known, queue, costs, disruption.WithMethods(methods...))
+	start := time.Now()
 	if _, err := controller.Reconcile(c.ctx); err != nil {
 		c.result.Error = err.Error() // such as a replacement that a pool's limits refuse, at every turn
 	}
+	c.result.DisruptionSeconds += time.Since(start).Seconds()
 	return queue.GetCommands()
 }
 
@@ -100,6 +103,16 @@ func (c *cluster) carryOut(command *disruption.Command) {
 		c.remove(candidate.NodeClaim)
 	}
 	c.result.Steps = append(c.result.Steps, taken)
+}
+
+// allowedNodes is by pool, what its budgets allow of a hundred drifted Nodes. It is -1 if one cannot be parsed.
+func (c *cluster) allowedNodes() map[string]int {
+	allowed := map[string]int{}
+	for _, pool := range all[*v1.NodePool](c.store) {
+		nodes, err := pool.GetAllowedDisruptionsByReason(c.clock, 100, v1.DisruptionReasonDrifted)
+		allowed[pool.Name] = lo.Ternary(err == nil, min(nodes, 100), -1)
+	}
+	return allowed
 }
 
 // driftReasons has an empty one for a Node that is not drifted.

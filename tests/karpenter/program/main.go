@@ -28,6 +28,7 @@ const usage = `usage: karpenter [flags] QUESTION [FILE...]
   launch  the NodeClaims for the pods that have no node, and the pods that get none
   settle  that, and then each disruption until Karpenter rests, and why each Node stays
   drift   the reason for which each Node is drifted, once --with is applied
+  budgets how many of a hundred drifted Nodes each pool lets go at --now
   types   what the provider makes of each instance type, under each node class
   prices  the provider's built-in on-demand prices
   tables  its figures for what EC2's API does not say of a type
@@ -97,10 +98,11 @@ func run() error {
 }
 
 var questions = map[string]func(*cluster) any{
-	"launch": func(c *cluster) any { return c.outcome(c.provision) },
-	"settle": func(c *cluster) any { return c.outcome(c.settle) },
-	"drift":  func(c *cluster) any { return c.driftReasons() },
-	"types":  func(c *cluster) any { return c.instanceTypes() },
+	"launch":  func(c *cluster) any { return c.outcome(c.provision) },
+	"settle":  func(c *cluster) any { return c.outcome(c.settle) },
+	"drift":   func(c *cluster) any { return c.driftReasons() },
+	"budgets": func(c *cluster) any { return c.allowedNodes() },
+	"types":   func(c *cluster) any { return c.instanceTypes() },
 }
 
 // Any error ends the program, so none is passed up by hand.

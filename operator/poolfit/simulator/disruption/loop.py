@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import zip_longest
 
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.buffers import is_buffer
+from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import new_pod
 from poolfit.cluster.totals import NODES
-from poolfit.pools.bits import members
+from poolfit.pools.bits import members, union
 from poolfit.pools.usable import UsablePool
 from poolfit.quantities import MILLI
 from poolfit.simulator.disruption.blockers import Blocker, Rule
@@ -20,6 +22,7 @@ from poolfit.simulator.disruption.moves import Move, Mover, Pods
 from poolfit.simulator.disruption.refused import RefusedMoves
 from poolfit.simulator.disruption.static import beyond_replicas
 from poolfit.simulator.launch import Failure
+from poolfit.simulator.node_filter import NodeFilter
 from poolfit.simulator.provisioner import OpenClaim
 from poolfit.simulator.run import NewNode, Progress, Run, add_node, unreported
 
@@ -41,7 +44,7 @@ class Disruption:
 
     def __init__(self, run: Run, lifted: Set[Blocker] = frozenset(), progress: Progress = unreported) -> None:
         """It acts as if the lifted blockers were not there."""
-        self.world, self._launchers, self._lifted, self._progress = run.world, run.launchers, lifted, progress
+        self.world, self.launchers, self._lifted, self._progress = run.world, run.launchers, lifted, progress
         self.left, self.new_nodes = +run.left, dict(run.new_nodes)
         self.steps: list[Step] = []
         self.stalled_by: Blocker | None = None
@@ -74,7 +77,7 @@ class Disruption:
             pods.update(candidate.pods)
         self._report()
         move = self.mover.move(candidates, pods, lifted, PriceLimit(candidates, most_claims))
-        return self._within_limits(judge(move, self._launchers, self.fleet))
+        return self._within_limits(judge(move, self.launchers, self.fleet))
 
     def replacement(self, candidate: Candidate) -> Move:
         """Of a drifted Node, at any price."""
@@ -201,7 +204,7 @@ class Disruption:
 
     def _carry_out(self, reason: str, move: Move) -> None:
         world, step = self.world, Step(reason, move.candidates)
-        displaced = Pods()
+        displaced, first_added = Pods(), len(world.nodes)
         for candidate in move.candidates:
             world.remove_node(candidate.position)
             self.new_nodes.pop(candidate.position, None)
@@ -222,21 +225,29 @@ class Disruption:
         if waiting or any(each.is_static for each in move.candidates):
             self._provision(waiting, step)
         self.steps.append(step)
-        self.refused.follow(displaced, [usage for _, usage in step.added])
         self._survey()
+        added = union(1 << position for position in range(first_added, len(world.nodes)))
+
+        @cache
+        def has_place(workload: WorkloadShape) -> bool:
+            return bool(added) and any(
+                True for _ in NodeFilter(world, workload.requirements).fitting(among=added)
+            )
+
+        self.refused.follow(displaced, has_place)
 
     def _launch(self, claims: Sequence[OpenClaim]) -> Iterator[tuple[OpenClaim, int]]:
         for opened in claims:
             pool = opened.launcher.pool
-            launcher = self._launchers[pool]
+            launcher = self.launchers[pool]
             claim = launcher.reserve(opened.claim)
             if claim and not isinstance(launched := launcher.launch(claim), Failure):
-                node = NewNode(self._launchers.new_name(pool), pool, launched)
+                node = NewNode(self.launchers.new_name(pool), pool, launched)
                 self.new_nodes[position := add_node(self.world, node)] = node
                 yield opened, position
 
     def _provision(self, pods: Pods, step: Step) -> None:
-        run = Run(self.world, pods, self._launchers)
+        run = Run(self.world, pods, self.launchers)
         self.left.subtract(pods - run.left)
         self.new_nodes |= run.new_nodes
         step.added += ((node, self.world.nodes[position]) for position, node in run.new_nodes.items())
