@@ -340,8 +340,8 @@ spec:
                 - message: a name goes with source InstanceCatalog, and with no other
                   rule: has(self.name) == (has(self.source) && self.source == 'InstanceCatalog')
               disruption:
-                description: As in Karpenter. Only whether it or a budget turns consolidation
-                  off is read.
+                description: As in Karpenter. It decides which Nodes are consolidated
+                  or replaced.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               karpenterNodePoolRef:
@@ -898,6 +898,12 @@ spec:
                   free:
                     description: The part that no pod requests.
                     type: string
+                  held:
+                    additionalProperties:
+                      type: string
+                    description: By cause, the Nodes that stay though they are not
+                      known to be needed. `poolfit nodes` lists them.
+                    type: object
                   hourly:
                     description: All of them, without disks and traffic.
                     type: string

@@ -449,7 +449,7 @@ spec:
                 description: Karpenter's priority among pools, from 1 to 100. It orders them in `poolfit explain`.
               disruption:
                 x-kubernetes-preserve-unknown-fields: true
-                description: As in Karpenter. Only whether it or a budget turns consolidation off is read.
+                description: As in Karpenter. It decides which Nodes are consolidated or replaced.
                 type: object
               replicas:
                 maximum: 2147483647
@@ -857,6 +857,12 @@ spec:
                   free:
                     description: The part that no pod requests.
                     type: string
+                  held:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: By cause, the Nodes that stay though they are not known to be needed. `poolfit nodes` lists
+                      them.
                   unpricedNodes:
                     type: integer
                     description: How many Nodes are left out, because their type has no price.

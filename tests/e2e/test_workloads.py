@@ -141,6 +141,9 @@ def test_consolidation_waits_for_the_slow_period(api, start_operator):
     assert patient.metric(FINDINGS, code="ConsolidationBlocked") is None
     patient.kill()
     prompt = start_operator("--consolidation-interval", "1")
-    assert prompt.metric(FINDINGS, code="ConsolidationBlocked") == 1
+    eventually(lambda: prompt.metric(FINDINGS, code="ConsolidationBlocked"), 1)
+    eventually(lambda: list(api.status()["cost"].get("held", ())), [cause := "MinValues"])
+    price = float(api.status()["cost"]["held"][cause])
+    assert prompt.metric("poolfit_nodepool_held_hourly_cost", cause=cause) == price
     api.delete("Node", "node-1")
     eventually(lambda: prompt.metric(FINDINGS, code="ConsolidationBlocked"), None)

@@ -9,7 +9,7 @@ from tests.random_clusters.pools import STARTUP_TAINT, TAINT, THREE_SUBNETS
 from tests.refused import TERMS, changed
 
 RECORDED = Path(__file__).with_name("recorded")
-CLUSTERS = {"empty": 40, "running": 30, "settle": 30}
+CLUSTERS = {"empty": 40, "running": 30, "settle": 30, "drifted": 12}
 
 _DISK = {"deviceName": "/dev/xvda", "ebs": {"volumeSize": "100Gi"}}
 _KUBELET = {
@@ -30,9 +30,12 @@ CLASSES = [
 
 _POOL = karpenter_pool(req(FAMILY, "In", "m5", "c5"))
 _CLASS = node_class(
-    status={"subnets": THREE_SUBNETS}, subnetSelectorTerms=TERMS, securityGroupSelectorTerms=TERMS
+    status={"subnets": THREE_SUBNETS},
+    subnetSelectorTerms=TERMS,
+    securityGroupSelectorTerms=TERMS,
+    blockDeviceMappings=[_DISK],
 )
-DRIFT_BASE = [_POOL, _CLASS, ready_node(labels={FAMILY: "m5"})]
+DRIFT_BASE = [_POOL, _CLASS, node_class(name="other"), ready_node(labels={FAMILY: "m5"})]
 _OF_POOL = {
     "nothing": {},
     "weight": {"weight": 10},
@@ -49,6 +52,11 @@ _OF_POOL = {
     "another type": {"template/spec/requirements": [req(TYPE, "In", "c5.large")]},
     "another zone": {"template/spec/requirements": [req(ZONE, "NotIn", "us-east-1a")]},
     "a label that the Node lacks": {"template/spec/requirements": [req("team", "In", "a")]},
+    "a well-known label that its type lacks": {
+        "template/spec/requirements": [req("karpenter.k8s.aws/instance-local-nvme", "Gt", "50")]
+    },
+    "NotIn on a label that it lacks": {"template/spec/requirements": [req("team", "NotIn", "a")]},
+    "another class": {"template/spec/nodeClassRef/name": "other"},
     "minValues": {"template/spec/requirements": [req(FAMILY, "In", "m5", "c5", minValues=2)]},
 }
 _OF_CLASS = {
@@ -60,7 +68,18 @@ _OF_CLASS = {
     "tags": {"tags": {"team": "a"}},
     "userData": {"userData": "#!/bin/bash\ntrue\n"},
     "kubelet": {"kubelet": {"maxPods": 20}},
-    "a disk": {"blockDeviceMappings": [_DISK]},
+    "a disk": {"blockDeviceMappings": [_DISK | {"ebs": {"volumeSize": "50Gi"}}]},
+    "rootVolume": {"blockDeviceMappings": [_DISK | {"rootVolume": True}]},
+    "rootVolume at its default": {"blockDeviceMappings": [_DISK | {"rootVolume": False}]},
+    "an instance profile": {"instanceProfile": "own"},
+    "ipPrefixCount": {"ipPrefixCount": 1},
+    "context": {"context": "reserved"},
+    "cpuOptions": {"cpuOptions": {"nestedVirtualization": "disabled"}},
+    "connectionTracking": {"connectionTracking": {"udpTimeout": 40}},
+    "networkInterfaces": {
+        "networkInterfaces": [{"networkCardIndex": 0, "deviceIndex": 0, "interfaceType": "interface"}]
+    },
+    "other subnets": {"subnetSelectorTerms": [{"id": "subnet-1"}]},
     "instanceStorePolicy": {"instanceStorePolicy": "RAID0"},
     "detailedMonitoring": {"detailedMonitoring": True},
     "detailedMonitoring at its default": {"detailedMonitoring": False},
@@ -69,8 +88,66 @@ _OF_CLASS = {
     "associatePublicIPAddress": {"associatePublicIPAddress": True},
     "other security groups": {"securityGroupSelectorTerms": [{"id": "sg-2"}]},
 }
+# Whether these drift is decided by what they select in the cloud, for which the Go program makes up an answer.
+UP_TO_THE_CLOUD = {"class: the image", "class: other subnets", "class: other security groups"}
+# The Go program has no static pools, reservations or placement groups.
+UNASKED_FIELDS = {"replicas", "capacityReservationSelectorTerms", "placementGroupSelector"}
 DRIFT_CHANGES = {f"pool: {name}": changed(_POOL, change) for name, change in _OF_POOL.items()}
 DRIFT_CHANGES |= {f"class: {name}": changed(_CLASS, change) for name, change in _OF_CLASS.items()}
+
+
+SCHEDULES = [
+    *(
+        "0 9 * * mon-fri",
+        "30 22 * * 5",
+        "*/20 * * * *",
+        "0 0 * * 5/2",
+        "0 0 */2 * 1",
+        "0 0 1,15 * SUN",
+        "? ? * * ?",
+    ),
+    *(
+        "@daily",
+        "@weekly",
+        "@monthly",
+        "@yearly",
+        "0 12 * dec *",
+        "0 0 30 2 *",
+        "0 0 29 2 *",
+        "5,,7 1-23/2 * * *",
+    ),
+    *(
+        "0 0 * * 7",
+        "0 0 * * 6-7",
+        "0 0 L * *",
+        "0 0 * * 1#2",
+        "0 22-2 * * *",
+        "60 0 * * *",
+        "0 0 0 * *",
+        "*/0 * * * *",
+    ),
+    *(
+        "0 0 0 * * *",
+        "TZ=Asia/Tokyo 0 0 * * *",
+        "0 0 * * sunday",
+        "0 mon * * *",
+        "@dailyish",
+        "0 0 * * fri-sun",
+    ),
+]
+# Each at a minute of the last days of 2026 and the first of 2027, since 1970.
+MINUTES = [29_976_480 + 433 * n for n in range(-4, 20)]
+SCHEDULED_POOLS = [
+    karpenter_pool(
+        name=f"p{n}-{duration}",
+        disruption={
+            "consolidateAfter": "0s",
+            "budgets": [{"nodes": "7", "schedule": schedule, "duration": duration}],
+        },
+    )
+    for n, schedule in enumerate(SCHEDULES)
+    for duration in ("10m", "30h")
+]
 
 
 def recorded(name):

@@ -21,6 +21,7 @@ from tests.builders import (
     replica,
     req,
 )
+from tests.karpenter.fixed import DRIFT_BASE, DRIFT_CHANGES, UNASKED_FIELDS
 from tests.karpenter.program import ask, ranges_of
 from tests.refused import CASES
 
@@ -84,6 +85,28 @@ def test_its_ranges_meet_those_that_another_program_has_recorded(reference_data,
 
     small = (case for case in cases if case["name"] != "large")
     assert [case["name"] for case in small if is_apart(case, 1) and is_apart(case, 48)] == []
+
+
+def test_some_change_is_asked_about_for_each_field_of_a_pool_and_a_class():
+    def fields(schema):
+        inner = schema.get("properties", {})
+        nested = {"spec", "template", "metadata"} & inner.keys()
+        return (inner.keys() - nested).union(*(fields(inner[name]) for name in nested))
+
+    def changed(was, now):
+        for name in (name for name in now if now[name] != was.get(name)):
+            is_nested = name in ("spec", "template", "metadata")
+            yield from changed(was[name], now[name]) if is_nested else [name]
+
+    crds = (
+        crd["spec"] for crd in ask("crds")[0] if crd["spec"]["names"]["kind"] in ("NodePool", "EC2NodeClass")
+    )
+    every = set().union(
+        *(fields(crd["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]) for crd in crds)
+    )
+    bases = {manifest["kind"]: manifest for manifest in reversed(DRIFT_BASE)}
+    asked = {name for m in DRIFT_CHANGES.values() for name in changed(bases[m["kind"]], m)}
+    assert every - asked == UNASKED_FIELDS
 
 
 @pytest.fixture(scope="module")

@@ -4,28 +4,43 @@ import argparse
 import gzip
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from functools import partial
 
 from devtools.karpenter import FOLDER, KARPENTER_VERSION
 from poolfit.providers.aws.labels import INSTANCE_PREFIX
 from tests.karpenter.agreement import case_of, prices_page
-from tests.karpenter.fixed import CLASSES, CLUSTERS, DRIFT_BASE, DRIFT_CHANGES, RECORDED, recorded
-from tests.karpenter.program import RUNS, ask, ranges_of
+from tests.karpenter.fixed import (
+    CLASSES,
+    CLUSTERS,
+    DRIFT_BASE,
+    DRIFT_CHANGES,
+    MINUTES,
+    RECORDED,
+    SCHEDULED_POOLS,
+    recorded,
+)
+from tests.karpenter.program import RUNS, ask, ranges_in
+from tests.karpenter.reasons import ends_of
+
+_ROUNDS = {"empty": 4, "running": 4, "settle": 2, "drifted": 1}
 
 
 def clusters(kind):
     """With their objects and prices, so that a new generator or new prices do not outdate them."""
     (prices := FOLDER / "prices.txt").write_text(page := prices_page(), encoding="utf-8")
     cases = [case_of(kind, seed) for seed in range(CLUSTERS[kind])]
-    with ThreadPoolExecutor(2) as pool:
-        answers = pool.map(
-            lambda case: ranges_of(case["question"], case["items"], prices, _runs(case)), cases
+
+    def answer(case):
+        answers = ask(case["question"], case["items"], prices=prices, runs=RUNS * _ROUNDS[kind])
+        return (
+            case
+            | ranges_in(case["question"], answers)
+            | ({"ends": ends_of(answers)} if kind == "drifted" else {})
         )
-    return {"prices": page, "cases": [case | answer for case, answer in zip(cases, answers, strict=True)]}
 
-
-def _runs(case):
-    return RUNS * (4 if case["question"] == "launch" else 2)
+    with ThreadPoolExecutor(2) as pool:
+        return {"prices": page, "cases": list(pool.map(answer, cases))}
 
 
 def types():
@@ -54,8 +69,17 @@ def drift():
     return {"reasons": {name: answer["node-1"] for name, (answer,) in answers.items()}}
 
 
+def budgets():
+    moments = (datetime.fromtimestamp(60 * minute, UTC).isoformat() for minute in MINUTES)
+    return {"allowed": [ask("budgets", SCHEDULED_POOLS, f"--now={moment}")[0] for moment in moments]}
+
+
 def main():
-    parts = {kind: partial(clusters, kind) for kind in CLUSTERS} | {"types": types, "drift": drift}
+    parts = {kind: partial(clusters, kind) for kind in CLUSTERS} | {
+        "types": types,
+        "drift": drift,
+        "budgets": budgets,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--again", nargs="+", choices=parts, default=[], help="whatever their version is")
     again = parser.parse_args().again

@@ -27,7 +27,11 @@ FIRST = {
     **dict.fromkeys(("node_filter", "rules", "topology"), OF_SCHEDULER[::-1]),
     "launch": OF_KARPENTER[::-1],
     "demand": ("unit/simulator/test_demand.py",),
-    "disruption/consolidation": ("unit/findings/test_consolidation.py",),
+    **{
+        name: ("unit/simulator/test_disruption.py", "unit/findings/test_consolidation.py")
+        for name in RULES
+        if "/" in name
+    },
 }
 
 

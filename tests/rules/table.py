@@ -90,7 +90,7 @@ RULES = {
         "limits": ("self.allowed & self._world.launchable(self.pool)", "self.allowed"),
         "a claim counts at its largest": ("self._remaining -= ResourceList(most)", "pass"),
         "a lost zone": ("lost = world.view.lost_zones", "lost = ()"),
-        "units of reservations": ("self.taken[unit] < units", "True"),
+        "units of reservations": ("self.taken[position, own] < units", "True"),
         "no metal or accelerator": ("holding & ~self._exotic", "holding"),
     },
     "launch": {
@@ -116,8 +116,26 @@ RULES = {
         "they are tainted": ('(*node.taints, UNREADY["Unknown"])', "node.taints"),
         "bare pods do not return": ('startswith("Pod/") and not', 'startswith("?") and not'),
     },
-    "disruption/consolidation": {
-        "at most one new node": ("most_claims=1", "most_claims=None"),
-        "no starting Node": ("nodes=~world.starting", "nodes=-1"),
+    "disruption/loop": {
+        "at most one new node": ("most_claims: int = 1", "most_claims: int = 9"),
+        "the dearest for each pod first": ("-(each.price << 64) // each.cost", "0"),
+        "several at once": ("min(len(chosen), _MOST_AT_ONCE)", "0"),
+        "within the budget": ("taken[candidate.pool] <= self._budget(candidate.pool, reason)", "True"),
+        "no replacement past a limit": ("if left < 0", "if False"),
+        "a static pool's limit": ("limit is not None and limit <=", "False and limit <="),
     },
+    "disruption/moves": {"no starting Node": ("and world.starting >> at & 1", "and False")},
+    "disruption/consolidation": {
+        "not the type of one of several": ("min(kept, default=price)", "price"),
+        "spot to spot needs its gate": ("karpenter.is_off(SPOT_TO_SPOT)", "karpenter is None"),
+        "only one spot Node needs 15 types": ("and len(move.candidates) == 1 and", "and"),
+        "the dearest offering counts": (" & ~dearer", ""),
+        "Balanced": ('== "Balanced"', '== ""'),
+    },
+    "disruption/candidates": {
+        "a pod's deletion cost": (" + shape.deletion_cost", ""),
+        "a reservation's price": ("price // RESERVED_DISCOUNT if", "price if"),
+        "a grace period": ("reason is Reason.DRIFTED and has_grace_period(pool)", "False"),
+    },
+    "disruption/budgets": {"unready Nodes": ('in ("False", "Unknown")', "in ()")},
 }

@@ -20,6 +20,7 @@ from poolfit.cluster.drift import Drift
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView
+from poolfit.findings.consolidation import DISRUPTION_BLOCKED
 from poolfit.findings.proof import beyond
 from poolfit.findings.readiness import POOL_NOT_READY
 from poolfit.instances.prices import as_dollars, price_of
@@ -85,6 +86,8 @@ def compare(
     lost = list(lost_pools(before, after, old, new))
     of_impact = list(impact.findings())
     worse = {(f.code, f.subject) for f in of_impact if f.severity is Severity.ERROR}
+    # It may be old, and now it holds up what the change asks for.
+    worse |= {(DISRUPTION_BLOCKED, each.pool.model.subject) for each in impact.replacements.drifted}
     new = _with_findings(new, [*of_impact, *(finding for _, finding in lost if finding)])
     new = _with_pool_findings(new, dict(impact.replacements.findings()))
     new = _with_pool_findings(new, dict(_without_class(old.models, new.models, is_whole=after.is_complete)))

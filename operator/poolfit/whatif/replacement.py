@@ -68,8 +68,11 @@ class Replacements:
             return f"{drifted} would drift for {why}, and Karpenter could replace none of them."
         pods = sum(each.pods.total() for each in own if each.name not in held)
         pace = " ".join(pace_of(self._after.disruption.candidates.budgets(pool), nodes))
-        rest = f" {len(held)} of them cannot be drained ({listed(sorted(held), most=3)})." * bool(held)
-        return f"Karpenter would replace {drifted} for {why}, and evict {counted(pods, 'pod')}. {pace}{rest}"
+        evictions = f"and evict {counted(pods, 'pod')}. {pace}"
+        if not held:
+            return f"Karpenter would replace {drifted} for {why}, {evictions}"
+        rest = f"{len(held)} of them cannot be drained ({listed(sorted(held), most=3)})."
+        return f"{drifted} would drift for {why}. Karpenter would replace {len(names) - len(held)}, {evictions} {rest}"
 
 
 def pace_of(budgets: Budgets, nodes: int) -> Iterator[str]:

@@ -1,18 +1,21 @@
 import asyncio
+import threading
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.state import ClusterState
-from poolfit.controller import reconcile, turns
+from poolfit.controller import held_nodes, reconcile, turns
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.reconcile import Reconciler
 from poolfit.kube.errors import ApiError
 from poolfit.kube.retry import Backoff
 from poolfit.pools.model import PoolAnalyzer
-from tests.builders import address, daemon_of, node, pod, three_families
+from tests.builders import address, daemon_of, node, pod, pool, three_families
 from tests.coroutines import in_a_loop, until
+from tests.settling import annotated, machine
 
 SETTINGS = SimpleNamespace(all_instance_type_metrics=False, consolidation_interval_seconds=600)
 
@@ -55,7 +58,15 @@ class Running:
         reconciler = Reconciler(
             self.cluster, self.writer, events, None, self.leadership, instruments, SETTINGS
         )
+        self._search = partial(reconciler.held_nodes.run, self._wake.set)
         self._task = asyncio.create_task(reconciler.run(self._wake, self._ask, lambda: self.staleness))
+
+    def start_searching(self):
+        self._searching = asyncio.create_task(self._search())
+
+    def held(self):
+        labels = {"nodepool": "general", "cause": "DoNotDisrupt"}
+        return self.registry.get_sample_value("poolfit_nodepool_held_hourly_cost", labels)
 
     def put(self, *manifests):
         for manifest in manifests:
@@ -243,3 +254,29 @@ async def test_a_pool_that_gains_a_node_with_that_change_is_in_its_first_pass(mo
     running.put(daemon_of("4Gi"), node("second", pool="z"))
     await until(lambda: "OK" not in running.writer.summaries.values())
     assert running.writer.published[:3] == ["a", "z", "b"]
+
+
+@in_a_loop
+async def test_a_held_node_is_published_and_clears_with_its_cause_before_the_period_ends(monkeypatch):
+    monkeypatch.setattr(held_nodes, "_LEAST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(held_nodes, "_PAUSE_FACTOR", 0)
+    running = Running()
+    running.put(pool(), annotated(machine("idle")))
+    running.start_searching()
+    await until(lambda: running.held() == 0.096)
+    running.put(machine("idle"))
+    await until(lambda: running.held() is None)
+
+
+@in_a_loop
+async def test_other_findings_do_not_wait_for_the_search(monkeypatch):
+    has_begun, may_end = threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        held_nodes, "settlement_of", lambda *_: has_begun.set() or (may_end.wait(30) and None)
+    )
+    running = Running()
+    running.start_searching()
+    await until(has_begun.is_set)
+    running.put(daemon_of("5Gi"))
+    await until(lambda: running.writer.summaries["a"] == "instance-family: 2 of 3")
+    may_end.set()

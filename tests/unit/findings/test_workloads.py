@@ -339,7 +339,7 @@ def test_a_spot_node_needs_fifteen_cheaper_types():  # karpenter#1653
     assert consolidation(15, "spot") == ""
     assert consolidation(6, "on-demand") == ""
     assert consolidation(6, "spot", cpu="1001m") == ""  # together they fit nothing cheaper
-    assert consolidation(6, "spot", disruption={"consolidationPolicy": "WhenEmpty"}) == ""
+    assert "all of 2 causes" in consolidation(6, "spot", disruption={"consolidationPolicy": "WhenEmpty"})
 
 
 def test_the_cheaper_types_must_meet_min_values():
@@ -358,16 +358,3 @@ def test_without_prices_consolidation_goes_by_size_and_says_so():
     assert finding["severity"] == "Info"
     assert "3 cheaper types" in finding["message"]
     assert "estimate" in finding["message"]
-
-
-def test_consolidation_is_judged_only_in_a_thorough_survey():
-    spot = ready_node(labels={CAPACITY_TYPE: "spot"})
-    cluster, analyzer = cluster_of(three_families(), spot, pod()), Analyzer()
-
-    def is_blocked(**options):
-        found = analyzer.analyze(cluster.view(**options)).reports["general"].findings
-        return any(finding.code == "ConsolidationBlocked" for finding in found)
-
-    assert (is_blocked(), is_blocked(with_usage=True)) == (False, True)
-    cluster.remove(*address(spot))
-    assert (is_blocked(), is_blocked(with_usage=True)) == (True, False)

@@ -57,7 +57,7 @@ def test_more_replicas_bring_nodes_and_cost(diff, run):
     change = [deployment(replicas=3, **ONE_CPU)]
     result = diff(RUNNING, change)
     assert (result["cost"], result["nodes"]) == (
-        {"before": "0.096", "after": "0.288"},
+        {"before": "0.096", "after": "0.288", "settledBefore": "0.096", "settledAfter": "0.288"},
         {"before": 1, "after": 3},
     )
     assert result["replicas"] == [{"subject": "Deployment/default/web", "before": 1, "after": 3}]
@@ -79,7 +79,7 @@ def test_what_would_happen_anyway_is_not_the_changes_doing(diff):
     base = [POOL, deployment(replicas=9, **ONE_CPU)]
     result = diff(base, base)
     assert (result["newNodes"], result["unplaced"], result["exit"]) == ([], [], 0)
-    assert result["cost"] == {"before": "0.384", "after": "0.384"}
+    assert set(result["cost"].values()) == {"0.384"}
 
 
 def test_too_many_replicas_are_refused(run):
@@ -125,7 +125,7 @@ def test_a_removed_pool_takes_its_nodes_and_its_pods_move(diff):
     other = general(req(TYPE, "In", "c5.large"), ON_DEMAND, name="other")
     result = diff([*RUNNING, other], [], "--without", "nodepool/general")
     assert (result["removedNodes"], [node["pool"] for node in result["newNodes"]]) == (["node-1"], ["other"])
-    assert (result["cost"], result["exit"]) == ({"before": "0.096", "after": "0.085"}, 0)
+    assert (result["cost"]["before"], result["cost"]["after"], result["exit"]) == ("0.096", "0.085", 0)
 
 
 def test_what_webhooks_add_outlasts_a_change_of_the_template(diff):
@@ -145,12 +145,16 @@ def test_a_static_pools_replicas_have_a_cost(diff, replicas, nodes, removed):
 
 def test_nodes_that_are_ruled_out_are_priced_as_what_replaces_them(diff, run):
     change = [general(req(TYPE, "In", "m5.2xlarge"), ON_DEMAND)]
-    assert diff(RUNNING, change)["cost"] == {"before": "0.096", "after": "0.096", "afterDrift": "0.384"}
+    assert [diff(RUNNING, change)["cost"][n] for n in ("after", "settledAfter", "afterDrift")] == [
+        "0.096",
+        "0.384",
+        "0.384",
+    ]
     assert run(RUNNING, change).stdout.splitlines()[0].endswith("$210.24 a month more, 1 Node replaced.")
 
 
-@pytest.mark.parametrize(("limit", "stuck"), [("2", ["node-1"]), ("4", [])])
-def test_a_drifted_node_of_a_pool_at_its_limit_is_stuck(diff, limit, stuck):
+@pytest.mark.parametrize(("limit", "stuck"), [("1", ["node-1"]), ("2", [])])
+def test_a_drifted_node_of_a_pool_past_its_limit_is_stuck(diff, limit, stuck):
     base = whole(general(M5, limits={"cpu": limit}), *RUNNING[1:])
     assert [entry["node"] for entry in diff(base, [node_class(tags={"a": "b"})])["stuckNodes"]] == stuck
 
@@ -199,7 +203,7 @@ ALL = ["c", "gone", "m"]
         (node_class(userData=SCRIPT, metadataOptions={"httpPutResponseHopLimit": 1}), []),
         (node_class(userData=SCRIPT, tags={"a": "b"}), ALL),
         (node_class(userData=f"{SCRIPT}echo more\n"), ALL),
-        (node_class("al2023@v20260101", userData=SCRIPT), ALL),
+        (node_class("al2023@v20260101", userData=SCRIPT), []),
         (node_class(), ALL),
     ],
 )
@@ -256,7 +260,9 @@ def budget(**spec):
     ],
 )
 def test_the_budgets_that_hold_a_drifted_node(diff, budgets, others, grace, subjects):
-    pool = with_template(general(disruption={"budgets": budgets}), terminationGracePeriod=grace)
+    pool = with_template(
+        general(M5, ON_DEMAND, disruption={"budgets": budgets}), terminationGracePeriod=grace
+    )
     base = [pool, node_class(), ready_node(), labelled(replica(), app="web"), *others]
     blocked = diff(base, [node_class(tags={"a": "b"})])["blockedByBudgets"]
     assert [(entry["node"], entry["subject"]) for entry in blocked] == [("node-1", s) for s in subjects]

@@ -27,11 +27,10 @@ def effect_phrases(diff: Diff) -> Iterator[str]:
         yield f"{counted(len(diff.removed_nodes), 'Node')} deleted"
     if diff.drifted_nodes:
         held = len({entry.node for entry in (*diff.blocked_by_budgets, *diff.stuck_nodes)})
-        replaced = counted(len(diff.drifted_nodes) - held, "Node")
-        yield (
-            f"{replaced} replaced"
-            + f" ({held} {'more ' * (held < len(diff.drifted_nodes))}drifted and held back)" * bool(held)
-        )
+        if replaced := len(diff.drifted_nodes) - held:
+            yield f"{counted(replaced, 'Node')} replaced"
+        if held:
+            yield f"{counted(held, 'drifted Node')} held back"
     if diff.preempted or any(finding.code == PODS_PREEMPTED for finding in diff.new_findings):
         yield f"{counted(len(diff.preempted), 'pod') if diff.preempted else 'pods'} preempted"
     if left := sum(entry.count for entry in diff.unplaced):

@@ -139,8 +139,8 @@ def _too_little_saved(move: Move, fleet: Sequence[Candidate]) -> Iterator[Blocke
             return
         saved = Fraction((price - move.price) * sum(each.price for each in own), price * bill)
         disrupted = Fraction(sum(each.cost for each in own), sum(each.cost for each in every))
-        if saved < _BALANCED_THRESHOLD * disrupted:
-            yield Blocker(Rule.BALANCED, pool.model.subject, facts=(saved, disrupted))
+        if saved < (needed := _BALANCED_THRESHOLD * disrupted):
+            yield Blocker(Rule.BALANCED, pool.model.subject, facts=(saved, needed))
 
 
 def _offerings(claim: NodeClaim, kind: str) -> list[IndexedOffering]:

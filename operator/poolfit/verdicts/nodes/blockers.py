@@ -16,7 +16,7 @@ from poolfit.simulator.disruption.blockers import Blocker, Rule
 from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.disruption.schedules import EVERY_MINUTE
 from poolfit.simulator.existing_nodes import is_startup_taint
-from poolfit.wording import counted, listed
+from poolfit.wording import counted, listed, sentence
 
 CAUSES = {
     Rule.NOT_INITIALIZED: StayCause.NOT_INITIALIZED,
@@ -30,17 +30,33 @@ CAUSES = {
     **dict.fromkeys((Rule.SPOT_GATE, Rule.SPOT_TYPES), StayCause.SPOT_TO_SPOT),
     Rule.PREFERENCE: StayCause.PREFERENCE,
 }
+_MOST_CLAUSES = 4
 _OF_EVICTIONS = (StayCause.DO_NOT_DISRUPT, StayCause.POD_DISRUPTION_BUDGET)
 
 
 def in_order(blockers: Iterable[Blocker]) -> list[Blocker]:
     """An annotation or a PodDisruptionBudget is the cause only where the pool would let the Node go."""
 
-    def rank(blocker: Blocker) -> tuple[bool, int, str]:
+    def rank(blocker: Blocker) -> tuple[object, ...]:
         cause = CAUSES[blocker.rule]
-        return cause in _OF_EVICTIONS, list(StayCause).index(cause), blocker.subject
+        return (
+            cause in _OF_EVICTIONS,
+            list(StayCause).index(cause),
+            blocker.subject,
+            blocker.rule.value,
+            str(blocker.part),
+        )
 
     return sorted(blockers, key=rank)
+
+
+def clauses_of(blockers: Iterable[Blocker], candidate: Candidate) -> str:
+    """Of all that holds one Node. Without the first capital."""
+    clauses = [clause_of(blocker, candidate) for blocker in in_order(blockers)]
+    if len(clauses) == 1:
+        return f"{clauses[0]}."
+    numbered = (f"({number}) {sentence(clause)}." for number, clause in enumerate(clauses[:_MOST_CLAUSES], 1))
+    return f"all of {len(clauses)} causes must be lifted. {' '.join(numbered)}"
 
 
 def clause_of(blocker: Blocker, candidate: Candidate) -> str:
@@ -97,9 +113,9 @@ def clause_of_pool(blocker: Blocker) -> str:
             why = f"{subject} has consolidationPolicy: WhenEmpty, and the Node has pods"
             return f"{why}. Set WhenEmptyOrUnderutilized, or Balanced"
         case Rule.BALANCED:
-            saved, disrupted = (_percent(share) for share in facts)
+            saved, needed = (_percent(share) for share in facts)
             why = f"{subject} has consolidationPolicy: Balanced, and the move saves {saved} of its bill"
-            return f"{why} for {disrupted} of its pods, where half as much is needed. Set WhenEmptyOrUnderutilized"
+            return f"{why}, where so many pods need {needed}. Set WhenEmptyOrUnderutilized"
         case Rule.ZERO_BUDGET:
             when = "at all times" if facts.active == EVERY_MINUTE else "whenever its other budgets allow any"
             why = f"spec.disruption.budgets[{part}] of {subject} allows 0 nodes {when}"

@@ -15,12 +15,11 @@ from poolfit.simulator.disruption.budgets import Reason
 from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.disruption.loop import BEYOND_REPLICAS, Step
 from poolfit.simulator.disruption.moves import Move, Pods
-from poolfit.verdicts.nodes.blockers import CAUSES, clause_of, in_order
+from poolfit.verdicts.nodes.blockers import CAUSES, clauses_of, in_order
 from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.wording import counted, listed, sentence
 
 _Fields = dict[str, Any]
-_MOST_CLAUSES = 4
 
 
 def fates_of(settlement: Settlement) -> list[NodeFate]:
@@ -147,10 +146,9 @@ def _of_move(settlement: Settlement, candidate: Candidate, move: Move) -> _Field
             "message": f"{drifted}Nothing keeps Karpenter from that.",
             "destinations": destinations,
         }
-    clauses = [f"{sentence(clause_of(blocker, candidate))}." for blocker in blockers[:_MOST_CLAUSES]]
-    clauses += [f"And {len(blockers) - _MOST_CLAUSES} more."] * (len(blockers) > _MOST_CLAUSES)
-    lead = f"{len(blockers)} things hold it, and all must be lifted. " * (len(blockers) > 1)
-    stays = _stays(CAUSES[blockers[0].rule], drifted + lead + " ".join(clauses), blockers[0].subject)
+    stays = _stays(
+        CAUSES[blockers[0].rule], drifted + sentence(clauses_of(blockers, candidate)), blockers[0].subject
+    )
     return stays | {"destinations": destinations}
 
 

@@ -8,9 +8,8 @@ from poolfit.api.output.nodes import NodeFate, StayCause
 from poolfit.cluster.records.nodes import is_starting
 from poolfit.instances.prices import as_dollars
 from poolfit.pools.prices import ESTIMATE_NOTE
-from poolfit.simulator.disruption.blockers import Blocker
 from poolfit.simulator.run import Progress, unreported
-from poolfit.verdicts.nodes.blockers import clause_of
+from poolfit.verdicts.nodes.blockers import clauses_of
 from poolfit.verdicts.nodes.fates import fates_of
 from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.verdicts.verdicts import Verdicts
@@ -53,26 +52,27 @@ def _costs(settlement: Settlement, fates: Sequence[NodeFate]) -> dict[str, str]:
 
 
 def _message(settlement: Settlement, fates: Sequence[NodeFate]) -> str | None:
-    """It names the blockers that hold the most dollars, each with one of its Nodes."""
+    """It names the causes that hold the most dollars, each with one of its Nodes."""
     names = [fate.name for fate in fates if fate.is_held and _is_wasted(settlement, fate.name)]
     if not names:
         return None
-    by_blocker: dict[Blocker, list[tuple[str, Blocker]]] = defaultdict(list)
+    alike = defaultdict(list)
     for name in names:
-        for blocker in settlement.moves[name].blockers:
-            by_blocker[blocker].append((name, blocker))
+        alike[frozenset(settlement.moves[name].blockers)].append(name)
     widest = sorted(
-        by_blocker.values(), key=lambda own: (-sum(settlement.prices.get(n, 0) for n, _ in own), -len(own))
+        alike.values(), key=lambda own: (-sum(settlement.prices.get(n, 0) for n in own), -len(own))
     )
-    examples = (own[0] for own in widest[:_MOST_EXAMPLES])
-    causes = "".join(f" For {name}, {clause_of(b, settlement.staying[name])}." for name, b in examples)
+    causes = "".join(
+        f" For {name}, {clauses_of(settlement.moves[name].blockers, settlement.staying[name])}"
+        for name, *_ in widest[:_MOST_EXAMPLES]
+    )
     price, own = (
         sum(settlement.prices.get(name, 0) for name in names),
         [settlement.staying[name] for name in names],
     )
     action = "consolidate or replace" if any(each.drift for each in own) else "consolidate"
     cost = f", at {monthly(price)} a month" * bool(price)
-    is_by_estimate = any(settlement.moves[e.name].claims and not e.pool.model.prices.are_real for e in own)
+    is_by_estimate = not all(each.pool.model.prices.are_real for each in own)
     nodes = f"{counted(len(names), 'node')} ({listed(names, most=3)})"
     return f"Karpenter cannot {action} {nodes}{cost}.{causes}{ESTIMATE_NOTE * is_by_estimate}"
 

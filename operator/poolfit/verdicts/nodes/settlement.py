@@ -100,27 +100,33 @@ class Settlement:
 
     def _prove(self, moves: dict[str, Move]) -> None:
         """Other Nodes' pods may fill one that is held, and two that could each go may not both."""
-        unproved = {name: move for name, move in moves.items() if _can_be_lifted(move)}
+        suspects = {name: self._suspects(name, move) for name, move in moves.items() if _can_be_lifted(move)}
         self._pods_tried = self.disruption.mover.pods_tried
-        # What forbids a trial may be enough, since the Node would go before it gets other pods.
-        fewest = {name: forbidding(self.disruption, self.staying[name]) for name in unproved}
-        for suspects in (fewest, {name: move.blockers for name, move in unproved.items()}):
+        while suspects:
             groups = defaultdict(list)
-            for name in (name for name in unproved if suspects[name]):
-                groups[frozenset(suspects[name])].append(self.staying[name])
-            for lifted, own in sorted(groups.items(), key=lambda entry: -sum(e.price for e in entry[1])):
-                steps = self._steps_without(lifted, own)
-                for name in (each.name for each in own) if steps is not None else ():
-                    move = unproved[name]
-                    if steps and name in steps:
-                        moves[name] = Move(move.candidates, move.pods, blockers=list(suspects[name]))
+            for name, own in suspects.items():
+                groups[own.pop(0)].append(self.staying[name])
+            for lifted, group in sorted(groups.items(), key=lambda entry: -sum(e.price for e in entry[1])):
+                steps = self._steps_without(lifted, group)
+                for name in (each.name for each in group):
+                    move = moves[name]
+                    if steps is None:
+                        self.unproved += [name] * move.is_possible
+                    elif name in steps:
+                        moves[name] = Move(move.candidates, move.pods, blockers=list(lifted))
                         self.freeing_steps[name] = steps[name]
-                        del unproved[name]
-                    elif lifted.issuperset(move.blockers):
-                        moves[name] = replace(move, is_dearer=True) if move.is_possible else move
-                        self.outrun.update([name] * move.is_possible)
-                        del unproved[name]
-        self.unproved = [name for name, move in unproved.items() if move.is_possible]
+                    elif suspects[name]:
+                        continue
+                    elif move.is_possible:
+                        moves[name] = replace(move, is_dearer=True)
+                        self.outrun.add(name)
+                    del suspects[name]
+
+    def _suspects(self, name: str, move: Move) -> list[frozenset[Blocker]]:
+        """The fewest first. It may go before it gets other pods, or with others, which need no 15 spot types."""
+        together = [blocker for blocker in move.blockers if blocker.rule is not Rule.SPOT_TYPES]
+        sets = (forbidding(self.disruption, self.staying[name]), together, move.blockers)
+        return list(dict.fromkeys(frozenset(blockers) for blockers in sets if blockers))
 
     def _steps_without(self, lifted: Set[Blocker], own: Sequence[Candidate]) -> dict[str, Step] | None:
         """By the Nodes that go. None once too much has been tried."""

@@ -7,6 +7,7 @@ from poolfit.api.output.plan import Settled, SettleStep
 from poolfit.instances.prices import as_dollars
 from poolfit.pools.bits import members
 from poolfit.scheduling import labels
+from poolfit.simulator.disruption.candidates import pool_of
 from poolfit.verdicts.nodes.fates import by_subject, workloads_on
 from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.whatif.plan.nodes import existing_node, new_node
@@ -53,7 +54,9 @@ def _owners_by_label(settlement: Settlement) -> dict[tuple[str, str], set[str]]:
     found: dict[tuple[str, str], set[str]] = defaultdict(set)
     world = settlement.world
     for usage in (world.nodes[position] for position in members(world.present)):
-        given = usage.state.node.labels
+        node, pool = usage.state.node, pool_of(world, usage)
+        offered = pool and pool.model.type_of(node)
+        given = {**offered.instance_type.labels, **node.labels} if offered else node.labels
         for key in (key for key in (labels.ARCH, labels.CAPACITY_TYPE) if key in given):
             found[key, given[key]].update(workload.owner for workload in workloads_on(usage))
     return found
