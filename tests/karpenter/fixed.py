@@ -88,7 +88,7 @@ _OF_CLASS = {
     "associatePublicIPAddress": {"associatePublicIPAddress": True},
     "other security groups": {"securityGroupSelectorTerms": [{"id": "sg-2"}]},
 }
-# Whether these drift is decided by what they select in the cloud, for which the Go program makes up an answer.
+# Whether these drift is decided by what they select in the cloud, which the Go program makes up.
 UP_TO_THE_CLOUD = {"class: the image", "class: other subnets", "class: other security groups"}
 # The Go program has no static pools, reservations or placement groups.
 UNASKED_FIELDS = {"replicas", "capacityReservationSelectorTerms", "placementGroupSelector"}

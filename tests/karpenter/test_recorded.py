@@ -37,7 +37,7 @@ def assert_agrees_unless_known(name, agrees, figures):
 
 def test_the_answers_are_of_this_version_and_each_known_disagreement_is_one_of_them():
     assert {each["karpenter"] for each in (*BY_KIND.values(), TYPES, DRIFT)} == {KARPENTER_VERSION}
-    assert KNOWN <= CASES.keys()
+    assert CASES.keys() >= KNOWN
     assert DRIFT["reasons"].keys() == DRIFT_CHANGES.keys()
 
 

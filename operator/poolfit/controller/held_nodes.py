@@ -41,7 +41,7 @@ class HeldNodes:
         self._earliest = self._periodic = -math.inf
 
     def of(self, pools: Mapping[str, Pool]) -> Mapping[str, Held]:
-        """After a restart the stored ones stay until the first search ends, so that nothing is written twice."""
+        """After a restart the stored ones stay until the first search ends, which saves a write."""
         return {name: _stored(pool) for name, pool in pools.items()} if self._found is None else self._found
 
     def follow(self, pools: Mapping[str, Pool], *, has_changed: bool) -> None:

@@ -45,7 +45,7 @@ def masked(annotations: Any) -> Any:
 
 
 def _spellings(value: object) -> str:
-    """To Karpenter `rootVolume: false` is as good as absent. A snapshot may have a digest of it as written."""
+    """To Karpenter `rootVolume: false` is as good as absent. A snapshot may have its digest as written."""
     hashed = value
     if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
         hashed = [entry | {"rootVolume": entry.get("rootVolume") or None} for entry in value]

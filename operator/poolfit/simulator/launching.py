@@ -64,14 +64,14 @@ class Launchers(dict[UsablePool, "Launcher"]):
         units: Mapping[str, int] | None = None,
         *,
         lowered: Collection[str] = (),
-        reserves: bool = True,
+        is_trial: bool = False,
     ) -> None:
         """`allowed` narrows pools to some of their types. `units` are those of reservations, by their IDs.
 
-        The `lowered` pools, by their subjects, are taken to have no minValues.
+        The `lowered` pools, by their subjects, are taken to have no minValues. A trial holds no reservation.
         """
         self._world, self._allowed, self._units = world, allowed or {}, units or {}
-        self._lowered, self._reserves = lowered, reserves
+        self._lowered, self._is_trial = lowered, is_trial
         self._claims = 0
 
     def __missing__(self, pool: UsablePool) -> "Launcher":
@@ -82,7 +82,7 @@ class Launchers(dict[UsablePool, "Launcher"]):
                 self._world,
                 pool,
                 allowed,
-                self._units if self._reserves else None,
+                None if self._is_trial else self._units,
                 is_lowered=pool.model.subject in self._lowered,
             ),
         )
@@ -92,8 +92,10 @@ class Launchers(dict[UsablePool, "Launcher"]):
             launcher.start_pass()
 
     def new_name(self, pool: UsablePool) -> str:
+        """One that no node has, since a name is a domain for the pods' constraints."""
         self._claims += 1
-        return f"{pool.name}-new-{self._claims}"
+        name = f"{pool.name}-{'tried' if self._is_trial else 'new'}-{self._claims}"
+        return self.new_name(pool) if name in self._world.positions else name
 
 
 class Launcher:

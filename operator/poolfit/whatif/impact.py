@@ -198,7 +198,7 @@ class Impact:
                 yield from self._now.not_checked()
         elif self._is_asked:
             size = f"{UNASKED} Nodes or {UNASKED * PODS_PER_NODE:,} pods"
-            yield f"The lasting cost: `diff` does not settle a cluster of more than {size}. `plan --settle` does."
+            yield f"The lasting cost: `diff` does not settle more than {size}. `plan --settle` does."
 
     def _without_room_to_surge(self) -> Iterator[str]:
         """A plan takes the old pods away first."""

@@ -16,8 +16,8 @@ def node_list(settlement: Settlement, pool: str | None = None) -> NodeList:
     notes = list(settlement.not_checked())
     if names := sorted(members.intersection(settlement.unproved)):
         notes.append(
-            f"Whether all of {counted(len(names), 'held Node')} ({listed(names, most=3)}) would go. Each could "
-            "alone, and in a cluster of this size their causes are not lifted in a whole settlement."
+            f"Whether all of {counted(len(names), 'held Node')} ({listed(names, most=3)}) would go. "
+            "Each could alone, but a cluster of this size is not settled again without their causes."
         )
     if not view.is_complete:
         notes.append(

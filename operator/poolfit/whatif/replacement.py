@@ -72,7 +72,8 @@ class Replacements:
         if not held:
             return f"Karpenter would replace {drifted} for {why}, {evictions}"
         rest = f"{len(held)} of them cannot be drained ({listed(sorted(held), most=3)})."
-        return f"{drifted} would drift for {why}. Karpenter would replace {len(names) - len(held)}, {evictions} {rest}"
+        replaced = f"Karpenter would replace {len(names) - len(held)}, {evictions}"
+        return f"{drifted} would drift for {why}. {replaced} {rest}"
 
 
 def pace_of(budgets: Budgets, nodes: int) -> Iterator[str]:

@@ -174,7 +174,8 @@ def test_do_not_disrupt_is_named_on_a_pod_a_daemon_pod_and_a_node():
 def test_preferred_anti_affinity_is_named():
     assert message(*two_nodes(), *replicas("a", "b", **RATHER_APART)) == (
         "Karpenter cannot consolidate 1 node (a), at $70.08 a month. For a, Karpenter would launch a node "
-        "rather than break the preferred pod anti-affinity of Deployment/default/web on kubernetes.io/hostname. "
+        "rather than break the preferred pod anti-affinity of Deployment/default/web "
+        "on kubernetes.io/hostname. "
         "Remove it, or set PREFERENCE_POLICY=Ignore."
     )
 

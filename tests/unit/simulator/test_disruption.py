@@ -102,7 +102,8 @@ def test_several_are_not_replaced_by_the_type_of_one_of_them():
 
 def test_a_replacement_must_cost_less_in_every_zone_that_it_may_get(tmp_path):
     def with_spot_in_b(price):
-        line = 'karpenter_cloudprovider_instance_type_offering_price_estimate{{capacity_type="{}",instance_type="m5.large",zone="{}"}} {}\n'
+        line = "karpenter_cloudprovider_instance_type_offering_price_estimate"
+        line += '{{capacity_type="{}",instance_type="m5.large",zone="{}"}} {}\n'
         prices = [("on-demand", "us-east-1a", 0.096), ("spot", "us-east-1a", 0.03), ("spot", B, price)]
         (page := tmp_path / "metrics").write_text("".join(line.format(*entry) for entry in prices))
         pool = pool_of(capacity=req(CAPACITY_TYPE, "In", "spot", "on-demand"))
@@ -286,3 +287,18 @@ def test_a_static_pool_gives_up_protected_pods_last_and_never_consolidates():
     pods = *map(annotated, pods_on("a", name="db")), *pods_on("b", "b", "c")
     cluster = pool_of(spec={"replicas": 2}), machine("a"), machine("b"), machine("c"), *pods
     assert fates(*cluster) == {"c": "Removed", "a": "Static", "b": "Static"}
+
+
+def test_a_claim_is_not_taken_for_a_node_that_has_a_name_like_its_own():
+    apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
+    pods = [*pods_on("a", "b", affinity=affinity), *pods_on("a", "b", cpu="1", name="api")]
+    assert steps(*drifted(machine("a"), machine("b")), *pods) == [
+        ("Drifted", ["a"], ["m5.large"]),
+        ("Drifted", ["b"], ["m5.large"]),
+    ]
+    pods = [*pods_on("general-new-1", affinity=affinity), *pods_on(None, cpu="1900m", name="api")]
+    names = [
+        node["name"] for node in settled(pool_of(*SIZES), annotated(machine("general-new-1")), *pods)["nodes"]
+    ]
+    assert sorted(names) == ["general-new-1", "general-new-2"]

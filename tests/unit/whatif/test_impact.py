@@ -63,7 +63,7 @@ def test_more_replicas_bring_nodes_and_cost(diff, run):
     assert result["replicas"] == [{"subject": "Deployment/default/web", "before": 1, "after": 3}]
     assert ([node["instanceType"] for node in result["newNodes"]], found(result)) == (["m5.large"] * 2, [])
     assert run(RUNNING, change, "-o", "markdown").stdout.splitlines()[0] == (
-        "### poolfit: This change brings no new Error or Warning. 2 more nodes, &#36;140.16 a month more."
+        "### poolfit: This change brings no new Error or Warning. &#36;140.16 a month more, 2 more nodes."
     )
 
 

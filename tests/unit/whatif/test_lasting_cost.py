@@ -117,7 +117,7 @@ def test_a_cluster_past_the_size_is_not_settled_and_still_gets_an_answer(diff, m
         False,
         ["a"],
     )
-    assert "`diff` does not settle a cluster of more than" in " ".join(result["notChecked"])
+    assert "`diff` does not settle more than" in " ".join(result["notChecked"])
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_drift_says_when_it_pauses_and_when_nothing_slows_it(diff, budgets, wo
 
 def test_a_drift_into_budgets_that_are_used_up_is_a_warning(diff):
     result = diff(cluster(unready(machine("lost"))), [node_class(tags={"a": "b"})])
-    assert [(f["severity"], f["code"]) for f in result["newFindings"]][0] == ("Warning", "DisruptionBlocked")
+    assert next((f["severity"], f["code"]) for f in result["newFindings"]) == ("Warning", "DisruptionBlocked")
     assert [entry["node"] for entry in result["blockedByBudgets"]] == ["a", "lost"]
 
 

@@ -176,7 +176,17 @@ def fleet(tmp_path):
 def test_the_dearest_waste_comes_first_and_the_rest_is_folded(fleet):
     lines = poolfit("nodes", "-f", fleet).stdout.splitlines()
     assert lines[0] == "17 Nodes, at $1,892.16 a month. Karpenter is kept from freeing 2, at $350.40 a month."
-    assert lines[3].split() == "large general m5.2xlarge $280.32 0% 0% Stays DoNotDisrupt Node/large".split()
+    assert lines[3].split() == [
+        "large",
+        "general",
+        "m5.2xlarge",
+        "$280.32",
+        "0%",
+        "0%",
+        "Stays",
+        "DoNotDisrupt",
+        "Node/large",
+    ]
     assert (lines[4].split()[0], len(lines) <= 24) == ("small", True)
     assert "and 5 more (4 Needed, 1 Unmanaged); --all lists them" in lines
     assert "[bold]group" in poolfit("nodes", "-f", fleet, "--all").stdout
@@ -204,7 +214,8 @@ def test_explain_tells_where_the_pods_would_go(tmp_path):
     text = poolfit("explain", "node/a", "-f", path).stdout
     assert text.splitlines()[:2] == [
         "Node/a: m5.xlarge on-demand in us-east-1a, of the pool general, at $140.16 a month.",
-        "  Stays (PodDisruptionBudget). PodDisruptionBudget/default/web allows no disruption. Loosen it, or run more healthy replicas.",
+        "  Stays (PodDisruptionBudget). PodDisruptionBudget/default/web allows no disruption. "
+        "Loosen it, or run more healthy replicas.",
     ]
     assert "new m5.large general-new-1: 1 of Deployment/default/web" in text
 

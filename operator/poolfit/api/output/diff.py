@@ -53,7 +53,7 @@ class RequestChange(Output):
 
 
 class DisruptionChange(Output):
-    """A setting of a pool, a PodDisruptionBudget, a workload or a Node, that says what Karpenter may disrupt."""
+    """What a pool, a PodDisruptionBudget, a workload or a Node says that Karpenter may disrupt."""
 
     subject: str
     field: str

@@ -44,8 +44,8 @@ def print_node(result: NodeList) -> None:
     verdict = f"{item.fate} ({item.cause})" if item.cause else item.fate
     print_line("  ", plain(verdict, _style(item) or "bold"), f". {item.message}")
     amounts = (
-        f"{name}: {compact(name, item.requested.amount(name))} of {compact(name, item.allocatable.amount(name))}"
-        f" ({_share(item, name)})"
+        f"{name}: {compact(name, item.requested.amount(name))} "
+        f"of {compact(name, item.allocatable.amount(name))} ({_share(item, name)})"
         for name in dict.fromkeys((CPU, MEMORY, PODS, *item.requested))
     )
     print_list("Requested, with its DaemonSets", amounts)

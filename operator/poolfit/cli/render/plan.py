@@ -192,9 +192,8 @@ def _print_settled(plan: Plan, settled: Settled) -> None:
     print()
     _print_nodes(settled.nodes)
     if (left := sum(settled.unplaced.values())) != sum(entry.count for entry in plan.unplaced):
-        print_line(
-            f"{counted(left, 'pod')} then {'has' if left == 1 else 'have'} no node. {listed(settled.unplaced)}"
-        )
+        verb = "has" if left == 1 else "have"
+        print_line(f"{counted(left, 'pod')} then {verb} no node. {listed(settled.unplaced)}")
 
 
 def _title(node: PlannedNode) -> str:

@@ -18,7 +18,7 @@ from poolfit.simulator.disruption.blockers import Blocker, Rule
 from poolfit.simulator.disruption.budgets import Reason
 from poolfit.simulator.disruption.candidates import Candidate, Candidates, is_movable
 from poolfit.simulator.disruption.consolidation import PriceLimit, judge
-from poolfit.simulator.disruption.moves import Move, Mover, Pods
+from poolfit.simulator.disruption.moves import Move, Mover, Pods, tie_breaks
 from poolfit.simulator.disruption.refused import RefusedMoves
 from poolfit.simulator.disruption.static import beyond_replicas
 from poolfit.simulator.launch import Failure
@@ -76,8 +76,11 @@ class Disruption:
         for candidate in candidates:
             pods.update(candidate.pods)
         self._report()
-        move = self.mover.move(candidates, pods, lifted, PriceLimit(candidates, most_claims))
-        return self._within_limits(judge(move, self.launchers, self.fleet))
+        moves = []
+        for near in tie_breaks(candidates[0], pods):
+            move = self.mover.move(candidates, pods, lifted, PriceLimit(candidates, most_claims), near)
+            moves.append(self._within_limits(judge(move, self.launchers, self.fleet)))
+        return min(moves, key=lambda move: (not move.is_possible, len(move.blockers)))
 
     def replacement(self, candidate: Candidate) -> Move:
         """Of a drifted Node, at any price."""

@@ -1,12 +1,13 @@
 """What Karpenter makes of some Nodes' pods when it tries the cluster without those Nodes."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache
 
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.pools.usable import UsablePool
+from poolfit.scheduling import labels
 from poolfit.scheduling.topology import Constraint
 from poolfit.simulator.disruption.blockers import Blocker, Rule
 from poolfit.simulator.disruption.candidates import Candidate
@@ -50,6 +51,15 @@ def preferences_of(workload: WorkloadShape) -> list[Blocker]:
     return [Blocker(Rule.PREFERENCE, subject, term) for term in terms + [None] * bool(pod.preferred)]
 
 
+def tie_breaks(candidate: Candidate, pods: Pods) -> Iterator[Mapping[str, str]]:
+    """Karpenter picks among equally good domains anew in each pass, so in time it tries those that pay."""
+    own = candidate.node.labels
+    yield own
+    keys = {term.key for workload in pods for term in workload.requirements.constraints}
+    if labels.CAPACITY_TYPE in keys and own.get(labels.CAPACITY_TYPE) != labels.SPOT:
+        yield {**own, labels.CAPACITY_TYPE: labels.SPOT}
+
+
 class Mover:
     """It changes nothing in the world."""
 
@@ -65,20 +75,23 @@ class Mover:
         pods: Pods,
         lifted: Set[Blocker] = frozenset(),
         is_hopeless: Callable[[Sequence[OpenClaim]], bool] | None = None,
+        near: Mapping[str, str] | None = None,
     ) -> Move:
-        """As if the lifted preferences and minValues were not there. It stops once the claims are hopeless."""
+        """As if without the lifted preferences and minValues. It stops once the claims are hopeless."""
         world = self._world
         pods = _without_preferences(pods, lifted)
         waiting = self.waiting_for(pods)
         left, lowered = pods + waiting, {b.subject for b in lifted if b.rule is Rule.MIN_VALUES}
         self.pods_tried += left.total()
         launchers = Launchers(
-            world, {pool.name: 0 for pool in world.pools.others}, lowered=lowered, reserves=False
+            world, {pool.name: 0 for pool in world.pools.others}, lowered=lowered, is_trial=True
         )
         with world.trial():
             for candidate in candidates:
                 world.remove_node(candidate.position)
-            planned = Pass(world, left, launchers, is_hopeless=is_hopeless, near=candidates[0].node.labels)
+            planned = Pass(
+                world, left, launchers, is_hopeless=is_hopeless, near=near or candidates[0].node.labels
+            )
         move = Move(candidates, pods, planned.placements, planned.claims, is_dearer=planned.has_given_up)
         if not move.is_dearer:
             # Karpenter does not count on a Node that may never be initialized.

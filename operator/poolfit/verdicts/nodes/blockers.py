@@ -122,12 +122,13 @@ def clause_of_pool(blocker: Blocker) -> str:
             return f"{why}. Raise it, or limit its schedule or reasons"
         case Rule.UNREADY_NODES:
             most, unready = facts
-            why = f"the budgets of {subject} allow {counted(most, 'node')} at a time, and {unready} of its Nodes"
+            why = f"the budgets of {subject} allow {counted(most, 'node')} at a time"
             state = "is not Ready and uses" if unready == 1 else "are not Ready and use"
-            return f"{why} {state} that up. Mend or delete those, or raise the budget"
+            why += f", and {unready} of its Nodes {state} that up"
+            return f"{why}. Mend or delete those, or raise the budget"
         case Rule.BAD_SCHEDULE:
-            why = f"Karpenter cannot parse the schedule {facts[0]!r} in spec.disruption.budgets[{part}] of {subject}"
-            return f"{why}, because {facts[1]}. Correct it"
+            why = f"Karpenter cannot parse the schedule {facts[0]!r} in spec.disruption.budgets[{part}]"
+            return f"{why} of {subject}, because {facts[1]}. Correct it"
         case Rule.OVER_LIMIT:
             why = f"{subject} is over its limit on {part}, so Karpenter fails to create a replacement there"
             return f"{why}, and tries no later move. Raise the limit"

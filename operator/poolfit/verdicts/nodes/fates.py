@@ -158,7 +158,8 @@ def _why_needed(settlement: Settlement, candidate: Candidate, move: Move) -> str
     if candidate.is_static:
         return f"{candidate.pool.model.subject} can launch no replacement."
     if move.unplaced:
-        return f"{filled}No other Node has a place for its pods of {move.unplaced}, and none can be launched for them."
+        no_place = f"No other Node has a place for its pods of {move.unplaced}"
+        return f"{filled}{no_place}, and none can be launched for them."
     if candidate.pods and all(map(is_buffer, candidate.pods)):
         return f"It keeps room for {listed(by_subject(candidate.pods))}."
     if candidate.name in settlement.outrun:

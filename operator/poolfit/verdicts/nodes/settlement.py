@@ -83,7 +83,7 @@ class Settlement:
 
     @cached_property
     def moves(self) -> dict[str, Move]:
-        """For Nodes that stay, what Karpenter would do but for the blockers. With none, nothing is in its way."""
+        """For Nodes that stay, what Karpenter would do but for the blockers. With none, it is free to."""
         tried = (each for each in self.staying.values() if not each.is_static or each.drift)
         moves = {
             each.name: best_move(self.disruption, each) for each in tried if self._is_worth_a_trial(each)
@@ -123,7 +123,7 @@ class Settlement:
                     del suspects[name]
 
     def _suspects(self, name: str, move: Move) -> list[frozenset[Blocker]]:
-        """The fewest first. It may go before it gets other pods, or with others, which need no 15 spot types."""
+        """The fewest first. It may go before it gets more pods, or with others and no 15 spot types."""
         together = [blocker for blocker in move.blockers if blocker.rule is not Rule.SPOT_TYPES]
         sets = (forbidding(self.disruption, self.staying[name]), together, move.blockers)
         return list(dict.fromkeys(frozenset(blockers) for blockers in sets if blockers))
@@ -142,13 +142,14 @@ class Settlement:
         if not fleet:
             return
         if not self.settles:
-            yield "What Karpenter would do in all: the cluster is too large to settle, so each Node is tried alone."
+            yield "What Karpenter would do in all. The cluster is too large, so each Node is tried alone."
         if BUDGET.title in view.unseen:
             yield "The PodDisruptionBudgets, which could not be read."
         if doubted := self._doubted():
-            yield f"Whether {counted(len(doubted), 'Node')} ({listed(doubted, most=3)}) would go. See `poolfit nodes`."
+            nodes = f"{counted(len(doubted), 'Node')} ({listed(doubted, most=3)})"
+            yield f"Whether {nodes} would go. See `poolfit nodes`."
         if self.disruption.stalled_by:
-            yield f"What Karpenter would do once {self.disruption.stalled_by.subject} is within its limits again."
+            yield f"What Karpenter would do once {self.disruption.stalled_by.subject} is within its limits."
         if names := sorted(each.pool.name for each in fleet if not each.pool.model.prices.are_real):
             yield f"The real prices in {listed(dict.fromkeys(names))}. Its types are ordered by their size."
         if self.disruption.steps:

@@ -171,8 +171,8 @@ def _not_checked(verdicts: Verdicts) -> Iterator[str]:
         yield "How many volumes a new node can attach, and whether replicas need the same free volume."
     if names := _only_for_preferences(run):
         yield (
-            f"Whether {counted(len(names), 'new node')} ({_some(names)}) would be used. Karpenter launches for "
-            "a preference of the pods, and the scheduler may break that and leave a node empty."
+            f"Whether {counted(len(names), 'new node')} ({_some(names)}) would be used. Karpenter launches "
+            "for a preference of the pods, and the scheduler may break that and leave a node empty."
         )
     if not demand.view.is_complete:
         yield "Whatever the cluster holds beside these files, such as Nodes, DaemonSets and other pods."
