@@ -1,5 +1,6 @@
 """Phrases that messages share."""
 
+import re
 from collections.abc import Iterable
 
 from poolfit.instances.prices import PER_DOLLAR, price_of
@@ -40,5 +41,5 @@ def monthly(hourly: str | int | None) -> str:
 
 
 def sentence(phrase: str) -> str:
-    """With a capital, unless it starts with the name of a resource or a label."""
-    return phrase if "/" in phrase.partition(" ")[0] else phrase[:1].upper() + phrase[1:]
+    """With a capital, unless it starts with the name of a resource, a label or a field."""
+    return phrase if re.match(r"\S*[/.]\w", phrase) else phrase[:1].upper() + phrase[1:]

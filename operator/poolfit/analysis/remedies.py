@@ -32,7 +32,7 @@ def min_values_remedies(view: PoolView) -> dict[str, str]:
         for changes in widener.solutions():
             specs = changed_specs(view.inputs.launch.template.spec.requirements, changes)
             if not Proof(finding, before, _findings(with_requirements(view, model, specs))).left_to_fix:
-                found[key] = f"{as_candidate(pool, widener, changes).description}."
+                found[key] = f"{as_candidate(pool, widener.specs, changes).description}."
                 break
     return found
 

@@ -29,6 +29,10 @@ COMMANDS = {
         "Show the nodes that Karpenter would launch for Pending pods and missing replicas, and their cost.",
     ),
     "nodes": ("nodes", "List the Nodes, the dearest waste first: whether each will go, and what holds it."),
+    "savings": (
+        "savings",
+        "Rank the changes that would lower the bill, each proved by settling the cluster.",
+    ),
     "size": (
         "plan",
         "Show how many of a workload's pods each type holds, what limits them, and the cost per pod.",

@@ -1,19 +1,17 @@
 """A reading's findings → their options, as patches, diffs and commands, and the edits that are taken."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from poolfit.api.output.check import LocatedFinding
-from poolfit.api.output.fix import Closest, Fix, ObjectPatch, Option, Target
+from poolfit.api.output.fix import Closest, Fix, Option
+from poolfit.cli.options import AnalysisSource
+from poolfit.cli.patch_forms import PatchForms, with_edits
 from poolfit.cluster.view import PoolView
-from poolfit.findings.fixes.base import Candidate, Edit, template_owner
-from poolfit.json_patch import patched
+from poolfit.findings.fixes.base import Candidate, template_owner
 from poolfit.sources.editing.files import Files
-from poolfit.sources.editing.kubectl import command_for
 from poolfit.sources.editing.splice import NotEditableError
-from poolfit.sources.tree.kustomization import NAMES as KUSTOMIZATIONS
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.search import Search
 from poolfit.whatif.fix.trial import Trial
@@ -31,11 +29,10 @@ class NotOfferedError(Exception):
 class Fixer:
     """It starts from the user's files, and holds the state and the files as its edits leave them."""
 
-    def __init__(self, case: Case, wanted: Wanted, folders: Sequence[str], flags: Sequence[str]) -> None:
-        """`flags` tell kubectl which cluster was read."""
+    def __init__(self, case: Case, wanted: Wanted, source: AnalysisSource) -> None:
         self.case, self.files = case, Files()
         self.applied: list[Fix] = []
-        self._wanted, self._folders, self._flags = wanted, folders, flags
+        self._wanted, self._forms = wanted, PatchForms(source)
         self._searched: dict[LocatedFinding, Fix] = {}
         """To their end, and since the last edit."""
 
@@ -72,7 +69,7 @@ class Fixer:
             raise NotOfferedError(f"option {option_id} cannot be written, as {error}") from None
 
     def _take(self, trial: Trial, option: Option) -> None:
-        self.files = _with_edits(self.case, trial.finding, self.files, trial.candidate)
+        self.files = with_edits(self.case, self.files, trial.candidate, _pool_of(trial))
         self.applied.append(Fix(**dict(trial.finding), options=(option,)))
         self.case, self._searched = trial.edited.case, {}
 
@@ -95,38 +92,12 @@ class Fixer:
         )
 
     def _option(self, trial: Trial) -> Option:
-        case, candidate, caveats, files = trial.base, trial.candidate, trial.caveats, self.files
-        first, *others = (_patch_of(case, edit) for edit in candidate.edits)
-        try:
-            edited = _with_edits(case, trial.finding, files, candidate)
-            changed = (name for name, file in edited.edited.items() if file != files.edited.get(name))
-            caveats += tuple(self._bases(changed))
-            diff = edited.diff(self._folders, since=files)
-        except NotEditableError as error:
-            diff = None
-            caveats += (f"There is no diff, as {error}.",) * case.state.policies.partial
-        commands = (
-            command_for(patch.target, case.manifests.get(edit.target), edit.operations, self._flags)
-            for patch, edit in zip((first, *others), candidate.edits, strict=True)
-        )
         return Option(
-            **dict(first),
-            id=_id_of(candidate),
-            description=f"{candidate.description}.",
-            together_with=tuple(others),
+            **self._forms.fields(trial.base, trial.candidate, trial.caveats, self.files, _pool_of(trial)),
+            id=_id_of(trial.candidate),
             effects=trial.effects,
-            caveats=caveats,
             needs_judgement=trial.needs_judgement,
-            diff=diff,
-            commands=tuple(commands),
         )
-
-    def _bases(self, names: Iterable[str]) -> Iterator[str]:
-        named = {Path(folder).resolve() for folder in self._folders}
-        for name in names:
-            folder = Path(name).resolve().parent
-            if folder not in named and any((folder / each).exists() for each in KUSTOMIZATIONS):
-                yield f"Every overlay that uses {name} gets the edit, unless it patches that part."
 
 
 def _id_of(candidate: Candidate) -> str:
@@ -137,23 +108,6 @@ def _id_of(candidate: Candidate) -> str:
     return hashlib.sha256(ascii((candidate.description, edits)).encode()).hexdigest()[:7]
 
 
-def _patch_of(case: Case, edit: Edit) -> ObjectPatch:
-    manifest = case.manifests.get(edit.target) or patched(None, edit.operations)
-    namespace, _, name = edit.target.partition("/")[2].rpartition("/")
-    target = Target(
-        api_version=manifest["apiVersion"], kind=manifest["kind"], namespace=namespace or None, name=name
-    )
-    return ObjectPatch(target=target, patch=tuple(operation.to_json() for operation in edit.operations))
-
-
-def _with_edits(case: Case, finding: LocatedFinding, files: Files, candidate: Candidate) -> Files:
-    """A new object goes beside the pool. Raises NotEditableError."""
-    view = case.view.pools.get(case.pool_of(finding) or "")
-    pool = template_owner(view) if isinstance(view, PoolView) else None
-    for edit in candidate.edits:
-        if (manifest := case.manifests.get(edit.target)) is None and edit.operations[0].path:
-            raise NotEditableError("it was not read whole")
-        files = files.with_patch(
-            case.origins.get(edit.target if manifest else pool or "", ""), manifest, edit.operations
-        )
-    return files
+def _pool_of(trial: Trial) -> str:
+    view = trial.base.view.pools.get(trial.base.pool_of(trial.finding) or "")
+    return (template_owner(view) if isinstance(view, PoolView) else None) or ""

@@ -63,7 +63,7 @@ class Rereading:
 
 def _beyond_widening(before: Case, after: Case) -> Iterator[str]:
     """A patch that names a requirement by its position can hit another one after an edit."""
-    yield from widened_too_far(before, after)
+    yield from widened_too_far(before.analysis.models, after.analysis.models)
     for name, model in after.analysis.models.items():
         if name in before.analysis.models and not only_widens(before.analysis.models[name], model):
             yield f"The pool {name} changes in more than its choice of types."

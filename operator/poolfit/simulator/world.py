@@ -1,7 +1,7 @@
 """The cluster as a simulation changes it: its nodes, the pods on them, and what the pools' limits leave."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property, partial
@@ -91,6 +91,12 @@ class World:
     def with_room(self, size: ResourceList) -> int:
         """Those that have it, and some that no longer do."""
         return self.open & (self._room.holding(size.without_zeros(), self.present) | self._grown)
+
+    def lift_limits(self, subjects: Collection[str]) -> None:
+        for name, pool in self.pools.by_name.items():
+            if pool.model.subject in subjects:
+                self._log(partial(self.remaining.__setitem__, name, self.remaining[name]))
+                self.remaining[name] = ResourceList()
 
     def launchable(self, pool: UsablePool) -> int:
         """The types of which it may launch one more node."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from poolfit.analysis.analyzer import Analysis, Analyzer
 from poolfit.analysis.coverage import judged_in, judged_together
@@ -28,6 +29,7 @@ from poolfit.pools.model import PoolModel
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.simulator.demand import Demand
 from poolfit.simulator.scenario import Scenario
+from poolfit.verdicts.nodes.settlement import UNASKED, Settlement
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.impact import Impact, Side
 from poolfit.whatif.lost_pools import lost_pools
@@ -41,7 +43,15 @@ _BY_CLUSTER = (
     *("blocked_by_budgets", "stuck_nodes", "preempted", "replicas", "unplaced", "requests", "disruption"),
 )
 
+NO_OBJECTS = Objects(added=(), replaced=(), removed=())
+
 Analyze = Callable[[ClusterView], Analysis]
+
+
+class Comparison(NamedTuple):
+    diff: Diff
+    settled: Settlement
+    """With the change."""
 
 
 def compare(
@@ -54,7 +64,8 @@ def compare(
     analyzers: tuple[Analyze, Analyze] | None = None,
     *,
     always_settles: bool = True,
-) -> Diff:
+    most_nodes: int = UNASKED,
+) -> Comparison:
     """`started` has the time at which each pod of the base did. Raises PlanError."""
     Demand(outcome.state.view(with_usage=True), Scenario())  # refuses too many at once
     modelled = outcome.pools_with_new_settings
@@ -62,7 +73,7 @@ def compare(
         base = base.copy()
         for name in modelled:
             base.set_drift(name, Drift(settings=True))
-    before, after = _with_running_pods(base), _with_running_pods(outcome.state)
+    before, after = with_running_pods(base), with_running_pods(outcome.state)
     of_before, of_after = analyzers or (Analyzer(most_rows=0).analyze,) * 2
     new, old = of_after(after), of_before(before)
     impact = Impact(
@@ -71,6 +82,7 @@ def compare(
         started or {},
         progress,
         always_settles=always_settles,
+        most_nodes=most_nodes,
     )
     per_pool = (
         pool_change(
@@ -97,7 +109,7 @@ def compare(
         _difference(row.allocatable) for pool in pools for row in pool.capacity for _ in range(row.nodes)
     ]
     unjudged = dict(_unjudged(new.models))
-    return Diff(
+    diff = Diff(
         objects=objects,
         pools=pools,
         new_findings=tuple(
@@ -128,6 +140,7 @@ def compare(
         unjudged_pools=tuple(unjudged),
         judged=judged_in(after, new),
     )
+    return Comparison(diff, impact.settled)
 
 
 def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
@@ -219,7 +232,7 @@ def _with_findings(analysis: Analysis, added: Sequence[Finding]) -> Analysis:
     return replace(analysis, reports=reports, findings=(*new.values(), *kept(analysis.findings)))
 
 
-def _with_running_pods(state: ClusterState) -> ClusterView:
+def with_running_pods(state: ClusterState) -> ClusterView:
     """Pods that run must be able to start again, so each counts as a template."""
     view = state.view(with_usage=True)
     running = {

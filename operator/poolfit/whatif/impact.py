@@ -63,6 +63,7 @@ class Impact:
         progress: Callable[[str, int, int], None],
         *,
         always_settles: bool,
+        most_nodes: int,
     ) -> None:
         """Otherwise it settles only a change that drifts Nodes."""
         self._old, self._new = old, new = sides
@@ -81,14 +82,14 @@ class Impact:
         verdicts = Verdicts(demand.view, new.models, demand, progress=partial(progress, PODS_PLACED))
         self._before, self._after = plan_of(old.verdicts), plan_of(verdicts)
         self._is_asked = always_settles or any(each.drift for each in fleet)
-        most, on_step = UNASKED if self._is_asked else -1, partial(progress, NODES_GONE)
+        most, on_step = most_nodes if self._is_asked else -1, partial(progress, NODES_GONE)
         self._was = (
             old.settlement
             if old.settlement and old.settlement.settles
             else Settlement(old.verdicts, most, on_step)
         )
-        self._now = Settlement(verdicts, most if self._was.settles else -1, on_step)
-        self.replacements = Replacements(self._was, self._now)
+        self.settled = Settlement(verdicts, most if self._was.settles else -1, on_step)
+        self.replacements = Replacements(self._was, self.settled)
 
     @property
     def cost(self) -> Costs:
@@ -98,9 +99,9 @@ class Impact:
             before=as_dollars(price_of(self._before.kept_hourly_cost) + price_of(self._before.hourly_cost)),
             after=as_dollars(kept + price_of(self._after.hourly_cost)),
         )
-        if not self._now.settles:
+        if not self.settled.settles:
             return cost
-        lasting = as_dollars(self._now.cost_at(prices | self._now.prices))
+        lasting = as_dollars(self.settled.cost_at(prices | self.settled.prices))
         after_drift = lasting if self.replacements.rules_out_some else None
         more = {
             "settled_before": as_dollars(self._was.cost),
@@ -111,8 +112,8 @@ class Impact:
 
     @property
     def settled_nodes(self) -> Counts | None:
-        was, now = (side.world.present.bit_count() for side in (self._was, self._now))
-        return Counts(before=was, after=now) if self._now.settles else None
+        was, now = (side.world.present.bit_count() for side in (self._was, self.settled))
+        return Counts(before=was, after=now) if self.settled.settles else None
 
     @property
     def nodes(self) -> Counts:
@@ -192,10 +193,13 @@ class Impact:
             yield from self._after.not_checked
 
     def _not_settled(self) -> Iterator[str]:
-        if self._now.settles:
-            yield from untried_nodes(self._was, self._now)
-            if self.cost.settled_before != self.cost.settled_after or self.replacements.drifted:
-                yield from self._now.not_checked()
+        if self.settled.settles:
+            yield from untried_nodes(self._was, self.settled)
+            was, now = self._was.cost, price_of(self.cost.settled_after or "0")
+            if was != now or self.replacements.drifted or self._was.unpriced != self.settled.unpriced:
+                yield from self.settled.not_checked()
+            if 0 < 50 * abs(now - was) < was and len(self._was.disruption.steps) > 1:
+                yield "A lasting difference of under 2% may come only from the order of Karpenter's moves."
         elif self._is_asked:
             size = f"{UNASKED} Nodes or {UNASKED * PODS_PER_NODE:,} pods"
             yield f"The lasting cost: `diff` does not settle more than {size}. `plan --settle` does."

@@ -1,5 +1,8 @@
 """A cluster → why each of its Nodes is there."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from poolfit.api.output.nodes import NodeList
 from poolfit.cluster.view import PoolView
 from poolfit.pools.cost import price_nodes
@@ -10,7 +13,7 @@ from poolfit.wording import counted, listed
 
 
 def node_list(settlement: Settlement, pool: str | None = None) -> NodeList:
-    view, models = settlement.verdicts.cluster, settlement.verdicts.models
+    view = settlement.verdicts.cluster
     members = {usage.state.name for usage in view.usage or () if pool is None or pool in usage.pools}
     items = tuple(fate for fate in fates_of(settlement) if fate.name in members)
     notes = list(settlement.not_checked())
@@ -19,15 +22,20 @@ def node_list(settlement: Settlement, pool: str | None = None) -> NodeList:
             f"Whether all of {counted(len(names), 'held Node')} ({listed(names, most=3)}) would go. "
             "Each could alone, but a cluster of this size is not settled again without their causes."
         )
-    if not view.is_complete:
-        notes.append(
-            "Whatever the cluster holds beside these files, such as PodDisruptionBudgets and other pods."
-        )
+    return NodeList(items=items, **price_basis(settlement), not_checked=(*notes, *input_notes(settlement)))
+
+
+def input_notes(settlement: Settlement) -> Iterator[str]:
+    if not settlement.verdicts.cluster.is_complete:
+        yield "Whatever the cluster holds beside these files, such as PodDisruptionBudgets and other pods."
+
+
+def price_basis(settlement: Settlement) -> dict[str, Any]:
+    """The fields that say where the prices of its Nodes come from."""
+    view, models = settlement.verdicts.cluster, settlement.verdicts.models
     pools = {name: each for name, each in view.pools.items() if isinstance(each, PoolView) and each.nodes}
     priced = filter(None, (price_nodes(models[name].matching, each.nodes) for name, each in pools.items()))
-    return NodeList(
-        items=items,
-        price_sources=tuple(sorted({source for each in priced for source in each.cost.price_sources})),
-        prices_as_of=prices_as_of(models[name] for name in pools),
-        not_checked=tuple(notes),
-    )
+    return {
+        "price_sources": tuple(sorted({source for each in priced for source in each.cost.price_sources})),
+        "prices_as_of": prices_as_of(models[name] for name in pools),
+    }

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from poolfit.api.output.diff import DisruptionChange, RequestChange
+from poolfit.cluster.records.karpenter import PREFERENCE_POLICY, SPOT_TO_SPOT
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.scheduling.labels import DO_NOT_DISRUPT
@@ -52,6 +53,10 @@ def _settings(view: ClusterView) -> dict[str, dict[str, str | None]]:
         if isinstance(pool, PoolView) and pool.inputs.is_karpenters:
             given = _DEFAULTS | pool.inputs.launch.disruption
             found[f"NodePool/{name}"] = {f"disruption.{field}": _text(given[field]) for field in _DEFAULTS}
+            found["Karpenter"] = {
+                SPOT_TO_SPOT: "false" if pool.inputs.karpenter.is_off(SPOT_TO_SPOT) else "true",
+                PREFERENCE_POLICY: pool.inputs.karpenter.variables.get(PREFERENCE_POLICY) or "Respect",
+            }
     for key, budget in view.budgets.items():
         found[f"PodDisruptionBudget/{key}"] = {
             "selector": ", ".join(sorted(map(str, budget.selector))) or "every pod",

@@ -145,7 +145,7 @@ def _compared(
     origins = base.origins | change.origins
     try:
         with progress_bar("Simulating") as on_step:
-            result = compare(base.cluster, outcome, objects, origins, base.started, on_step)
+            result = compare(base.cluster, outcome, objects, origins, base.started, on_step).diff
     except PlanError as error:
         fail(error)
     rules = rules_of(flags, change.settings)

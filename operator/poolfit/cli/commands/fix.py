@@ -81,9 +81,7 @@ def fix(
 
         return list(filter(is_wanted, case.findings))
 
-    flags = {"--kubeconfig": source.kubeconfig, "--context": source.context}
-    kubectl_flags = [f"{flag}={value}" for flag, value in flags.items() if value]
-    fixer = Fixer(original := reading.case(), wanted, source.files or (), kubectl_flags)
+    fixer = Fixer(original := reading.case(), wanted, source)
     if is_mending:
         _take_options(fixer, picked or ())
     if fixer.applied:

@@ -1,6 +1,6 @@
 """Fixes, for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from poolfit.api.output.fix import Effects, Fix, FixList, Option
 from poolfit.cli.render.terminal import plain, print_finding, print_line
@@ -56,7 +56,11 @@ def _print_option(lead: str, option: Option, *notes: str) -> None:
         *notes,
     ):
         print_line(indent + line)
-    for line in option.diff.splitlines() if option.diff else option.commands:
+    print_patch(indent, option.diff, option.commands)
+
+
+def print_patch(indent: str, diff: str | None, commands: Sequence[str]) -> None:
+    for line in diff.splitlines() if diff else commands:
         print_line(indent, plain(line.expandtabs(2), _COLOURS.get(line[:1], "")))
 
 

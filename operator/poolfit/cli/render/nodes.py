@@ -22,7 +22,12 @@ def print_nodes(result: NodeList, *, is_whole: bool) -> None:
     print_line(plain(_headline(result.items), "bold"))
     print()
     print_node_table(result.items, "--all lists them" if not is_whole else None)
-    print_line(plain("`poolfit explain node/NAME` says why, and what to do.", "dim"))
+    print_line(
+        plain(
+            "`poolfit explain node/NAME` says why, and `poolfit savings` what lifting a cause would save.",
+            "dim",
+        )
+    )
     _print_notes(result)
 
 

@@ -15,6 +15,8 @@ from poolfit.pools.model import PoolModel
 from poolfit.schema import Manifest
 from poolfit.verdicts.verdicts import Verdicts, WorkloadVerdict
 
+DELETE = Operation("remove", ())
+
 
 class Reach(IntEnum):
     """What a change touches, the least invasive first."""
@@ -30,6 +32,10 @@ class Edit:
     target: str
     """As `Kind/key`, by the kind's title."""
     operations: tuple[Operation, ...]
+
+    @property
+    def deletes(self) -> bool:
+        return DELETE in self.operations
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Fixes to what Karpenter believes of a node: its memory overhead, and NodeOverlays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from math import ceil
 
@@ -13,6 +13,7 @@ from poolfit.pools.karpenter_gap import KarpenterGap
 from poolfit.pools.spec.settings import USER_DATA
 from poolfit.quantities import MEMORY, is_hugepages
 from poolfit.scheduling import labels
+from poolfit.schema import Manifest
 from poolfit.variables import main_container
 from poolfit.wording import listed
 
@@ -39,31 +40,36 @@ def raise_memory_overhead(scope: FixScope) -> Iterator[Versions]:
             and real[MEMORY] < fit.match.believed.capacity[MEMORY]
         ):
             shares.append(1 - Fraction(real[MEMORY], fit.match.sizes.advertised[MEMORY]))
-    controllers = (
-        target
-        for target, manifest in scope.manifests.items()
-        if target.startswith(f"{DEPLOYMENT.title}/")
-        and is_controller(manifest.get("metadata"), value_at(manifest, ("spec", "template", "metadata")))
-    )
-    if shares and (target := next(controllers, None)):
+    if shares and (target := controller_in(scope.manifests)):
         least = ceil(max(shares) * 1000)
         yield (_with_overhead(scope, target, f"0.{n:03}".rstrip("0")) for n in (least, least + 5, least + 15))
 
 
 def _with_overhead(scope: FixScope, target: str, share: str) -> Candidate:
-    manifest = scope.manifests[target]
-    spec = value_at(manifest, _POD_SPEC)
-    container = main_container(spec, CONTAINER)
-    at: Path = (*_POD_SPEC, "containers", spec["containers"].index(container), "env")
-    stated = [n for n, entry in enumerate(container.get("env") or ()) if entry.get("name") == MEMORY_OVERHEAD]
-    if stated and not scope.is_cut_down and "value" in container["env"][stated[-1]]:
-        operation = Operation("replace", (*at, stated[-1], "value"), share)
-    else:  # of two with one name, the later counts
-        operation = setting(manifest, (*at, END), {"name": MEMORY_OVERHEAD, "value": share})
+    operation = set_variable(scope.manifests[target], MEMORY_OVERHEAD, share, is_cut_down=scope.is_cut_down)
     caveat = "It holds for every pool. With Karpenter's chart, set settings.vmMemoryOverheadPercent."
     return candidate(
         f"In {target}, set {MEMORY_OVERHEAD} to {share}", target, [operation], Reach.NODES, caveat
     )
+
+
+def controller_in(manifests: Mapping[str, Manifest]) -> str | None:
+    """Karpenter's Deployment."""
+    for target, manifest in manifests.items():
+        metadata = manifest.get("metadata"), value_at(manifest, ("spec", "template", "metadata"))
+        if target.startswith(f"{DEPLOYMENT.title}/") and is_controller(*metadata):
+            return target
+    return None
+
+
+def set_variable(controller: Manifest, name: str, value: str, *, is_cut_down: bool) -> Operation:
+    spec = value_at(controller, _POD_SPEC)
+    container = main_container(spec, CONTAINER)
+    at: Path = (*_POD_SPEC, "containers", spec["containers"].index(container), "env")
+    stated = [n for n, entry in enumerate(container.get("env") or ()) if entry.get("name") == name]
+    if stated and not is_cut_down and "value" in container["env"][stated[-1]]:
+        return Operation("replace", (*at, stated[-1], "value"), value)
+    return setting(controller, (*at, END), {"name": name, "value": value})  # of two, the later counts
 
 
 def correct_overlay(scope: FixScope) -> Iterator[Versions]:

@@ -29,12 +29,13 @@ class Bounds:
         self._capacity_types = {kind for offered in own for _, kind in self._keys.of(offered)}
         self._dearest = max(filter(None, map(self._price, own)), default=None)
 
-    def objection(self, offered: OfferedType) -> str | None:
+    def objection(self, offered: OfferedType, *, is_any_architecture: bool = False) -> str | None:
         """Why a type lies outside them. Worded to follow "types that"."""
         instance_type, price = offered.instance_type, self._price(offered)
         if self._accelerators and _accelerators_of(instance_type) not in self._accelerators:
             return "differ from its own in their accelerators"
-        if self._architectures and instance_type.labels.get(labels.ARCH) not in self._architectures:
+        is_stranger = self._architectures and instance_type.labels.get(labels.ARCH) not in self._architectures
+        if is_stranger and not is_any_architecture:
             return "have another architecture"
         if self._has_local_disks and not self._uses_local_disks(instance_type):
             return "have no local disks for ephemeral storage"
@@ -58,7 +59,7 @@ class Bounds:
         return bool(self._burstable and re.fullmatch(self._burstable, instance_type.name))
 
 
-def beyond_bounds(before: PoolModel, after: PoolModel) -> Iterator[str]:
+def beyond_bounds(before: PoolModel, after: PoolModel, *, is_any_architecture: bool = False) -> Iterator[str]:
     """A sentence for each way in which the types that a pool gains differ from those that it had."""
     had = {fit.name for fit in before.fits}
     if not (gained := [fit for fit in after.fits if fit.name not in had]):
@@ -67,7 +68,7 @@ def beyond_bounds(before: PoolModel, after: PoolModel) -> Iterator[str]:
         yield f"The pool names {listed(unknown)}, which the catalog lacks, so it may need no other type."
     bounds, by_objection = Bounds(before), defaultdict(list)
     for fit in gained:
-        if objection := bounds.objection(fit.offered):
+        if objection := bounds.objection(fit.offered, is_any_architecture=is_any_architecture):
             by_objection[objection].append(fit.name)
     for objection, names in by_objection.items():
         yield f"The pool {after.inputs.name} gains types that {objection} ({listed(names, most=3)})."

@@ -20,7 +20,7 @@ _LABELLED = (
     "It gives up the isolation that the label stands for: every pod that selects it can then run here, "
     "whether these nodes are fit for it or not."
 )
-_REQUIRED_TERMS = (
+REQUIRED_TERMS = (
     "affinity",
     "nodeAffinity",
     "requiredDuringSchedulingIgnoredDuringExecution",
@@ -28,7 +28,7 @@ _REQUIRED_TERMS = (
 )
 
 
-def _pod_spec(owner: str) -> Path:
+def pod_spec_path(owner: str) -> Path:
     return (*template_path(owner.partition("/")[0]), "spec")
 
 
@@ -37,7 +37,7 @@ def tolerate(scope: FixScope) -> Iterator[Versions]:
         return
     tolerations = scope.workloads[0].requirements.tolerations
     if taints := [taint for taint in scope.model.pool.taints if not tolerated([taint], tolerations)]:
-        at = (*_pod_spec(scope.owner), "tolerations", END)
+        at = (*pod_spec_path(scope.owner), "tolerations", END)
         entries = (
             {"key": t.key, **({"value": t.value} if t.value else {"operator": "Exists"}), "effect": t.effect}
             for t in taints
@@ -50,7 +50,7 @@ def tolerate(scope: FixScope) -> Iterator[Versions]:
 
 def _unmet_selectors(scope: FixScope, owner: str) -> Iterator[tuple[Path, str, str]]:
     """Each entry of its nodeSelector that the pool does not have."""
-    at = (*_pod_spec(owner), "nodeSelector")
+    at = (*pod_spec_path(owner), "nodeSelector")
     for key, value in (value_at(scope.manifests[owner], at) or {}).items():
         wanted = Requirement.of(LABELS.normalized(key), "In", [str(value)])
         if not scope.model.fitter.selection((wanted,)).types:
@@ -59,7 +59,7 @@ def _unmet_selectors(scope: FixScope, owner: str) -> Iterator[tuple[Path, str, s
 
 def _unmet_affinities(scope: FixScope, owner: str) -> Iterator[tuple[Path, str, str]]:
     """Each value of its required node affinity, where the pool has none of an expression's."""
-    at = (*_pod_spec(owner), *_REQUIRED_TERMS)
+    at = (*pod_spec_path(owner), *REQUIRED_TERMS)
     for position, term in enumerate(value_at(scope.manifests[owner], at) or ()):
         for place, entry in enumerate(term.get("matchExpressions") or ()):
             values = list(map(str, entry.get("values") or ())) if entry.get("operator") == "In" else []
@@ -99,7 +99,7 @@ def select_pool(scope: FixScope) -> Iterator[Versions]:
     owner, need = scope.owner, scope.need
     if not (owner and need and need.trace.chosen):
         return
-    at = (*_pod_spec(owner), "nodeSelector", labels.NODEPOOL)
+    at = (*pod_spec_path(owner), "nodeSelector", labels.NODEPOOL)
     for name, other in scope.verdicts.pools.by_name.items():
         launch = (
             other.model.provisions and other.model is not scope.model and alone(other.model, need.trace.pod)
@@ -165,7 +165,7 @@ def state_labels(scope: FixScope) -> Iterator[Versions]:
 def soften_spread(scope: FixScope) -> Iterator[Versions]:
     if not scope.owner or scope.finding.cause != Cause.TOPOLOGY_SPREAD:
         return
-    manifest, at = scope.manifests[scope.owner], (*_pod_spec(scope.owner), "topologySpreadConstraints")
+    manifest, at = scope.manifests[scope.owner], (*pod_spec_path(scope.owner), "topologySpreadConstraints")
     for position, entry in enumerate(value_at(manifest, at) or ()):
         if entry.get("whenUnsatisfiable") == "DoNotSchedule":
             operations = [setting(manifest, (*at, position, "whenUnsatisfiable"), "ScheduleAnyway")]

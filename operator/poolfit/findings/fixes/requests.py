@@ -14,6 +14,7 @@ from poolfit.pods.workloads import template_path
 from poolfit.pools.prices import worth
 from poolfit.pools.room.capacity import TypeFit
 from poolfit.quantities import CORE_RESOURCES, PODS, Quantity, ResourceList, format_amount
+from poolfit.schema import Manifest
 from poolfit.simulator.launch import alone
 from poolfit.wording import readable
 
@@ -30,7 +31,9 @@ def shrink_daemon(scope: FixScope) -> Iterator[Versions]:
     ]
     for daemon in sorted(changeable, key=lambda daemon: -worth(daemon.footprint))[:_MOST_DAEMONS]:
         sizes = (daemon.footprint - cut for cut in cuts(scope, partial(_can_free, daemon)))
-        yield filter(None, (resized(scope, f"DaemonSet/{daemon.key}", daemon.footprint, s) for s in sizes))
+        yield filter(
+            None, (resized(scope.manifests, f"DaemonSet/{daemon.key}", daemon.footprint, s) for s in sizes)
+        )
 
 
 def _can_free(daemon: Daemon, fit: TypeFit, lacking: ResourceList) -> bool:
@@ -45,7 +48,7 @@ def shrink_waiting_daemon(scope: FixScope) -> Iterator[Versions]:
     if waiting and target in scope.manifests:
         size = waiting[0].pod.footprint
         cut = ResourceList.largest(entry.free.short_of(size) for entry in waiting)
-        yield filter(None, [resized(scope, target, size, size - cut)])
+        yield filter(None, [resized(scope.manifests, target, size, size - cut)])
 
 
 def state_daemon_requests(scope: FixScope) -> Iterator[Versions]:
@@ -53,7 +56,9 @@ def state_daemon_requests(scope: FixScope) -> Iterator[Versions]:
     for daemon in scope.model.daemons:
         if (theirs := daemon.karpenter) and (target := f"DaemonSet/{daemon.key}") in scope.manifests:
             seen = theirs.lasting_footprint
-            yield filter(None, [resized(scope, target, seen, ResourceList.largest([seen, daemon.footprint]))])
+            yield filter(
+                None, [resized(scope.manifests, target, seen, ResourceList.largest([seen, daemon.footprint]))]
+            )
 
 
 def shrink_workload(scope: FixScope) -> Iterator[Versions]:
@@ -76,7 +81,7 @@ def shrink_workload(scope: FixScope) -> Iterator[Versions]:
             shrunk = _largest(shrunk, name, size[name], works) or shrunk
         found = [shrunk]
     for fitting in found:
-        yield filter(None, [resized(scope, scope.owner, size, fitting)])
+        yield filter(None, [resized(scope.manifests, scope.owner, size, fitting)])
 
 
 def _largest(
@@ -97,9 +102,11 @@ def _in_proportion(
     return share(percent) if percent else None
 
 
-def resized(scope: FixScope, target: str, current: ResourceList, wanted: ResourceList) -> Candidate | None:
+def resized(
+    manifests: Mapping[str, Manifest], target: str, current: ResourceList, wanted: ResourceList
+) -> Candidate | None:
     """None where its template does not state enough to take that from."""
-    manifest = scope.manifests[target]
+    manifest = manifests[target]
     at: Path = (*template_path(target.partition("/")[0]), "spec")
     changed = {n: amount - amount % unit_of(n) for n, amount in wanted.items() if amount != current.amount(n)}
     values, phrases = [], []

@@ -61,16 +61,16 @@ def _widenings(scope: FixScope, goal: Goal) -> Iterator[Versions]:
         widener = widener_for(scope, Goal(min_values=goal.min_values))
         solutions = widener.solutions()
     for changes in solutions[:_MOST_WIDENINGS] or filter(None, [widener.closest()]):
-        yield [as_candidate(scope.pool, widener, changes)]
+        yield [as_candidate(scope.pool, widener.specs, changes)]
 
 
-def as_candidate(pool: str, widener: Widener, changes: Changes) -> Candidate:
+def as_candidate(pool: str, specs: Mapping[int, RequirementSpec], changes: Changes) -> Candidate:
     phrases, operations = [], list[Operation]()
     for position in sorted(changes, reverse=True):  # so that a removal moves no later path
-        phrase, steps = _edit(position, widener.specs[position], changes[position])
+        phrase, steps = _edit(position, specs[position], changes[position])
         phrases.append(phrase)
         operations += steps
-    keys = {LABELS.normalized(widener.specs[position].key) for position in changes}
+    keys = {LABELS.normalized(specs[position].key) for position in changes}
     others = sorted(keys - WIDENED_KEYS)
     caveats = (_CAVEATS.get(key) or _OTHER_KEY.format(key) for key in others)
     description = f"In {shown(pool)}, {' and '.join(reversed(phrases))}"
@@ -126,7 +126,7 @@ def further_domains(scope: FixScope) -> Iterator[Versions]:
                 v for v in index.values(key, index.usable) if v not in spec.values and spec.operator == "In"
             ]
             steps = [spec.model_copy(update={"values": (*spec.values, value)}) for value in more[:6]]
-            yield (as_candidate(scope.pool, widener, {position: step}) for step in (*steps, None))
+            yield (as_candidate(scope.pool, widener.specs, {position: step}) for step in (*steps, None))
 
 
 def drop_zones_without_subnet(scope: FixScope) -> Iterator[Versions]:

@@ -32,7 +32,7 @@ def more_spot_types(scope: FixScope) -> Iterator[Versions]:
         widener = widener_for(scope, replace(goal, types=least))
         if solutions := widener.solutions()[:_MOST_WIDENINGS]:
             for changes in solutions:
-                widened = as_candidate(scope.pool, widener, changes)
+                widened = as_candidate(scope.pool, widener.specs, changes)
                 widened = replace(widened, caveats=(*widened.caveats, *_one_zone(scope)))
                 if guard := _min_values(scope, scope.pool, widener, changes):
                     yield [widened.followed_by(guard)]

@@ -65,7 +65,7 @@ def with_requirements(view: PoolView, model: PoolModel, specs: Sequence[Requirem
 def wide_model(view: PoolView, model: PoolModel) -> PoolModel:
     """With no requirement that could be widened."""
     specs = view.inputs.launch.template.spec.requirements
-    return with_requirements(view, model, [spec for spec in specs if not _can_widen(model, spec)])
+    return with_requirements(view, model, [spec for spec in specs if not can_widen(model, spec)])
 
 
 def changed_specs(specs: Sequence[RequirementSpec], changes: Changes) -> list[RequirementSpec]:
@@ -82,7 +82,7 @@ class Widener:
     def __init__(self, view: PoolView, model: PoolModel, wide: PoolModel, goal: Goal) -> None:
         self._wide, self._index, self._goal = wide, wide.index, goal
         every = enumerate(view.inputs.launch.template.spec.requirements)
-        self.specs = {position: spec for position, spec in every if _can_widen(model, spec)}
+        self.specs = {position: spec for position, spec in every if can_widen(model, spec)}
         self._launchable = wide.index.usable & under_limits(wide.index, goal.remaining)
         self._bounds = Bounds(model)
         self._masks: dict[RequirementSpec, int] = {}
@@ -117,7 +117,7 @@ class Widener:
     def _allowed(self, changes: Changes) -> tuple[int, Clause]:
         among, clause = self._index.all, list(self._goal.among)
         for spec in filter(None, {**self.specs, **changes}.values()):
-            requirement = _requirement(spec)
+            requirement = requirement_of(spec)
             if requirement.key in self._wide.pool.types.offering_keys:
                 clause.append(requirement)
                 continue
@@ -165,7 +165,7 @@ class Widener:
         self, position: int, spec: RequirementSpec, others: Changes
     ) -> Iterator[tuple[bool, RequirementSpec]]:
         """With one more value: the nearest for a bound, else the cheapest. Each after whether it is odd."""
-        requirement, useful = _requirement(spec), self._useful({**others, position: spec}, position)
+        requirement, useful = requirement_of(spec), self._useful({**others, position: spec}, position)
         carriers = self._index.by_value(requirement.key, self._index.offerings)
         is_offering = requirement.key in self._wide.pool.types.offering_keys
         further = {
@@ -230,7 +230,7 @@ class Widener:
         return union(self._index.with_capacity_up_to(n, least.amount(n) * 3 // 4) for n in (CPU, MEMORY))
 
     def _invasiveness(self, changes: Changes) -> tuple[object, ...]:
-        is_risky = any(_requirement(self.specs[n]).key in _RISKY_KEYS for n in changes)
+        is_risky = any(requirement_of(self.specs[n]).key in _RISKY_KEYS for n in changes)
         values = sum(
             len(set(spec.values) - set(self.specs[n].values)) or 1 for n, spec in changes.items() if spec
         )
@@ -247,10 +247,10 @@ class Widener:
         return is_risky, is_beyond, is_dropped, values, new, price, sorted(changes)
 
 
-def _requirement(spec: RequirementSpec) -> Requirement:
+def requirement_of(spec: RequirementSpec) -> Requirement:
     return Requirement.of(LABELS.normalized(spec.key), spec.operator, spec.values)
 
 
-def _can_widen(model: PoolModel, spec: RequirementSpec) -> bool:
+def can_widen(model: PoolModel, spec: RequirementSpec) -> bool:
     key = LABELS.normalized(spec.key)
     return key in model.pool.types.keys and key not in _FIXED_KEYS

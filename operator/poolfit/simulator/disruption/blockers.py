@@ -1,5 +1,6 @@
 """One thing that keeps Karpenter from taking a Node away."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -17,6 +18,7 @@ class Rule(Enum):
     ZERO_BUDGET = auto()
     UNREADY_NODES = auto()
     BAD_SCHEDULE = auto()
+    AT_LIMIT = auto()
     OVER_LIMIT = auto()
     STATIC_LIMIT = auto()
     SEVERAL_REPLACEMENTS = auto()
@@ -37,3 +39,7 @@ class Blocker:
     """Of that object: a budget's position, a label's key, a resource, or a pod's term."""
     facts: Any = field(default=None, compare=False)
     """The figures for its wording."""
+
+
+def subjects_of(blockers: Iterable[Blocker], rule: Rule) -> set[str]:
+    return {blocker.subject for blocker in blockers if blocker.rule is rule}

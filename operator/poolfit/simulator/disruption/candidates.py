@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from poolfit.cluster.kinds import KARPENTER_POOL
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.buffers import is_buffer
 from poolfit.cluster.records.nodes import Node, is_starting
@@ -134,6 +135,9 @@ class Candidates:
                 cost += count * max(each, is_new and not is_buffer(shape.workload))
         if node.is_stored and not (usage.shapes or self._world.view.is_complete):
             doubt = "its pods, of which the input has none"
+        refusals = self._world.view.refusals.get(f"{KARPENTER_POOL.title}/{pool.model.inputs.follows}", ())
+        if fields := [fault.field for fault in refusals if fault.field.startswith("spec.disruption.")]:
+            doubt = f"{fields[0]} of {pool.model.subject}, which Karpenter would refuse"
         return Candidate(
             position=position,
             usage=usage,

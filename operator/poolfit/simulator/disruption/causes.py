@@ -9,6 +9,7 @@ from poolfit.simulator.disruption.budgets import Reason
 from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.disruption.loop import Disruption
 from poolfit.simulator.disruption.moves import Move, Pods, preferences_of
+from poolfit.simulator.launch import could_host
 
 _MOST_REPLACEMENTS = 10
 
@@ -33,6 +34,8 @@ def best_move(disruption: Disruption, candidate: Candidate) -> Move:
         move = Move([candidate], Pods(), is_dearer=any(map(is_buffer, candidate.pods)))
     else:
         move = _best_consolidation(disruption, candidate)
+    if move.unplaced and not (move.doubt or candidate.is_static):
+        move = _without_limits(disruption, candidate) or move
     blockers = [*forbidding(disruption, candidate), *move.blockers]
     if (
         move.is_possible
@@ -41,6 +44,24 @@ def best_move(disruption: Disruption, candidate: Candidate) -> Move:
     ):
         blockers.append(disruption.stalled_by)
     return replace(move, blockers=blockers)
+
+
+def _without_limits(disruption: Disruption, candidate: Candidate) -> Move | None:
+    """A replacement is launched while the old Node still counts."""
+    pools = sorted(disruption.world.pools.provisioning, key=lambda pool: pool is not candidate.pool)
+    for pool in (pool for pool in pools if pool.model.inputs.launch.limits):
+        if not any(could_host(pool.model, workload.requirements) for workload in candidate.pods):
+            continue
+        limit = Blocker(Rule.AT_LIMIT, pool.model.subject, facts=sorted(pool.model.inputs.launch.limits))
+        if candidate.drift:
+            move = disruption.replacement(candidate, {limit})
+        else:
+            move = disruption.consolidation([candidate], {limit})
+        if move.is_possible:
+            return replace(
+                move, blockers=[limit, *(b for b in move.blockers if b.rule is not Rule.OVER_LIMIT)]
+            )
+    return None
 
 
 def _best_consolidation(disruption: Disruption, candidate: Candidate) -> Move:

@@ -77,16 +77,16 @@ class Evictions:
         if (budget := self._budgets[key]).allowed is not None:
             return budget.allowed
         if key not in self._allowances:
-            healthy = self._healthy(key.partition("/")[0], budget)
-            self._allowances[key] = sys.maxsize if healthy is None else budget.allows_of(healthy)
+            self._allowances[key] = self._by_spec(key.partition("/")[0], budget)
         return self._allowances[key]
 
-    def _healthy(self, namespace: str, budget: Budget) -> int | None:
+    def _by_spec(self, namespace: str, budget: Budget) -> int:
         selector = PodSelector(
             namespaces=frozenset({namespace}), namespace_labels=None, labels=budget.selector
         )
         placed, is_doubtful = self._world.topology.placed(Pods((selector,)))
-        return None if is_doubtful else sum(placed.values())
+        unready = sum(count for shape, count in placed.items() if shape.is_unready)
+        return sys.maxsize if is_doubtful else budget.allows_of(sum(placed.values())) - unready
 
     @cached_property
     def _by_namespace(self) -> dict[str, list[str]]:

@@ -14,7 +14,7 @@ from poolfit.cluster.totals import NODES
 from poolfit.pools.bits import members, union
 from poolfit.pools.usable import UsablePool
 from poolfit.quantities import MILLI
-from poolfit.simulator.disruption.blockers import Blocker, Rule
+from poolfit.simulator.disruption.blockers import Blocker, Rule, subjects_of
 from poolfit.simulator.disruption.budgets import Reason
 from poolfit.simulator.disruption.candidates import Candidate, Candidates, is_movable
 from poolfit.simulator.disruption.consolidation import PriceLimit, judge
@@ -45,6 +45,7 @@ class Disruption:
     def __init__(self, run: Run, lifted: Set[Blocker] = frozenset(), progress: Progress = unreported) -> None:
         """It acts as if the lifted blockers were not there."""
         self.world, self.launchers, self._lifted, self._progress = run.world, run.launchers, lifted, progress
+        self.world.lift_limits(subjects_of(lifted, Rule.AT_LIMIT))
         self.left, self.new_nodes = +run.left, dict(run.new_nodes)
         self.steps: list[Step] = []
         self.stalled_by: Blocker | None = None
@@ -82,7 +83,7 @@ class Disruption:
             moves.append(self._within_limits(judge(move, self.launchers, self.fleet)))
         return min(moves, key=lambda move: (not move.is_possible, len(move.blockers)))
 
-    def replacement(self, candidate: Candidate) -> Move:
+    def replacement(self, candidate: Candidate, lifted: Set[Blocker] = frozenset()) -> Move:
         """Of a drifted Node, at any price."""
         if candidate.is_static:
             limit = candidate.pool.model.inputs.launch.limits.get(NODES)
@@ -101,7 +102,7 @@ class Disruption:
             if shape.workload and is_ended and evictions.is_never_evicted(shape):
                 pods[shape.workload] -= count
         self._report()
-        return self._within_limits(self.mover.move([candidate], +pods, self._lifted))
+        return self._within_limits(self.mover.move([candidate], +pods, self._lifted | lifted))
 
     def _act(self) -> bool:
         """One pass. The first method that has a move ends it."""

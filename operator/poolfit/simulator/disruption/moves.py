@@ -9,7 +9,7 @@ from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.pools.usable import UsablePool
 from poolfit.scheduling import labels
 from poolfit.scheduling.topology import Constraint
-from poolfit.simulator.disruption.blockers import Blocker, Rule
+from poolfit.simulator.disruption.blockers import Blocker, Rule, subjects_of
 from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.launch import could_host
 from poolfit.simulator.launching import Launchers
@@ -77,16 +77,17 @@ class Mover:
         is_hopeless: Callable[[Sequence[OpenClaim]], bool] | None = None,
         near: Mapping[str, str] | None = None,
     ) -> Move:
-        """As if without the lifted preferences and minValues. It stops once the claims are hopeless."""
+        """As if without the lifted preferences, limits and minValues. It stops at hopeless claims."""
         world = self._world
         pods = _without_preferences(pods, lifted)
         waiting = self.waiting_for(pods)
-        left, lowered = pods + waiting, {b.subject for b in lifted if b.rule is Rule.MIN_VALUES}
+        left, lowered = pods + waiting, subjects_of(lifted, Rule.MIN_VALUES)
         self.pods_tried += left.total()
         launchers = Launchers(
             world, {pool.name: 0 for pool in world.pools.others}, lowered=lowered, is_trial=True
         )
         with world.trial():
+            world.lift_limits(subjects_of(lifted, Rule.AT_LIMIT))
             for candidate in candidates:
                 world.remove_node(candidate.position)
             planned = Pass(

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from poolfit.api.output.fix import Target
+from poolfit.findings.fixes.base import DELETE
 from poolfit.json_patch import Operation, patched, value_at
 from poolfit.schema import Manifest
 
@@ -18,6 +19,8 @@ def command_for(
     group = target.api_version.rpartition("/")[0]
     resource = ".".join(filter(None, (target.kind.lower(), group)))
     scope = [f"--namespace={target.namespace}"] * bool(target.namespace)
+    if DELETE in operations:
+        return shlex.join(["kubectl", *flags, "delete", f"{resource}/{target.name}", *scope])
     patch = json.dumps([each.to_json() for each in _guarded(manifest, operations)], separators=(",", ":"))
     return shlex.join(
         ["kubectl", *flags, "patch", f"{resource}/{target.name}", *scope, "--type=json", "-p", patch]

@@ -7,21 +7,32 @@ from poolfit.analysis.analyzer import Analyzer
 from poolfit.api.v1alpha1.snapshot import SnapshotHeader, unfilled_of
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import (
+    BUDGET,
     DAEMON_SET,
     KARPENTER_POOL,
     KINDS,
+    NODE,
     NODE_CLASSES,
     NODE_OVERLAY,
     NODE_POOL,
     POD,
     TEMPLATES,
 )
+from poolfit.cluster.records.nodes import is_starting
 from poolfit.cluster.state import ClusterState
 from poolfit.schema import Manifest, field_at
 from poolfit.sources.reading import NAMESAKE, PoolReading
 from poolfit.whatif.fix.case import Case
 
-_CHANGEABLE = {NODE_POOL, KARPENTER_POOL, NODE_OVERLAY, DAEMON_SET, *NODE_CLASSES.values(), *TEMPLATES}
+_CHANGEABLE = {
+    BUDGET,
+    NODE_POOL,
+    KARPENTER_POOL,
+    NODE_OVERLAY,
+    DAEMON_SET,
+    *NODE_CLASSES.values(),
+    *TEMPLATES,
+}
 
 
 class ManifestReading(PoolReading):
@@ -33,6 +44,8 @@ class ManifestReading(PoolReading):
         super().__init__(cluster, also=(*also, *self._aside))
         self.spared = self._aside
         self.manifests: dict[str, Manifest] = {}
+        self.annotated_pods: dict[str, Manifest] = {}
+        """Those that exist and have do-not-disrupt, of which only that can be changed."""
         self._has_snapshot = False
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
@@ -42,16 +55,27 @@ class ManifestReading(PoolReading):
         has_owner = bool(field_at(manifest, "metadata", "ownerReferences"))
         if kind is POD:  # one that exists can hardly be changed
             is_changeable = not (has_owner or field_at(manifest, "metadata", "uid"))
+        elif kind is NODE:
+            node = self.cluster.records(NODE).get(key)
+            is_changeable = bool(node and (node.do_not_disrupt or is_starting(node)))
         else:
             is_changeable = (kind in _CHANGEABLE or kind.title not in KINDS) and not (
                 has_owner and kind.kind == "ReplicaSet"
             )
+        if (
+            kind is POD
+            and (pod := self.cluster.pods.get(key))
+            and pod.shape.do_not_disrupt
+            and not is_changeable
+        ):
+            self.annotated_pods[f"{kind.title}/{key}"] = {"apiVersion": "v1", "kind": "Pod", **manifest}
         is_changeable &= NAMESAKE not in key
         if is_changeable and (is_aside or key in self.cluster.records(kind)) and not unfilled_of(manifest):
             self.manifests[f"{kind.title}/{key}"] = {
                 "apiVersion": kind.api_version,
                 "kind": kind.kind,
                 **manifest,
+                **({"status": {}} if kind is BUDGET else {}),  # which an edit would outdate
             }
 
     def use_snapshot(self, header: SnapshotHeader, *, kubernetes_version: str | None) -> None:

@@ -24,7 +24,7 @@ CAUSES = {
     **dict.fromkeys((Rule.POD_BUDGET, Rule.SEVERAL_POD_BUDGETS), StayCause.POD_DISRUPTION_BUDGET),
     **dict.fromkeys((Rule.NEVER, Rule.WHEN_EMPTY, Rule.BALANCED), StayCause.POLICY),
     **dict.fromkeys((Rule.ZERO_BUDGET, Rule.UNREADY_NODES, Rule.BAD_SCHEDULE), StayCause.BUDGET),
-    **dict.fromkeys((Rule.OVER_LIMIT, Rule.STATIC_LIMIT), StayCause.LIMITS),
+    **dict.fromkeys((Rule.AT_LIMIT, Rule.OVER_LIMIT, Rule.STATIC_LIMIT), StayCause.LIMITS),
     Rule.SEVERAL_REPLACEMENTS: StayCause.SEVERAL_REPLACEMENTS,
     Rule.MIN_VALUES: StayCause.MIN_VALUES,
     **dict.fromkeys((Rule.SPOT_GATE, Rule.SPOT_TYPES), StayCause.SPOT_TO_SPOT),
@@ -129,6 +129,8 @@ def clause_of_pool(blocker: Blocker) -> str:
         case Rule.BAD_SCHEDULE:
             why = f"Karpenter cannot parse the schedule {facts[0]!r} in spec.disruption.budgets[{part}]"
             return f"{why} of {subject}, because {facts[1]}. Correct it"
+        case Rule.AT_LIMIT:
+            return f"the limit of {subject} on {listed(facts)} leaves no room for a replacement. Raise it"
         case Rule.OVER_LIMIT:
             why = f"{subject} is over its limit on {part}, so Karpenter fails to create a replacement there"
             return f"{why}, and tries no later move. Raise the limit"

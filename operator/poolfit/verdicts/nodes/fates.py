@@ -10,7 +10,6 @@ from poolfit.cluster.records.buffers import is_buffer
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.instances.prices import as_dollars
 from poolfit.scheduling import labels
-from poolfit.simulator.disruption.blockers import Rule
 from poolfit.simulator.disruption.budgets import Reason
 from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.disruption.loop import BEYOND_REPLICAS, Step
@@ -133,7 +132,10 @@ def _in_step(step: Step) -> dict[str, dict[str, int]] | None:
 def _of_move(settlement: Settlement, candidate: Candidate, move: Move) -> _Fields:
     blockers = in_order(move.blockers)
     drifted = f"It is drifted for {candidate.drift}. " * bool(candidate.drift)
-    if not (move.is_possible or any(blocker.rule is Rule.NOT_INITIALIZED for blocker in blockers)):
+    if not move.is_possible:
+        if move.unplaced and (unready := candidate.pool.model.inputs.unready):
+            message = f"{drifted}{unready}, so no replacement is launched. Whether it goes depends on that."
+            return _stays(StayCause.UNKNOWN, message, candidate.pool.model.subject)
         if move.doubt:
             return _stays(StayCause.UNKNOWN, f"{drifted}Whether it goes depends on {move.doubt}.")
         return _stays(StayCause.NEEDED, drifted + _why_needed(settlement, candidate, move))

@@ -66,6 +66,13 @@ class Settlement:
             n.name: n.launched.price or 0 for n in every
         }
 
+    @cached_property
+    def unpriced(self) -> dict[str, bool]:
+        """By name, whether each node with no price is there in the end."""
+        nodes = (each for each in enumerate(self.world.nodes) if not each[1].state.node.virtual)
+        present = self.world.present
+        return {u.state.name: bool(present >> n & 1) for n, u in nodes if not self.prices.get(u.state.name)}
+
     @property
     def cost(self) -> int:
         return self.cost_at(self.prices)
@@ -138,7 +145,16 @@ class Settlement:
         return _by_node(freed.steps)
 
     def not_checked(self) -> Iterator[str]:
+        yield from self.doubts()
+        if self.at_first and self.disruption.steps:
+            yield "When each step comes: consolidateAfter and the schedules of budgets only delay it."
+            yield "Where evicted pods land. They are taken to go where Karpenter plans them."
+
+    def doubts(self) -> Iterator[str]:
+        """What is not checked in this cluster, beyond what never is."""
         view, fleet = self.verdicts.cluster, self.at_first.values()
+        if names := sorted(self.unpriced):
+            yield f"The cost leaves out {counted(len(names), 'node')} with no price ({listed(names, most=3)})."
         if not fleet:
             return
         if not self.settles:
@@ -152,9 +168,6 @@ class Settlement:
             yield f"What Karpenter would do once {self.disruption.stalled_by.subject} is within its limits."
         if names := sorted(each.pool.name for each in fleet if not each.pool.model.prices.are_real):
             yield f"The real prices in {listed(dict.fromkeys(names))}. Its types are ordered by their size."
-        if self.disruption.steps:
-            yield "When each step comes: consolidateAfter and the schedules of budgets only delay it."
-            yield "Where evicted pods land. They are taken to go where Karpenter plans them."
 
     def _doubted(self) -> list[str]:
         def is_doubted(each: Candidate) -> bool:

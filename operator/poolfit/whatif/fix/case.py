@@ -8,18 +8,20 @@ from itertools import chain
 from poolfit.analysis.analyzer import Analysis, Analyzer
 from poolfit.analysis.located import located_findings
 from poolfit.api.output.check import LocatedFinding
-from poolfit.cluster.kinds import object_key
+from poolfit.cluster.kinds import NODE, object_key
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.findings.fixes.base import Edit, FixScope
 from poolfit.findings.fixes.bounds import beyond_bounds
-from poolfit.json_patch import patched
+from poolfit.json_patch import Operation, patched
 from poolfit.pods.qos import qos_of
 from poolfit.pods.workloads import read_workload
 from poolfit.pools.model import PoolModel
 from poolfit.schema import Manifest, faults_of
 from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.change import Change, Outcome, apply_change
+
+_BEING_DELETED = Operation("add", ("metadata", "deletionTimestamp"), "1970-01-01T00:00:00Z")
 
 
 @dataclass(frozen=True)
@@ -108,13 +110,20 @@ class Case:
         if any(edit.target not in self.manifests and edit.operations[0].path for edit in edits):
             return None
         manifests = {e.target: patched(self.manifests.get(e.target), e.operations) for e in edits}
+        deleted = [edit.target for edit in edits if edit.deletes]
+        for target in deleted:
+            del manifests[target]
+            if object_key(target)[0] is NODE:  # Karpenter's finalizer keeps it until it is drained
+                manifests[target] = patched(self.manifests[target], [_BEING_DELETED])
         before = self.state
         for target in manifests.keys() & self.manifests.keys():
             kind, key = object_key(target)
             if key not in before.records(kind):  # so that the change has an earlier self
                 before = before.copy()
                 faults_of(before.put, kind, key, self.manifests[target])
-        outcome = apply_change(before, Change(applied={object_key(t): m for t, m in manifests.items()}))
+        applied = {object_key(target): manifest for target, manifest in manifests.items()}
+        removed = [object_key(target) for target in deleted if target not in manifests]
+        outcome = apply_change(before, Change(applied=applied, removed=removed))
         manifests = {**self.manifests, **manifests}
         after = replace(
             self,
@@ -133,7 +142,17 @@ class Edited:
     case: Case
 
 
-def widened_too_far(before: Case, after: Case) -> Iterator[str]:
-    was, now = before.analysis.models, after.analysis.models
+def widened_too_far(
+    was: Mapping[str, PoolModel], now: Mapping[str, PoolModel], *, is_any_architecture: bool = False
+) -> Iterator[str]:
     for name in (name for name in now if name in was):
-        yield from beyond_bounds(was[name], now[name])
+        yield from beyond_bounds(was[name], now[name], is_any_architecture=is_any_architecture)
+
+
+def qos_changes(before: Case, after: Case, edits: Sequence[Edit]) -> Iterator[str]:
+    for edit in edits:
+        if any("resources" in operation.path for operation in edit.operations):
+            was, now = (case.qos_of(edit.target) for case in (before, after))
+            if was != now:
+                loss = ", so a full node evicts them sooner" * (was == "Guaranteed")
+                yield f"The QoS class of the pods of {edit.target} goes from {was} to {now}{loss}."

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from poolfit.api.output.check import LocatedFinding
-from poolfit.api.output.diff import Diff, Objects
+from poolfit.api.output.diff import Diff
 from poolfit.api.output.fix import Effects
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.findings.fixes.base import Candidate
 from poolfit.findings.proof import Proof, beyond
 from poolfit.instances.prices import as_dollars
 from poolfit.simulator.demand import PlanError
-from poolfit.whatif.diff import compare
-from poolfit.whatif.fix.case import Case, Edited, widened_too_far
-
-_NO_OBJECTS = Objects(added=(), replaced=(), removed=())
+from poolfit.whatif.diff import NO_OBJECTS, compare
+from poolfit.whatif.fix.case import Case, Edited, qos_changes, widened_too_far
 
 
 @dataclass(frozen=True)
@@ -57,22 +55,16 @@ class Trial:
     @property
     def caveats(self) -> tuple[str, ...]:
         """What it gives up, and what to know first."""
-        found = (*self.candidate.caveats, *self._beyond_bounds, *self._qos_changes(), *self._drifts())
+        qos = qos_changes(self.base, self.edited.case, self.candidate.edits)
+        found = (*self.candidate.caveats, *self._beyond_bounds, *qos, *self._drifts())
         lack = "If the pool that it is meant for is missing from the input, nothing needs to change."
         return (*found, lack) if self.base.may_lack_pool(self.finding) else found
 
     @cached_property
     def _beyond_bounds(self) -> list[str]:
         """Those of the user's own files, so that small steps cannot add up to a large one."""
-        return list(widened_too_far(self.base.original or self.base, self.edited.case))
-
-    def _qos_changes(self) -> Iterator[str]:
-        for edit in self.candidate.edits:
-            if any("resources" in operation.path for operation in edit.operations):
-                was, now = (case.qos_of(edit.target) for case in (self.base, self.edited.case))
-                if was != now:
-                    loss = ", so a full node evicts them sooner" * (was == "Guaranteed")
-                    yield f"The QoS class of the pods of {edit.target} goes from {was} to {now}{loss}."
+        first = self.base.original or self.base
+        return list(widened_too_far(first.analysis.models, self.edited.case.analysis.models))
 
     def _drifts(self) -> Iterator[str]:
         """Whether the input has those Nodes or not."""
@@ -114,8 +106,8 @@ class Trial:
         return compare(
             edited.before,
             edited.outcome,
-            _NO_OBJECTS,
+            NO_OBJECTS,
             base.origins,
             analyzers=analyzers,
             always_settles=False,
-        )
+        ).diff

@@ -11,7 +11,7 @@ from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.simulator.preferences import tries
 from poolfit.simulator.run import Run
 from poolfit.simulator.world import World
-from poolfit.whatif.plan.cheaper import holding, priced
+from poolfit.whatif.savings.narrowing import holding, priced
 from poolfit.whatif.size import why_alone
 
 # What a GiB counts for beside a vCPU, in each try at a bound.
@@ -32,7 +32,7 @@ def lower_bound(run: Run) -> int:
         tried = {
             pool: None for _, pools, _ in tries(run.world.pools, workload.requirements) for pool in pools
         }
-        options[workload] = [(pool, types) for pool in tried if (types := holding(pool, workload))]
+        options[workload] = [(pool, types) for pool in tried if (types := holding(pool.model, workload))]
     return sum(
         max(_bounds(run.world, {w: pods[w] for w in group}, options)) for group in _sharing_pools(options)
     )
@@ -54,7 +54,7 @@ def _bounds(
 ) -> Iterator[int]:
     """By each measure of size, a pod pays for its share of the type on which that costs least."""
     every = {option for workload in pods for option in options[workload]}
-    types = {pool: list(priced(pool)) for pool, _ in every}
+    types = {pool: list(priced(pool.model)) for pool, _ in every}
 
     def rates(measure: _Measure) -> dict[WorkloadShape, Fraction]:
         ranked = {

@@ -24,10 +24,10 @@ from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.verdicts.outcome import Outcome
 from poolfit.verdicts.together import doubts_of_placed, worst
 from poolfit.verdicts.verdicts import Verdicts
-from poolfit.whatif.plan.cheaper import cheapest_run, cost_of, requirement_for
 from poolfit.whatif.plan.lower_bound import lower_bound
 from poolfit.whatif.plan.nodes import new_node, price_source
 from poolfit.whatif.plan.settled import settled_of
+from poolfit.whatif.savings.narrowing import cheapest_run, cost_of, requirement_for
 from poolfit.wording import counted, listed
 
 _ALWAYS = (
@@ -130,7 +130,7 @@ def _nodes(run: Run) -> tuple[PlannedNode, ...]:
 def _repack(view: ClusterView, verdicts: Verdicts) -> Repack:
     best, models = cheapest_run(verdicts), verdicts.models
     narrowed = (each for each in best.launchers.values() if each.allowed != each.pool.model.index.all)
-    requirements = tuple(filter(None, (requirement_for(each.pool, each.allowed) for each in narrowed)))
+    requirements = tuple(filter(None, (requirement_for(each.pool.model, each.allowed) for each in narrowed)))
     return Repack(
         current_nodes=len(view.nodes) - len(verdicts.cluster.nodes),
         current_hourly_cost=as_dollars(_bill_of(view, models) - _bill_of(verdicts.cluster, models)),

@@ -55,6 +55,8 @@ class Budget:
     """By its status, which a manifest lacks."""
     lets_unready_go: bool
     """Whatever it has left."""
+    unhealthy: int = 0
+    """By its status."""
 
     @property
     def without_status(self) -> "Budget":
@@ -92,5 +94,6 @@ def read_budget(manifest: Manifest) -> Budget | None:
         min_available=spec.min_available,
         max_unavailable=spec.max_unavailable,
         allowed=allowed,
+        unhealthy=max((expected or 0) - (healthy or 0), 0),
         lets_unready_go=spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
     )

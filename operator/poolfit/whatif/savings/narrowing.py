@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from poolfit.api.output.plan import PoolRequirement
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.pools.bits import members, union
+from poolfit.pools.model import PoolModel
 from poolfit.pools.new_node import has_enough
 from poolfit.pools.usable import UsablePool
 from poolfit.quantities import CPU, MILLI, ResourceList
@@ -13,10 +15,16 @@ from poolfit.scheduling import labels
 from poolfit.simulator.run import Run
 from poolfit.verdicts.verdicts import Verdicts
 
-# How many of its best types a pool keeps, or all, and the most vCPUs that they may have.
-_RECIPES = (
-    *((count, None) for count in (1, 4)),
-    *((count, cpus) for cpus in (32, 16, 8, 4) for count in (None, 1, 4)),
+
+class Recipe(NamedTuple):
+    types: int | None
+    """How many of its best types a pool keeps. None for all."""
+    most_cpus: int | None
+
+
+RECIPES = (
+    *(Recipe(count, None) for count in (1, 4)),
+    *(Recipe(count, cpus) for cpus in (32, 16, 8, 4) for count in (None, 1, 4)),
 )
 # A run tries each kind of pod on each node. Those that would take too long together are left out.
 _MOST_STEPS, _STEPS_PER_POD = 1_000_000, 5
@@ -32,7 +40,7 @@ def cheapest_run(verdicts: Verdicts) -> Run:
     """Each try is Karpenter's own loop, so what it finds is what that requirement would give."""
     usual = verdicts.run
     by_pool = _pods_by_pool(usual)
-    rankings = {pool: _Ranking(pool, pods) for pool, pods in by_pool.items()}
+    rankings = {pool: Ranking(pool.model, pods) for pool, pods in by_pool.items()}
     best = {pool: (cost_of(usual, pool.name), pool.model.index.all) for pool in by_pool}
     cheapest, tried = usual, set()
 
@@ -48,8 +56,8 @@ def cheapest_run(verdicts: Verdicts) -> Run:
                     best[pool] = cost_of(run, pool.name), allowed[pool]
 
     steps_left = _MOST_STEPS
-    for recipe in _RECIPES:
-        allowed = {pool: ranking.best(*recipe) for pool, ranking in rankings.items()}
+    for recipe in RECIPES:
+        allowed = {pool: ranking.best(recipe) for pool, ranking in rankings.items()}
         nodes = sum(rankings[pool].least_nodes(types) for pool, types in allowed.items())
         if (steps := len(verdicts.pods) * nodes + _STEPS_PER_POD * len(usual.placements)) <= steps_left:
             steps_left -= steps
@@ -58,31 +66,30 @@ def cheapest_run(verdicts: Verdicts) -> Run:
     return cheapest
 
 
-def requirement_for(pool: UsablePool, types: int) -> PoolRequirement | None:
+def requirement_for(model: PoolModel, types: int) -> PoolRequirement | None:
     """The shortest that leaves just these of its usable types. None if that is all of them."""
-    index = pool.model.index
+    index = model.index
     if (wanted := types & index.usable) == index.usable:
         return None
     found = [(labels.INSTANCE_TYPE, sorted(index.names(wanted)))]
-    for key in sorted(pool.model.pool.types.keys):
+    for key in sorted(model.pool.types.keys):
         carriers = {value: sold for value, sold in index.listed_values(key).items() if sold & wanted}
         if union(carriers.values()) & index.usable == wanted:
             found.append((key, sorted(carriers, key=lambda value: (len(value), value))))
     key, values = min(found, key=lambda entry: len(entry[1]))
-    return PoolRequirement(pool=pool.name, key=key, operator="In", values=tuple(values))
+    return PoolRequirement(pool=model.inputs.name, key=key, operator="In", values=tuple(values))
 
 
-def holding(pool: UsablePool, workload: WorkloadShape) -> int:
-    pod, fitter = workload.requirements, pool.model.fitter
+def holding(model: PoolModel, workload: WorkloadShape) -> int:
+    pod, fitter = workload.requirements, model.fitter
     alternatives = pod.alternatives() if fitter.admits(pod) else ()
     selections = (fitter.selection(own + of_volumes) for own, of_volumes in alternatives)
     return union(selection.types & selection.free.holding(pod.footprint) for selection in selections)
 
 
-def priced(pool: UsablePool) -> Iterator[tuple[int, int, ResourceList]]:
+def priced(model: PoolModel, among: int = -1) -> Iterator[tuple[int, int, ResourceList]]:
     """Each usable type's position, lowest price, and the most room that a node of it has."""
-    model = pool.model
-    for position in members(model.index.usable if model.prices.are_real else 0):
+    for position in members(model.index.usable & among if model.prices.are_real else 0):
         if (price := model.prices.cheapest[model.fits[position].name]) is not None:
             yield position, price, ResourceList.largest(model.index.free.of(position))
 
@@ -100,32 +107,36 @@ def _pods_by_pool(run: Run) -> dict[UsablePool, Pods]:
     return found
 
 
-class _Ranking:
+class Ranking:
     """A pool's types by what all its pods together would cost on each."""
 
-    def __init__(self, pool: UsablePool, pods: Pods) -> None:
-        self._model = pool.model
+    def __init__(self, model: PoolModel, pods: Pods) -> None:
+        self._model = model
         self._masks: Counter[int] = Counter()
         total: Counter[str] = Counter()
         for workload, count in pods.items():
-            self._masks[holding(pool, workload)] += count
+            self._masks[holding(model, workload)] += count
             total.update({name: amount * count for name, amount in workload.requirements.footprint.items()})
         costs, self._nodes = [], {}
-        for position, price, room in priced(pool):
+        for position, price, room in priced(model):
             if suited := sum(n for mask, n in self._masks.items() if mask >> position & 1):
                 nodes = max(-(-need // room[name]) for name, need in total.items() if room.amount(name) > 0)
                 self._nodes[position] = nodes
                 costs.append((price * nodes * pods.total() // suited, price, position))
-        self._ranked = [position for *_, position in sorted(costs)]
+        self.costs = {position: cost for cost, _, position in sorted(costs)}
+        """By position, the lowest first."""
         self._by_price = [position for _, position in sorted(entry[1:] for entry in costs)]
 
-    def best(self, count: int | None, most_cpus: int | None) -> int:
+    def best(self, recipe: Recipe) -> int:
         """With as many more as it takes for each pod to have one, and the values that minValues asks for."""
-        small = [n for n in self._ranked if most_cpus is None or self._cpus(n) <= most_cpus]
-        chosen = union(1 << position for position in small[:count])
+        small = [n for n in self.costs if recipe.most_cpus is None or self._cpus(n) <= recipe.most_cpus]
+        chosen = union(1 << position for position in small[: recipe.types])
         for mask in self._masks:
             chosen |= self._filled(chosen & mask, [n for n in (*small, *self._by_price) if mask >> n & 1])
         return chosen
+
+    def least_cost(self, types: int) -> int | None:
+        return next((cost for position, cost in self.costs.items() if types >> position & 1), None)
 
     def least_nodes(self, types: int) -> int:
         return min((self._nodes[position] for position in members(types)), default=0)
