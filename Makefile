@@ -3,7 +3,7 @@ BIN := .venv/bin
 # As a variable, the constraints also hold for the tools that build the package.
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/pip install --quiet
 
-.PHONY: setup test test-browser screenshot differential surface karpenter delete-rules bench bench-karpenter bench-settle bench-check bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
+.PHONY: setup test test-browser screenshot differential surface karpenter karpenter-savings delete-rules bench bench-karpenter bench-settle bench-check bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
 
 setup: .venv/installed
 
@@ -20,9 +20,9 @@ test: setup
 test-long: setup
 	$(BIN)/pytest tests/e2e/test_faults.py --long --timeout 900 -k 'silent or storm'
 
-# These two need Chromium on the PATH, or in the variable CHROMIUM.
+# These two need Chromium on the PATH, or in the variable CHROMIUM. The first also needs Firefox, or FIREFOX.
 test-browser: .venv/browser
-	$(BIN)/pytest tests/browser
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/browser
 
 screenshot: .venv/browser
 	$(BIN)/python -m tests.browser.screenshot docs/report.png
@@ -97,6 +97,9 @@ karpenter: catalog
 
 bench-settle: catalog
 	$(BIN)/python -m tests.benchmarks.settle $(ARGS)
+
+karpenter-savings: catalog
+	$(BIN)/python -m tests.karpenter.savings $(ARGS)
 
 bench-karpenter: catalog
 	$(BIN)/python -m tests.benchmarks.karpenter

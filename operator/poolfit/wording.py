@@ -1,7 +1,7 @@
 """Phrases that messages share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from poolfit.instances.prices import PER_DOLLAR, price_of
 from poolfit.quantities import MILLI, format_amount, is_bytes
@@ -36,10 +36,21 @@ def monthly(hourly: str | int | None) -> str:
     if hourly is None:
         return "-"
     price = price_of(hourly) if isinstance(hourly, str) else hourly
-    cents = (price * HOURS_A_MONTH * 100 + PER_DOLLAR // 2) // PER_DOLLAR
+    return in_dollars(monthly_cents(price))
+
+
+def monthly_cents(price: int) -> int:
+    return (price * HOURS_A_MONTH * 100 + PER_DOLLAR // 2) // PER_DOLLAR
+
+
+def in_dollars(cents: int) -> str:
     return f"${cents // 100:,}.{cents % 100:02}"
 
 
 def sentence(phrase: str) -> str:
     """With a capital, unless it starts with the name of a resource, a label or a field."""
     return phrase if re.match(r"\S*[/.]\w", phrase) else phrase[:1].upper() + phrase[1:]
+
+
+def unpriced_note(nodes: Sequence[str]) -> str:
+    return f"The cost leaves out {counted(len(nodes), 'node')} with no price ({listed(nodes, most=3)})."

@@ -1,4 +1,4 @@
-"""`nodes` and `plan --settle` beside `report`, and beside Karpenter's own computation."""
+"""`nodes`, `plan --settle` and `savings` beside `report`, and beside Karpenter's own computation."""
 
 import argparse
 import gzip
@@ -85,11 +85,11 @@ def _workload(rng, name, team):
 
 def beside_report(folder, verdicts):
     (path := folder / "large.json").write_text(json.dumps(scaled_down(500)))
-    commands = [["report"], ["nodes"], ["plan", "--settle"]]
+    commands = [["report"], ["nodes"], ["plan", "--settle"], ["savings"]]
     rounds = [[seconds(POOLFIT, *command, "-f", path) for command in commands] for _ in range(ROUNDS)]
     report, *others = map(median, zip(*rounds, strict=True))
-    for command, took in zip(commands[1:], others, strict=True):
-        verdicts.judge(f"`{' '.join(command)}` at 500 Nodes, against `report`", took, report, "s", 4)
+    for command, took, most in zip(commands[1:], others, (4, 4, 10), strict=True):
+        verdicts.judge(f"`{' '.join(command)}` at 500 Nodes, against `report`", took, report, "s", most)
 
 
 def beside_karpenter(folder, verdicts, recorded):

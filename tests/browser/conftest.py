@@ -2,14 +2,14 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.browser.chromium import DESKTOP, launched, opened
+from tests.browser.browsers import DESKTOP, PROGRAMS, launched, opened
 from tests.browser.reports import OBJECTS
 from tests.commands import poolfit, saved
 
 
-@pytest.fixture(scope="session")
-def browser():
-    with launched() as running:
+@pytest.fixture(scope="session", params=PROGRAMS)
+def browser(request):
+    with launched(request.param) as running:
         yield running
 
 

@@ -1,6 +1,7 @@
 """The cluster that the browser tests report on, and ways to read its page."""
 
 from tests.builders import (
+    CAPACITY_TYPE,
     FAMILY,
     TYPE,
     daemon_of,
@@ -13,12 +14,17 @@ from tests.builders import (
     req,
     three_families,
 )
+from tests.settling import annotated, machine, pods_on, pool_of
 
 ODD_NAME = '</script><img src=x onerror="alert(1)">{{ 7 * 7 }}é?a=b&c+d%41#'
 LONG_NAME = "team.example-" + "x" * 50
 
 OBJECTS = [
-    *(pool(req(TYPE, "In", "r5.large"), name=f"a-{number}") for number in range(21)),
+    *(pool(req(TYPE, "In", "r5.large"), name=f"a-{number}") for number in range(19)),
+    pool(req(CAPACITY_TYPE, "In", "spot"), req(FAMILY, "In", "c5", "m5", "c6a", "r6i", "c7g"), name="spot"),
+    pool_of("m5.xlarge", "m6a.xlarge", name="kept"),
+    annotated(machine("held", "m5.xlarge", pool="kept")),
+    *pods_on("held", cpu="1"),
     pool(req(TYPE, "In", "r5.large", "r5.xlarge"), name=LONG_NAME),
     pool(req(FAMILY, "Exists", minValues=20), name="broad"),
     karpenter_pool(req(TYPE, "In", "m5.large", "m5.xlarge"), name="general", limits={"cpu": "100"}),

@@ -6,7 +6,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from devtools import ROOT
-from tests.browser.chromium import launched, opened
+from tests.browser.browsers import launched, opened
 from tests.commands import poolfit
 
 if __name__ == "__main__":

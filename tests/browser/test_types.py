@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.chromium import PHONE
+from tests.browser.browsers import PHONE, only_in_chromium
 from tests.browser.reports import OBJECTS, figures, names, section
 from tests.commands import output_of
 
@@ -117,6 +117,7 @@ def test_the_keyboard_reaches_a_breakdown_with_the_true_figures(visit):
     expect(opener).to_be_focused()
 
 
+@only_in_chromium
 def test_a_tap_on_a_bar_opens_the_believed_and_the_real_node(visit):
     general = section(visit("#pool-general?only=overestimated&type=m5.large", **PHONE), "general")
     expect(general.locator("tr.type")).to_contain_text("Karpenter overestimates by 903Mi memory")
@@ -124,3 +125,30 @@ def test_a_tap_on_a_bar_opens_the_believed_and_the_real_node(visit):
     lines = ("Believed available", "Real available", "Real less believed")
     assert [figures(general, line)[1] for line in lines] == ["2679Mi", "1776Mi", "-903Mi"]
     expect(general.locator(".breakdown")).to_contain_text("$70.08 a month on-demand")
+
+
+def test_an_open_row_does_not_make_a_new_order_draw_more_rows(visit):
+    broad = section(visit("#pool-broad"), "broad")
+    broad.locator("tr.type button").first.click()
+    for _ in range(2):
+        broad.get_by_role("button", name="Available memory").click()
+        expect(names(broad)).to_have_count(20)
+    expect(names(section(visit("#pool-broad?open=r5.24xlarge"), "broad"))).to_have_count(21)
+
+
+def test_a_spot_pool_is_ordered_by_the_price_that_it_pays(visit):
+    spot = section(visit("#pool-spot?sort=price-per-core"), "spot")
+    (ranked,) = output_of("report", OBJECTS, "spot", "--sort", "price-per-core")["pools"]
+    expect(names(spot)).to_have_text([row["instanceType"] for row in ranked["capacity"]][:20])
+    expect(spot.locator("td[data-title='Spot a month']").first).to_contain_text(" a core")
+
+
+def test_a_nodes_bar_shows_how_full_it_is_beside_its_price_and_cause(visit):
+    row = visit("#nodes").locator("#nodes tr", has_text="held")
+    used, free = widths(row.locator(".bar").first.locator("i"))
+    assert used / (used + free) == pytest.approx(1 / 3.9, abs=0.02)
+    expect(row).to_contain_text("Stays: DoNotDisrupt")
+    expect(row).to_contain_text("$140.16")
+    expect(visit("#savings").locator("#savings li").first).to_contain_text(
+        "Remove do-not-disrupt from Node/held"
+    )

@@ -7,6 +7,7 @@ from poolfit.analysis.analyzer import Analysis
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause
+from poolfit.cli.render.fix import effects_text
 from poolfit.cli.render.terminal import diagnose
 from poolfit.findings.fixes.base import Reach
 from poolfit.findings.registry import FIXERS
@@ -21,7 +22,9 @@ def identity(finding: Finding) -> object:
     return finding.code, finding.subject, finding.key, finding.message
 
 
-def remedies_for(case: Case, findings: Iterable[LocatedFinding]) -> dict[object, str]:
+def remedies_for(
+    case: Case, findings: Iterable[LocatedFinding], *, with_effects: bool = False
+) -> dict[object, str]:
     """By identity, the first option of `poolfit fix` for the most severe."""
     most = min(_PODS_FOR_REMEDIES // (len(case.state.pods) + 1), _MOST_REMEDIES)
     alarms = [f for f in findings if f.severity is not Severity.INFO and f.code in FIXERS]
@@ -40,12 +43,15 @@ def remedies_for(case: Case, findings: Iterable[LocatedFinding]) -> dict[object,
             case, finding, (lambda each: each.reach is Reach.POOL) if is_unread else (lambda _: True)
         )
         if trial := next(search.options(), None):
-            found[identity(finding)] = f"{trial.candidate.description}."
+            effects = f" {effects_text(trial.effects)}" if with_effects else ""
+            found[identity(finding)] = f"{trial.candidate.description}.{effects}"
     return found
 
 
 def with_all_remedies(case: Case, analysis: Analysis, pool: str | None) -> Analysis:
-    remedies = remedies_for(case, (f for f in case.findings if pool is None or pool == case.pool_of(f)))
+    """With what each does to the bill."""
+    findings = (f for f in case.findings if pool is None or pool == case.pool_of(f))
+    remedies = remedies_for(case, findings, with_effects=True)
 
     def attached(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         return tuple(f.model_copy(update={"remedy": remedies.get(identity(f))}) for f in findings)

@@ -44,6 +44,6 @@ def savings_of(
         settled_hourly_cost=as_dollars(settlement.cost),
         total_hourly_saving=as_dollars(search.total),
         items=tuple(items),
-        **price_basis(settlement),
+        **price_basis(settlement.verdicts.cluster, settlement.verdicts.models),
         not_checked=(*search.not_checked(), *settlement.doubts(), *input_notes(settlement)),
     )

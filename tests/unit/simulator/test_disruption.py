@@ -302,3 +302,11 @@ def test_a_claim_is_not_taken_for_a_node_that_has_a_name_like_its_own():
         node["name"] for node in settled(pool_of(*SIZES), annotated(machine("general-new-1")), *pods)["nodes"]
     ]
     assert sorted(names) == ["general-new-1", "general-new-2"]
+
+
+def test_a_drifted_node_whose_pod_waits_out_the_grace_period_goes_last():
+    pool = pool_of()
+    pool["spec"]["template"]["spec"]["terminationGracePeriod"] = "1h"
+    pods = [annotated(*pods_on("a")), *pods_on("b", name="api")]
+    found = steps(*drifted(machine("a"), machine("b"), pool=pool), *pods)
+    assert [removed for _, removed, _ in found] == [["b"], ["a"]]

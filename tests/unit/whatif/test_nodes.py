@@ -226,3 +226,37 @@ def test_the_status_has_the_price_of_what_stays_by_cause():
         "DoNotDisrupt": "0.096",
         "PodDisruptionBudget": "0.192",
     }
+
+
+def test_a_limit_that_leaves_no_room_for_the_replacement_is_the_cause():
+    pool = pool_of("m5.large", "m5.2xlarge", spec={"limits": {"cpu": "1"}})
+    (item,) = items(pool, machine("a", "m5.2xlarge"), *pods_on("a")).values()
+    assert (item["cause"], item["subject"]) == ("Limits", "NodePool/general")
+    assert fates(pool_of(spec={"limits": {"cpu": "2"}}), machine("a"), *pods_on("a")) == {"a": "Needed"}
+
+
+def test_a_node_that_is_not_initialized_is_held_only_if_it_could_go():
+    starting = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "false"}
+    assert fates(pool_of(), machine("a", labels=starting), *pods_on("a")) == {"a": "Needed"}
+
+
+def test_a_pool_that_is_not_ready_or_would_be_refused_leaves_its_nodes_unknown():
+    unready_pool = pool_of("m5.large", "m5.2xlarge")
+    unready_pool["status"] = {"conditions": [{"type": "Ready", "status": "False"}]}
+    assert fates(unready_pool, machine("a", "m5.2xlarge"), *pods_on("a")) == {"a": "Unknown"}
+    (item,) = output_of("nodes", [pool_of(consolidationPolicy="whenEmpty"), node_class(), machine("a")])[
+        "items"
+    ]
+    assert "spec.disruption.consolidationPolicy of NodePool/general, which Karpenter" in item["message"]
+
+
+def test_an_unready_pod_uses_up_a_budget_that_has_no_status():
+    first, second = pods_on("a", "a")
+    second["status"] = {"phase": "Running", "conditions": [{"type": "Ready", "status": "False"}]}
+    cluster = pool_of("m5.large", "m5.2xlarge"), machine("a", "m5.2xlarge"), pod_budget(maxUnavailable=1)
+    assert fates(*cluster, first, second) == {"a": "PodDisruptionBudget"}
+
+
+def test_a_cost_that_leaves_out_a_node_says_so():
+    notes = output_of("nodes", whole(pool_of(), machine("a", "zz9.large"), *pods_on("a")))["notChecked"]
+    assert notes[0] == "The cost leaves out 1 node with no price (a)."

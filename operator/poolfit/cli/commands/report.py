@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from fractions import Fraction
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -12,6 +13,7 @@ from poolfit.analysis.remedies import as_in_status
 from poolfit.api.output.nodes import NodeFate
 from poolfit.api.output.report import Report, ReportedFinding, ReportedPool
 from poolfit.api.v1alpha1.status import CapacityRow, PoolReport
+from poolfit.cli.cost_shares import report_by
 from poolfit.cli.inputs import (
     analysis_of,
     given_clusters,
@@ -23,6 +25,7 @@ from poolfit.cli.inputs import (
 )
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.remedies import with_all_remedies
+from poolfit.cli.render.money import pays_spot
 from poolfit.cli.render.page.origin import Origin, files_source, live_source, origin_of
 from poolfit.cli.render.report_csv import print_csv
 from poolfit.cli.render.report_tables import print_pool, print_summary
@@ -30,8 +33,9 @@ from poolfit.cli.render.shares import shares
 from poolfit.cli.render.skipped import skipped_lines
 from poolfit.cli.render.terminal import BAD_INPUT, plain, print_json_with, print_line
 from poolfit.cli.render.yaml_text import print_yaml
+from poolfit.cli.saving import savings_of
 from poolfit.cli.settling import settled_nodes
-from poolfit.cluster.view import PoolView
+from poolfit.cluster.kinds import TEMPLATES
 from poolfit.pools.model import PoolModel
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import CPU, MEMORY, PODS
@@ -39,6 +43,7 @@ from poolfit.scheduling import labels
 from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.sources.editing.reading import ManifestReading
 from poolfit.whatif.nodes import node_list
+from poolfit.whatif.savings.search import MOST_WORK
 
 Order = Literal[
     "size", "name", "cpu", "memory", "pods", "overhead", "price", "price-per-core", "price-per-gib"
@@ -96,16 +101,23 @@ def report(
         ),
     ] = None,
     only: Annotated[State | None, typer.Option(help="Only the types in this state.")] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="namespace|LABEL", help="Share out the Nodes' cost, by namespace or by a label's key."
+        ),
+    ] = None,
     namespace: DefaultNamespace = None,
     *,
     source: AnalysisSource,
 ) -> None:
+    if by is not None:
+        raise typer.Exit(report_by(by, pool, output, source, namespace))
     wanted = _requirements(selector)
     clusters = given_clusters(source)
     clusters = [only_one(clusters)] if output in ("csv", "html") else clusters
-    readings = [
-        read_cluster(ManifestReading, source, files, default_namespace=namespace) for files in clusters
-    ]
+    reader = partial(ManifestReading, aside=TEMPLATES if output == "html" else ())
+    readings = [read_cluster(reader, source, files, default_namespace=namespace) for files in clusters]
     print_notes(readings)
     errors = select_pools(readings, pool, required=bool(clusters[0] or pool))
 
@@ -145,7 +157,11 @@ def report(
         origin = _origin(source, readings[0], options, is_live=not clusters[0])
         analysis = analysed(readings[0])
         page = report_of(analysis, readings[0].name).model_copy(update={"errors": errors})
-        print_html(page, analysis.verdicts, origin)
+        nodes = _nodes_of(analysis, pool)
+        savings = (
+            savings_of(readings[0], source, pool, MOST_WORK) if any(n.hourly_price for n in nodes) else None
+        )
+        print_html(page, analysis.verdicts, origin, nodes, savings)
         raise typer.Exit(BAD_INPUT if errors else 0)
 
     every = ((analysed(reading), reading.name) for reading in readings)
@@ -164,8 +180,8 @@ def report(
     elif output == "csv":
         print_csv(result)
     else:
-        nodes = [_nodes_of(analysis, pool) if pool else () for analysis, _ in analyses]
-        _print_tables(parts, nodes, resource, in_full=in_full)
+        of_pool = [_nodes_of(analysis, pool) if pool else () for analysis, _ in analyses]
+        _print_tables(parts, of_pool, resource, in_full=in_full)
     raise typer.Exit(BAD_INPUT if errors else 0)
 
 
@@ -190,9 +206,9 @@ def _origin(source: AnalysisSource, reading: ManifestReading, options: list[str]
     return origin_of(read, options, [*reading.notes, *skipped])
 
 
-def _nodes_of(analysis: Analysis, pool: str) -> Sequence[NodeFate]:
-    view, settlement = analysis.verdicts.cluster.pools[pool], analysis.settlement
-    if not (settlement and isinstance(view, PoolView) and view.nodes):
+def _nodes_of(analysis: Analysis, pool: str | None) -> Sequence[NodeFate]:
+    usage, settlement = analysis.verdicts.cluster.usage or (), analysis.settlement
+    if not (settlement and any(pool is None or pool in each.pools for each in usage)):
         return ()
     return (
         node_list(settlement, pool) if settlement.settles else settled_nodes(analysis.verdicts, pool)
@@ -233,7 +249,7 @@ def _by_price(
     rows: list[CapacityRow], model: PoolModel, per: str | None, *, reverse: bool
 ) -> list[CapacityRow]:
     """Those with no price or no room come last either way."""
-    is_all_spot = model.index.values(labels.CAPACITY_TYPE, model.index.all) == [labels.SPOT]
+    is_all_spot = pays_spot(model)
     prices = {}
     for row in (row for row in rows if row.usable or not per):
         stated, units = row.hourly_price, row.available.amount(per) if per else 1

@@ -49,7 +49,7 @@ def _how_to_take(option: Option) -> str:
 def _print_option(lead: str, option: Option, *notes: str) -> None:
     indent = " " * len(lead)
     print_line(lead, plain(option.description, "bold"))
-    print_line(f"{indent}{sentence('; '.join(_phrases(option.effects)))}.")
+    print_line(indent + effects_text(option.effects))
     for line in (
         *option.caveats,
         *(f"It brings the Warning {f.code}: {f.message}" for f in option.effects.new_warnings),
@@ -62,6 +62,10 @@ def _print_option(lead: str, option: Option, *notes: str) -> None:
 def print_patch(indent: str, diff: str | None, commands: Sequence[str]) -> None:
     for line in diff.splitlines() if diff else commands:
         print_line(indent, plain(line.expandtabs(2), _COLOURS.get(line[:1], "")))
+
+
+def effects_text(effects: Effects) -> str:
+    return f"{sentence('; '.join(_phrases(effects)))}."
 
 
 def _phrases(effects: Effects) -> Iterator[str]:

@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime
 
 from poolfit.api.v1alpha1.status import CapacityRow, Cost, PoolReport
 from poolfit.instances.prices import ESTIMATES
+from poolfit.pools.model import PoolModel
+from poolfit.scheduling import labels
 from poolfit.wording import HOURS_A_MONTH, counted, monthly
 
 
@@ -41,3 +43,8 @@ def age(day: str) -> str:
         return "of unknown age"
     old = counted(days * 12 // 365, "month") if days > 60 else counted(days, "day")
     return f"of {day}" + (f", {old} old" if days > 0 else "")
+
+
+def pays_spot(model: PoolModel) -> bool:
+    """Whether its types are compared by their spot prices, as it allows no other."""
+    return model.index.values(labels.CAPACITY_TYPE, model.index.all) == [labels.SPOT]

@@ -19,7 +19,7 @@ def print_nodes(result: NodeList, *, is_whole: bool) -> None:
     if not result.items:
         print_line("There is no Node.")
         return
-    print_line(plain(_headline(result.items), "bold"))
+    print_line(plain(headline(result.items), "bold"))
     print()
     print_node_table(result.items, "--all lists them" if not is_whole else None)
     print_line(
@@ -50,7 +50,7 @@ def print_node(result: NodeList) -> None:
     print_line("  ", plain(verdict, _style(item) or "bold"), f". {item.message}")
     amounts = (
         f"{name}: {compact(name, item.requested.amount(name))} "
-        f"of {compact(name, item.allocatable.amount(name))} ({_share(item, name)})"
+        f"of {compact(name, item.allocatable.amount(name))} ({share_of(item, name)})"
         for name in dict.fromkeys((CPU, MEMORY, PODS, *item.requested))
     )
     print_list("Requested, with its DaemonSets", amounts)
@@ -71,7 +71,7 @@ def _print_notes(result: NodeList) -> None:
         print_line(plain(price_note(set(result.price_sources), result.prices_as_of), "dim"))
 
 
-def _headline(items: Sequence[NodeFate]) -> str:
+def headline(items: Sequence[NodeFate]) -> str:
     held, going = (
         [item for item in items if item.is_held],
         [item for item in items if item.fate is not Fate.STAYS],
@@ -94,14 +94,11 @@ def _cost(items: Iterable[NodeFate]) -> str:
 
 
 def _row(item: NodeFate) -> tuple[Cell, ...]:
-    kind = (item.instance_type or "-") + f" ({item.capacity_type})" * (
-        item.capacity_type in ("spot", "reserved")
-    )
-    figures = monthly(item.hourly_price), _share(item, CPU), _share(item, MEMORY)
+    figures = monthly(item.hourly_price), share_of(item, CPU), share_of(item, MEMORY)
     return (
         item.name,
         item.pool or "-",
-        kind,
+        kind_of(item),
         *figures,
         item.fate,
         plain(item.cause or "-", _style(item)),
@@ -109,7 +106,12 @@ def _row(item: NodeFate) -> tuple[Cell, ...]:
     )
 
 
-def _share(item: NodeFate, name: str) -> str:
+def kind_of(item: NodeFate) -> str:
+    is_usual = item.capacity_type not in ("spot", "reserved")
+    return (item.instance_type or "-") + f" ({item.capacity_type})" * (not is_usual)
+
+
+def share_of(item: NodeFate, name: str) -> str:
     whole = item.allocatable.amount(name)
     return f"{100 * item.requested.amount(name) // whole}%" if whole else "-"
 

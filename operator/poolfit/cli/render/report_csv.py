@@ -35,13 +35,13 @@ def print_csv(report: Report) -> None:
             "instance_type",
             "source",
             "usable",
-            *map(_text, headers),
+            *map(csv_text, headers),
             "expected_allocatable_memory_bytes",
             *_PRICE_HEADERS,
         ]
     )
     for pool, row in rows:
-        numbers = (_number(getattr(row, figure), name) for figure, name in columns)
+        numbers = (csv_number(getattr(row, figure), name) for figure, name in columns)
         price, day = row.hourly_price, pool.cost and pool.cost.prices_as_of
         prices: Sequence[object] = [""] * len(_PRICE_HEADERS)
         if price:
@@ -52,17 +52,17 @@ def print_csv(report: Report) -> None:
                 day,
                 price.spot and (price.spot_source or price.source),
             )
-        names = _text(pool.name), _text(row.instance_type), row.source, str(row.usable).lower()
-        writer.writerow([*names, *numbers, _number(row.expected_allocatable, MEMORY), *prices])
+        names = csv_text(pool.name), csv_text(row.instance_type), row.source, str(row.usable).lower()
+        writer.writerow([*names, *numbers, csv_number(row.expected_allocatable, MEMORY), *prices])
 
 
-def _text(value: str) -> str:
+def csv_text(value: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     text = plain(value).plain
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _number(amounts: ResourceList | None, name: str) -> str:
+def csv_number(amounts: ResourceList | None, name: str) -> str:
     if amounts is None or name not in amounts:
         return ""
     millis = amounts[name]

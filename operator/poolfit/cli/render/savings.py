@@ -21,7 +21,7 @@ def print_savings(result: Savings, *, details: bool) -> None:
         print("\n" * (details or not position), end="")
         print_line(plain(monthly(item.hourly_saving).rjust(width), "bold green"), "  ", item.description)
         indent = " " * (width + 2)
-        for line in _details(item) if details else [" ".join([_reach(item), *item.caveats[:1]])]:
+        for line in details_of(item) if details else [" ".join([_reach(item), *item.caveats[:1]])]:
             print_line(plain(indent + line, "" if details else "dim"))
         if details:
             print_patch(indent, item.diff, item.commands)
@@ -61,7 +61,7 @@ def _reach(item: Saving) -> str:
     return f"{', '.join(nodes + namespaces)}." * bool(nodes or namespaces)
 
 
-def _details(item: Saving) -> list[str]:
+def details_of(item: Saving) -> list[str]:
     lines = [f"It removes or replaces {listed(item.nodes, most=10)}."] * bool(item.nodes)
     lines += [f"Namespaces: {listed(item.namespaces, most=20)}."] * bool(item.namespaces)
     lines += item.caveats

@@ -131,8 +131,13 @@ class Disruption:
         return Move(chosen, Pods()) if chosen else None
 
     def _drift(self) -> Move | None:
+        """A pod that only a grace period ends moves long after the others, so its Node is last."""
+
+        def order(each: Candidate) -> tuple[object, ...]:
+            return not each.is_static, bool(each.pods), bool(each.of_pods), each.name
+
         drifted = (each for each in self.fleet if each.drift and self._is_eligible(each, Reason.DRIFTED))
-        for candidate in sorted(drifted, key=lambda each: (not each.is_static, bool(each.pods), each.name)):
+        for candidate in sorted(drifted, key=order):
             if move := self._tried(Reason.DRIFTED, [candidate]):
                 return move
         return None

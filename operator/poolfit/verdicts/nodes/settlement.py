@@ -18,7 +18,7 @@ from poolfit.simulator.disruption.loop import Disruption, Step
 from poolfit.simulator.disruption.moves import Move, preferences_of
 from poolfit.simulator.run import Progress, unreported
 from poolfit.verdicts.verdicts import Verdicts
-from poolfit.wording import counted, listed
+from poolfit.wording import counted, listed, unpriced_note
 
 # To prove a cause takes another settlement. None is begun once so many pods have been tried in all.
 _MOST_PODS_TRIED = 20_000
@@ -154,7 +154,7 @@ class Settlement:
         """What is not checked in this cluster, beyond what never is."""
         view, fleet = self.verdicts.cluster, self.at_first.values()
         if names := sorted(self.unpriced):
-            yield f"The cost leaves out {counted(len(names), 'node')} with no price ({listed(names, most=3)})."
+            yield unpriced_note(names)
         if not fleet:
             return
         if not self.settles:

@@ -116,6 +116,11 @@ class RequirementIdeas:
     def _gaining(self, types: int) -> Iterator[tuple[Candidate, int]]:
         """The best families of these, if they beat the pool's own, and by how many percent."""
         now, fits = min(self._own.costs.values()), self._wide.index.fits
+        if self._model.pool.requirements.named_values(
+            labels.INSTANCE_TYPE
+        ):  # which is how it states its sizes
+            cpus = {fit.node.capacity.amount(CPU) for fit in self._model.fits}
+            types = union(1 << n for n in members(types) if fits[n].node.capacity.amount(CPU) in cpus)
         cheaper = union(1 << n for n, cost in self._of_wide.costs.items() if cost < now and types >> n & 1)
         chosen = _best_families(self._wide, self._of_wide, cheaper) & types
         if changes := self._admitting([fits[n].offered.instance_type.labels for n in members(chosen)]):

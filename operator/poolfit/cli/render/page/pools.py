@@ -8,13 +8,13 @@ from poolfit.analysis.conditions import NO_TYPE_JUDGED
 from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import Cost, Finding, PoolReport, Severity
 from poolfit.api.verdict import Verdict
+from poolfit.cli.render.money import pays_spot
 from poolfit.cli.render.page.daemons import DaemonShares, daemon_shares
 from poolfit.cli.render.terminal import plain
-from poolfit.cluster.view import ClusterView, PoolView
+from poolfit.cluster.view import PoolView
 from poolfit.instances.prices import as_dollars, price_of
-from poolfit.pools.model import PoolModel
 from poolfit.quantities import ResourceList
-from poolfit.verdicts.verdicts import WorkloadVerdict
+from poolfit.verdicts.verdicts import Verdicts, WorkloadVerdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,14 @@ class PagePool:
     """None for a pool whose spec is invalid."""
     nodes_by_type: Mapping[str, int]
     limits: ResourceList
+    pays_spot: bool = False
+    blocked: Sequence[str] = ()
+    """The Blocked workloads for which it is the nearest pool."""
+
+    @property
+    def lacks_daemon_pods(self) -> bool:
+        """Its cost then has no part for them, and counts their room as free."""
+        return bool(self.nodes_by_type and self.daemons and self.daemons.lines and self.daemons.new_node)
 
     @property
     def anchor(self) -> str:
@@ -43,7 +51,7 @@ class PagePool:
     @property
     def tone(self) -> str:
         """The class of its summary. One that is only acknowledged, or not judged, is not shown as well."""
-        return self.severity or ("OK" if self.report.summary == "OK" else "Info")
+        return self.severity or ("OK" if self.report.summary == "OK" and not self.blocked else "Info")
 
     @property
     def standing(self) -> str:
@@ -54,22 +62,28 @@ class PagePool:
         return sum(finding.severity == severity for finding in self.report.findings)
 
 
-def worst_first(report: Report, view: ClusterView, models: Mapping[str, PoolModel]) -> list[PagePool]:
+def worst_first(report: Report, verdicts: Verdicts) -> list[PagePool]:
+    view, models = verdicts.cluster, verdicts.models
+    alarms = {f.subject for f in report.findings if f.cause and f.severity is not Severity.INFO}
+    outcomes = [(need.owner, need.outcome) for need in verdicts.of_workloads if need.owner in alarms]
     usage = {node.state.name: node for node in view.usage or ()}
 
     def page_pool(entry: PoolReport) -> PagePool:
         if not isinstance(pool := view.pools[entry.name], PoolView):
             return PagePool(entry, None, {}, ResourceList())
         daemons = daemon_shares(pool, models[entry.name], usage)
-        return PagePool(entry, daemons, pool.totals.instance_types, pool.inputs.launch.limits)
+        own = {owner for owner, o in outcomes if o and o.verdict is Verdict.BLOCKED and o.pool == entry.name}
+        nodes, limits = pool.totals.instance_types, pool.inputs.launch.limits
+        return PagePool(entry, daemons, nodes, limits, pays_spot(models[entry.name]), sorted(own))
 
     return sorted(map(page_pool, report.pools), key=_rank)
 
 
-def _rank(pool: PagePool) -> tuple[int, bool, bool, int, int, str]:
+def _rank(pool: PagePool) -> tuple[int, bool, bool, bool, int, int, str]:
     types = pool.report.instance_types
     return (
         (pool.severity or Severity.INFO).rank,
+        not pool.blocked,
         pool.tone == "OK",
         bool(types and types.usable),
         -pool.count(Severity.ERROR),
@@ -82,7 +96,10 @@ def blocked(report: Report, pools: Sequence[PagePool]) -> list[tuple[Finding, li
     """Each finding with a cause once, with the pools that have it, the most severe first."""
     found: dict[Finding, list[PagePool]] = {finding: [] for finding in report.findings if finding.cause}
     for pool in pools:
-        for finding in (finding for finding in pool.report.findings if finding.cause):
+        of_none = (
+            finding for finding in report.findings if finding.cause and finding.subject in pool.blocked
+        )
+        for finding in (*of_none, *(finding for finding in pool.report.findings if finding.cause)):
             found.setdefault(finding, []).append(pool)
     return sorted(found.items(), key=lambda entry: (entry[0].severity.rank, entry[0].subject))
 

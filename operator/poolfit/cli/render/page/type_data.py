@@ -23,6 +23,7 @@ def type_data(pools: Sequence[PagePool], *, is_by_size: bool) -> dict[str, Any]:
             "prices": store.column(store.price(row.hourly_price) for row in rows),
             "sizes": store.column(map(store.size, rows)),
             "loads": store.column(map(store.load, rows)),
+            "paysSpot": pool.pays_spot,
             "nodes": [(plain(name).plain, count) for name, count in pool.nodes_by_type.items()],
         }
         for pool in pools

@@ -3,8 +3,8 @@
 
 const NO_CHOICE = { type: "", only: "", sort: "", reverse: "", rows: "", open: "" };
 
-function readAddress() {
-  const [, place, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
+function readAddress(hash = location.hash) {
+  const [, place, query] = hash.match(/^#?([^?]*)\??(.*)$/s);
   const anchor = new URLSearchParams(`_=${place.replace(/[+&]/g, encodeURIComponent)}`).get("_");
   const choices = new Map();
   for (const [name, value] of new URLSearchParams(query)) {
@@ -18,7 +18,8 @@ function readAddress() {
 
 function addressWith(anchor, choice) {
   const query = new URLSearchParams();
-  for (const [pool, entries] of readAddress().choices.set(anchor, choice)) {
+  const { choices } = readAddress();
+  for (const [pool, entries] of choice ? choices.set(anchor, choice) : choices) {
     for (const [key, value] of Object.entries(entries)) {
       if (value) query.set(pool === anchor ? key : `${pool}.${key}`, value);
     }

@@ -33,13 +33,26 @@ function followAddress() {
   history.replaceState("visited", "");
   const target = document.getElementById(address.anchor);
   const hasChoice = address.choices.has(address.anchor);
-  ((hasChoice && target?.querySelector(".type-list")?.previousElementSibling) || target)?.scrollIntoView();
+  const heading = (hasChoice && target?.querySelector(".type-list")?.previousElementSibling) || target?.querySelector("summary:has(h2), h2");
+  if (!heading) return;
+  if (heading.tabIndex < 0) heading.tabIndex = -1; // so that it takes the focus, and Tab goes on from there
+  heading.focus({ preventScroll: true });
+  heading.scrollIntoView();
+}
+
+// A link takes the choices along. One to the present address changes nothing in it, but its pool may have been closed since.
+function followLink({ target }) {
+  const link = target.closest("a");
+  if (!link) return;
+  link.hash = addressWith(readAddress(link.hash).anchor);
+  if (link.hash !== location.hash) return;
+  history.replaceState(null, "");
+  followAddress();
 }
 
 for (const section of sections) foldOf(section).addEventListener("toggle", () => showList(section));
 addEventListener("hashchange", followAddress);
-// A link to the present address changes nothing in it, but its pool may have been closed since.
-addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && followAddress());
+addEventListener("click", followLink);
 addEventListener("beforeprint", () => {
   for (const fold of document.querySelectorAll("details")) fold.open = true;
   for (const section of sections) showList(section);

@@ -11,9 +11,7 @@ const STATES = new Map([
 ]);
 
 const pricePer = (name, size) => (type) =>
-  type.isUsable && type.price.onDemand && type.available[name] > 0
-    ? (type.price.onDemand.hourly * size) / type.available[name]
-    : undefined;
+  type.isUsable && type.price.paid && type.available[name] > 0 ? (type.price.paid.hourly * size) / type.available[name] : undefined;
 
 const ORDERS = new Map([
   ["", { title: DATA.isBySize ? "Size, running types first" : "The order of the report", key: (type) => type.position }],
@@ -25,8 +23,8 @@ const ORDERS = new Map([
   ["overhead-cpu", { title: "Share of cpu not available", key: (type) => shareTaken(type, "cpu") }],
   ["price", { title: "On-demand price", key: (type) => type.price.onDemand?.hourly }],
   ["spot", { title: "Spot price", key: (type) => type.price.spot?.hourly }],
-  ["price-per-core", { title: "On-demand price per available core", key: pricePer("cpu", 1000), per: "core" }],
-  ["price-per-gib", { title: "On-demand price per available GiB", key: pricePer("memory", 2 ** 30), per: "GiB" }],
+  ["price-per-core", { title: "Price per available core", key: pricePer("cpu", 1000), per: "core" }],
+  ["price-per-gib", { title: "Price per available GiB", key: pricePer("memory", 2 ** 30), per: "GiB" }],
 ]);
 
 // A term with *, ? or [...] must match the whole name, as with --type. Any other may be a part of it.

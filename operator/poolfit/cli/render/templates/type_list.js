@@ -23,7 +23,7 @@ class TypeList {
   }
 
   onInput({ name, value, checked }) {
-    this.choose({ [name]: name === "reverse" ? (checked ? "1" : "") : value, rows: "" }, name === "type" ? "typed" : "new");
+    this.choose({ [name]: name === "reverse" ? (checked ? "1" : "") : value, rows: "", open: "" }, name === "type" ? "typed" : "new");
   }
 
   onClick(target) {
@@ -37,11 +37,11 @@ class TypeList {
       this.choose({ open: [...open].join(" ") }, "amend");
     } else if (button?.dataset.sort) {
       const { sort } = button.dataset;
-      this.choose({ sort, reverse: sort === this.choice.sort && !this.choice.reverse ? "1" : "" }, "new");
+      this.choose({ sort, reverse: sort === this.choice.sort && !this.choice.reverse ? "1" : "", rows: "", open: "" }, "new");
     } else if (button?.name) {
       const before = this.rows.length;
       this.choose({ rows: String(button.name === "all" ? this.types.length : before + MORE_ROWS) }, "amend");
-      this.rows[before].row.querySelector("button").focus();
+      (this.rows[before] ?? this.rows.at(-1)).row.querySelector("button").focus();
     }
   }
 
@@ -78,8 +78,8 @@ class TypeList {
   showRows(choice) {
     const kept = selected(this.types, choice);
     const open = this.opened();
-    const lastOpen = kept.findLastIndex((type) => open.has(type.name));
-    const shown = kept.slice(0, Math.max(Number(choice.rows) || 0, FIRST_ROWS, lastOpen + 1));
+    const most = Math.max(Number(choice.rows) || 0, FIRST_ROWS);
+    const shown = kept.filter((type, position) => position < most || open.has(type.name));
     const columns = columnsFor(shown);
     this.rows = shown.map((type) => ({ type, row: typeRow(type, columns, ORDERS.get(choice.sort)) }));
     this.table.tBodies[0].replaceChildren(...this.rows.map(({ row }) => row));
@@ -91,6 +91,8 @@ class TypeList {
 
     const [more, all] = this.root.querySelectorAll(".more button");
     const left = kept.length - shown.length;
+    const leftOut = `These are ${shown.length} of ${counted(kept.length, "type")}. The page on a screen has the other ${left}.`;
+    this.root.querySelector(".left-out").textContent = left ? leftOut : "";
     Object.assign(more, { hidden: left <= MORE_ROWS, textContent: `Show ${MORE_ROWS} more` });
     Object.assign(all, { hidden: !left, textContent: `Show all ${kept.length}` });
   }

@@ -12,8 +12,8 @@ function columnsFor(types) {
     { title: "cpu not available", sort: "overhead-cpu", kind: "shares", cell: (type) => bar(type, "cpu") },
     available("cpu", "Available cpu"),
     available("pods", "Available pods"),
-    { title: "On-demand a month", sort: "price", cell: onDemandCell },
-    { title: "Spot a month", sort: "spot", cell: (type) => type.price.spot?.month ?? "-" },
+    { title: "On-demand a month", sort: "price", cell: priceCell("onDemand") },
+    { title: "Spot a month", sort: "spot", cell: priceCell("spot") },
   ];
 }
 
@@ -32,10 +32,13 @@ function bar(type, name) {
   return element("div", {}, element("span", { class: "bar" }, ...pieces), element("span", {}, percent(shareTaken(type, name))));
 }
 
-function onDemandCell(type, order) {
-  const { onDemand } = type.price;
-  const each = order.per && order.key(type);
-  return element("span", {}, onDemand?.month ?? "-", each && element("small", {}, `${onDemand.mark}${monthly(each)} a ${order.per}`));
+// The price that the pool pays also shows what the list is sorted by.
+function priceCell(kind) {
+  return (type, order) => {
+    const price = type.price[kind];
+    const each = order.per && price === type.price.paid && order.key(type);
+    return element("span", {}, price?.month ?? "-", each && element("small", {}, `${price.mark}${monthly(each)} a ${order.per}`));
+  };
 }
 
 function stateCell(type) {

@@ -17,20 +17,21 @@ function typesOf(anchor) {
     name,
     position,
     nodes: nodes.get(name) ?? 0,
-    price: priceOf(stored(prices[position]) ?? []),
+    price: priceOf(stored(prices[position]) ?? [], pool.paysSpot),
     ...nodeOf(stored(sizes[position]), stored(loads[position])),
   }));
 }
 
-function priceOf([onDemand, spot, onDemandMonth, spotMonth, ...notes]) {
+function priceOf([onDemand, spot, onDemandMonth, spotMonth, ...notes], paysSpot) {
   const [source, spotSource, interruptionRate, overlay] = notes.map(stored);
   const of = (hourly, month, from) => {
     const mark = from === "Estimated" ? "~" : "";
     return hourly ? { hourly: Number(hourly), month: mark + month, mark } : null;
   };
+  const both = { onDemand: of(onDemand, onDemandMonth, source), spot: of(spot, spotMonth, spotSource || source) };
   return {
-    onDemand: of(onDemand, onDemandMonth, source),
-    spot: of(spot, spotMonth, spotSource || source),
+    ...both,
+    paid: (paysSpot && both.spot) || both.onDemand || both.spot,
     source,
     interruptionRate,
     overlay,
