@@ -26,6 +26,7 @@ from tests.verdicts import general, labelled, whole
 SIZES = ("m5.large", "m5.xlarge", "m5.2xlarge")
 AMD = req("kubernetes.io/arch", "In", "amd64")
 LARGE, XLARGE, DOUBLE = Fraction("0.096"), Fraction("0.192"), Fraction("0.384")
+NARROWED = "In NodePool/general, allow only m5.large, m5.xlarge for node.kubernetes.io/instance-type."
 
 
 def proved(*manifests, flags=()):
@@ -202,10 +203,7 @@ def test_what_karpenter_does_anyway_is_no_saving():
 def test_a_narrower_pool_replaces_a_node_that_its_policy_keeps():
     pool = of_families("m5", consolidationPolicy="WhenEmpty")
     found = proved(pool, large(), *pods_on("big"))
-    assert (
-        Fraction(found[f"In NodePool/general, allow only 2, 4 for {VCPUS}."]["hourlySaving"])
-        == DOUBLE - LARGE
-    )
+    assert Fraction(found[NARROWED]["hourlySaving"]) == DOUBLE - LARGE
 
 
 @pytest.mark.parametrize(
@@ -218,7 +216,9 @@ def test_no_narrowing_breaks_min_values_or_strands_a_workload(obstacle):
     found = proved(
         of_families("m5", consolidationPolicy="WhenEmpty", **obstacle), large(), *pods_on("big"), *idle
     )
-    assert [name for name in found if "allow only 2, 4 for" in name] == []
+    assert [
+        name for name in found if "allow only" in name and "m5.2xlarge" not in name and "8" not in name
+    ] == []
 
 
 def with_daemon(name, cpu, **spec):

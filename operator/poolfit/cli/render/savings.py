@@ -50,9 +50,11 @@ def in_total(result: Savings) -> str:
         return "One change saves more." if result.items else "poolfit finds no change that saves more."
     left = price_of(result.settled_hourly_cost) - price_of(result.total_hourly_saving)
     taken = sum(item.in_total for item in result.items)
-    which = "all" if taken == len(result.items) else f"the best {taken}"
     total = f"{monthly(result.total_hourly_saving)} more, which leaves {monthly(left)}"
-    return f"These {len(result.items)} changes overlap. Together {which} of them save {total}."
+    if taken == 1:
+        return f"These {len(result.items)} changes overlap, and none adds to the first. It saves {total}."
+    which = "they" if taken == len(result.items) else f"{taken} of them"
+    return f"These {len(result.items)} changes overlap. Together {which} save {total}."
 
 
 def _reach(item: Saving) -> str:

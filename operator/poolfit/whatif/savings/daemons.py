@@ -69,7 +69,9 @@ def _kept_off(
     bill = sum(on[pool].bill for pool in off)
     whole = sum(worth(usage.state.node.allocatable) for pool in off for usage in on[pool].nodes) or 1
     share = sum(worth(daemon.footprint) * len(on[pool].nodes) for pool in off)
-    yield Idea((change,), bill * share // whole, f"{target} off", least_saving=bill * _LEAST_PERCENT // 100)
+    yield Idea(
+        (change,), bill * share // whole, "daemon off", target, least_saving=bill * _LEAST_PERCENT // 100
+    )
 
 
 def _smaller(manifests: Mapping[str, Manifest], daemon: Daemon, pools: Pools) -> Iterator[Idea]:
@@ -92,7 +94,9 @@ def _smaller(manifests: Mapping[str, Manifest], daemon: Daemon, pools: Pools) ->
     target = f"DaemonSet/{daemon.key}"
     if change := resized(manifests, target, daemon.footprint, daemon.footprint - cut):
         bill = sum(own.bill for own in pools.values())
-        yield Idea((change,), gain(cut) // 2, f"{target} size", least_saving=bill * _LEAST_PERCENT // 100)
+        yield Idea(
+            (change,), gain(cut) // 2, "daemon size", target, least_saving=bill * _LEAST_PERCENT // 100
+        )
 
 
 def _near_misses(

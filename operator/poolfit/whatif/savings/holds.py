@@ -49,7 +49,7 @@ class Holds:
             ways = [list(self._lifts(blocker, moves)) for blocker in in_order(blockers)]
             self.without_patch += () if all(ways) else names
             for parts in islice(product(*ways), _MOST_VERSIONS):
-                yield Idea(parts, price, f"Node/{min(names)}", names, karpenter_setting=gate)
+                yield Idea(parts, price, "hold", min(names), names, karpenter_setting=gate)
 
     def _lifts(self, blocker: Blocker, moves: Sequence[Move]) -> Iterator[Candidate]:
         """To lower minValues is no saving, and only the pool's owner knows what a bad schedule meant."""

@@ -15,14 +15,17 @@ from poolfit.simulator.disruption.moves import Pods
 from poolfit.verdicts.nodes.fates import workloads_on
 from poolfit.verdicts.nodes.settlement import Settlement
 
+_MOST_OF_A_KIND = 4
+
 
 @dataclass(frozen=True, slots=True)
 class Idea:
     parts: tuple[Candidate, ...]
     estimate: int
     """Of its saving. It only decides what is tried first."""
-    family: str
-    """Of the ideas that share one, only the best is offered."""
+    kind: str
+    subject: str
+    """Of the ideas that share both, only the best is offered."""
     frees: frozenset[str] = frozenset()
     """The held Nodes that it is for. One of them must go."""
     least_saving: int = 0
@@ -42,7 +45,17 @@ def together(ideas: Sequence[Idea]) -> Idea:
     for part in (part for idea in ideas for part in idea.parts):
         parts += [part] * (part not in parts)
     setting = next((idea.karpenter_setting for idea in ideas if idea.karpenter_setting), None)
-    return Idea(tuple(parts), 0, "", karpenter_setting=setting)
+    estimate, least = sum(idea.estimate for idea in ideas), sum(idea.least_saving for idea in ideas)
+    return Idea(tuple(parts), estimate, ideas[0].kind, "", frozenset(), least, setting)
+
+
+def by_kind(ideas: Sequence[Idea]) -> Iterator[Idea]:
+    """One for the first few of each kind, such as spot in three pools. It takes no longer to try."""
+    groups: dict[str, dict[str, Idea]] = defaultdict(dict)
+    for idea in ideas:
+        groups[idea.kind].setdefault(idea.subject, idea)
+    for own in (list(group.values()) for group in groups.values()):
+        yield from (together(own[n : n + _MOST_OF_A_KIND]) for n in range(0, len(own), _MOST_OF_A_KIND))
 
 
 def _removals_last(operations: Iterable[Operation]) -> Iterator[Operation]:

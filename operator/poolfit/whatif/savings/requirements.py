@@ -47,7 +47,7 @@ class RequirementIdeas:
         """`percent` is the share of the bill that it is likely to save."""
         bill = self._settled.bill
         least = bill * _LEAST_PERCENT // 100
-        return Idea((change,), bill * percent // 100, f"{self._target} {name}", least_saving=least)
+        return Idea((change,), bill * percent // 100, name, self._target, least_saving=least)
 
     def _spot(self) -> Iterator[Idea]:
         changes = self._admitting([{labels.CAPACITY_TYPE: labels.SPOT}])

@@ -1,7 +1,7 @@
 """Each idea is applied to the cluster, which is then settled as `diff` settles it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -22,12 +22,12 @@ from poolfit.whatif.fix.case import Case, qos_changes, widened_too_far
 from poolfit.whatif.plan.settled import untried_nodes
 from poolfit.whatif.savings.daemons import daemon_ideas
 from poolfit.whatif.savings.holds import Holds
-from poolfit.whatif.savings.ideas import Idea, settled_pools, together
+from poolfit.whatif.savings.ideas import Idea, by_kind, settled_pools, together
 from poolfit.whatif.savings.requirements import RequirementIdeas
 from poolfit.wording import HOURS_A_MONTH, NODES_GONE, counted, listed
 
 # Work is counted in pods that are read or moved, so that the same input gives the same answer.
-MOST_WORK = 100_000
+MOST_WORK, _WORK_OF_MODELLING = 500_000, 4_000
 _A_DOLLAR_A_MONTH = PER_DOLLAR // HOURS_A_MONTH
 _BREAKS_MIN_VALUES = "MinValues"
 
@@ -54,7 +54,9 @@ class Search:
         self._analysis = replace(analysis, settlement=self.settlement)
         self._holds = Holds(case, self.settlement)
         self._untried: list[Idea] = []
-        ideas = sorted(self._ideas(pool), key=lambda idea: -idea.estimate) if self.settlement.settles else []
+        ideas = _best_first(self._ideas(pool) if self.settlement.settles else ())
+        if most_work and len(ideas) * self._work_of(self.settlement) > most_work:
+            ideas = _best_first(by_kind(ideas))
         self.items = sorted(self._best_of(ideas), key=lambda each: -each.saving)
         self.in_total, self.total = self._together()
 
@@ -81,13 +83,14 @@ class Search:
         yield from daemon_ideas(self._case.manifests, pools)
 
     def _best_of(self, ideas: Sequence[Idea]) -> Iterator[Proved]:
-        best: dict[str, Proved] = {}
+        best: dict[tuple[str, object], Proved] = {}
         for number, idea in enumerate(ideas):
             self._on_step("ideas", number, len(ideas))
+            key = idea.kind, idea.subject or number
             if not self._has_work_left:
                 self._untried.append(idea)
-            elif (proved := self._proved(idea)) and proved.saving > best.get(idea.family, _NOTHING).saving:
-                best[idea.family] = proved
+            elif (proved := self._proved(idea)) and (key not in best or proved.saving > best[key].saving):
+                best[key] = proved
         return iter(best.values())
 
     def _together(self) -> tuple[list[Proved], int]:
@@ -108,6 +111,9 @@ class Search:
     def _has_work_left(self) -> bool:
         return self._work_left is None or self._work_left > 0
 
+    def _work_of(self, settlement: Settlement) -> int:
+        return settlement.disruption.mover.pods_tried + 2 * len(self._case.state.pods) + _WORK_OF_MODELLING
+
     def _proved(self, idea: Idea) -> Proved | None:
         case, change = self._case, idea.candidate
         if not (edited := case.edited(change.edits)):
@@ -125,7 +131,7 @@ class Search:
         except PlanError:
             return None
         if self._work_left is not None:
-            self._work_left -= after.disruption.mover.pods_tried + len(case.state.pods)
+            self._work_left -= self._work_of(after)
         if not after.settles or self._does_harm(diff, after):
             return None
         saving = self.settlement.cost - price_of(diff.cost.settled_after or "0")
@@ -162,7 +168,8 @@ class Search:
         return bool(Counter(now) - Counter(was) or diff.unplaced or diff.preempted or is_unpriced)
 
 
-_NOTHING = Proved(Idea((), 0, ""), 0, (), (), (), needs_judgement=False)
+def _best_first(ideas: Iterable[Idea]) -> list[Idea]:
+    return sorted(ideas, key=lambda idea: -idea.estimate)
 
 
 def _breaks_min_values(finding: Finding) -> bool:
