@@ -35,7 +35,7 @@ screenshot: .venv/browser
 differential: setup
 	set -e; for version in 1.34.3 1.33.4; do \
 	  $(BIN)/pytest tests/e2e/test_differential.py --kubernetes $$version --random-pods 10000 --timeout 0 -s; \
-	  $(BIN)/pytest tests/e2e/test_scheduler.py tests/e2e/test_plan.py tests/e2e/test_left_to_choose.py --kubernetes $$version --random-pods 2000 --timeout 0 -s; \
+	  $(BIN)/pytest tests/e2e/test_scheduler.py tests/e2e/test_plan.py tests/e2e/test_left_to_choose.py tests/e2e/test_drill.py --kubernetes $$version --random-pods 2000 --timeout 0 -s; \
 	done
 
 # Each rule of the simulator in turn. Some test must fail without it.

@@ -54,3 +54,17 @@ def sentence(phrase: str) -> str:
 
 def unpriced_note(nodes: Sequence[str]) -> str:
     return f"The cost leaves out {counted(len(nodes), 'node')} with no price ({listed(nodes, most=3)})."
+
+
+def duration(seconds: int) -> str:
+    """In its two largest units, as in 2d5h, 1h30m or 45s."""
+    amounts = (
+        (seconds // 86_400, "d"),
+        (seconds // 3600 % 24, "h"),
+        (seconds // 60 % 60, "m"),
+        (seconds % 60, "s"),
+    )
+    first = next((position for position, (amount, _) in enumerate(amounts) if amount), None)
+    if first is None:
+        return "0s"
+    return "".join(f"{amount}{unit}" for amount, unit in amounts[first : first + 2] if amount)

@@ -1,4 +1,4 @@
-"""`nodes`, `plan --settle` and `savings` beside `report`, and beside Karpenter's own computation."""
+"""`nodes`, `plan --settle`, `savings` and `drill` beside `report`, and beside Karpenter's own computation."""
 
 import argparse
 import gzip
@@ -54,7 +54,7 @@ def scaled_down(nodes):
         places.setdefault((team, zone), []).append(name)
     for index in range(nodes * PODS_PER_NODE // REPLICAS):
         workload = _workload(rng, f"app{index}", index % POOLS)
-        found.append(workload)
+        found += [workload, *[_autoscaler(workload)] * (index % 4 == 0)]
         for n in range(REPLICAS):
             names = places[index % POOLS, (index // POOLS + n) % len(ZONES)]
             names.append(names.pop(0))
@@ -62,6 +62,17 @@ def scaled_down(nodes):
     for manifest in (m for m in found if m["kind"] == "Pod"):
         manifest["metadata"]["uid"] = manifest["metadata"]["name"]  # as a server has them
     return found
+
+
+def _autoscaler(workload):
+    name = workload["metadata"]["name"]
+    spec = {"maxReplicas": 2 * REPLICAS, "scaleTargetRef": {"kind": "Deployment", "name": name}}
+    return {
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
 
 
 def _workload(rng, name, team):
@@ -85,10 +96,10 @@ def _workload(rng, name, team):
 
 def beside_report(folder, verdicts):
     (path := folder / "large.json").write_text(json.dumps(scaled_down(500)))
-    commands = [["report"], ["nodes"], ["plan", "--settle"], ["savings"]]
+    commands = [["report"], ["nodes"], ["plan", "--settle"], ["savings"], ["drill"]]
     rounds = [[seconds(POOLFIT, *command, "-f", path) for command in commands] for _ in range(ROUNDS)]
     report, *others = map(median, zip(*rounds, strict=True))
-    for command, took, most in zip(commands[1:], others, (4, 4, 10), strict=True):
+    for command, took, most in zip(commands[1:], others, (4, 4, 10, 10), strict=True):
         verdicts.judge(f"`{' '.join(command)}` at 500 Nodes, against `report`", took, report, "s", most)
 
 

@@ -33,6 +33,10 @@ COMMANDS = {
         "savings",
         "Rank the changes that would lower the bill, each proved by settling the cluster.",
     ),
+    "drill": (
+        "drill",
+        "Rehearse the peak, a lost zone, each rollout and a node upgrade. Exit 1 if one fails.",
+    ),
     "size": (
         "plan",
         "Show how many of a workload's pods each type holds, what limits them, and the cost per pod.",

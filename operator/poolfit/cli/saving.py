@@ -1,7 +1,5 @@
 """A reading → its savings, with their patches."""
 
-from dataclasses import replace
-
 from poolfit.api.output.savings import Saving, Savings
 from poolfit.cli.options import AnalysisSource
 from poolfit.cli.patch_forms import PatchForms
@@ -17,8 +15,7 @@ from poolfit.whatif.savings.search import Search
 def savings_of(
     reading: ManifestReading, source: AnalysisSource, pool: str | None, most_work: int | None
 ) -> Savings:
-    case = reading.case()
-    case = replace(case, manifests={**case.manifests, **reading.annotated_pods})
+    case = reading.case_with_pods()
     try:
         with progress_bar("Trying") as on_step:
             search = Search(case, pool, most_work, on_step)
@@ -37,6 +34,8 @@ def savings_of(
         for each in search.items
     )
     settlement = search.settlement
+    delays = ["When Karpenter acts: consolidateAfter, schedules and a timed do-not-disrupt only delay it."]
+    delays *= bool(settlement.disruption.steps)
     return Savings(
         hourly_cost=as_dollars(
             sum(settlement.prices.get(state.name, 0) for state in settlement.verdicts.cluster.nodes)
@@ -45,5 +44,5 @@ def savings_of(
         total_hourly_saving=as_dollars(search.total),
         items=tuple(items),
         **price_basis(settlement.verdicts.cluster, settlement.verdicts.models),
-        not_checked=(*search.not_checked(), *settlement.doubts(), *input_notes(settlement)),
+        not_checked=(*search.not_checked(), *settlement.doubts(), *delays, *input_notes(settlement)),
     )

@@ -90,9 +90,14 @@ class ClaimResolver:
             found = self._missing(VOLUME, claim.volume, f"Restore it, or make {title} anew")
         else:
             found = self._unbound(title, claim)
-        is_exclusive = bool(claim and key not in made and "ReadWriteOncePod" in claim.wish.access_modes)
+        modes = set(claim.wish.access_modes if claim and key not in made else ())
         nodes = frozenset(pod.node for pod in users.values() if pod.node)
-        return replace(found, attached_to=nodes, is_exclusive=is_exclusive)
+        return replace(
+            found,
+            attached_to=nodes,
+            is_for_one_node=modes == {"ReadWriteOnce"},
+            is_exclusive="ReadWriteOncePod" in modes,
+        )
 
     def _missing(self, kind: Kind[Any], key: str, remedy: str) -> PodVolume:
         cluster, title = self._cluster, f"{kind.kind} {key}"

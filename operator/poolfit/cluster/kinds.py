@@ -18,6 +18,7 @@ from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
 from poolfit.cluster.records.events import read_event
 from poolfit.cluster.records.labels import read_namespace
+from poolfit.cluster.records.node_claims import NODE_CLAIM_FIELDS, read_node_claim
 from poolfit.cluster.records.nodes import read_node
 from poolfit.cluster.records.overlays import OVERLAY_FIELDS, read_overlay
 from poolfit.cluster.records.pods import REVISION_LABEL
@@ -347,8 +348,19 @@ CAPACITY_BUFFER = Kind(
     dispensable=True,
 )
 
-# What says how many pods there should be. A snapshot keeps a cluster's apart, for the commands that ask.
-ON_REQUEST: tuple[Kind[Any], ...] = (*TEMPLATES, *AUTOSCALERS, QUOTA, CAPACITY_BUFFER)
+NODE_CLAIM = Kind(
+    "karpenter.sh/v1",
+    "NodeClaim",
+    "nodeclaims",
+    read=_alone(read_node_claim),
+    snapshot_fields=NODE_CLAIM_FIELDS,
+    optional=True,
+    dispensable=True,
+    prunable=False,
+)
+
+# What no pool's report depends on. A snapshot keeps a cluster's apart, for the commands that ask.
+ON_REQUEST: tuple[Kind[Any], ...] = (*TEMPLATES, *AUTOSCALERS, QUOTA, CAPACITY_BUFFER, NODE_CLAIM)
 
 WORKLOADS: tuple[Kind[Any], ...] = (POD, DAEMON_SET, *TEMPLATES)
 

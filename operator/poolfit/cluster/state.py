@@ -288,6 +288,7 @@ class ClusterState:
             unfilled=dict(self.unfilled),
             refusals=dict(self.refusals),
             rules=self.rules,
+            daemon_strategies={key: record.strategy for key, record in self.records(DAEMON_SET).items()},
         )
 
     def pool_view(self, name: str) -> PoolView | InvalidView:

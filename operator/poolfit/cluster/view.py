@@ -17,6 +17,7 @@ from poolfit.cluster.records.policies.priority_classes import PriorityClass
 from poolfit.cluster.records.policies.quotas import Quota
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.records.scaling import Bounds
+from poolfit.cluster.records.strategies import Strategy
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.regions import RegionHints
 from poolfit.cluster.totals import PoolTotals
@@ -114,5 +115,8 @@ class ClusterView:
     refusals: Mapping[str, tuple[FieldError, ...]]
     """Likewise, why Karpenter would not accept a manifest."""
     rules: Rules
+    daemon_strategies: Mapping[str, Strategy]
+    restarted: frozenset[str] = frozenset()
+    """The workloads and DaemonSets whose rollout a supposed change starts."""
     lost_zones: frozenset[str] = frozenset()
     """Nothing can be launched in these."""

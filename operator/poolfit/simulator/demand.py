@@ -44,9 +44,10 @@ class Demand:
         self.missing: Counter[WorkloadShape] = Counter()
         """The pods that controllers would make, refused or not."""
         self.refused: dict[WorkloadShape, Refused] = {}
-        self._quotas = Quotas(view)
+        self.quotas = Quotas(view)
+        """Once these pods are made."""
         for workload, count in rolled_out.items():
-            self._quotas.take(workload, -count, scenario.earlier_limits.get(workload.owner))
+            self.quotas.take(workload, -count, scenario.earlier_limits.get(workload.owner))
         if view.templates or scenario.scales:
             self._scale(view, scenario)
         for workload, count in self.missing.items():  # once all that shrinks has given its quota back
@@ -112,7 +113,7 @@ class Demand:
         """A controller that scales down removes the pods with no node first. Returns how many more go."""
         for workload in sorted(waiting, key=_order) if count > 0 else ():
             self.pods[workload] -= (taken := min(waiting[workload], count))
-            self._quotas.take(workload, -taken)
+            self.quotas.take(workload, -taken)
             count -= taken
         return max(count, 0)
 
@@ -129,16 +130,16 @@ class Demand:
             for *_, position, shape in heapq.nlargest(count, places[owner], key=lambda place: place[:2]):
                 nodes[position] = nodes[position].with_pods(shape, -1)
                 assert shape.workload is not None
-                self._quotas.take(shape.workload, -1)
+                self.quotas.take(shape.workload, -1)
         self.view = replace(self.view, usage=tuple(nodes))
 
     def _admit(self, workload: WorkloadShape, count: int) -> None:
         if not is_buffer(workload):
-            if exceeded := self._quotas.exceeded(workload, count):
+            if exceeded := self.quotas.exceeded(workload, count):
                 earlier = self.refused[workload].pods if workload in self.refused else 0
                 self.refused[workload] = Refused(earlier + count - exceeded.admitted, exceeded)
                 count = exceeded.admitted
-            self._quotas.take(workload, count)
+            self.quotas.take(workload, count)
         self.pods[workload] += count
 
     def _refuse_too_many(self) -> None:

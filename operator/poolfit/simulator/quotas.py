@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 from poolfit.cluster.records.pod_requirements import WorkloadShape
@@ -30,6 +31,14 @@ class Quotas:
         for key in sorted(view.quotas):
             self._keys[key.partition("/")[0]].append(key)
         self._left: dict[str, ResourceList] = {}
+
+    def copy(self) -> "Quotas":
+        twin = copy(self)
+        twin._left = dict(self._left)
+        return twin
+
+    def cover(self, workload: WorkloadShape) -> bool:
+        return workload.labels.namespace in self._keys
 
     def take(self, workload: WorkloadShape, count: int, limits: ResourceList | None = None) -> None:
         """A negative count gives back. The limits are its template's, unless they are given."""

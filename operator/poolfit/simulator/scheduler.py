@@ -41,7 +41,7 @@ def schedule(world: World, left: Counter[WorkloadShape]) -> Iterator[tuple[Workl
 
 def place_in_queue(world: World, workload: WorkloadShape) -> tuple[bool, int]:
     """The lowest goes first. A buffer's places are no pods, so any pod takes their room."""
-    return is_buffer(workload), -(_value(world, workload.requirements.priority) or 0)
+    return is_buffer(workload), -(priority_value(world, workload.requirements.priority) or 0)
 
 
 def _bind_all(world: World, workload: WorkloadShape, count: int, start: int) -> Iterator[int]:
@@ -69,7 +69,7 @@ def node_by_preemption(world: World, workload: WorkloadShape) -> int | None:
     of_class = resolved(world.view.priority_classes, pod.priority)
     if pod.priority.never_preempts or (of_class and of_class.preemption_policy == "Never"):
         return None
-    values = {priority: _value(world, priority) for priority in world.priorities - {pod.priority}}
+    values = {priority: priority_value(world, priority) for priority in world.priorities - {pod.priority}}
     lower = {
         p for p, value in values.items() if not of_class or (value is not None and value < of_class.value)
     }
@@ -83,6 +83,6 @@ def node_by_preemption(world: World, workload: WorkloadShape) -> int | None:
     return None
 
 
-def _value(world: World, priority: Priority) -> int | None:
+def priority_value(world: World, priority: Priority) -> int | None:
     found = resolved(world.view.priority_classes, priority)
     return found.value if found else None

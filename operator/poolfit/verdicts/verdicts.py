@@ -20,6 +20,7 @@ from poolfit.simulator.scenario import Scenario
 from poolfit.simulator.world import World
 from poolfit.verdicts.doubts import Unknown
 from poolfit.verdicts.outcome import Outcome, doubted, outcome_of
+from poolfit.verdicts.rollouts import Rollouts
 from poolfit.verdicts.together import of_left, of_placed, of_refused, worst
 from poolfit.verdicts.trace import PodTrace
 from poolfit.verdicts.virtual import virtual_service
@@ -102,6 +103,10 @@ class Verdicts:
         except PlanError as error:
             return str(error)
         return None
+
+    @cached_property
+    def rollouts(self) -> Rollouts:
+        return Rollouts(self)
 
     def run_with(self, allowed: Mapping[str, int]) -> Run:
         """With some pools narrowed to those of their types."""

@@ -65,7 +65,7 @@ def cost_shares(view: ClusterView, models: Mapping[str, PoolModel], by: str, poo
 def _key_of(view: ClusterView, shape: PodShape, by: str) -> _Key:
     """A pod that lacks the label has that of its namespace."""
     own = shape.role.labels
-    if by == NAMESPACE:
+    if by.lower() == NAMESPACE:
         return Part.WORKLOADS, own.namespace
     of_namespace = view.namespaces.get(own.namespace)
     if of_namespace is None and view.is_complete:

@@ -28,13 +28,14 @@ from poolfit.instances.prices import as_dollars, price_of
 from poolfit.pools.model import PoolModel
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.simulator.demand import Demand
+from poolfit.simulator.disruption.timeline import Timing
 from poolfit.simulator.scenario import Scenario
 from poolfit.verdicts.nodes.settlement import UNASKED, Settlement
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.impact import Impact, Side
 from poolfit.whatif.lost_pools import lost_pools
 from poolfit.whatif.pool_changes import pool_change
-from poolfit.whatif.rollout import DaemonChange
+from poolfit.whatif.rollout import DaemonChange, restarted
 from poolfit.whatif.setting_changes import disruption_changes, request_changes
 
 _CORES_AND_MEMORY = ResourceList({CPU: 0, MEMORY: 0})
@@ -65,6 +66,7 @@ def compare(
     *,
     always_settles: bool = True,
     most_nodes: int = UNASKED,
+    timing: Timing | None = None,
 ) -> Comparison:
     """`started` has the time at which each pod of the base did. Raises PlanError."""
     Demand(outcome.state.view(with_usage=True), Scenario())  # refuses too many at once
@@ -74,6 +76,8 @@ def compare(
         for name in modelled:
             base.set_drift(name, Drift(settings=True))
     before, after = with_running_pods(base), with_running_pods(outcome.state)
+    daemons = (f"DaemonSet/{change.daemon}" for change in outcome.daemon_changes if change.before)
+    after = replace(after, restarted=restarted(before, after).union(daemons))
     of_before, of_after = analyzers or (Analyzer(most_rows=0).analyze,) * 2
     new, old = of_after(after), of_before(before)
     impact = Impact(
@@ -83,6 +87,7 @@ def compare(
         progress,
         always_settles=always_settles,
         most_nodes=most_nodes,
+        timing=timing,
     )
     per_pool = (
         pool_change(
@@ -131,6 +136,7 @@ def compare(
         blocked_by_budgets=tuple(impact.replacements.blocked),
         stuck_nodes=tuple(impact.replacements.stuck),
         settled_nodes=impact.settled_nodes,
+        drift_seconds=impact.replacements.seconds,
         requests=tuple(request_changes(before, after)),
         disruption=tuple(disruption_changes(before, after)),
         preempted=tuple(impact.preempted),
@@ -176,7 +182,14 @@ def joined(parts: Sequence[tuple[str | None, Diff]]) -> Diff:
         daemon_requests=_fleet_total([part.daemon_requests for part in fleets]),
         allocatable=_fleet_total([part.allocatable for part in fleets]),
     )
-    totals = {"objects": objects, "fleet": fleet, "cost": cost, "nodes": nodes, "settled_nodes": settled}
+    totals: dict[str, object] = {
+        "objects": objects,
+        "fleet": fleet,
+        "cost": cost,
+        "nodes": nodes,
+        "settled_nodes": settled,
+    }
+    totals["drift_seconds"] = max(filter(None, (diff.drift_seconds for _, diff in parts)), default=None)
     judged = judged_together([diff.judged for _, diff in parts])
     return Diff.model_validate({**totals, **lists, **texts, "judged": judged})
 

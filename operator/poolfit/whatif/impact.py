@@ -11,7 +11,7 @@ from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Verdict
 from poolfit.cluster.kinds import AUTOSCALERS, KARPENTER_POOL, TEMPLATES
 from poolfit.cluster.records.buffers import BUFFER
-from poolfit.cluster.records.pods import TEMPLATE_HASHES, PodShape
+from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.state import ClusterState
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.findings.codes import Code
@@ -24,7 +24,7 @@ from poolfit.simulator.demand import Demand, injected_sizes, replica_counts, run
 from poolfit.simulator.disruption.candidates import Candidate, Candidates
 from poolfit.simulator.disruption.evictions import Evictions
 from poolfit.simulator.disruption.static import beyond_replicas
-from poolfit.simulator.quotas import Quotas
+from poolfit.simulator.disruption.timeline import Timing
 from poolfit.simulator.scenario import Scenario
 from poolfit.verdicts.nodes.settlement import PODS_PER_NODE, UNASKED, Settlement
 from poolfit.verdicts.verdicts import Verdicts
@@ -64,6 +64,7 @@ class Impact:
         *,
         always_settles: bool,
         most_nodes: int,
+        timing: Timing | None,
     ) -> None:
         """Otherwise it settles only a change that drifts Nodes."""
         self._old, self._new = old, new = sides
@@ -89,7 +90,7 @@ class Impact:
             else Settlement(old.verdicts, most, on_step)
         )
         self.settled = Settlement(verdicts, most if self._was.settles else -1, on_step)
-        self.replacements = Replacements(self._was, self.settled)
+        self.replacements = Replacements(self._was, self.settled, timing)
 
     @property
     def cost(self) -> Costs:
@@ -180,15 +181,14 @@ class Impact:
             why = "an older snapshot leaves it out" if self._has_old_snapshot else "the cloud decides that"
             yield f"Whether the Nodes of {listed(names)} drift by {fields}: {why}."
         yield from self._not_settled()
+        for each in self._new.verdicts.rollouts.stuck:
+            if each.is_unknown and each.subject in self._new.view.restarted:
+                yield f"Whether the rollout of {each.subject} finishes. {each.why}"
+        yield from self.replacements.assumptions
         if any(arrival.fate is not Fate.PENDING and not arrival.victims for arrival in self._arrivals):
             yield "The nodes that preempted pods would need."
         if unread := sorted(kind.plural for kind in TEMPLATES if kind in state.refused):
             yield f"The cluster's {listed(unread)}, which could not be read."
-        if owners := listed(self._without_room_to_surge(), most=3):
-            yield (
-                f"Whether the rollout of {owners} can start. No new pod has a place beside the old ones, "
-                "so it needs a maxUnavailable of at least one pod."
-            )
         if self.new_nodes or self.unplaced:
             yield from self._after.not_checked
 
@@ -203,22 +203,6 @@ class Impact:
         elif self._is_asked:
             size = f"{UNASKED} Nodes or {UNASKED * PODS_PER_NODE:,} pods"
             yield f"The lasting cost: `diff` does not settle more than {size}. `plan --settle` does."
-
-    def _without_room_to_surge(self) -> Iterator[str]:
-        """A plan takes the old pods away first."""
-        verdicts, quotas = self._new.verdicts, Quotas(self._new.view)
-        shapes = (shape for usage in self._new.view.usage or () for shape in usage.shapes)
-        rolling = {shape.owner for shape in shapes if self._is_rolled_out(shape)}
-        rolling -= {entry.subject for entry in self._after.unplaced}
-        for template in run_templates(self._new.view):
-            pod = template.workload
-            if (
-                pod.owner in rolling
-                and pod.owner.partition("/")[0] in TEMPLATE_HASHES
-                and not template.is_idle
-            ):
-                is_blocked = verdicts.alone(verdicts.trace(pod)).verdict is Verdict.BLOCKED
-                yield from [pod.owner] * bool(is_blocked or quotas.exceeded(pod, 1))
 
     @cached_property
     def _kept_nodes(self) -> set[str]:

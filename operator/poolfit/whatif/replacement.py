@@ -1,6 +1,6 @@
 """The Nodes that a change leaves drifted, how fast Karpenter replaces them, and what holds some back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from poolfit.api.output.diff import BlockedNode
 from poolfit.api.v1alpha1.status import Finding, Severity
@@ -11,15 +11,17 @@ from poolfit.simulator.disruption.blockers import Blocker, Rule
 from poolfit.simulator.disruption.budgets import Budgets, PoolBudget, Reason
 from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.disruption.causes import best_move, forbidding
+from poolfit.simulator.disruption.moves import Move
+from poolfit.simulator.disruption.timeline import Timeline, Timing, timeline_of
 from poolfit.verdicts.nodes.blockers import clause_of
 from poolfit.verdicts.nodes.settlement import Settlement
-from poolfit.wording import counted, listed
+from poolfit.wording import counted, duration, listed, sentence
 
 
 class Replacements:
     """Those that had drifted before the change are not its doing, unless it drifts their whole pool."""
 
-    def __init__(self, before: Settlement, after: Settlement) -> None:
+    def __init__(self, before: Settlement, after: Settlement, timing: Timing | None) -> None:
         self._after = after
         earlier = {name for name, each in before.at_first.items() if each.drift}
         self.drifted = [
@@ -32,6 +34,15 @@ class Replacements:
         """Karpenter launches a replacement before it drains a Node, and leaves the Node if it cannot."""
         for candidate in filter(None, (after.staying.get(each.name) for each in self.drifted)):
             self._judge(candidate)
+        pools = dict.fromkeys(each.pool for each in self.drifted) if timing and after.settles else {}
+        lines = {
+            pool: timeline_of(after.disruption, pool, after.at_first.values(), timing)
+            for pool in pools
+            if timing
+        }
+        self._timelines = {pool: line for pool, line in lines.items() if line}
+        self.seconds = max((line.seconds for line in self._timelines.values()), default=None)
+        self.assumptions = list(timing_notes(timing, self._timelines)) if timing else []
 
     @property
     def rules_out_some(self) -> bool:
@@ -55,9 +66,7 @@ class Replacements:
             entry = BlockedNode(node=name, subject=_subject(blocker), message=clause_of(blocker, candidate))
             (self.blocked if blocker in forbidden else self.stuck).append(entry)
         if move.unplaced and not move.doubt:
-            why = f"no Node has room for the pods of {move.unplaced}, and none can be launched for them"
-            message = "its pool can launch no node" if candidate.is_static else why
-            self.stuck.append(BlockedNode(node=name, subject=move.unplaced, message=message))
+            self.stuck.append(BlockedNode(node=name, subject=move.unplaced, message=no_place_for(move)))
 
     def _message(self, pool: UsablePool, own: Sequence[Candidate]) -> str:
         names, nodes = [each.name for each in own], sum(e.pool is pool for e in self._after.at_first.values())
@@ -68,12 +77,20 @@ class Replacements:
             return f"{drifted} would drift for {why}, and Karpenter could replace none of them."
         pods = sum(each.pods.total() for each in own if each.name not in held)
         pace = " ".join(pace_of(self._after.disruption.candidates.budgets(pool), nodes))
+        if line := self._timelines.get(pool):
+            pace += f" {sentence(duration_of(line))}."
         evictions = f"and evict {counted(pods, 'pod')}. {pace}"
         if not held:
             return f"Karpenter would replace {drifted} for {why}, {evictions}"
         rest = f"{len(held)} of them cannot be drained ({listed(sorted(held), most=3)})."
         replaced = f"Karpenter would replace {len(names) - len(held)}, {evictions}"
         return f"{drifted} would drift for {why}. {replaced} {rest}"
+
+
+def no_place_for(move: Move) -> str:
+    if move.candidates[0].is_static:
+        return "its pool can launch no node"
+    return f"no Node has room for the pods of {move.unplaced}, and none can be launched for them"
 
 
 def pace_of(budgets: Budgets, nodes: int) -> Iterator[str]:
@@ -87,6 +104,28 @@ def pace_of(budgets: Budgets, nodes: int) -> Iterator[str]:
         yield f"{amount} {_window(budget)}."
     if not usual:
         yield f"{'At any other time no' if windows else 'No'} budget slows it, and all may go at once."
+
+
+def duration_of(line: Timeline) -> str:
+    waits = f", of which {duration(line.paused_seconds)} in pauses" * bool(line.paused_seconds)
+    extra = (
+        f"at most {counted(line.most_extra, 'extra node')} at once" if line.most_extra else "no extra node"
+    )
+    return f"it takes about {duration(line.seconds)}{waits}, with {extra}"
+
+
+def timing_notes(timing: Timing, pools: Collection[UsablePool]) -> Iterator[str]:
+    if not pools:
+        return
+    names = sorted(pool.name for pool in pools if not timing.is_measured(pool))
+    assumed = (
+        f"a node of {listed(names)} to start in {duration(timing.startup)} (--node-startup), and "
+        * bool(names)
+    )
+    yield (
+        f"The real pace. It takes {assumed}a Node to drain in {duration(timing.drain)} (--node-drain). "
+        "Pods that wait for their PodDisruptionBudget take longer."
+    )
 
 
 def _window(budget: PoolBudget) -> str:

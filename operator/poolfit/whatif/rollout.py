@@ -8,6 +8,7 @@ from poolfit.cluster.kinds import DAEMON_SET, NODE, POD
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pods import Pod, pod_shape
 from poolfit.cluster.state import ClusterState
+from poolfit.cluster.view import ClusterView
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.taints import is_lasting
 
@@ -65,6 +66,19 @@ def outdate_pods(old_state: ClusterState, new_state: ClusterState) -> None:
         if (workload := pod.shape.workload) and workload.owner in owners:
             outdated = replace(pod, shape=pod.shape.outdated())
             new_state.store(POD, key, None if pod.is_pending else outdated)
+
+
+def restarted(before: ClusterView, after: ClusterView) -> frozenset[str]:
+    """The workloads whose template changes. Another image shows only where both sides have theirs."""
+    was, now = (
+        {t.workload.owner: t for t in view.templates if not t.is_running_pod} for view in (before, after)
+    )
+    pairs = ((was[owner], now[owner]) for owner in was.keys() & now.keys())
+    return frozenset(
+        new.workload.owner
+        for old, new in pairs
+        if old.workload != new.workload or (old.images and new.images and old.images != new.images)
+    )
 
 
 def _size_and_placement(daemon: Daemon | None) -> object:

@@ -1,6 +1,7 @@
 """`poolfit savings`. Each offered patch is applied by other means, and the cluster is settled again."""
 
 import json
+import re
 from fractions import Fraction
 
 import pytest
@@ -76,7 +77,7 @@ HOLDS = {
         large(),
         *pods_on("big"),
     ],
-    "In NodePool/general, raise the limit on cpu to 16.": [
+    "In NodePool/general, raise the limit on cpu from 1 to 16.": [
         pool_of(*SIZES, spec={"limits": {"cpu": "1"}}),
         large(),
         *pods_on("big"),
@@ -153,7 +154,7 @@ def test_a_budget_that_waits_for_healthy_pods_has_no_patch():
     cluster = whole(pool_of(*SIZES), large(), *pods_on("big"), pod_budget(maxUnavailable=1, status=status))
     result = output_of("savings", cluster)
     assert result["items"] == []
-    assert "1 held Node (big), for which poolfit has no patch" in result["notChecked"][0]
+    assert "1 held Node (big): poolfit has no patch" in result["notChecked"][0]
 
 
 @pytest.fixture(scope="module")
@@ -261,3 +262,59 @@ def test_the_text_fits_a_screen_and_its_diff_applies(tmp_path, monkeypatch):
     result = json.loads(poolfit("savings", "-f", path, "-o", "json").stdout)
     git_apply(tmp_path, result["items"][0]["diff"])
     assert "will save $210.24 by itself" in poolfit("savings", "-f", path).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "spec"),
+    [("cilium", {}), ("agent", {"priorityClassName": "system-node-critical"}), ("bigpuppet", {})],
+)
+def test_what_a_node_needs_to_work_stays_on_it(name, spec):
+    tolerations = {"tolerations": [{"operator": "Exists"}]}
+    pool = pool_of(*SIZES)
+    pool["spec"]["template"]["spec"]["taints"] = [{"key": "team", "effect": "NoSchedule"}]
+    pods = pods_on("a", cpu="1900m", **tolerations)
+    found = proved(pool, machine("a", "m5.xlarge"), *pods, *with_daemon(name, "500m", **tolerations, **spec))
+    caveats = [item["caveats"][0] for description, item in found.items() if "off the pool" in description]
+    assert [caveat[:17] for caveat in caveats] == ["It is there only "] * (name == "bigpuppet")
+
+
+def test_spot_is_tried_with_the_policy_that_would_keep_it_from_saving():
+    found = proved(pool_of(consolidationPolicy="WhenEmpty"), machine("a"), *pods_on("a", cpu="1500m"))
+    assert any(
+        name.startswith("In NodePool/general, allow spot, and in NodePool/general, set cons")
+        for name in found
+    )
+
+
+def test_no_older_generation_or_special_family_is_offered():
+    found = proved(of_families("m6i"), machine("a", "m6i.2xlarge"), *pods_on("a", "a", cpu="3"))
+    added = {op["value"] for item in found.values() for op in item["patch"]} - {"spot", "arm64"}
+    assert len(added) > 3
+    assert all(re.fullmatch("[cmr][6-9].*", family) for family in added)
+
+
+def test_sizes_that_are_excluded_by_name_are_tried_and_the_patches_apply_in_a_row():
+    sizes = req("karpenter.k8s.aws/instance-size", "NotIn", "large", "xlarge")
+    pool = general(req("karpenter.sh/capacity-type", "NotIn", "spot"), req(FAMILY, "In", "m5"), sizes, AMD)
+    cluster = [pool, large(), *pods_on("big", cpu="1500m")]
+    found = proved(*cluster)
+    assert DOUBLE - LARGE in {Fraction(item["hourlySaving"]) for item in found.values()}
+    for item in found.values():
+        cluster = applied(cluster, item)
+    assert Fraction(settled(*cluster)["hourlyCost"]) < LARGE
+
+
+def test_a_budget_of_an_operators_pods_lets_only_one_go():
+    pods = pods_on("big", "big", "big")
+    for pod in pods:
+        pod["metadata"]["ownerReferences"][0] |= {"kind": "EtcdCluster", "name": "web"}
+    assert "In PodDisruptionBudget/default/web, set minAvailable to 2." in proved(
+        pool_of(*SIZES), large(), *pods, pod_budget(minAvailable=3)
+    )
+
+
+def test_a_pod_that_nothing_makes_again_is_named():
+    (pod,) = pods_on("big")
+    del pod["metadata"]["ownerReferences"]
+    found = proved(pool_of(*SIZES), annotated(large()), pod)
+    assert "which nothing makes again" in found["Remove do-not-disrupt from Node/big."]["caveats"][0]

@@ -177,6 +177,8 @@ class Diff(Output):
     nodes: Counts = Counts()
     """Those of the cost."""
     settled_nodes: Counts | None = None
+    drift_seconds: int | None = None
+    """Until the last drifted Node that can go is gone."""
     requests: tuple[RequestChange, ...] = ()
     disruption: tuple[DisruptionChange, ...] = ()
     new_nodes: tuple[PlannedNode, ...] = ()

@@ -22,6 +22,7 @@ from poolfit.cli.inputs import (
 from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.diff import print_markdown, print_text
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar, stop
+from poolfit.cli.timing import At, NodeDrain, NodeStartup, TimingOptions
 from poolfit.cluster.kinds import KARPENTER_POOL, NODE_POOL, workload_kind
 from poolfit.schema import suggestion
 from poolfit.simulator.demand import PlanError
@@ -61,6 +62,9 @@ def diff(
         ),
     ] = False,
     ignore: Ignore = None,
+    at: At = None,
+    node_startup: NodeStartup = None,
+    node_drain: NodeDrain = None,
     output: Annotated[
         Literal["text", "markdown", "json"],
         typer.Option("--output", "-o", help="The format; markdown suits a pull request comment."),
@@ -108,7 +112,8 @@ def diff(
     unread += (InputError(source=e.source, message=e.fault) for e, has_changed in old.items() if has_changed)
     if changed and not any(change.origins for _, change in sides):
         diagnose("note", "--with holds no object that bears on a pool")
-    parts = [_compared(*pair, *done, ignore) for pair, done in zip(sides, applied, strict=True)]
+    timing = TimingOptions(at, node_startup, node_drain)
+    parts = [_compared(*pair, *done, ignore, timing) for pair, done in zip(sides, applied, strict=True)]
     errors += tuple(
         InputError(source=name or "", message=NOTHING_JUDGED)
         for name, part in parts
@@ -140,12 +145,19 @@ def _read(
 
 
 def _compared(
-    base: BaseReading, change: ChangeReading, outcome: Outcome, objects: Objects, flags: list[str] | None
+    base: BaseReading,
+    change: ChangeReading,
+    outcome: Outcome,
+    objects: Objects,
+    flags: list[str] | None,
+    options: TimingOptions,
 ) -> tuple[str | None, Diff]:
-    origins = base.origins | change.origins
+    origins, timing = base.origins | change.origins, options.timing(base.cluster)
     try:
         with progress_bar("Simulating") as on_step:
-            result = compare(base.cluster, outcome, objects, origins, base.started, on_step).diff
+            result = compare(
+                base.cluster, outcome, objects, origins, base.started, on_step, timing=timing
+            ).diff
     except PlanError as error:
         fail(error)
     rules = rules_of(flags, change.settings)

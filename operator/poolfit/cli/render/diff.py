@@ -49,21 +49,21 @@ def print_text(diff: Diff) -> None:
 
 
 def print_markdown(diff: Diff) -> None:
-    page = f"### poolfit: {_escaped(_headline(diff))}\n"
+    page = f"### poolfit: {escaped(_headline(diff))}\n"
     for section in _sections(diff):
-        lines = ["", f"**{_escaped(section.title)}**", "", *(f"- {_escaped(line)}" for line in section.lines)]
+        lines = ["", f"**{escaped(section.title)}**", "", *(f"- {escaped(line)}" for line in section.lines)]
         if section.rows:
             table = [
                 section.headers,
                 ["---"] * len(section.headers),
-                *([*map(_escaped, row)] for row in section.rows),
+                *([*map(escaped, row)] for row in section.rows),
             ]
             lines += ["", *(f"| {' | '.join(cells)} |" for cells in table)]
         if len(page) + sum(map(len, lines)) > _MOST_COMMENT_CHARACTERS:
             page += "\nThe rest is too long for a comment. Run `poolfit diff` to see it.\n"
             break
         page += "\n".join(lines) + "\n"
-    print(f"{page}\n{_escaped(_coverage(diff))}")
+    print(f"{page}\n{escaped(_coverage(diff))}")
 
 
 def _coverage(diff: Diff) -> str:
@@ -73,7 +73,7 @@ def _coverage(diff: Diff) -> str:
     return f"{judged} {not_covered(diff.judged, diff.skipped)}".rstrip()
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     arrows = plain(text).plain.replace(" -> ", " → ")
     return re.sub(r"[\\`*_\[\]<>|~&#@!$]", lambda match: f"&#{ord(match.group())};", arrows)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from poolfit.api.output.diff import Diff
 from poolfit.findings.changes import PODS_PREEMPTED
 from poolfit.instances.prices import price_of
-from poolfit.wording import counted, listed, monthly
+from poolfit.wording import counted, duration, listed, monthly
 
 
 def effect_phrases(diff: Diff) -> Iterator[str]:
@@ -28,7 +28,8 @@ def effect_phrases(diff: Diff) -> Iterator[str]:
     if diff.drifted_nodes:
         held = len({entry.node for entry in (*diff.blocked_by_budgets, *diff.stuck_nodes)})
         if replaced := len(diff.drifted_nodes) - held:
-            yield f"{counted(replaced, 'Node')} replaced"
+            took = f" in about {duration(diff.drift_seconds)}" if diff.drift_seconds else ""
+            yield f"{counted(replaced, 'Node')} replaced{took}"
         if held:
             yield f"{counted(held, 'drifted Node')} held back"
     if diff.preempted or any(finding.code == PODS_PREEMPTED for finding in diff.new_findings):

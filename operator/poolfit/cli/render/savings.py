@@ -8,7 +8,7 @@ from poolfit.cli.render.terminal import plain, print_line
 from poolfit.instances.prices import price_of
 from poolfit.wording import counted, listed, monthly
 
-_ON_A_SCREEN = 8
+_ON_A_SCREEN = 7
 BASIS = "poolfit knows what pods request, and not what they use."
 
 
@@ -21,13 +21,18 @@ def print_savings(result: Savings, *, details: bool) -> None:
         print("\n" * (details or not position), end="")
         print_line(plain(monthly(item.hourly_saving).rjust(width), "bold green"), "  ", item.description)
         indent = " " * (width + 2)
-        for line in details_of(item) if details else [" ".join([_reach(item), *item.caveats[:1]])]:
+        for line in details_of(item) if details else [" ".join([_reach(item), *item.caveats[:1]]).strip()]:
             print_line(plain(indent + line, "" if details else "dim"))
         if details:
             print_patch(indent, item.diff, item.commands)
     if result.items and not details:
         more = f"{len(result.items) - len(shown)} more, and " * (len(result.items) > len(shown))
-        print_line(plain(f"--details shows {more}each one's Nodes, namespaces and patch.", "dim"))
+        print_line(
+            plain(
+                f"--details shows {more}the patches. Run it again after a change, which may open others.",
+                "dim",
+            )
+        )
     print_list("Not checked", result.not_checked)
     prices = price_note(set(result.price_sources), result.prices_as_of) if result.price_sources else ""
     print_line(plain(f"{BASIS} {prices}".rstrip(), "dim"))
@@ -60,7 +65,8 @@ def in_total(result: Savings) -> str:
 def _reach(item: Saving) -> str:
     nodes = [counted(len(item.nodes), "Node")] * bool(item.nodes)
     namespaces = [counted(len(item.namespaces), "namespace")] * bool(item.namespaces)
-    return f"{', '.join(nodes + namespaces)}." * bool(nodes or namespaces)
+    reach = f"{', '.join(nodes + namespaces)}." * bool(nodes or namespaces)
+    return reach if item.in_total else f"An alternative, not in the total. {reach}".rstrip()
 
 
 def details_of(item: Saving) -> list[str]:

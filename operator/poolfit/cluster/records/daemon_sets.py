@@ -6,6 +6,7 @@ from pydantic import Field
 
 from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pods import FIRST_GENERATION
+from poolfit.cluster.records.strategies import ON_DELETE, Strategy, read_strategy
 from poolfit.instances.network import PodNetwork
 from poolfit.pods.admission import template_errors
 from poolfit.pods.versions import Rules
@@ -25,17 +26,8 @@ class _Metadata(Model):
     annotations: _Annotations = _Annotations()
 
 
-class _UpdateStrategy(Model):
-    type: str = ""
-
-
-class _Spec(Model):
-    update_strategy: _UpdateStrategy = _UpdateStrategy()
-
-
 class _Envelope(Model):
     metadata: _Metadata
-    spec: _Spec
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +38,7 @@ class DaemonSet:
     uid: str
     generation: str
     """Of its template, as its pods' labels give it."""
-    rolls_out: bool
-    """False under OnDelete, where old pods stay until someone deletes them."""
+    strategy: Strategy
     network: PodNetwork | None
     """Only the CNI's has one."""
     labels: ObjectLabels
@@ -56,10 +47,15 @@ class DaemonSet:
     """What webhooks added to the pods of the template that a change has replaced."""
 
     @property
+    def rolls_out(self) -> bool:
+        """False under OnDelete, where old pods stay until someone deletes them."""
+        return self.strategy.type != ON_DELETE
+
+    @property
     def relevant_fields(self) -> object:
         """Without what changes with every node and rollout, and matters to no figure."""
         template = self.workload.spec, self.labels, self.injected
-        return template, self.uid, self.generation, self.rolls_out, self.network
+        return template, self.uid, self.generation, self.strategy, self.network
 
     def applied_over(self, stored: "DaemonSet") -> "DaemonSet":
         """A manifest lacks the uid and the generation by which its pods are known."""
@@ -72,7 +68,8 @@ def read_daemon_set(namespace: str, manifest: Manifest, rules: Rules) -> DaemonS
     if errors := template_errors(workload):
         raise InvalidObject(*errors)
     envelope = parse(_Envelope, manifest)
-    rolls_out = envelope.spec.update_strategy.type != "OnDelete"
+    strategy = read_strategy("DaemonSet", manifest)
+    assert strategy is not None
     generation = envelope.metadata.annotations.generation or workload.metadata.generation
     network = None
     if cni := CNIS.get(workload.metadata.name):
@@ -81,4 +78,4 @@ def read_daemon_set(namespace: str, manifest: Manifest, rules: Rules) -> DaemonS
     meta = read_template_meta("DaemonSet", manifest)
     own = object_labels(namespace, meta.labels, meta.annotations)
     uid = workload.metadata.uid
-    return DaemonSet(workload, uid, str(generation or FIRST_GENERATION), rolls_out, network, own)
+    return DaemonSet(workload, uid, str(generation or FIRST_GENERATION), strategy, network, own)

@@ -55,6 +55,8 @@ class PodVolume:
     driver: str = ""
     attached_to: frozenset[str] = frozenset()
     """The nodes on which other pods use it."""
+    is_for_one_node: bool = False
+    """ReadWriteOnce, and not made with the pod."""
     is_exclusive: bool = False
     """A claim that its workload's pods all name, and that only one can have."""
     fault: str | None = None

@@ -76,6 +76,7 @@ def _kept_conditions(conditions: Any) -> Any:
     return [c for c in kept if "reason" in c or (c.get("type"), str(c.get("status"))) == _UNREADY] or None
 
 
+_STRATEGY = keep("type", rollingUpdate=keep("maxSurge", "maxUnavailable", "partition"))
 _OWNERS = keep("kind", "name", "uid", "controller")
 _POOL_TEMPLATE = keep("spec", metadata=keep("labels", annotations=masked))
 
@@ -131,7 +132,8 @@ def workload_fields(kind: str) -> dict[str, FieldRule]:
         "suspend",
         "ordinals",
         volumeClaimTemplates=_CLAIM_TEMPLATE,
-        updateStrategy=keep("type"),
+        strategy=_STRATEGY,
+        updateStrategy=_STRATEGY,
     )
     rule = keep(spec=_kept_spec, metadata=keep(annotations=keep(DO_NOT_DISRUPT)))
     for step in reversed(template_path(kind)):

@@ -1,6 +1,6 @@
 """What is kept of a workload that is given as a template."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from poolfit.cluster.records.karpenter import KarpenterSettings, controller_variables, is_controller
@@ -9,6 +9,7 @@ from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements
 from poolfit.cluster.records.pods import REVISION_LABEL, TEMPLATE_HASHES
 from poolfit.cluster.records.policies.quotas import unstated_amounts
 from poolfit.cluster.records.storage.claims import ClaimTemplates, ephemeral_claims, read_claim_template
+from poolfit.cluster.records.strategies import Strategy, read_strategy
 from poolfit.pods.admission import template_errors
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies
@@ -23,11 +24,13 @@ from poolfit.pods.workloads import (
 )
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.labels import DO_NOT_DISRUPT
+from poolfit.scheduling.requirements import Requirement
 from poolfit.scheduling.selectors import ObjectLabels
+from poolfit.scheduling.topology import Constraint
 from poolfit.schema import FieldError, InvalidObject, Manifest, Model, field_at, parse, text_at
 
-# No name or label value can be this.
-_NEW = "(new)"
+# No name or label value can be these.
+_NEW, _NEXT = "(new)", "(next)"
 # What each kind's controller adds to the labels of its template, with values that no pod has yet.
 _JOB_LABELS = tuple(
     f"{p}{name}" for p in ("", "batch.kubernetes.io/") for name in ("controller-uid", "job-name")
@@ -94,6 +97,9 @@ class WorkloadTemplate:
     """The amounts that a ResourceQuota may insist on, and that some container lacks."""
     is_running_pod: bool = False
     """It only stands for pods that must be able to start again, and asks for none."""
+    strategy: Strategy | None = None
+    images: tuple[str, ...] = ()
+    """A snapshot has none."""
 
     @property
     def is_idle(self) -> bool:
@@ -114,6 +120,8 @@ class StoredWorkload:
     """The names of a StatefulSet's claim templates."""
     ordinals: range
     do_not_disrupt: bool
+    strategy: Strategy | None
+    images: tuple[str, ...]
     _last: list[Any] = field(default_factory=list, init=False, compare=False, repr=False)
     """The policies that it was last admitted under, and the result. Every view of a state asks again."""
 
@@ -142,9 +150,28 @@ class StoredWorkload:
         shape = shared(WorkloadShape, f"{self.written.kind}/{key}", requirements, self.labels)
         claims = tuple(f"{namespace}/{name}" for name in pod.claim_names(_NEW))
         limits, unstated = effective("limits", pod, rules), unstated_amounts(pod)
-        return WorkloadTemplate(
+        template = WorkloadTemplate(
             shape, self.replicas, admission.pod_errors, limits=limits, unstated=unstated
-        ), claims
+        )
+        return replace(template, strategy=self.strategy, images=self.images), claims
+
+
+def of_next_revision(workload: WorkloadShape) -> WorkloadShape:
+    """A template's pod with a hash of its own, by which matchLabelKeys tells it from the others."""
+
+    def renamed(term: Constraint) -> Constraint:
+        if not (term.selector and term.selector.labels):
+            return term
+        clause = tuple(
+            Requirement.of(r.key, "NotIn" if r.complement else "In", [_NEXT]) if _NEW in r.values else r
+            for r in term.selector.labels
+        )
+        return replace(term, selector=replace(term.selector, labels=clause))
+
+    own = workload.labels
+    values = tuple(_NEXT if value == _NEW else value for value in own.values)
+    workload = workload.with_labels(shared(ObjectLabels, own.namespace, own.keys, values, own.known))
+    return workload.with_requirements(constraints=tuple(map(renamed, workload.requirements.constraints)))
 
 
 def has_containers(kind: str, manifest: Manifest) -> bool:
@@ -201,4 +228,9 @@ def read_stored_workload(
     start = start if type(start := field_at(spec.ordinals, "start")) is int else 0
     ordinals = range(start, start + (1 if replicas is None else replicas))
     do_not_disrupt = meta.annotations.get(DO_NOT_DISRUPT) == "true"
-    return StoredWorkload(workload, replicas, own, templates, karpenter, prefixes, ordinals, do_not_disrupt)
+    containers = field_at(manifest, *template_path(kind), "spec", "containers") or ()
+    images = tuple(filter(None, (text_at(container, "image") for container in containers)))
+    strategy = read_strategy(kind, manifest)
+    return StoredWorkload(
+        workload, replicas, own, templates, karpenter, prefixes, ordinals, do_not_disrupt, strategy, images
+    )

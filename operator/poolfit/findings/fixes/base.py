@@ -1,9 +1,9 @@
 """What a fixer is given, and what it proposes."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, reduce
 
 from poolfit.api.v1alpha1.status import Finding
 from poolfit.api.verdict import Cause, Verdict
@@ -67,6 +67,19 @@ def candidate(
     description: str, target: str, operations: Iterable[Operation], reach: Reach, *caveats: str | None
 ) -> Candidate:
     return Candidate(description, (Edit(target, tuple(operations)),), reach, tuple(filter(None, caveats)))
+
+
+def combined(parts: Iterable[Candidate]) -> Candidate:
+    """They were made for the same manifests, so each list loses its later entries first."""
+    whole = reduce(Candidate.followed_by, parts)
+    edits = []
+    for edit in whole.edits:
+        removals = {each.path: each for each in edit.operations if each.op == "remove"}
+        others = (each for each in edit.operations if each.op != "remove")
+        edits.append(
+            Edit(edit.target, (*others, *(removals[path] for path in sorted(removals, reverse=True))))
+        )
+    return replace(whole, edits=tuple(edits))
 
 
 def shown(target: str) -> str:

@@ -1,12 +1,13 @@
 """Higher limits for a pool."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from math import ceil
 
 from poolfit.api.verdict import Cause
 from poolfit.cluster.kinds import NODE_POOL
-from poolfit.findings.fixes.base import Candidate, FixScope, Reach, Versions, candidate, shown
+from poolfit.cluster.view import PoolView
+from poolfit.findings.fixes.base import Candidate, FixScope, Reach, Versions, candidate, shown, template_owner
 from poolfit.json_patch import Operation
 from poolfit.pools.bits import members
 from poolfit.pools.limits import charge, copies
@@ -36,7 +37,7 @@ def raise_limits(scope: FixScope) -> Iterator[Versions]:
         )
     elif fits := _smallest(scope):
         counts = _node_counts(scope, fits[-1])
-        yield filter(None, (_raised(scope, scope.pool, fits, count) for count in counts))
+        yield filter(None, (_raised(scope, fits, count) for count in counts))
 
 
 def _node_counts(scope: FixScope, smallest: TypeFit) -> list[int]:
@@ -73,23 +74,30 @@ def _smallest(scope: FixScope) -> list[TypeFit]:
     return [model.fits[position] for position in members(chosen)]
 
 
-def _raised(scope: FixScope, pool: str, fits: list[TypeFit], nodes: int) -> Candidate | None:
-    limits, raised = scope.view.inputs.launch.limits, {}
-    remaining = scope.view.remaining_limits
+def _raised(scope: FixScope, fits: list[TypeFit], nodes: int) -> Candidate | None:
+    limits, remaining = scope.view.inputs.launch.limits, scope.view.remaining_limits
     if scope.need and scope.need.outcome and scope.need.outcome.unplaced:  # the others' nodes come first
         remaining = scope.verdicts.run.world.remaining[scope.view.pool.name]
-    for name, left in remaining.items():
-        if (lacking := nodes * max(charge(fit, name) for fit in fits) - left) > 0:
-            unit = MILLI * (2**30 if is_bytes(name) else 1)
-            raised[name] = -(-(limits[name] + lacking) // unit) * unit
-    if not raised:
+    lacking = {
+        name: nodes * max(charge(fit, name) for fit in fits) - left for name, left in remaining.items()
+    }
+    return limits_raised_to(scope.view, {name: limits[name] + n for name, n in lacking.items() if n > 0})
+
+
+def limits_raised_to(view: PoolView, amounts: Mapping[str, int]) -> Candidate | None:
+    """Each is rounded up to a whole number, or to whole GiB."""
+    limits, pool = view.inputs.launch.limits, template_owner(view)
+    if not (amounts and pool):
         return None
-    texts = ResourceList(raised).to_strings()
-    if raised.keys() & scope.view.inputs.spec.limits.keys():  # its own, or in place of those that it follows
-        pool = f"{NODE_POOL.title}/{scope.view.pool.name}"
+    units = {name: MILLI * (2**30 if is_bytes(name) else 1) for name in amounts}
+    texts = ResourceList(
+        {name: -(-amounts[name] // unit) * unit for name, unit in units.items()}
+    ).to_strings()
+    if amounts.keys() & view.inputs.spec.limits.keys():  # its own, or in place of those that it follows
+        pool = f"{NODE_POOL.title}/{view.pool.name}"
     phrases = (f"{name} from {format_amount(name, limits[name])} to {text}" for name, text in texts.items())
     operations = (Operation("add", ("spec", "limits", name), text) for name, text in texts.items())
     description = f"In {shown(pool)}, raise the limit on {' and '.join(phrases)}"
-    is_off = not all(limits[name] for name in raised)
+    is_off = not all(limits[name] for name in amounts)
     caveat = "A limit of 0 is the usual way to switch a pool off." if is_off else _CAP
     return candidate(description, pool, operations, Reach.POOL, caveat)

@@ -52,6 +52,12 @@ class Disruption:
         """A replacement that cannot be created is chosen again in every pass, so no later move is tried."""
         self.candidates, self.mover = Candidates(self.world), Mover(self.world, self.left)
         self.refused = RefusedMoves()
+        self._methods = [
+            (self._emptiness, Reason.EMPTY),
+            (self._drift, Reason.DRIFTED),
+            (self._multi_node, Reason.UNDERUTILIZED),
+            (self._single_node, Reason.UNDERUTILIZED),
+        ]
         self._survey()
 
     def settle(self, until_gone: int = -1) -> None:
@@ -63,6 +69,11 @@ class Disruption:
             self._carry_out(BEYOND_REPLICAS, Move(surplus, Pods()))
         while self.world.present & until_gone and (self._act() or self._look_again()):
             pass
+
+    def replace_drifted(self) -> None:
+        """As `settle`, but only as long as drifted Nodes go."""
+        self._methods = self._methods[:2]
+        self.settle(until_gone=union(1 << each.position for each in self.fleet if each.drift))
 
     def allowed(self, pool: UsablePool, reason: Reason) -> int | Blocker:
         if (pool, reason) not in self._allowed:
@@ -107,9 +118,7 @@ class Disruption:
     def _act(self) -> bool:
         """One pass. The first method that has a move ends it."""
         self.stalled_by = None
-        methods = (self._emptiness, self._drift, self._multi_node, self._single_node)
-        reasons = (Reason.EMPTY, Reason.DRIFTED, Reason.UNDERUTILIZED, Reason.UNDERUTILIZED)
-        for method, reason in zip(methods, reasons, strict=True):
+        for method, reason in self._methods:
             if move := method():
                 self.stalled_by = self._over_limit(move)
                 if not self.stalled_by:

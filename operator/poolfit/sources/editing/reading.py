@@ -1,6 +1,7 @@
 """A reading that also keeps the manifests which a fix may change."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from poolfit.analysis.analyzer import Analyzer
@@ -44,8 +45,7 @@ class ManifestReading(PoolReading):
         super().__init__(cluster, also=(*also, *self._aside))
         self.spared = self._aside
         self.manifests: dict[str, Manifest] = {}
-        self.annotated_pods: dict[str, Manifest] = {}
-        """Those that exist and have do-not-disrupt, of which only that can be changed."""
+        self._annotated_pods: dict[str, Manifest] = {}
         self._has_snapshot = False
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
@@ -68,7 +68,7 @@ class ManifestReading(PoolReading):
             and pod.shape.do_not_disrupt
             and not is_changeable
         ):
-            self.annotated_pods[f"{kind.title}/{key}"] = {"apiVersion": "v1", "kind": "Pod", **manifest}
+            self._annotated_pods[f"{kind.title}/{key}"] = {"apiVersion": "v1", "kind": "Pod", **manifest}
         is_changeable &= NAMESAKE not in key
         if is_changeable and (is_aside or key in self.cluster.records(kind)) and not unfilled_of(manifest):
             self.manifests[f"{kind.title}/{key}"] = {
@@ -81,6 +81,10 @@ class ManifestReading(PoolReading):
     def use_snapshot(self, header: SnapshotHeader, *, kubernetes_version: str | None) -> None:
         super().use_snapshot(header, kubernetes_version=kubernetes_version)
         self._has_snapshot = True
+
+    def case_with_pods(self) -> Case:
+        """In which pods that exist can lose their do-not-disrupt."""
+        return replace(self.case(), manifests={**self.manifests, **self._annotated_pods})
 
     def case(self, analyzer: Analyzer | None = None) -> Case:
         """An analyzer that has seen the state saves modelling it again."""

@@ -21,7 +21,9 @@ from poolfit.whatif.savings.ideas import Idea, SettledPool
 from poolfit.whatif.savings.narrowing import priced
 from poolfit.wording import listed
 
-_FOR_ACCELERATORS = re.compile("nvidia|dcgm|gpu|neuron")
+_FOR_ACCELERATORS = re.compile(r"\b(nvidia|dcgm|gpu|neuron)")
+_VITAL = re.compile(r"^kube-system/|\b(cni|csi|cilium|calico|flannel|istio|linkerd|ztunnel|dns|proxy)")
+_CRITICAL = 2_000_000_000
 _MOST_DAEMONS = 2
 _LEAST_PERCENT = 1  # of the bill of the pools that it touches
 
@@ -46,8 +48,8 @@ def _kept_off(
         caveat = "By its name it is for accelerators, which no type there has."
     else:
         named = [toleration for toleration in daemon.tolerations if toleration.key]
-        is_optional = is_large and not daemon.key.startswith("kube-system/")
-        off = [pool for pool in on if is_optional and not tolerated(pool.model.pool.taints, named)]
+        off = [pool for pool in on if is_large and _may_do_without(pool, daemon)]
+        off = [pool for pool in off if not tolerated(pool.model.pool.taints, named)]
         caveat = "It is there only because it tolerates every taint. Those Nodes lose what it does."
     if not (names := sorted(pool.model.inputs.follows or pool.name for pool in off)):
         return
@@ -110,6 +112,16 @@ def _near_misses(
     for _, price, room in priced(model, near):
         if price < own:
             yield room.short_of(pods), own - price
+
+
+def _may_do_without(pool: UsablePool, daemon: Daemon) -> bool:
+    """Not what a node needs to work. Any DaemonSet may be the one that removes a startup taint."""
+    priority = daemon.new_pod.priority if daemon.new_pod else None
+    is_critical = priority and (
+        priority.class_name.startswith("system-") or (priority.value or 0) >= _CRITICAL
+    )
+    has_startup_taints = pool.model.inputs.launch.template.spec.startup_taints
+    return not (is_critical or has_startup_taints or _VITAL.search(daemon.key))
 
 
 def _runs(daemon: Daemon, usage: NodeUsage) -> bool:

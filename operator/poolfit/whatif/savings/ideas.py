@@ -1,13 +1,11 @@
 """Changes that may lower the bill, before they are tried."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from poolfit.cluster.node_index import NodeUsage
-from poolfit.findings.fixes.base import Candidate, Edit
-from poolfit.json_patch import Operation
+from poolfit.findings.fixes.base import Candidate, combined
 from poolfit.pools.bits import members
 from poolfit.pools.usable import UsablePool
 from poolfit.simulator.disruption.candidates import pool_of
@@ -34,10 +32,7 @@ class Idea:
 
     @property
     def candidate(self) -> Candidate:
-        """Its parts were made for the same manifests, so each list loses its later entries first."""
-        whole = reduce(Candidate.followed_by, self.parts)
-        edits = (Edit(edit.target, tuple(_removals_last(edit.operations))) for edit in whole.edits)
-        return replace(whole, edits=tuple(edits))
+        return combined(self.parts)
 
 
 def together(ideas: Sequence[Idea]) -> Idea:
@@ -56,16 +51,6 @@ def by_kind(ideas: Sequence[Idea]) -> Iterator[Idea]:
         groups[idea.kind].setdefault(idea.subject, idea)
     for own in (list(group.values()) for group in groups.values()):
         yield from (together(own[n : n + _MOST_OF_A_KIND]) for n in range(0, len(own), _MOST_OF_A_KIND))
-
-
-def _removals_last(operations: Iterable[Operation]) -> Iterator[Operation]:
-    removals = {}
-    for operation in operations:
-        if operation.op == "remove":
-            removals[operation.path] = operation
-        else:
-            yield operation
-    yield from (removals[path] for path in sorted(removals, reverse=True))
 
 
 @dataclass(slots=True)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import islice
 
 from poolfit.api.v1alpha1.node_pool import RequirementSpec
-from poolfit.findings.fixes.base import Candidate, Reach, candidate, shown
+from poolfit.findings.fixes.base import Candidate, Edit, Reach, candidate, shown
 from poolfit.findings.fixes.bounds import WIDENED_KEYS, Bounds
 from poolfit.findings.fixes.requirements import REQUIREMENTS, as_candidate
-from poolfit.findings.fixes.widening import can_widen, requirement_of, with_requirements
+from poolfit.findings.fixes.widening import Changes, can_widen, requirement_of, with_requirements
 from poolfit.json_patch import END, Operation
 from poolfit.pools.bits import members, union
 from poolfit.pools.model import PoolModel
@@ -20,7 +20,8 @@ from poolfit.whatif.savings.ideas import Idea, SettledPool
 from poolfit.whatif.savings.narrowing import RECIPES, Ranking, Recipe, requirement_for
 from poolfit.wording import listed
 
-_ARM = "arm64"
+_ARM, _USUAL_CATEGORIES = "arm64", ("c", "m", "r")
+WIDENINGS = ("spot", "arm64", "families", "sizes")
 _FAMILIES = 3  # that are added, or left to choose from
 _LEAST_PERCENT = 2  # of the pool's bill
 
@@ -49,10 +50,28 @@ class RequirementIdeas:
         least = bill * _LEAST_PERCENT // 100
         return Idea((change,), bill * percent // 100, name, self._target, least_saving=least)
 
+    def _candidate(self, changes: Changes) -> Candidate:
+        """A requirement is opened and not removed, so that the positions in other patches still hold."""
+        change, operations = as_candidate(self._target, self._specs, changes), []
+        for each in change.edits[0].operations:
+            if each.op == "remove" and each.path[:-1] == REQUIREMENTS:
+                operations.append(Operation("replace", (*each.path, "operator"), "Exists"))
+                operations.append(Operation("remove", (*each.path, "values")))
+            else:
+                operations.append(each)
+        return replace(change, edits=(Edit(self._target, tuple(operations)),))
+
     def _spot(self) -> Iterator[Idea]:
+        """Not for a pool of databases."""
+        pods = self._settled.pods
+        stateful = (
+            n for w, n in pods.items() if w.owner.startswith("StatefulSet/") and w.requirements.volumes
+        )
+        if 2 * sum(stateful) > pods.total():
+            return
         changes = self._admitting([{labels.CAPACITY_TYPE: labels.SPOT}])
         if changes and labels.SPOT in self._model.index.listed_values(labels.CAPACITY_TYPE):
-            change = as_candidate(self._target, self._specs, changes)
+            change = self._candidate(changes)
             change = replace(change, description=f"In {shown(self._target)}, allow spot", caveats=())
             yield self._idea("spot", change, 50)
 
@@ -80,7 +99,7 @@ class RequirementIdeas:
             smaller & self._allowed_by(s for s in self._specs.values() if not _is_of_size(s))
         )
         if changes := self._admitting([index.fits[n].offered.instance_type.labels for n in members(types)]):
-            yield self._idea("sizes", as_candidate(self._target, self._specs, changes), 5)
+            yield self._idea("sizes", self._candidate(changes), 5)
 
     def _narrowings(self) -> Iterator[Idea]:
         """Those of `plan --repack` that leave a choice: its best families, or all types up to a size."""
@@ -100,8 +119,8 @@ class RequirementIdeas:
                 f"In {shown(self._target)}, allow only {listed(wanted.values, most=6)} for {wanted.key}"
             )
             caveat = (
-                f"It leaves {(types & index.usable).bit_count()} of {index.usable.bit_count()} types to fall "
-                "back on when capacity is short, and for larger pods."
+                f"Nodes of other types drift, whatever the policy. It leaves "
+                f"{(types & index.usable).bit_count()} of {index.usable.bit_count()} types to fall back on."
             )
             operation = Operation("add", (*REQUIREMENTS, END), entry)
             change = candidate(description, self._target, [operation], Reach.NODES, caveat)
@@ -125,7 +144,7 @@ class RequirementIdeas:
         chosen = _best_families(self._wide, self._of_wide, cheaper) & types
         if changes := self._admitting([fits[n].offered.instance_type.labels for n in members(chosen)]):
             cost = self._of_wide.least_cost(chosen) or now
-            yield as_candidate(self._target, self._specs, changes), 100 - 100 * cost // now
+            yield self._candidate(changes), 100 - 100 * cost // now
 
     def _admitting(self, kinds: list[Mapping[str, str]]) -> dict[int, RequirementSpec | None]:
         """What the requirements must become to allow nodes with those labels."""
@@ -149,11 +168,20 @@ class RequirementIdeas:
         return changes
 
     def _like_its_own(self, types: int, *, is_any_architecture: bool = False) -> int:
-        """Neither burstable nor with other accelerators, and not ruled out by name."""
+        """Not burstable, older, for a special purpose, with other accelerators, or ruled out by name."""
         index = self._wide.index
         types &= self._allowed_by(
-            s for s in self._specs.values() if s.operator == "NotIn" and not _is_arch(s)
+            s for s in self._specs.values() if s.operator == "NotIn" and not (_is_arch(s) or _is_of_size(s))
         )
+        for key in LABELS.size_keys:
+            own, carriers = self._model.index.values(key, self._model.index.usable), index.by_value(key, ())
+            if own and key.endswith("generation"):
+                oldest = min((int(value) for value in own if value.isdecimal()), default=0)
+                types &= union(
+                    t for value, t in carriers.items() if value.isdecimal() and int(value) >= oldest
+                )
+            elif own and key.endswith("category"):
+                types &= union(carriers.get(value, 0) for value in (*own, *_USUAL_CATEGORIES))
         offered = ((n, index.fits[n].offered) for n in members(types & index.usable))
         return union(
             1 << n

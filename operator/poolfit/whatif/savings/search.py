@@ -14,7 +14,7 @@ from poolfit.findings.fixes.base import template_owner
 from poolfit.instances.prices import PER_DOLLAR, price_of
 from poolfit.pools.bits import members
 from poolfit.scheduling import labels
-from poolfit.simulator.demand import MAX_NODES, PlanError
+from poolfit.simulator.demand import MAX_NODES, MAX_PODS, PlanError
 from poolfit.verdicts.nodes.fates import by_subject, workloads_on
 from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.whatif.diff import NO_OBJECTS, compare, with_running_pods
@@ -23,7 +23,7 @@ from poolfit.whatif.plan.settled import untried_nodes
 from poolfit.whatif.savings.daemons import daemon_ideas
 from poolfit.whatif.savings.holds import Holds
 from poolfit.whatif.savings.ideas import Idea, by_kind, settled_pools, together
-from poolfit.whatif.savings.requirements import RequirementIdeas
+from poolfit.whatif.savings.requirements import WIDENINGS, RequirementIdeas
 from poolfit.wording import HOURS_A_MONTH, NODES_GONE, counted, listed
 
 # Work is counted in pods that are read or moved, so that the same input gives the same answer.
@@ -54,6 +54,7 @@ class Search:
         self._analysis = replace(analysis, settlement=self.settlement)
         self._holds = Holds(case, self.settlement)
         self._untried: list[Idea] = []
+        self._too_large = False
         ideas = _best_first(self._ideas(pool) if self.settlement.settles else ())
         if most_work and len(ideas) * self._work_of(self.settlement) > most_work:
             ideas = _best_first(by_kind(ideas))
@@ -67,9 +68,14 @@ class Search:
                 "size. `poolfit savings --thorough` tries them all."
             )
         freed = {name for item in self.items for name in item.nodes}
-        if names := sorted(set(self._holds.without_patch) - freed):
+        if names := sorted(set(self._holds.nodes) - freed):
             nodes = f"{counted(len(names), 'held Node')} ({listed(names, most=3)})"
-            yield f"{nodes}, for which poolfit has no patch. `poolfit nodes` says why."
+            yield f"{nodes}: poolfit has no patch that frees them and saves. `poolfit nodes` says why."
+        if self._too_large or not self.settlement.settles:
+            yield f"Changes after which the cluster has more than {MAX_NODES:,} nodes or {MAX_PODS:,} pods."
+        others = (pool for pool in self.settlement.world.pools.others if pool.view.nodes)
+        if not self.items and (names := sorted(pool.name for pool in others)):
+            yield f"The size of {listed(names)}: node groups and static pools are not tried."
 
     def _ideas(self, only: str | None) -> Iterator[Idea]:
         yield from self._holds.ideas(only)
@@ -84,14 +90,26 @@ class Search:
 
     def _best_of(self, ideas: Sequence[Idea]) -> Iterator[Proved]:
         best: dict[tuple[str, object], Proved] = {}
-        for number, idea in enumerate(ideas):
-            self._on_step("ideas", number, len(ideas))
+        queue = list(ideas)
+        for number, idea in enumerate(queue):
+            self._on_step("ideas", number, len(queue))
             key = idea.kind, idea.subject or number
+            if idea.kind in WIDENINGS and any(idea.parts[1:] == each.idea.parts for each in best.values()):
+                continue  # its hold is worth lifting alone, and the next run then finds the rest
             if not self._has_work_left:
                 self._untried.append(idea)
-            elif (proved := self._proved(idea)) and (key not in best or proved.saving > best[key].saving):
-                best[key] = proved
+            elif not (proved := self._proved(idea)):
+                queue += self._with_hold_lifted(idea)
+            else:
+                best[key] = max(best.get(key, proved), proved, key=lambda each: each.saving)
         return iter(best.values())
+
+    def _with_hold_lifted(self, idea: Idea) -> Iterator[Idea]:
+        """Cheaper types save nothing while a policy or a budget keeps every Node."""
+        pools = self.settlement.world.pools.provisioning
+        pool = next((pool for pool in pools if template_owner(pool.view) == idea.subject), None)
+        if pool and idea.kind in WIDENINGS and len(idea.parts) == 1 and (lifts := self._holds.before(pool)):
+            yield replace(idea, parts=(*idea.parts, *lifts))
 
     def _together(self) -> tuple[list[Proved], int]:
         """Each is added if it saves more. With no work left, all the rest are tried in one go."""
@@ -129,16 +147,16 @@ class Search:
                 edited.before, edited.outcome, NO_OBJECTS, {}, analyzers=analyzers, most_nodes=MAX_NODES
             )
         except PlanError:
+            self._too_large = True
             return None
         if self._work_left is not None:
             self._work_left -= self._work_of(after)
+        self._too_large |= not after.settles
         if not after.settles or self._does_harm(diff, after):
             return None
         saving = self.settlement.cost - price_of(diff.cost.settled_after or "0")
         gone = list(_gone(self.settlement, after))
-        nodes = sorted(
-            name for usage in gone if (name := usage.state.name) in self.settlement.world.positions
-        )
+        nodes = sorted(usage.state.name for usage in gone)
         if saving < max(idea.least_saving, _A_DOLLAR_A_MONTH) or (
             idea.frees and idea.frees.isdisjoint(nodes)
         ):
@@ -146,15 +164,18 @@ class Search:
         gained = list(widened_too_far(self._analysis.models, after.verdicts.models, is_any_architecture=True))
         if any("burstable" in line for line in gained):
             return None
+        moved = {workload for usage in gone for workload in workloads_on(usage)}
+        bare = sorted({workload.owner for workload in moved if workload.owner.startswith("Pod/")})
         warnings = [f for f in diff.new_findings if f.severity is Severity.WARNING]
         caveats = (
+            *[f"It evicts {listed(bare, most=3)}, which nothing makes again."] * bool(bare),
             *change.caveats,
             *(f"poolfit cannot know w{line[1:]}" for line in untried_nodes(self.settlement, after)),
             *gained,
             *qos_changes(case, edited.case, change.edits),
             *(f"It brings the Warning {finding.code}: {finding.message}" for finding in warnings),
         )
-        namespaces = {workload.labels.namespace for usage in gone for workload in workloads_on(usage)}
+        namespaces = {workload.labels.namespace for workload in moved}
         namespaces.update(parts[1] for edit in change.edits if len(parts := edit.target.split("/")) > 2)
         needs_judgement = bool(caveats) or not change.only_widens
         return Proved(idea, saving, tuple(nodes), tuple(sorted(namespaces)), caveats, needs_judgement)
@@ -177,17 +198,17 @@ def _breaks_min_values(finding: Finding) -> bool:
 
 
 def _gone(before: Settlement, after: Settlement) -> Iterator[NodeUsage]:
-    """The nodes of one settled cluster that the other lacks. Those that are launched count by their kind."""
+    """The Nodes that go only with the change, or get another replacement by it, as they are today."""
+    today = {usage.state.name: usage for usage in before.verdicts.cluster.usage or ()}
+    kinds = {_kind_of(usage) for step in before.disruption.steps for _, usage in step.added}
+    kept = {after.world.nodes[position].state.name for position in members(after.world.present)}
+    for position in members(before.world.present & before.world.existing):
+        if (name := before.world.nodes[position].state.name) not in kept:
+            yield today[name]
+    for name, step in after.steps_by_node.items():
+        if name in today and name in before.steps_by_node and {_kind_of(u) for _, u in step.added} - kinds:
+            yield today[name]
 
-    def nodes(settlement: Settlement) -> Iterator[tuple[object, NodeUsage]]:
-        world = settlement.world
-        for position in members(world.present):
-            usage = world.nodes[position]
-            kind = tuple(map(usage.state.node.labels.get, (labels.INSTANCE_TYPE, labels.CAPACITY_TYPE)))
-            yield usage.state.name if position < world.first_new else kind, usage
 
-    left = Counter(key for key, _ in nodes(after))
-    for key, usage in nodes(before):
-        left[key] -= 1
-        if left[key] < 0:
-            yield usage
+def _kind_of(usage: NodeUsage) -> object:
+    return tuple(map(usage.state.node.labels.get, (labels.INSTANCE_TYPE, labels.CAPACITY_TYPE)))

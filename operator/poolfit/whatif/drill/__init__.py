@@ -1,0 +1,1 @@
+"""`poolfit drill`: a module for each event that is rehearsed."""

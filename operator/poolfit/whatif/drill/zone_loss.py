@@ -1,0 +1,149 @@
+"""A zone's Nodes become unreachable, and nothing can be launched there."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from poolfit.api.output.drill import Drill, DrillItem, Result
+from poolfit.api.output.plan import Plan
+from poolfit.api.verdict import Cause
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.view import ClusterView
+from poolfit.findings.fixes.base import Candidate, Edit, Reach, combined
+from poolfit.findings.fixes.placement import pod_spec_path
+from poolfit.json_patch import END, Operation, settings, value_at
+from poolfit.providers.registry import LABELS
+from poolfit.scheduling import labels
+from poolfit.scheduling.topology import PREFERRED, REQUIRED
+from poolfit.schema import Manifest
+from poolfit.simulator.demand import running_pods
+from poolfit.simulator.scenario import Scenario
+from poolfit.whatif.drill.base import Event, Rehearsal, stranded
+from poolfit.whatif.drill.limits import higher_limits
+from poolfit.whatif.fix.case import Case
+from poolfit.wording import counted, listed
+
+_SOFTENED = "The scheduler may then put more of their pods into one zone, where they could be lost together."
+
+
+def zones_of(view: ClusterView) -> list[str]:
+    return sorted({zone for state in view.nodes if (zone := state.node.labels.get(labels.ZONE))})
+
+
+def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
+    event = Event(case, Scenario(lost_zones=frozenset({zone})), today)
+    had, has, result = running_pods(case.view), _pods_after(event), event.result
+    without = sorted(
+        owner for owner, pods in had.items() if pods and not has[owner].total() and _is_lost(event, owner)
+    )
+    under = list(_under_budget(case.view, had, has))
+    plan = event.plan
+    if event.unplaced:
+        sentences = [f"{stranded(event.unplaced, plan.pods)}."]
+    else:
+        nodes = counted(len(plan.nodes), "new node")
+        sentences = [f"{counted(plan.pods, 'pod')} would get another place, with {nodes}."]
+    sentences += [f"No pod is left of {listed(without, most=3)}."] * bool(without)
+    sentences += [
+        f"{counted(len(under), 'PodDisruptionBudget')} would be short ({listed(under, most=3)})."
+    ] * bool(under)
+    if result is Result.UNKNOWN:
+        sentences.append(event.doubt())
+    elif result is Result.PASS and not (case.view.is_complete or any(had.values())):
+        result = Result.UNKNOWN
+        sentences.append("The input does not show where the pods run.")
+    item = DrillItem(
+        drill=Drill.ZONE_LOSS,
+        subject=zone,
+        result=result,
+        pending=event.pending,
+        message=" ".join(filter(None, sentences)),
+        unplaced=event.unplaced,
+        without_pods=tuple(without),
+        under_budget=tuple(f"PodDisruptionBudget/{key}" for key in under),
+    )
+    return Rehearsal(item, partial(_changes, case, event))
+
+
+def _pods_after(event: Event) -> dict[str, Counter[WorkloadShape]]:
+    """A StatefulSet's pod does not come back by itself."""
+    found = running_pods(event.verdicts.cluster)
+    for workload, nodes in event.verdicts.run.nodes_of.items():
+        if not workload.owner.startswith("StatefulSet/"):
+            found[workload.owner][workload] += nodes.total()
+    return found
+
+
+def _is_lost(event: Event, owner: str) -> bool:
+    """And not only scaled to zero."""
+    return owner.startswith("Pod/") or owner in event.plan.verdicts
+
+
+def _under_budget(
+    view: ClusterView, had: dict[str, Counter[WorkloadShape]], has: dict[str, Counter[WorkloadShape]]
+) -> Iterator[str]:
+    fewer = {
+        w.labels.namespace for owner, pods in had.items() if has[owner].total() < pods.total() for w in pods
+    }
+    sides = [_by_namespace(side, fewer) for side in (had, has)]
+    for key, budget in sorted(view.budgets.items()):
+        before, after = (
+            sum(
+                count
+                for workload, count in side[key.partition("/")[0]].items()
+                if workload.labels.match(budget.selector)
+            )
+            for side in sides
+        )
+        if after < before and before - after > budget.allows_of(before):
+            yield key
+
+
+def _by_namespace(
+    pods: dict[str, Counter[WorkloadShape]], among: set[str]
+) -> dict[str, Counter[WorkloadShape]]:
+    found: dict[str, Counter[WorkloadShape]] = defaultdict(Counter)
+    for workload, count in (entry for own in pods.values() for entry in own.items()):
+        if workload.labels.namespace in among:
+            found[workload.labels.namespace][workload] += count
+    return found
+
+
+def _changes(case: Case, event: Event) -> Iterator[Candidate]:
+    """Softer rules on zones, and then higher limits for the pods that those let through."""
+    causes = (Cause.TOPOLOGY_SPREAD, Cause.AFFINITY)
+    owners = sorted(
+        {entry.subject for entry in event.unplaced if entry.cause in causes} & case.manifests.keys()
+    )
+    edits = [
+        Edit(owner, steps) for owner in owners if (steps := tuple(_softened(owner, case.manifests[owner])))
+    ]
+    if not edits:
+        yield from higher_limits(event)
+        return
+    some = f"{counted(len(edits), 'workload')} ({listed((edit.target for edit in edits), most=2)})"
+    description = f"In {some}, make spread and anti-affinity over zones a preference"
+    yield (softer := Candidate(description, tuple(edits), Reach.PROTECTION, (_SOFTENED,)))
+    if edited := case.edited(softer.edits):
+        then = Event(edited.case, Scenario(lost_zones=event.verdicts.cluster.lost_zones), event.plan)
+        yield from (combined([softer, each]) for each in higher_limits(then))
+
+
+def _softened(owner: str, manifest: Manifest) -> Iterator[Operation]:
+    at = (*pod_spec_path(owner), "topologySpreadConstraints")
+    for position, entry in enumerate(value_at(manifest, at) or ()):
+        if _is_over_zones(entry) and entry.get("whenUnsatisfiable") != "ScheduleAnyway":
+            yield Operation("add", (*at, position, "whenUnsatisfiable"), "ScheduleAnyway")
+            yield from [Operation("remove", (*at, position, "minDomains"))] * ("minDomains" in entry)
+    at = (*pod_spec_path(owner), "affinity", "podAntiAffinity")
+    terms = {
+        n: term for n, term in enumerate(value_at(manifest, (*at, REQUIRED)) or ()) if _is_over_zones(term)
+    }
+    yield from settings(
+        manifest, (((*at, PREFERRED, END), {"weight": 100, "podAffinityTerm": t}) for t in terms.values())
+    )
+    yield from (Operation("remove", (*at, REQUIRED, position)) for position in reversed(terms))
+
+
+def _is_over_zones(term: Manifest) -> bool:
+    return LABELS.normalized(str(term.get("topologyKey"))) in LABELS.zone_keys

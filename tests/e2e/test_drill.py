@@ -1,0 +1,132 @@
+"""`poolfit drill` against the real scheduler and Deployment controller. The test plays the kubelet."""
+
+import json
+import random
+import time
+from collections import Counter
+
+from tests.builders import ZONE
+from tests.commands import poolfit
+from tests.e2e.api import collection
+from tests.e2e.test_rollouts import READY
+from tests.e2e.test_scheduler import create
+from tests.placement import HOST, apart, term
+from tests.random_clusters.clusters import RandomCluster
+
+SEED, PODS_PER_CLUSTER = 32, 240
+QUIET_SECONDS, MOST_SECONDS = 1.5, 60
+UNREACHABLE = {"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}
+STRATEGIES = [
+    {},
+    {"type": "Recreate"},
+    *(
+        {"rollingUpdate": {"maxSurge": s, "maxUnavailable": u}}
+        for s, u in [(1, 0), ("50%", 0), (0, 1), (2, "30%")]
+    ),
+]
+
+
+def cluster_of(seed):
+    """Its pools can launch nothing, as no Karpenter is there. One workload has a pod on every Node or zone."""
+    rng, cluster = random.Random(seed), RandomCluster(seed, running=1, own_pools=True, workloads=(3, 5))
+    for pool in cluster.pools:
+        pool["spec"]["limits"] = {"cpu": "0"}
+    workloads = [
+        each for each in cluster.workloads if each["kind"] == "Deployment" and each["spec"]["replicas"]
+    ]
+    for each in workloads:
+        each["spec"]["strategy"] = rng.choice(STRATEGIES)
+    for each in workloads[:1]:
+        own = term(rng.choice([HOST, ZONE]), each["spec"]["selector"]["matchLabels"])
+        each["spec"]["template"]["spec"] |= apart(own)
+        each["spec"] |= {"replicas": 12, "strategy": rng.choice(STRATEGIES[2:5])}
+    return [m for m in cluster.objects if m["kind"] in ("NodePool", "Node")], workloads
+
+
+def run_until_quiet(api, is_done=lambda: False):
+    """Starts the pods that are bound, and ends those that are deleted. Returns the Pending ones by workload."""
+    seen, since, start = None, time.monotonic(), time.monotonic()
+    while time.monotonic() - since < QUIET_SECONDS and not is_done():
+        assert time.monotonic() - start < MOST_SECONDS
+        pods = api.list("Pod")
+        for pod in pods:
+            path = f"{collection('Pod')}/{pod['metadata']['name']}"
+            if "deletionTimestamp" in pod["metadata"]:
+                api.http.delete(path, params={"gracePeriodSeconds": 0})
+            elif "nodeName" in pod["spec"] and pod["status"]["phase"] != "Running":
+                api.http.patch(
+                    f"{path}/status", json=READY, headers={"Content-Type": "application/merge-patch+json"}
+                )
+        if (now := {(p["metadata"]["name"], p["metadata"]["resourceVersion"]) for p in pods}) != seen:
+            seen, since = now, time.monotonic()
+        time.sleep(0.05)
+    return Counter(p["metadata"]["labels"]["app"] for p in api.list("Pod") if "nodeName" not in p["spec"])
+
+
+def drilled(api, name):
+    result = poolfit("drill", name, "-o", "json", "--kubeconfig", api.plane.admin_kubeconfig)
+    return {item["subject"].rpartition("/")[2]: item for item in json.loads(result.stdout)["items"]}
+
+
+def finishes_its_rollout(api, name):
+    def is_done():
+        found = api.get("Deployment", name)
+        status, wanted = found["status"], found["spec"]["replicas"]
+        counts = {status.get(field) for field in ("replicas", "updatedReplicas", "availableReplicas")}
+        return status["observedGeneration"] == found["metadata"]["generation"] and counts == {wanted}
+
+    api.patch("Deployment", name, {"spec": {"template": {"metadata": {"annotations": {"restarted": "now"}}}}})
+    run_until_quiet(api, is_done)
+    return is_done()
+
+
+def start(api, seed):
+    """Each workload keeps the replicas that run. Returns the names of those that have some."""
+    others, workloads = cluster_of(seed)
+    for manifest in (*others, *workloads):
+        create(api, manifest)
+    pending = run_until_quiet(api)
+    left = {
+        each["metadata"]["name"]: each["spec"]["replicas"] - pending[each["metadata"]["name"]]
+        for each in workloads
+    }
+    for name in pending:
+        api.patch("Deployment", name, {"spec": {"replicas": left[name]}})
+    assert not (pending and run_until_quiet(api))
+    return [name for name, count in left.items() if count]
+
+
+def test_the_rollouts_that_hang_and_the_pods_that_a_lost_zone_strands_are_those_predicted(
+    api, scheduler, controllers, pytestconfig
+):
+    tally, wrong = Counter(), []
+    for index in range(pytestconfig.getoption("--random-pods") // PODS_PER_CLUSTER):
+        for name in start(api, f"{SEED}/{index}"):
+            predicted, finishes = drilled(api, "Rollout")[name], finishes_its_rollout(api, name)
+            tally[predicted["result"], finishes] += 1
+            wrong += [(index, predicted)] * (predicted["result"] == ("Fail" if finishes else "Pass"))
+            if not finishes:
+                api.patch("Deployment", name, {"spec": {"template": {"metadata": {"annotations": None}}}})
+                if run_until_quiet(api):
+                    api.delete("Deployment", name)
+                    run_until_quiet(api)
+        zone, predicted = max(drilled(api, "ZoneLoss").items(), key=lambda entry: entry[1]["pending"])
+        lost = [n["metadata"]["name"] for n in api.list("Node") if n["metadata"]["labels"][ZONE] == zone]
+        for name in lost:
+            taints = api.get("Node", name)["spec"].get("taints", [])
+            api.patch("Node", name, {"spec": {"taints": [*taints, UNREACHABLE]}})
+        time.sleep(0.3)  # so that the scheduler knows before the new pods come
+        for pod in (pod for pod in api.list("Pod") if pod["spec"].get("nodeName") in lost):
+            api.delete("Pod", pod["metadata"]["name"])
+        expected = Counter()
+        for entry in predicted["unplaced"]:
+            expected[entry["subject"].rpartition("/")[2]] += entry["count"]
+        pending = run_until_quiet(api)
+        tally.update(zones=1, pending=pending.total())
+        wrong += [(index, zone, expected, pending)] * (expected != pending)
+        api.http.delete(collection("Deployment"))
+        api.http.delete(collection("ReplicaSet"))
+        api.clear()
+    print(f"\nKubernetes {api.plane.version}, seed {SEED}: {dict(tally)}")
+    assert wrong == []
+    assert min(tally["Fail", False], tally["Pass", True], tally["pending"]) > 0, tally

@@ -1,0 +1,308 @@
+"""`poolfit drill`, and the finding and the duration that it shares with other commands."""
+
+import json
+
+import pytest
+
+from tests.builders import ZONE, daemon_pod, daemon_set, deployment, node_class, req
+from tests.commands import output_of, poolfit, saved
+from tests.fixing import with_option
+from tests.placement import HOST, apart, quota, spread, term
+from tests.settling import annotated, machine, pod_budget, pods_on, pool_of
+from tests.verdicts import A, B, C, labelled, whole
+
+TWO_ZONES, THREE_ZONES = [req(ZONE, "In", A, B)], [req(ZONE, "In", A, B, C)]
+ONE_IN_EACH = [machine(name, zone=zone) for name, zone in zip("abc", (A, B, C), strict=True)]
+WEB = {"app": "web"}
+APART = apart(term(ZONE, WEB))
+MONDAY = "2027-01-04T"
+
+
+def web(*nodes, cpu="100m", strategy=None, kind="Deployment", **spec):
+    """With a pod on each."""
+    manifest = deployment("web", replicas=len(nodes), requests={"cpu": cpu}, **spec) | {"kind": kind}
+    labelled(manifest["spec"]["template"], **WEB)
+    manifest["spec"] |= (
+        {"strategy" if kind == "Deployment" else "updateStrategy": strategy} if strategy else {}
+    )
+    pods = pods_on(*nodes, cpu=cpu, **spec)
+    for pod in pods if kind != "Deployment" else ():
+        pod["metadata"]["ownerReferences"][0] |= {"kind": kind, "name": "web"}
+    return [manifest, *pods]
+
+
+def rolling(**amounts):
+    return {"type": "RollingUpdate", "rollingUpdate": amounts}
+
+
+def autoscaler(most):
+    spec = {"minReplicas": 1, "maxReplicas": most, "scaleTargetRef": {"kind": "Deployment", "name": "web"}}
+    metadata = {"name": "web", "namespace": "default"}
+    return {
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": metadata,
+        "spec": spec,
+    }
+
+
+def drilled(name, *manifests, flags=()):
+    """By subject. Each fix is applied by other means, and must give the result that it promises."""
+
+    def items(objects):
+        return {
+            item.get("subject"): item for item in output_of("drill", whole(*objects), name, *flags)["items"]
+        }
+
+    found = items(manifests)
+    for subject, item in found.items():
+        if (fix := item.get("fix")) and name != "ZoneLoss":  # whose pods would have to be rolled out first
+            assert items(with_option(manifests, fix))[subject]["result"] == fix["result"]
+    return found
+
+
+def limited(cpu):
+    return pool_of(spec={"limits": {"cpu": cpu}})
+
+
+def test_the_peak_has_the_pending_pods_the_bill_and_the_limit_that_would_do():
+    (item,) = drilled("Peak", limited("6"), machine("a"), *web("a", cpu="1500m"), autoscaler(5)).values()
+    assert (item["result"], item["pending"], item["nodes"], item["hourlyCost"]) == ("Fail", 2, 3, "0.288")
+    assert item["fix"]["description"] == "In NodePool/general, raise the limit on cpu from 6 to 10."
+    assert (
+        drilled("Peak", limited("10"), machine("a"), *web("a", cpu="1500m"), autoscaler(5))[None]["result"]
+        == "Pass"
+    )
+
+
+def test_a_pod_that_has_no_node_today_fails_no_drill():
+    huge = deployment("huge", replicas=1, requests={"cpu": "64"})
+    result = output_of(
+        "drill", whole(pool_of(), machine("a"), *web("a"), autoscaler(2), huge), "Peak", "ZoneLoss"
+    )
+    assert [item["result"] for item in result["items"]] == ["Pass", "Pass"]
+    assert result["notChecked"][0].startswith("1 pod with no node today")
+
+
+def test_what_files_do_not_show_is_unknown_and_exits_with_0(tmp_path):
+    result = poolfit("drill", "-f", saved(tmp_path, pool_of(), node_class()), "-o", "json")
+    assert [(item["drill"], item["result"]) for item in json.loads(result.stdout)["items"]] == [
+        (drill, "Unknown") for drill in ("Peak", "ZoneLoss", "Rollout", "Replace")
+    ]
+    assert result.exit_code == 0
+
+
+def test_a_lost_zone_strands_the_pods_of_a_hard_spread_and_shortens_their_budget():
+    cluster = [pool_of(also=THREE_ZONES), *ONE_IN_EACH, *web("a", "b", "c", **spread(term(ZONE, WEB)))]
+    found = drilled("ZoneLoss", *cluster, pod_budget(minAvailable=3))
+    assert {zone: (item["result"], item["pending"]) for zone, item in found.items()} == dict.fromkeys(
+        (A, B, C), ("Fail", 1)
+    )
+    assert (found[A]["underBudget"], found[A]["fix"]["result"]) == (
+        ["PodDisruptionBudget/default/web"],
+        "Pass",
+    )
+    assert found[A]["fix"]["patch"][0]["value"] == "ScheduleAnyway"
+    assert drilled("ZoneLoss", *cluster, pod_budget(minAvailable=2))[A]["underBudget"] == []
+
+
+def test_a_workload_that_is_tied_to_the_zone_is_left_with_no_pod():
+    found = drilled("ZoneLoss", pool_of(also=THREE_ZONES), *ONE_IN_EACH, *web("a", nodeSelector={ZONE: A}))
+    assert [item["result"] for item in found.values()] == ["Fail", "Pass", "Pass"]
+    assert (found[A]["withoutPods"], "fix" in found[A]) == (["Deployment/default/web"], False)
+
+
+def test_a_stateful_sets_pod_on_a_lost_node_is_unknown():
+    found = drilled("ZoneLoss", pool_of(also=THREE_ZONES), *ONE_IN_EACH, *web("a", kind="StatefulSet"))
+    assert (found[A]["result"], found[A]["withoutPods"]) == ("Unknown", ["StatefulSet/default/web"])
+
+
+BY_HASH = apart(term(ZONE, WEB) | {"matchLabelKeys": ["pod-template-hash"]})
+ROLLOUTS = {
+    "no zone is left for the surge": ("Fail", web("a", "b", "c", **APART)),
+    "one old pod may go first": ("Pass", web("a", "b", "c", strategy=rolling(maxUnavailable=1), **APART)),
+    "34% of three is one": ("Pass", web("a", "b", "c", strategy=rolling(maxUnavailable="34%"), **APART)),
+    "33% of three is none": ("Fail", web("a", "b", "c", strategy=rolling(maxUnavailable="33%"), **APART)),
+    "Recreate": ("Pass", web("a", "b", "c", strategy={"type": "Recreate"}, **APART)),
+    "a zone is free": ("Pass", web("a", "b", **APART)),
+    "revisions do not repel each other": ("Pass", web("a", "b", "c", **BY_HASH)),
+    "a node can be launched": ("Pass", web("a", "b", "c", **apart(term(HOST, WEB)))),
+    "a StatefulSet deletes first": ("Pass", web("a", "b", "c", kind="StatefulSet", **APART)),
+    "the quota is used up": ("Fail", [*web("a", "b"), quota({"pods": "2"})]),
+}
+
+
+@pytest.mark.parametrize("name", ROLLOUTS)
+def test_a_rollout_finishes_or_hangs_and_check_says_the_same(name):
+    expected, objects = ROLLOUTS[name]
+    cluster = [pool_of(also=THREE_ZONES), node_class(), *ONE_IN_EACH, *objects]
+    (item,) = drilled("Rollout", *cluster).values()
+    assert item["result"] == expected
+    findings = [f for f in output_of("check", cluster)["findings"] if f["code"] == "RolloutBlocked"]
+    assert [finding["severity"] for finding in findings] == ["Warning"] * (expected == "Fail")
+    if expected == "Fail":
+        remedy = "In Deployment/default/web, set maxSurge to 0 and maxUnavailable to 1."
+        assert (item["fix"]["description"], findings[0]["remedy"]) == (remedy, remedy)
+
+
+def test_files_with_no_pods_tell_revisions_apart_too():
+    for spec, expected in ((APART, "Fail"), (BY_HASH, "Pass")):
+        (item,) = drilled("Rollout", pool_of(also=TWO_ZONES), web("a", "b", **spec)[0]).values()
+        assert item["result"] == expected
+
+
+def test_a_pool_at_its_limit_has_no_room_for_the_surge():
+    (item,) = drilled("Rollout", limited("2"), machine("a"), *web("a", cpu="1500m")).values()
+    assert (item["result"], item["pending"], "(Limits)" in item["message"]) == ("Fail", 1, True)
+
+
+def test_a_stateful_set_hangs_if_its_pod_cannot_come_back():
+    cordoned = machine("a") | {"spec": {"unschedulable": True}}
+    (item,) = drilled("Rollout", limited("2"), cordoned, *web("a", kind="StatefulSet")).values()
+    assert (item["result"], "fix" in item) == ("Fail", False)
+
+
+@pytest.mark.parametrize(("cpu", "expected"), [("100m", "Pass"), ("1", "Fail")])
+def test_a_daemon_set_that_surges_needs_room_beside_its_old_pod(cpu, expected):
+    daemon = daemon_set(requests={"cpu": cpu})
+    daemon["spec"]["updateStrategy"] = rolling(maxSurge=1, maxUnavailable=0)
+    found = output_of(
+        "drill",
+        whole(pool_of(), machine("a"), daemon, daemon_pod(node_name="a", requests={"cpu": cpu})),
+        "Rollout",
+    )
+    (item,) = found["items"]
+    assert (item["result"], "fix" in item) == (expected, expected == "Fail")
+
+
+def test_a_change_of_the_image_starts_the_rollout_and_one_of_the_replicas_does_not(tmp_path):
+    workload, *pods = web("a", "b", "c", **APART)
+    base = saved(tmp_path, pool_of(also=THREE_ZONES), node_class(), *ONE_IN_EACH, workload, *pods)
+
+    def new_findings(manifest):
+        result = poolfit(
+            "diff", "-f", base, "--with", saved(tmp_path, manifest, name="new.yaml"), "-o", "json"
+        )
+        return [
+            (f["severity"], f["code"])
+            for f in json.loads(result.stdout)["newFindings"]
+            if f["severity"] != "Info"
+        ]
+
+    assert new_findings(workload | {"metadata": workload["metadata"] | {"labels": {"a": "b"}}}) == []
+    workload["spec"]["template"]["spec"]["containers"][0]["image"] = "example.com/web:2"
+    assert new_findings(workload) == [("Error", "RolloutBlocked")]
+
+
+def test_a_rollout_that_hangs_now_shows_by_its_pods_alone():
+    (new,) = pods_on(None, **APART)
+    new["metadata"]["name"], new["metadata"]["ownerReferences"][0]["name"] = "web-next-0", "web-next"
+    labelled(new, **{"pod-template-hash": "next"})
+    cluster = whole(pool_of(also=THREE_ZONES), *ONE_IN_EACH, *pods_on("a", "b", "c", **APART), new)
+    assert "RolloutBlocked" in [
+        finding["code"] for finding in output_of("report", cluster)["pools"][0]["findings"]
+    ]
+
+
+def test_a_snapshot_keeps_the_strategy(tmp_path):
+    cluster = [pool_of(also=THREE_ZONES), node_class(), *ONE_IN_EACH]
+    path = saved(tmp_path, *cluster, *web("a", "b", "c", strategy=rolling(maxUnavailable=1), **APART))
+    (snapshot := tmp_path / "snapshot.json").write_text(poolfit("snapshot", "-f", path).stdout)
+    assert poolfit("drill", "Rollout", "-f", snapshot).stdout.startswith("Pass")
+
+
+def full(count, **disruption):
+    names = [f"n{number}" for number in range(count)]
+    return [pool_of(**disruption), *map(machine, names), *pods_on(*names, cpu="1500m")]
+
+
+def replaced(*manifests, at="09:00Z", flags=()):
+    return drilled("Replace", *manifests, flags=("--at", MONDAY + at, *flags))["general"]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "rounds", "extra"), [("1", 6, 1), ("4", 2, 4), ("10%", 6, 1), ("100%", 1, 6)]
+)
+def test_the_budget_decides_the_time_and_the_extra_nodes(nodes, rounds, extra):
+    item = replaced(*full(6, budgets=[{"nodes": nodes}]))
+    assert (item["result"], item["seconds"], item["extraNodes"]) == ("Pass", 180 * rounds, extra)
+
+
+def test_a_schedule_pauses_it_depending_on_the_start():
+    cluster = full(
+        6, budgets=[{"nodes": "1"}, {"nodes": "0", "schedule": "0 9 * * mon-fri", "duration": "8h"}]
+    )
+    assert replaced(*cluster, at="08:00Z")["seconds"] == 18 * 60
+    late = replaced(*cluster, at="08:55Z")  # two start before nine, and the others after five
+    assert late["seconds"] == (5 + 8 * 60 + 12) * 60
+    assert "of which 7h59m in pauses" in late["message"]
+    assert replaced(*cluster, at="10:00+02:00")["seconds"] == 18 * 60
+
+
+def node_claim(name, ready):
+    initialized = {"type": "Initialized", "status": "True", "lastTransitionTime": f"2026-12-01T10:{ready}Z"}
+    metadata = {
+        "name": name,
+        "creationTimestamp": "2026-12-01T10:00:00Z",
+        "labels": {"karpenter.sh/nodepool": "general"},
+    }
+    return {
+        "apiVersion": "karpenter.sh/v1",
+        "kind": "NodeClaim",
+        "metadata": metadata,
+        "status": {"conditions": [initialized]},
+    }
+
+
+def test_the_start_up_is_that_of_the_node_claims_unless_a_flag_says():
+    cluster = [*full(1), node_claim("x", "00:30"), node_claim("y", "00:40"), node_claim("z", "20:00")]
+    assert replaced(*cluster)["seconds"] == 40 + 60
+    assert replaced(*cluster, flags=["--node-startup", "5m", "--node-drain", "10s"])["seconds"] == 310
+    assert "--node-startup" in output_of("drill", whole(*full(1)), "Replace")["notChecked"][0]
+
+
+def test_nodes_that_never_go_are_named_with_what_would_let_them():
+    pool, first, *rest = full(2)
+    item = replaced(pool, annotated(first), *rest)
+    assert (item["result"], [entry["node"] for entry in item["heldNodes"]]) == ("Fail", ["n0"])
+    assert (item["fix"]["description"], item["fix"]["result"]) == (
+        "Remove do-not-disrupt from Node/n0.",
+        "Pass",
+    )
+
+
+def test_a_pod_that_only_the_grace_period_ends_takes_that_long():
+    pool, node, pod = full(1)
+    pool["spec"]["template"]["spec"]["terminationGracePeriod"] = "2h"
+    assert replaced(pool, node, annotated(pod))["seconds"] == 120 + 7200
+
+
+def test_diff_gives_the_same_duration(tmp_path):
+    cluster = full(6, budgets=[{"nodes": "4"}])
+    base, change = (
+        saved(tmp_path, node_class(), *cluster),
+        saved(tmp_path, node_class(tags={"a": "b"}), name="new.yaml"),
+    )
+    result = poolfit("diff", "-f", base, "--with", change, "--at", MONDAY + "09:00Z", "-o", "json")
+    assert json.loads(result.stdout)["driftSeconds"] == replaced(*cluster)["seconds"] == 360
+    assert "6 Nodes replaced in about 6m" in poolfit("diff", "-f", base, "--with", change).stdout
+
+
+def test_a_failure_exits_with_1_and_only_it_has_details(tmp_path):
+    path = saved(tmp_path, *whole(pool_of(also=TWO_ZONES), *ONE_IN_EACH[:2], *web("a", "b", **APART)))
+    result = poolfit("drill", "Rollout", "replace", "-f", path)
+    first, why, fix, second, *_ = result.stdout.splitlines()
+    assert (result.exit_code, first) == (1, "Fail    Rollout  Of 1 rollout, 1 fails.")
+    assert why.startswith("  Deployment/default/web: It stops at 0 of 2 new pods")
+    assert "Fix: " in fix
+    assert second.startswith("Pass    Replace  Of 1 pool, 1 passes (general in ")
+    assert poolfit("drill", "-f", path, "-o", "markdown").stdout.startswith(
+        "### poolfit drill: ZoneLoss, Rollout failed"
+    )
+
+
+@pytest.mark.parametrize(
+    "flags", [["Fire"], ["--at", "noon"], ["--at", "0001-01-01"], ["--node-startup", "5"]]
+)
+def test_bad_usage_is_refused(flags, tmp_path):
+    assert poolfit("drill", "-f", saved(tmp_path, pool_of()), *flags).exit_code == 2
