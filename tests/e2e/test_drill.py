@@ -5,9 +5,14 @@ import random
 import time
 from collections import Counter
 
-from tests.builders import ZONE
+from poolfit.pools.model import models_of
+from poolfit.simulator.demand import Demand
+from poolfit.simulator.scenario import Scenario
+from poolfit.verdicts.verdicts import Verdicts
+from tests.builders import ZONE, cluster_of
 from tests.commands import poolfit
 from tests.e2e.api import collection
+from tests.e2e.test_plan import launch
 from tests.e2e.test_rollouts import READY
 from tests.e2e.test_scheduler import create
 from tests.placement import HOST, apart, term
@@ -26,8 +31,8 @@ STRATEGIES = [
 ]
 
 
-def cluster_of(seed):
-    """Its pools can launch nothing, as no Karpenter is there. One workload has a pod on every Node or zone."""
+def drawn(seed):
+    """Its pools can launch nothing at first. One workload has a pod on every Node, or in every zone."""
     rng, cluster = random.Random(seed), RandomCluster(seed, running=1, own_pools=True, workloads=(3, 5))
     for pool in cluster.pools:
         pool["spec"]["limits"] = {"cpu": "0"}
@@ -80,9 +85,22 @@ def finishes_its_rollout(api, name):
     return is_done()
 
 
+def launch_for_pending_pods(api, zone):
+    """In Karpenter's place. Returns whether there was a node to launch."""
+    kinds = {"NodePool": "poolfit.dev/v1alpha1", "Node": "v1", "Pod": "v1"}
+    objects = [item | {"kind": kind, "apiVersion": kinds[kind]} for kind in kinds for item in api.list(kind)]
+    view = cluster_of(*objects).view(with_usage=True)
+    demand = Demand(view, Scenario(lost_zones=frozenset({zone})))
+    run = Verdicts(demand.view, models_of(view), demand).run
+    for position, new in run.new_nodes.items():
+        node = run.world.nodes[position].state.node
+        launch(api, {"name": new.name, "allocatable": node.allocatable.to_strings()}, node, [])
+    return bool(run.new_nodes)
+
+
 def start(api, seed):
     """Each workload keeps the replicas that run. Returns the names of those that have some."""
-    others, workloads = cluster_of(seed)
+    others, workloads = drawn(seed)
     for manifest in (*others, *workloads):
         create(api, manifest)
     pending = run_until_quiet(api)
@@ -110,6 +128,8 @@ def test_the_rollouts_that_hang_and_the_pods_that_a_lost_zone_strands_are_those_
                 if run_until_quiet(api):
                     api.delete("Deployment", name)
                     run_until_quiet(api)
+        for pool in api.list("NodePool"):
+            api.patch("NodePool", pool["metadata"]["name"], {"spec": {"limits": None}})
         zone, predicted = max(drilled(api, "ZoneLoss").items(), key=lambda entry: entry[1]["pending"])
         lost = [n["metadata"]["name"] for n in api.list("Node") if n["metadata"]["labels"][ZONE] == zone]
         for name in lost:
@@ -121,12 +141,13 @@ def test_the_rollouts_that_hang_and_the_pods_that_a_lost_zone_strands_are_those_
         expected = Counter()
         for entry in predicted["unplaced"]:
             expected[entry["subject"].rpartition("/")[2]] += entry["count"]
-        pending = run_until_quiet(api)
+        while (pending := run_until_quiet(api)) and launch_for_pending_pods(api, zone):
+            pass
         tally.update(zones=1, pending=pending.total())
         wrong += [(index, zone, expected, pending)] * (expected != pending)
         api.http.delete(collection("Deployment"))
         api.http.delete(collection("ReplicaSet"))
         api.clear()
     print(f"\nKubernetes {api.plane.version}, seed {SEED}: {dict(tally)}")
-    assert wrong == []
+    assert not wrong, wrong
     assert min(tally["Fail", False], tally["Pass", True], tally["pending"]) > 0, tally
