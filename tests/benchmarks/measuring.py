@@ -26,7 +26,8 @@ def cpu_seconds(pid):
 
 def seconds(*command):
     start = time.monotonic()
-    subprocess.run([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    result = subprocess.run([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    assert result.returncode == 0 or (result.returncode == 1 and not result.stderr), result  # a drill fails
     return time.monotonic() - start
 
 

@@ -49,7 +49,7 @@ def drawn(seed):
 
 
 def run_until_quiet(api, is_done=lambda: False):
-    """Starts the pods that are bound, and ends those that are deleted. Returns the Pending ones by workload."""
+    """Starts the bound pods, and ends the deleted ones. Returns the Pending ones by workload."""
     seen, since, start = None, time.monotonic(), time.monotonic()
     while time.monotonic() - since < QUIET_SECONDS and not is_done():
         assert time.monotonic() - start < MOST_SECONDS

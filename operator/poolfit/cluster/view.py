@@ -1,7 +1,7 @@
 """All that the reports depend on. Later changes to the cluster do not reach it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from poolfit.api.acknowledgements import Acknowledgement
 from poolfit.cluster.claims import FreeAttachments
@@ -116,7 +116,7 @@ class ClusterView:
     """Likewise, why Karpenter would not accept a manifest."""
     rules: Rules
     daemon_strategies: Mapping[str, Strategy]
-    restarted: frozenset[str] = frozenset()
-    """The workloads and DaemonSets whose rollout a supposed change starts."""
+    restarted: Mapping[str, ResourceList] = field(default_factory=dict)
+    """The workloads and DaemonSets whose rollout a supposed change starts, with their old pods' sizes."""
     lost_zones: frozenset[str] = frozenset()
     """Nothing can be launched in these."""

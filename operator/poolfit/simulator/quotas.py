@@ -40,6 +40,19 @@ class Quotas:
     def cover(self, workload: WorkloadShape) -> bool:
         return workload.labels.namespace in self._keys
 
+    def full_for(self, namespace: str, size: ResourceList) -> str | None:
+        """One with no scope that admits no more pod of that size."""
+        keys = (key for key in self._keys.get(namespace, ()) if not self._view.quotas[key].is_scoped)
+        charge = charge_of(size, size)
+        return next(
+            (
+                key
+                for key in keys
+                if any(0 < charge.amount(n) > left for n, left in self._left_of(key).items())
+            ),
+            None,
+        )
+
     def take(self, workload: WorkloadShape, count: int, limits: ResourceList | None = None) -> None:
         """A negative count gives back. The limits are its template's, unless they are given."""
         for key in self._keys.get(workload.labels.namespace, ()):

@@ -95,6 +95,10 @@ class Rollouts:
         owner, strategy = template.workload.owner, template.strategy
         assert strategy is not None
         found = RolloutVerdict(owner, is_assumed=strategy.is_assumed)
+        if strategy.is_refused:
+            return replace(
+                found, why="The API server would refuse its strategy. Correct that.", is_unknown=True
+            )
         trace = self._verdicts.trace(template.workload)
         if not self._is_plain(trace):
             hang, outcome = self._hang(template, strategy)
@@ -111,7 +115,9 @@ class Rollouts:
                     pool=outcome.pool or (trace.served.pool.name if trace.served else None),
                     is_deadlock=is_deadlock,
                 )
-        if self._surges_only(template) and any(v.is_for_one_node for v in trace.pod.volumes):
+        replicas = self._replicas(template)
+        has_both = strategy.unavailable(replicas) < replicas and owner.startswith("Deployment/")
+        if has_both and any(volume.is_for_one_node for volume in trace.pod.volumes):
             why = (
                 "It hangs if the new pod gets another Node, as the old one holds their ReadWriteOnce volume."
             )
@@ -202,29 +208,43 @@ class Rollouts:
                 yield self._of_daemon(daemon, pools)
 
     def _of_daemon(self, daemon: Daemon, pools: list[PoolView]) -> RolloutVerdict:
-        full: dict[str, PoolView] = {}
+        subject = f"DaemonSet/{daemon.key}"
+        # What is free is what its new pods leave, if a change has resized them.
+        second = self._view.restarted.get(subject, daemon.footprint)
+        on: dict[str, tuple[PoolView, bool]] = {}
         for pool in pools:
             for state, free in zip(pool.nodes, pool.free, strict=True):
-                has_pod = any(pod.key == daemon.key for pod in state.daemon_pods) and not state.node.deleting
-                if has_pod and (daemon.host_ports or not free.holds(daemon.footprint)):
-                    full.setdefault(state.name, pool)
-        subject = f"DaemonSet/{daemon.key}"
-        if not full:
+                if any(pod.key == daemon.key for pod in state.daemon_pods) and not state.node.deleting:
+                    on.setdefault(state.name, (pool, free.holds(second)))
+        if lack := self._why_never_beside(daemon):
+            name = (on[min(on)][0] if on else pools[0]).pool.name
+            return RolloutVerdict(
+                subject, f"No new pod can start, as {lack}.", False, len(on), name, is_deadlock=True
+            )
+        if not (on or self._view.is_complete):
+            return RolloutVerdict(
+                subject, "It depends on the room on its Nodes, which the input lacks.", True
+            )
+        if not (full := {name: pool for name, (pool, has_room) in on.items() if not has_room}):
             return RolloutVerdict(subject)
-        lack = (
-            "its host port is taken by the old one"
-            if daemon.host_ports
-            else "it has no room beside the old one"
-        )
         nodes = f"{counted(len(full), 'Node')} ({listed(sorted(full), most=3)})"
-        why = f"On {nodes} its new pod cannot start, as {lack}."
-        is_unknown = not daemon.host_ports and all(
-            self._may_preempt(daemon, pool) for pool in set(full.values())
-        )
+        is_unknown = all(self._may_preempt(daemon, pool) for pool in set(full.values()))
+        why = f"On {nodes} its new pod has no room beside the old one."
         why += " It depends on whether it can preempt enough pods there." * is_unknown
         return RolloutVerdict(
             subject, why, is_unknown, len(full), full[min(full)].pool.name, is_deadlock=True
         )
+
+    def _why_never_beside(self, daemon: Daemon) -> str | None:
+        if daemon.host_ports:
+            return "its host port is taken by the old one"
+        pod, selects = daemon.new_pod, self._verdicts.world.topology.selects
+        if pod and any(selects(term.selector, pod.labels) for term in pod.constraints):
+            return "its anti-affinity keeps it from the old one"
+        quota = self._view.quotas and Quotas(self._view).full_for(
+            daemon.key.partition("/")[0], daemon.footprint
+        )
+        return f"ResourceQuota/{quota} is used up" if quota else None
 
     def _may_preempt(self, daemon: Daemon, pool: PoolView) -> bool:
         world, own = self._verdicts.world, daemon.new_pod and daemon.new_pod.priority

@@ -76,8 +76,7 @@ def compare(
         for name in modelled:
             base.set_drift(name, Drift(settings=True))
     before, after = with_running_pods(base), with_running_pods(outcome.state)
-    daemons = (f"DaemonSet/{change.daemon}" for change in outcome.daemon_changes if change.before)
-    after = replace(after, restarted=restarted(before, after).union(daemons))
+    after = replace(after, restarted=restarted(base, outcome.state))
     of_before, of_after = analyzers or (Analyzer(most_rows=0).analyze,) * 2
     new, old = of_after(after), of_before(before)
     impact = Impact(

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from poolfit.cluster.daemons import Daemon
-from poolfit.cluster.kinds import DAEMON_SET, NODE, POD
+from poolfit.cluster.kinds import DAEMON_SET, NODE, POD, TEMPLATES
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pods import Pod, pod_shape
+from poolfit.cluster.records.strategies import TemplateMarks
 from poolfit.cluster.state import ClusterState
-from poolfit.cluster.view import ClusterView
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.taints import is_lasting
 
@@ -68,17 +69,34 @@ def outdate_pods(old_state: ClusterState, new_state: ClusterState) -> None:
             new_state.store(POD, key, None if pod.is_pending else outdated)
 
 
-def restarted(before: ClusterView, after: ClusterView) -> frozenset[str]:
-    """The workloads whose template changes. Another image shows only where both sides have theirs."""
-    was, now = (
-        {t.workload.owner: t for t in view.templates if not t.is_running_pod} for view in (before, after)
-    )
-    pairs = ((was[owner], now[owner]) for owner in was.keys() & now.keys())
-    return frozenset(
-        new.workload.owner
-        for old, new in pairs
-        if old.workload != new.workload or (old.images and new.images and old.images != new.images)
-    )
+def restarted(old_state: ClusterState, new_state: ClusterState) -> dict[str, ResourceList]:
+    """The workloads and DaemonSets whose rollout the change starts, each with the size of its old pods."""
+    was, now = (dict(_templates(state)) for state in (old_state, new_state))
+    pairs = ((subject, was[subject], now[subject]) for subject in was.keys() & now.keys())
+    return {
+        subject: old.size
+        for subject, old, new in pairs
+        if not new.marks.is_paused and (old.asks != new.asks or new.marks.differ_from(old.marks))
+    }
+
+
+class _Template(NamedTuple):
+    asks: object
+    size: ResourceList
+    marks: TemplateMarks
+
+
+def _templates(state: ClusterState) -> Iterator[tuple[str, _Template]]:
+    for kind in TEMPLATES:
+        for key, stored in state.records(kind).items():
+            pod = stored.admitted(key, state.policies, state.rules)[0].workload.requirements
+            yield f"{kind.title}/{key}", _Template(pod, pod.footprint, stored.marks)
+    for daemon in (each for each in state.daemons() if each.key in state.records(DAEMON_SET)):
+        marks = state.records(DAEMON_SET)[daemon.key].marks
+        yield (
+            f"{DAEMON_SET.title}/{daemon.key}",
+            _Template(_size_and_placement(daemon), daemon.footprint, marks),
+        )
 
 
 def _size_and_placement(daemon: Daemon | None) -> object:

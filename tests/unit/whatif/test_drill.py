@@ -6,7 +6,7 @@ import pytest
 
 from tests.builders import ZONE, daemon_pod, daemon_set, deployment, node_class, req
 from tests.commands import output_of, poolfit, saved
-from tests.fixing import with_option
+from tests.fixing import with_option, with_patch
 from tests.placement import HOST, apart, quota, spread, term
 from tests.settling import annotated, machine, pod_budget, pods_on, pool_of
 from tests.verdicts import A, B, C, labelled, whole
@@ -164,8 +164,7 @@ def test_a_stateful_set_hangs_if_its_pod_cannot_come_back():
 
 @pytest.mark.parametrize(("cpu", "expected"), [("100m", "Pass"), ("1", "Fail")])
 def test_a_daemon_set_that_surges_needs_room_beside_its_old_pod(cpu, expected):
-    daemon = daemon_set(requests={"cpu": cpu})
-    daemon["spec"]["updateStrategy"] = rolling(maxSurge=1, maxUnavailable=0)
+    daemon = surging(cpu)
     found = output_of(
         "drill",
         whole(pool_of(), machine("a"), daemon, daemon_pod(node_name="a", requests={"cpu": cpu})),
@@ -175,23 +174,84 @@ def test_a_daemon_set_that_surges_needs_room_beside_its_old_pod(cpu, expected):
     assert (item["result"], "fix" in item) == (expected, expected == "Fail")
 
 
-def test_a_change_of_the_image_starts_the_rollout_and_one_of_the_replicas_does_not(tmp_path):
+def blocked_by(change, base, tmp_path, *, as_snapshot=False):
+    """The severities of RolloutBlocked among the new findings."""
+    path = saved(tmp_path, node_class(), *base)
+    if as_snapshot:
+        path.write_text(poolfit("snapshot", "-f", path).stdout)
+    result = poolfit("diff", "-f", path, "--with", saved(tmp_path, change, name="new.yaml"), "-o", "json")
+    return [f["severity"] for f in json.loads(result.stdout)["newFindings"] if f["code"] == "RolloutBlocked"]
+
+
+CONTAINER = "/spec/template/spec/containers/0"
+IMAGE = {f"{CONTAINER}/image": "example.com/web:2"}
+# Whether each starts a rollout, by files and by a snapshot.
+CHANGES = {
+    "a label of the Deployment": ({"/metadata/labels": {"a": "b"}}, False, False),
+    "the image": (IMAGE, True, True),
+    "the image, while it is paused": (IMAGE | {"/spec/paused": True}, False, False),
+    "a request": ({f"{CONTAINER}/resources/requests/cpu": "50m"}, True, True),
+    "a variable": ({f"{CONTAINER}/env": [{"name": "A", "value": "b"}]}, True, False),
+    "a restart": ({"/spec/template/metadata/annotations": {"restartedAt": "now"}}, True, False),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_only_a_change_that_starts_the_rollout_makes_it_an_error(name, tmp_path):
+    values, *expected = CHANGES[name]
     workload, *pods = web("a", "b", "c", **APART)
-    base = saved(tmp_path, pool_of(also=THREE_ZONES), node_class(), *ONE_IN_EACH, workload, *pods)
+    change = with_patch(workload, [{"op": "add", "path": path, "value": v} for path, v in values.items()])
+    base = [pool_of(also=THREE_ZONES), *ONE_IN_EACH, workload, *pods]
+    found = [blocked_by(change, base, tmp_path, as_snapshot=each) for each in (False, True)]
+    assert found == [["Error"] * starts for starts in expected]
 
-    def new_findings(manifest):
-        result = poolfit(
-            "diff", "-f", base, "--with", saved(tmp_path, manifest, name="new.yaml"), "-o", "json"
-        )
-        return [
-            (f["severity"], f["code"])
-            for f in json.loads(result.stdout)["newFindings"]
-            if f["severity"] != "Info"
-        ]
 
-    assert new_findings(workload | {"metadata": workload["metadata"] | {"labels": {"a": "b"}}}) == []
-    workload["spec"]["template"]["spec"]["containers"][0]["image"] = "example.com/web:2"
-    assert new_findings(workload) == [("Error", "RolloutBlocked")]
+def surging(cpu, **spec):
+    daemon = daemon_set(requests={"cpu": cpu}, **spec)
+    daemon["spec"]["updateStrategy"] = rolling(maxSurge=1, maxUnavailable=0)
+    return daemon
+
+
+@pytest.mark.parametrize(("old", "new", "expected"), [("600m", "1200m", []), ("1500m", "500m", ["Error"])])
+def test_a_resized_daemon_needs_room_for_one_old_and_one_new_pod(old, new, expected, tmp_path):
+    base = [pool_of(), machine("a"), surging(old), daemon_pod(node_name="a", requests={"cpu": old})]
+    assert blocked_by(surging(new), base, tmp_path) == expected
+
+
+def test_a_surging_daemon_with_no_pods_in_the_files_is_unknown_unless_it_has_a_host_port():
+    with_port = surging("100m")
+    with_port["spec"]["template"]["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    for daemon, expected in ((surging("100m"), "Unknown"), (with_port, "Fail")):
+        (item,) = output_of("drill", [pool_of(), node_class(), daemon], "Rollout")["items"]
+        assert item["result"] == expected
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        "Recreate",
+        {"rollingUpdate": [1]},
+        {"type": "OnDelete"},
+        rolling(maxSurge=0, maxUnavailable="0%"),
+        rolling(maxUnavailable="200%"),
+    ],
+)
+def test_a_strategy_that_the_server_would_refuse_is_unknown(strategy):
+    cluster = [pool_of(also=THREE_ZONES), *ONE_IN_EACH, *web("a", "b", "c", strategy=strategy, **APART)]
+    (item,) = drilled("Rollout", *cluster).values()
+    assert (item["result"], "fix" in item) == ("Unknown", False)
+
+
+def test_pods_that_wait_already_count_at_the_peak():
+    workload, *pods = web("a", None, None, cpu="1500m")
+    (item,) = drilled("Peak", limited("2"), machine("a"), workload, *pods, autoscaler(3)).values()
+    assert (item["result"], item["pending"]) == ("Fail", 2)
+
+
+def test_a_pod_with_no_owner_is_lost_with_its_zone():
+    (pod,) = pods_on("a")
+    del pod["metadata"]["ownerReferences"]
+    assert drilled("ZoneLoss", pool_of(also=THREE_ZONES), *ONE_IN_EACH, pod)[A]["result"] == "Fail"
 
 
 def test_a_rollout_that_hangs_now_shows_by_its_pods_alone():

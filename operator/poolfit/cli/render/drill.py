@@ -55,7 +55,8 @@ def _groups(
         items = sorted(group, key=lambda item: order.index(item.result))
         others = [item for item in items if item.result is not Result.PASS or (details and item.seconds)]
         shown = others if details else others[:_MOST_SHOWN]
-        lines = [(item, list(_lines(item, details=details))) for item in shown]
+        pairs = zip(shown, [None, *shown], strict=False)
+        lines = [(item, list(_lines(item, earlier, details=details))) for item, earlier in pairs]
         if len(shown) < len(others):
             lines[-1][1].append(f"and {len(others) - len(shown)} more")
         yield drill, items[0].result, _summary(drill, items), lines
@@ -76,9 +77,11 @@ def _summary(drill: Drill, items: Sequence[DrillItem]) -> str:
     )
 
 
-def _lines(item: DrillItem, *, details: bool) -> Iterator[str]:
+def _lines(item: DrillItem, earlier: DrillItem | None, *, details: bool) -> Iterator[str]:
     if item.subject:
-        yield f"{item.subject}: {item.message}"
+        is_brief = item.drill is Drill.ROLLOUT and item.fix and not details
+        message = "".join(item.message.partition(". ")[:2]).rstrip() if is_brief else item.message
+        yield f"{item.subject}: {message}"
     indent = "  " * bool(item.subject)
     # With no fix, only the cause says what to do.
     yield from (
@@ -88,5 +91,8 @@ def _lines(item: DrillItem, *, details: bool) -> Iterator[str]:
     yield from (f"{indent}{entry.node}: {sentence(entry.message)}." for entry in held)
     if fix := item.fix:
         is_whole = fix.result is Result.PASS
-        yield f"{indent}Fix: {fix.description}" + f" Then: {fix.message}" * (not is_whole or details)
+        is_same = earlier and earlier.fix and earlier.fix.description == fix.description
+        yield f"{indent}Fix: {'the same.' if is_same else fix.description}" + f" Then: {fix.message}" * (
+            not is_whole or details
+        )
         yield from (f"{indent}{caveat}" for caveat in fix.caveats * details)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pods import FIRST_GENERATION
-from poolfit.cluster.records.strategies import ON_DELETE, Strategy, read_strategy
+from poolfit.cluster.records.strategies import ON_DELETE, Strategy, TemplateMarks, read_marks, read_strategy
 from poolfit.instances.network import PodNetwork
 from poolfit.pods.admission import template_errors
 from poolfit.pods.versions import Rules
@@ -43,6 +43,7 @@ class DaemonSet:
     """Only the CNI's has one."""
     labels: ObjectLabels
     """Of its pods."""
+    marks: TemplateMarks
     injected: ResourceList = field(default_factory=ResourceList)
     """What webhooks added to the pods of the template that a change has replaced."""
 
@@ -78,4 +79,6 @@ def read_daemon_set(namespace: str, manifest: Manifest, rules: Rules) -> DaemonS
     meta = read_template_meta("DaemonSet", manifest)
     own = object_labels(namespace, meta.labels, meta.annotations)
     uid = workload.metadata.uid
-    return DaemonSet(workload, uid, str(generation or FIRST_GENERATION), strategy, network, own)
+    return DaemonSet(
+        workload, uid, str(generation or FIRST_GENERATION), strategy, network, own, read_marks(manifest)
+    )

@@ -24,7 +24,7 @@ class Bounds(NamedTuple):
 
 
 def read_bounds(namespace: str, manifest: Manifest) -> Bounds | None:
-    """None where they are no numbers, as in a template."""
+    """None where they are no numbers, as in a template, or allow no pod."""
     spec: Any = manifest.get("spec")
     is_keda = manifest.get("kind") == "ScaledObject"
     defaults = (
@@ -35,4 +35,4 @@ def read_bounds(namespace: str, manifest: Manifest) -> Bounds | None:
     )
     kind, name = (text_at(spec, "scaleTargetRef", field) for field in ("kind", "name"))
     target = f"{kind or 'Deployment'}/{namespace}/{name}"
-    return Bounds(target, least, most) if type(least) is type(most) is int else None
+    return Bounds(target, least, most) if type(least) is type(most) is int and most > 0 else None

@@ -10,6 +10,7 @@ from poolfit.cluster.records.daemon_sets import DaemonSet
 from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, TEMPLATE_HASHES, Pod
 from poolfit.cluster.records.pools import GENERATED_LABELS
 from poolfit.cluster.records.storage.claims import CLAIM_FIELDS, OLD_CLASS
+from poolfit.cluster.records.strategies import IMAGES_DIGEST, TemplateMarks
 from poolfit.cluster.records.workloads import StoredWorkload
 from poolfit.pods.spec import inline_disk, unknown_fields
 from poolfit.pods.workloads import template_path
@@ -130,6 +131,7 @@ def workload_fields(kind: str) -> dict[str, FieldRule]:
         "parallelism",
         "completions",
         "suspend",
+        "paused",
         "ordinals",
         volumeClaimTemplates=_CLAIM_TEMPLATE,
         strategy=_STRATEGY,
@@ -143,6 +145,18 @@ def workload_fields(kind: str) -> dict[str, FieldRule]:
     return rule | keep(metadata=metadata, status=keep(conditions=keep("type")))
 
 
+def add_to_workload(manifest: Manifest, record: StoredWorkload, item: dict[str, Any]) -> None:
+    add_karpenter_settings(manifest, record, item)
+    if record.strategy:
+        _add_images_digest(record.marks, item)
+
+
+def _add_images_digest(marks: TemplateMarks, item: dict[str, Any]) -> None:
+    """By which `diff` tells whether a manifest starts a rollout."""
+    if marks.images:
+        item["metadata"].setdefault("annotations", {})[IMAGES_DIGEST] = marks.images
+
+
 def add_karpenter_settings(_: Manifest, record: Pod | StoredWorkload, item: dict[str, Any]) -> None:
     if record.karpenter:
         item["metadata"].setdefault("labels", {})[karpenter.NAME_LABEL] = karpenter.NAME
@@ -150,7 +164,8 @@ def add_karpenter_settings(_: Manifest, record: Pod | StoredWorkload, item: dict
         main_container(spec, karpenter.CONTAINER)["env"] = as_env(record.karpenter.variables)
 
 
-def add_cni_settings(manifest: Manifest, record: DaemonSet, item: dict[str, Any]) -> None:
+def add_to_daemon_set(manifest: Manifest, record: DaemonSet, item: dict[str, Any]) -> None:
+    _add_images_digest(record.marks, item)
     if cni := CNIS.get(record.workload.metadata.name):
         given, kept = (
             main_container(whole["spec"]["template"]["spec"], cni.name) for whole in (manifest, item)

@@ -9,7 +9,7 @@ from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements
 from poolfit.cluster.records.pods import REVISION_LABEL, TEMPLATE_HASHES
 from poolfit.cluster.records.policies.quotas import unstated_amounts
 from poolfit.cluster.records.storage.claims import ClaimTemplates, ephemeral_claims, read_claim_template
-from poolfit.cluster.records.strategies import Strategy, read_strategy
+from poolfit.cluster.records.strategies import Strategy, TemplateMarks, read_marks, read_strategy
 from poolfit.pods.admission import template_errors
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies
@@ -98,8 +98,6 @@ class WorkloadTemplate:
     is_running_pod: bool = False
     """It only stands for pods that must be able to start again, and asks for none."""
     strategy: Strategy | None = None
-    images: tuple[str, ...] = ()
-    """A snapshot has none."""
 
     @property
     def is_idle(self) -> bool:
@@ -121,7 +119,7 @@ class StoredWorkload:
     ordinals: range
     do_not_disrupt: bool
     strategy: Strategy | None
-    images: tuple[str, ...]
+    marks: TemplateMarks
     _last: list[Any] = field(default_factory=list, init=False, compare=False, repr=False)
     """The policies that it was last admitted under, and the result. Every view of a state asks again."""
 
@@ -153,7 +151,7 @@ class StoredWorkload:
         template = WorkloadTemplate(
             shape, self.replicas, admission.pod_errors, limits=limits, unstated=unstated
         )
-        return replace(template, strategy=self.strategy, images=self.images), claims
+        return replace(template, strategy=self.strategy), claims
 
 
 def of_next_revision(workload: WorkloadShape) -> WorkloadShape:
@@ -228,9 +226,7 @@ def read_stored_workload(
     start = start if type(start := field_at(spec.ordinals, "start")) is int else 0
     ordinals = range(start, start + (1 if replicas is None else replicas))
     do_not_disrupt = meta.annotations.get(DO_NOT_DISRUPT) == "true"
-    containers = field_at(manifest, *template_path(kind), "spec", "containers") or ()
-    images = tuple(filter(None, (text_at(container, "image") for container in containers)))
-    strategy = read_strategy(kind, manifest)
+    strategy, marks = read_strategy(kind, manifest), read_marks(manifest)
     return StoredWorkload(
-        workload, replicas, own, templates, karpenter, prefixes, ordinals, do_not_disrupt, strategy, images
+        workload, replicas, own, templates, karpenter, prefixes, ordinals, do_not_disrupt, strategy, marks
     )

@@ -35,7 +35,7 @@ class Drilling:
 
     def not_checked(self) -> Iterator[str]:
         if waiting := sum(entry.count for entry in self._today.unplaced):
-            yield f"{counted(waiting, 'pod')} with no node today, which no drill counts. See `poolfit plan`."
+            yield f"{counted(waiting, 'pod')} with no node today, unless autoscaled. See `poolfit plan`."
         yield from dict.fromkeys(note for each in self.rehearsals for note in each.notes)
         yield from timing_notes(self._timing, [pool for each in self.rehearsals for pool in each.timed_pools])
         if not self._case.view.is_complete:

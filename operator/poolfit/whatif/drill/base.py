@@ -8,6 +8,7 @@ from poolfit.api.output.drill import DrillItem, Result
 from poolfit.api.output.plan import Plan, Unplaced
 from poolfit.api.v1alpha1.status import Severity
 from poolfit.api.verdict import Verdict
+from poolfit.cluster.view import ClusterView
 from poolfit.findings.fixes.base import Candidate
 from poolfit.findings.proof import beyond
 from poolfit.pools.usable import UsablePool
@@ -17,6 +18,8 @@ from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.plan.result import plan_of
 from poolfit.wording import counted, listed
+
+NO_PODS = "The input does not show where the pods run."
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,16 +56,18 @@ class Event:
     """A cluster under a scenario. Raises PlanError."""
 
     def __init__(self, case: Case, scenario: Scenario, today: Plan) -> None:
+        """Pods that have no node today are left out, unless their workload is scaled."""
         demand = Demand(case.view, scenario)
         self.verdicts = Verdicts(demand.view, case.analysis.models, demand)
         self.plan = plan_of(self.verdicts)
         anyway, found = Counter[str](), []
-        for entry in today.unplaced:
+        for entry in (each for each in today.unplaced if each.subject not in scenario.scales):
             anyway[entry.subject] += entry.count
         for entry in self.plan.unplaced:
             found.append(entry.model_copy(update={"count": entry.count - anyway[entry.subject]}))
             anyway[entry.subject] = max(anyway[entry.subject] - entry.count, 0)
         self.unplaced = tuple(entry for entry in found if entry.count > 0)
+        self.placed = self.plan.pods - sum(entry.count for entry in self.plan.unplaced)
         self.pending = sum(entry.count for entry in self.unplaced)
         self.undecided = [
             owner for owner, verdict in self.plan.verdicts.items() if verdict is Verdict.UNKNOWN
@@ -80,6 +85,10 @@ class Event:
             for outcome in (each for each in self.verdicts.of_kind(kind) if each.verdict is Verdict.UNKNOWN):
                 return f"For {listed(self.undecided, most=2)}: {outcome.why}"
         return ""
+
+
+def shows_pods(view: ClusterView) -> bool:
+    return view.is_complete or any(shape.workload for usage in view.usage or () for shape in usage.shapes)
 
 
 def stranded(unplaced: Sequence[Unplaced], of_pods: int) -> str:

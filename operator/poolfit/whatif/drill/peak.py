@@ -6,6 +6,7 @@ from poolfit.api.output.drill import Drill, DrillItem, Result
 from poolfit.api.output.plan import Plan
 from poolfit.cluster.kinds import AUTOSCALERS
 from poolfit.instances.prices import as_dollars, price_of
+from poolfit.pods.workloads import SCALED_JOB
 from poolfit.simulator.demand import replica_counts
 from poolfit.simulator.scenario import Scale, Scenario
 from poolfit.whatif.drill.base import Event, Rehearsal, stranded
@@ -19,10 +20,13 @@ def peak(today: Plan, case: Case) -> Rehearsal:
     stated = {template.run_by or template.workload.owner for template in view.templates}
     known = stated.union(owner for owner, count in replica_counts(view).items() if count)
     targets, unseen = sorted(view.bounds.keys() & known), sorted(view.bounds.keys() - known)
+    unseen += sorted(owner for owner in stated if owner.startswith(f"{SCALED_JOB}/"))
     is_unread = any(kind in case.state.refused for kind in AUTOSCALERS)
     if not view.bounds:
-        is_certain = view.is_complete and bool(view.templates) and not is_unread
-        message = "There is no autoscaler." if is_certain else "The input shows no autoscaler."
+        is_certain = view.is_complete and bool(view.templates) and not (is_unread or unseen)
+        message = (
+            "There is no autoscaler." if is_certain else "The input shows no autoscaler that poolfit models."
+        )
         return Rehearsal(
             DrillItem(drill=Drill.PEAK, result=Result.PASS if is_certain else Result.UNKNOWN, message=message)
         )
@@ -33,7 +37,7 @@ def peak(today: Plan, case: Case) -> Rehearsal:
     more = (
         stranded(event.unplaced, plan.pods)
         if event.unplaced
-        else f"{counted(plan.pods, 'more pod')} would get a node"
+        else f"{counted(event.placed, 'more pod')} would get a node"
     )
     bill = f"{counted(nodes, 'node')} ({len(plan.nodes)} new)" + f" at {monthly(cost)} a month" * bool(cost)
     sentences = [f"With {counted(len(targets), 'autoscaler')} at the maximum, {more}, on {bill}."]
@@ -41,7 +45,9 @@ def peak(today: Plan, case: Case) -> Rehearsal:
         sentences.append(event.doubt())
     elif result is Result.PASS and (unseen or is_unread):
         result = Result.UNKNOWN
-        sentences.append(f"The input lacks {listed(unseen, most=3) or 'some autoscalers'}.")
+        sentences.append(
+            f"It leaves out {listed(unseen, most=3) or 'the autoscalers that could not be read'}."
+        )
     item = DrillItem(
         drill=Drill.PEAK,
         result=result,

@@ -18,7 +18,7 @@ from poolfit.simulator.disruption.timeline import Timing, timeline_of
 from poolfit.simulator.world import World
 from poolfit.verdicts.nodes.blockers import CAUSES, clause_of, in_order
 from poolfit.verdicts.verdicts import Verdicts
-from poolfit.whatif.drill.base import Rehearsal
+from poolfit.whatif.drill.base import NO_PODS, Rehearsal, shows_pods
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.lifts import Lifts
 from poolfit.whatif.replacement import duration_of, no_place_for, pace_of
@@ -57,10 +57,11 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
         sentences.append(f"{len(held)} would never go: {listed(names, most=4)}.")
     elif moves:
         sentences.append(f"Whether {moves[0].candidates[0].name} goes depends on {moves[0].doubt}.")
+    sentences += [NO_PODS] * (not shows_pods(view))
     item = DrillItem(
         drill=Drill.REPLACE,
         subject=name,
-        result=Result.FAIL if held else Result.UNKNOWN if moves else Result.PASS,
+        result=Result.FAIL if held else Result.UNKNOWN if moves or not shows_pods(view) else Result.PASS,
         seconds=line and line.seconds,
         message=" ".join(sentences),
         extra_nodes=line and line.most_extra,

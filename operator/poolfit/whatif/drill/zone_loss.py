@@ -18,7 +18,7 @@ from poolfit.scheduling.topology import PREFERRED, REQUIRED
 from poolfit.schema import Manifest
 from poolfit.simulator.demand import running_pods
 from poolfit.simulator.scenario import Scenario
-from poolfit.whatif.drill.base import Event, Rehearsal, stranded
+from poolfit.whatif.drill.base import NO_PODS, Event, Rehearsal, shows_pods, stranded
 from poolfit.whatif.drill.limits import higher_limits
 from poolfit.whatif.fix.case import Case
 from poolfit.wording import counted, listed
@@ -42,16 +42,18 @@ def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
         sentences = [f"{stranded(event.unplaced, plan.pods)}."]
     else:
         nodes = counted(len(plan.nodes), "new node")
-        sentences = [f"{counted(plan.pods, 'pod')} would get another place, with {nodes}."]
+        sentences = [f"{counted(event.placed, 'pod')} would get another place, with {nodes}."]
     sentences += [f"No pod is left of {listed(without, most=3)}."] * bool(without)
     sentences += [
         f"{counted(len(under), 'PodDisruptionBudget')} would be short ({listed(under, most=3)})."
     ] * bool(under)
-    if result is Result.UNKNOWN:
+    if any(owner.startswith("Pod/") for owner in without):  # which nothing makes again
+        result = Result.FAIL
+    elif result is Result.UNKNOWN:
         sentences.append(event.doubt())
-    elif result is Result.PASS and not (case.view.is_complete or any(had.values())):
+    elif result is Result.PASS and not shows_pods(case.view):
         result = Result.UNKNOWN
-        sentences.append("The input does not show where the pods run.")
+        sentences.append(NO_PODS)
     item = DrillItem(
         drill=Drill.ZONE_LOSS,
         subject=zone,
