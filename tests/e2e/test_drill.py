@@ -4,6 +4,7 @@ import json
 import random
 import time
 from collections import Counter
+from contextlib import contextmanager
 
 from poolfit.pools.model import models_of
 from poolfit.simulator.demand import Demand
@@ -114,39 +115,61 @@ def start(api, seed):
     return [name for name, count in left.items() if count]
 
 
+@contextmanager
+def scheduling(api):
+    process = api.plane.start_scheduler()
+    try:
+        yield
+    finally:
+        process.kill()
+
+
+def roll_out_each(api, names):
+    """Yields what was predicted, and whether it finished. One that hangs is undone."""
+    for name in names:
+        predicted, finishes = drilled(api, "Rollout")[name], finishes_its_rollout(api, name)
+        yield predicted, finishes
+        if not finishes:
+            api.patch("Deployment", name, {"spec": {"template": {"metadata": {"annotations": None}}}})
+            if run_until_quiet(api):
+                api.delete("Deployment", name)
+                run_until_quiet(api)
+
+
+def lose_a_zone(api):
+    """The pods that are predicted to stay Pending, and those that do."""
+    for pool in api.list("NodePool"):
+        api.patch("NodePool", pool["metadata"]["name"], {"spec": {"limits": None}})
+    zone, predicted = max(drilled(api, "ZoneLoss").items(), key=lambda entry: entry[1]["pending"])
+    lost = {n["metadata"]["name"]: n for n in api.list("Node") if n["metadata"]["labels"][ZONE] == zone}
+    for name, node in lost.items():
+        api.patch("Node", name, {"spec": {"taints": [*node["spec"].get("taints", []), UNREACHABLE]}})
+    # With no scheduler, or a new pod could be bound while an old one still counts for its spread.
+    for pod in (pod for pod in api.list("Pod") if pod["spec"].get("nodeName") in lost):
+        api.delete("Pod", pod["metadata"]["name"])
+    with scheduling(api):
+        while (pending := run_until_quiet(api)) and launch_for_pending_pods(api, zone):
+            pass
+    expected = Counter()
+    for entry in predicted["unplaced"]:
+        expected[entry["subject"].rpartition("/")[2]] += entry["count"]
+    return expected, pending
+
+
 def test_the_rollouts_that_hang_and_the_pods_that_a_lost_zone_strands_are_those_predicted(
-    api, scheduler, controllers, pytestconfig
+    api, controllers, pytestconfig
 ):
     tally, wrong = Counter(), []
     for index in range(pytestconfig.getoption("--random-pods") // PODS_PER_CLUSTER):
-        for name in start(api, f"{SEED}/{index}"):
-            predicted, finishes = drilled(api, "Rollout")[name], finishes_its_rollout(api, name)
-            tally[predicted["result"], finishes] += 1
-            wrong += [(index, predicted)] * (predicted["result"] == ("Fail" if finishes else "Pass"))
-            if not finishes:
-                api.patch("Deployment", name, {"spec": {"template": {"metadata": {"annotations": None}}}})
-                if run_until_quiet(api):
-                    api.delete("Deployment", name)
-                    run_until_quiet(api)
-        for pool in api.list("NodePool"):
-            api.patch("NodePool", pool["metadata"]["name"], {"spec": {"limits": None}})
-        zone, predicted = max(drilled(api, "ZoneLoss").items(), key=lambda entry: entry[1]["pending"])
-        lost = [n["metadata"]["name"] for n in api.list("Node") if n["metadata"]["labels"][ZONE] == zone]
-        for name in lost:
-            taints = api.get("Node", name)["spec"].get("taints", [])
-            api.patch("Node", name, {"spec": {"taints": [*taints, UNREACHABLE]}})
-        time.sleep(0.3)  # so that the scheduler knows before the new pods come
-        for pod in (pod for pod in api.list("Pod") if pod["spec"].get("nodeName") in lost):
-            api.delete("Pod", pod["metadata"]["name"])
-        expected = Counter()
-        for entry in predicted["unplaced"]:
-            expected[entry["subject"].rpartition("/")[2]] += entry["count"]
-        while (pending := run_until_quiet(api)) and launch_for_pending_pods(api, zone):
-            pass
+        with scheduling(api):
+            for predicted, finishes in roll_out_each(api, start(api, f"{SEED}/{index}")):
+                tally[predicted["result"], finishes] += 1
+                wrong += [(index, predicted)] * (predicted["result"] == ("Fail" if finishes else "Pass"))
+        expected, pending = lose_a_zone(api)
         tally.update(zones=1, pending=pending.total())
-        wrong += [(index, zone, expected, pending)] * (expected != pending)
-        api.http.delete(collection("Deployment"))
-        api.http.delete(collection("ReplicaSet"))
+        wrong += [(index, expected, pending)] * (expected != pending)
+        for kind in ("Deployment", "ReplicaSet"):
+            api.http.delete(collection(kind))
         api.clear()
     print(f"\nKubernetes {api.plane.version}, seed {SEED}: {dict(tally)}")
     assert not wrong, wrong
