@@ -21,3 +21,9 @@ def reference_data():
     if not folder.is_dir():
         pytest.skip("the reference figures in ../shared/data are absent")
     return folder
+
+
+@pytest.fixture
+def no_remedies(monkeypatch):
+    """For a test of verdicts, most of whose time would go on the search for fixes."""
+    monkeypatch.setattr("poolfit.cli.remedies._MOST_REMEDIES", 0)

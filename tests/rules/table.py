@@ -13,7 +13,7 @@ RULES = {
         "attachments": ("or self._by_attachments(usage.state.name)", ""),
     },
     "scheduler": {
-        "the highest priority first": ("-(_value(world, workload.requirements.priority) or 0)", "0"),
+        "the highest priority first": ("-(priority_value(world, workload.requirements.priority) or 0)", "0"),
         "a second turn": ("if has_bound and left[w]", "if False and left[w]"),
         "no pod of another scheduler": ("not w.requirements.undecidable and ", ""),
         "a pod that never preempts": ("if pod.priority.never_preempts or (", "if False and ("),
@@ -107,7 +107,7 @@ RULES = {
     },
     "demand": {
         "scaling down": ("self._drop_running(surplus)", "pass"),
-        "quotas": ("if exceeded := self._quotas.exceeded(workload, count):", "if False:"),
+        "quotas": ("if exceeded := self.quotas.exceeded(workload, count):", "if False:"),
         "ReadWriteOncePod": ("if _is_exclusive(w) and", "if False and"),
         "a rollout's surge": ("return bool(new and old - new)", "return False"),
     },
@@ -123,6 +123,17 @@ RULES = {
         "within the budget": ("taken[candidate.pool] <= self._budget(candidate.pool, reason)", "True"),
         "no replacement past a limit": ("if left < 0", "if False"),
         "a static pool's limit": ("limit is not None and limit <=", "False and limit <="),
+    },
+    "rollouts": {
+        "old pods stay while too few are available": (
+            "(self._old[-1][1].is_unready or available > least)",
+            "False",
+        ),
+        "a quota admits the surge": ("exceeded.admitted if exceeded else wanted", "wanted"),
+    },
+    "disruption/timeline": {
+        "a budget bounds the steps under way": ("if allowed > under_way", "if allowed"),
+        "a grace period is waited out": ("if candidate.of_pods else", "if False else"),
     },
     "disruption/moves": {"no starting Node": ("and world.starting >> at & 1", "and False")},
     "disruption/consolidation": {

@@ -15,9 +15,9 @@ from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.policies.budgets import Budget
 from poolfit.cluster.records.policies.priority_classes import PriorityClass
 from poolfit.cluster.records.policies.quotas import Quota
+from poolfit.cluster.records.policies.strategies import Strategy
 from poolfit.cluster.records.pools import Pool
 from poolfit.cluster.records.scaling import Bounds
-from poolfit.cluster.records.strategies import Strategy
 from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.regions import RegionHints
 from poolfit.cluster.totals import PoolTotals

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import PodShape
-from poolfit.cluster.records.strategies import Strategy
+from poolfit.cluster.records.policies.strategies import Strategy
 from poolfit.simulator.launching import Launchers
 from poolfit.simulator.quotas import Exceeded, Quotas
 from poolfit.simulator.run import Run

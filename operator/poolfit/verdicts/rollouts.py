@@ -10,7 +10,7 @@ from poolfit.api.verdict import Verdict
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import TEMPLATE_HASHES, PodShape
-from poolfit.cluster.records.strategies import ON_DELETE, RECREATE, ROLLING, Strategy
+from poolfit.cluster.records.policies.strategies import ON_DELETE, RECREATE, ROLLING, Strategy
 from poolfit.cluster.records.workloads import WorkloadTemplate, of_next_revision
 from poolfit.cluster.view import PoolView
 from poolfit.quantities import ResourceList

@@ -30,7 +30,7 @@ from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.simulator.demand import Demand
 from poolfit.simulator.disruption.timeline import Timing
 from poolfit.simulator.scenario import Scenario
-from poolfit.verdicts.nodes.settlement import UNASKED, Settlement
+from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.impact import Impact, Side
 from poolfit.whatif.lost_pools import lost_pools
@@ -65,7 +65,7 @@ def compare(
     analyzers: tuple[Analyze, Analyze] | None = None,
     *,
     always_settles: bool = True,
-    most_nodes: int = UNASKED,
+    most_nodes: int | None = None,
     timing: Timing | None = None,
 ) -> Comparison:
     """`started` has the time at which each pod of the base did. Raises PlanError."""

@@ -63,7 +63,7 @@ class Impact:
         progress: Callable[[str, int, int], None],
         *,
         always_settles: bool,
-        most_nodes: int,
+        most_nodes: int | None,
         timing: Timing | None,
     ) -> None:
         """Otherwise it settles only a change that drifts Nodes."""
@@ -83,7 +83,7 @@ class Impact:
         verdicts = Verdicts(demand.view, new.models, demand, progress=partial(progress, PODS_PLACED))
         self._before, self._after = plan_of(old.verdicts), plan_of(verdicts)
         self._is_asked = always_settles or any(each.drift for each in fleet)
-        most, on_step = most_nodes if self._is_asked else -1, partial(progress, NODES_GONE)
+        most, on_step = (most_nodes or UNASKED) if self._is_asked else -1, partial(progress, NODES_GONE)
         self._was = (
             old.settlement
             if old.settlement and old.settlement.settles

@@ -8,7 +8,7 @@ from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.kinds import DAEMON_SET, NODE, POD, TEMPLATES
 from poolfit.cluster.records.nodes import Node
 from poolfit.cluster.records.pods import Pod, pod_shape
-from poolfit.cluster.records.strategies import TemplateMarks
+from poolfit.cluster.records.policies.strategies import TemplateMarks
 from poolfit.cluster.state import ClusterState
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.taints import is_lasting

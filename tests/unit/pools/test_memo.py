@@ -84,10 +84,13 @@ def test_those_events_expose_a_key_that_has_lost_any_one_part(monkeypatch):
         engines = {}
         for cluster, _ in moments(seed):
             view, lost = cluster.view(with_usage=True), None
-            expected = answer(engines.setdefault(lost, Analyzer()), view)
-            assert seed in SEEDS or expected == answer(Analyzer(), view)
+            expected = answer(engines.setdefault(lost, Analyzer()), view, held={})
+            assert seed in SEEDS or expected == answer(Analyzer(), view, held={})
             for lost in parts - exposed:
-                if answer(engines.setdefault(lost, Analyzer()), view, tolerate=Exception) != expected:
+                if (
+                    answer(engines.setdefault(lost, Analyzer()), view, held={}, tolerate=Exception)
+                    != expected
+                ):
                     exposed.add(lost)
         if exposed == parts:
             break

@@ -179,4 +179,4 @@ def test_check_warns_of_a_quota_that_may_refuse_the_pods():
 def test_diff_names_a_rollout_that_has_no_room_to_surge(others, is_named, tmp_path):
     given = whole(*others, ready_node(), *running("node-1"), replicas(1))
     result = output_of("diff", given, "--with", saved(tmp_path, replicas(1, "1100m")))
-    assert ("rollout of Deployment/default/web" in str(result["notChecked"])) == is_named
+    assert ("rollout of Deployment/default/web" in str(result["newFindings"])) == is_named

@@ -70,7 +70,7 @@ def assert_agree(items, findings, template):
 
 
 @pytest.mark.parametrize("is_whole", [True, False], ids=["a cluster", "files"])
-def test_the_commands_and_the_operator_agree(is_whole):
+def test_the_commands_and_the_operator_agree(is_whole, no_remedies):
     seen = Counter()
     for seed in range(40):
         objects = objects_of_events(seed)

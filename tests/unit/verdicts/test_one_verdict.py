@@ -41,7 +41,7 @@ def on_workloads(findings, severities=("Error", "Warning")):
 
 
 @pytest.mark.parametrize("is_whole", [True, False], ids=["a cluster", "files"])
-def test_all_commands_agree(is_whole, tmp_path):
+def test_all_commands_agree(is_whole, tmp_path, no_remedies):
     seen = Counter()
     for seed in range(12):
         print("seed", seed)

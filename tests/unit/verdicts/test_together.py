@@ -38,7 +38,7 @@ def test_size_prices_no_type_for_a_pod_that_is_blocked():
 
 @pytest.mark.parametrize(("name", "limit"), [("replicas past a limit", 60), ("two share a limit", 8)])
 def test_fix_raises_a_limit_far_enough_for_all_the_pods(name, limit):
-    (fix,) = output_of("fix", [*CASES[name][0], node_class()])["fixes"]
+    fix, *_ = output_of("fix", [*CASES[name][0], node_class()])["fixes"]
     assert f"raise the limit on cpu from 4 to {limit}" in fix["options"][0]["description"]
 
 

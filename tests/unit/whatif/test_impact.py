@@ -150,7 +150,11 @@ def test_nodes_that_are_ruled_out_are_priced_as_what_replaces_them(diff, run):
         "0.384",
         "0.384",
     ]
-    assert run(RUNNING, change).stdout.splitlines()[0].endswith("$210.24 a month more, 1 Node replaced.")
+    assert (
+        run(RUNNING, change)
+        .stdout.splitlines()[0]
+        .endswith("$210.24 a month more, 1 Node replaced in about 3m.")
+    )
 
 
 @pytest.mark.parametrize(("limit", "stuck"), [("1", ["node-1"]), ("2", [])])

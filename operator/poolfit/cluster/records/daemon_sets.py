@@ -6,7 +6,13 @@ from pydantic import Field
 
 from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pods import FIRST_GENERATION
-from poolfit.cluster.records.strategies import ON_DELETE, Strategy, TemplateMarks, read_marks, read_strategy
+from poolfit.cluster.records.policies.strategies import (
+    ON_DELETE,
+    Strategy,
+    TemplateMarks,
+    read_marks,
+    read_strategy,
+)
 from poolfit.instances.network import PodNetwork
 from poolfit.pods.admission import template_errors
 from poolfit.pods.versions import Rules

@@ -8,9 +8,9 @@ from poolfit.api.v1alpha1.snapshot import IDENTITY, FieldRule, keep, kept_fields
 from poolfit.cluster.records import karpenter
 from poolfit.cluster.records.daemon_sets import DaemonSet
 from poolfit.cluster.records.pods import MIRROR_ANNOTATION, REVISION_LABEL, TEMPLATE_HASHES, Pod
+from poolfit.cluster.records.policies.strategies import IMAGES_DIGEST, TemplateMarks
 from poolfit.cluster.records.pools import GENERATED_LABELS
 from poolfit.cluster.records.storage.claims import CLAIM_FIELDS, OLD_CLASS
-from poolfit.cluster.records.strategies import IMAGES_DIGEST, TemplateMarks
 from poolfit.cluster.records.workloads import StoredWorkload
 from poolfit.pods.spec import inline_disk, unknown_fields
 from poolfit.pods.workloads import template_path

@@ -8,8 +8,8 @@ from poolfit.cluster.records.labels import object_labels
 from poolfit.cluster.records.pod_requirements import WorkloadShape, requirements_of, shared
 from poolfit.cluster.records.pods import REVISION_LABEL, TEMPLATE_HASHES
 from poolfit.cluster.records.policies.quotas import unstated_amounts
+from poolfit.cluster.records.policies.strategies import Strategy, TemplateMarks, read_marks, read_strategy
 from poolfit.cluster.records.storage.claims import ClaimTemplates, ephemeral_claims, read_claim_template
-from poolfit.cluster.records.strategies import Strategy, TemplateMarks, read_marks, read_strategy
 from poolfit.pods.admission import template_errors
 from poolfit.pods.effective import effective, footprint
 from poolfit.pods.policies import Policies

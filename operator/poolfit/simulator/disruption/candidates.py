@@ -135,9 +135,8 @@ class Candidates:
                 cost += count * max(each, is_new and not is_buffer(shape.workload))
         if node.is_stored and not (usage.shapes or self._world.view.is_complete):
             doubt = "its pods, of which the input has none"
-        refusals = self._world.view.refusals.get(f"{KARPENTER_POOL.title}/{pool.model.inputs.follows}", ())
-        if fields := [fault.field for fault in refusals if fault.field.startswith("spec.disruption.")]:
-            doubt = f"{fields[0]} of {pool.model.subject}, which Karpenter would refuse"
+        if refused := self._refused_field(pool):
+            doubt = f"{refused} of {pool.model.subject}, which Karpenter would refuse"
         return Candidate(
             position=position,
             usage=usage,
@@ -149,6 +148,13 @@ class Candidates:
             of_pods=tuple(sorted(blockers, key=lambda blocker: blocker.subject)),
             doubt=doubt,
         )
+
+    def _refused_field(self, pool: UsablePool) -> str | None:
+        """A value that was mistyped may mean the opposite of the default."""
+        inputs = pool.model.inputs
+        stated = tuple(f"spec.disruption.{name}" for name in inputs.launch.disruption)
+        faults = self._world.view.refusals.get(f"{KARPENTER_POOL.title}/{inputs.follows}", ())
+        return next((fault.field for fault in faults if fault.field.startswith(stated)), None)
 
     def _judge_pod(self, shape: PodShape) -> tuple[int, list[Blocker], str | None]:
         """What it costs to evict, what forbids that, and what is not known of it."""

@@ -63,7 +63,7 @@ def test_what_counts_as_a_change():
     stored = document(POOL, node())
     stored["conditions"].insert(0, {"type": "SomeoneElses", "status": "True"})
     assert changed_fields(document(POOL, node(), stored=stored, now="now"), stored) == set()
-    assert changed_fields(document(POOL, node(), pod(), stored=stored), stored) == {"usage"}
+    assert changed_fields(document(POOL, node(), pod(), stored=stored), stored) == {"usage", "cost"}
 
 
 def test_an_event_marks_each_finding_that_appears_or_clears():
