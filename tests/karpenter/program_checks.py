@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 
 import pytest
 
@@ -21,9 +22,13 @@ from tests.builders import (
     replica,
     req,
 )
+from tests.commands import output_of
 from tests.karpenter.fixed import DRIFT_BASE, DRIFT_CHANGES, UNASKED_FIELDS
 from tests.karpenter.program import ask, ranges_of
+from tests.random_clusters.drift import template_hash
 from tests.refused import CASES
+from tests.settling import machine, pods_on, pool_of, steps
+from tests.verdicts import whole
 
 FIGURES = ("nodes", "hourlyCost")
 POOL = [karpenter_pool(req(TYPE, "In", "m5.large", "m5.xlarge")), node_class()]
@@ -67,6 +72,28 @@ def test_it_settles_step_by_step_and_says_why_a_node_stays():
     assert [(n["name"], n["reasons"]) for n in answer["nodes"]] == [
         ("busy", ["Can't replace with a cheaper node"])
     ]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_drill_replaces_as_many_nodes_at_once_and_the_empty_ones_first(seed):
+    rng, now = random.Random(seed), "2027-01-04T12:30:00Z"
+    budgets = [{"nodes": rng.choice(["1", "3", "10%", "20%", "35%"])} for _ in range(rng.randint(1, 2))]
+    budgets += [{"nodes": "2", "schedule": "0 9 * * mon-fri", "duration": "8h"}] * rng.randint(0, 1)
+    names = [f"n{number:02}" for number in range(rng.randint(6, 22))]
+    empty = set(rng.sample(names, rng.randint(0, 2)))
+    of_pool = pool_of(budgets=budgets, consolidateAfter="Never")
+    nodes = [machine(name, labels={"karpenter.sh/registered": "true"}) for name in names]
+    pods = pods_on(*sorted(set(names) - empty), cpu="1500m")
+    flags = "--at", now, "--node-startup", "1s", "--node-drain", "5m"
+    (ours,) = output_of("drill", whole(of_pool, *nodes, *pods), "Replace", *flags)["items"]
+    for node in nodes:
+        node["metadata"]["annotations"] = template_hash("earlier")
+    (theirs,) = ask("burst", [of_pool, node_class(), *nodes, *pods], f"--now={now}")
+    started = [name for step in theirs["steps"] for name in step["removed"]]
+    assert ours["atOnce"] == len(started)
+    of_pool["metadata"]["annotations"] = template_hash("now")
+    in_order = [name for _, removed, _ in steps(of_pool, *nodes, *pods) for name in removed]
+    assert [name in empty for name in in_order[: len(started)]] == [name in empty for name in started]
 
 
 @pytest.mark.timeout(0)

@@ -132,7 +132,7 @@ RULES = {
         "a quota admits the surge": ("exceeded.admitted if exceeded else wanted", "wanted"),
     },
     "disruption/timeline": {
-        "a budget bounds the steps under way": ("if allowed > under_way", "if allowed"),
+        "a budget bounds the steps under way": ("unready + under_way", "unready"),
         "a grace period is waited out": ("if candidate.of_pods else", "if False else"),
     },
     "disruption/moves": {"no starting Node": ("and world.starting >> at & 1", "and False")},

@@ -37,6 +37,8 @@ type cluster struct {
 	provider cloudprovider.CloudProvider
 	recorder *recorder
 	result   outcome
+
+	keepsDrained bool
 }
 
 type recorder struct {

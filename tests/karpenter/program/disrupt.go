@@ -10,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
 	conditions "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
@@ -41,6 +42,12 @@ func (c *cluster) settle() {
 			return
 		}
 	}
+}
+
+// burst leaves each disrupted Node there, being deleted, so that it uses its pool's budget.
+func (c *cluster) burst() {
+	c.keepsDrained = true
+	c.settle()
 }
 
 // markClaims has Karpenter find which NodeClaims are drifted, and which it may consolidate.
@@ -98,6 +105,10 @@ func (c *cluster) carryOut(command *disruption.Command) {
 			} else {
 				c.remove(pod)
 			}
+		}
+		if c.keepsDrained {
+			named[*v1.NodeClaim](c.store, candidate.NodeClaim.Name).DeletionTimestamp = &metav1.Time{Time: c.clock.Now()}
+			continue
 		}
 		c.remove(candidate.Node)
 		c.remove(candidate.NodeClaim)

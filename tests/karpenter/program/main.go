@@ -27,6 +27,7 @@ const usage = `usage: karpenter [flags] QUESTION [FILE...]
 
   launch  the NodeClaims for the pods that have no node, and the pods that get none
   settle  that, and then each disruption until Karpenter rests, and why each Node stays
+  burst   the disruptions that Karpenter starts while no Node finishes draining
   drift   the reason for which each Node is drifted, once --with is applied
   budgets how many of a hundred drifted Nodes each pool lets go at --now
   types   what the provider makes of each instance type, under each node class
@@ -100,6 +101,7 @@ func run() error {
 var questions = map[string]func(*cluster) any{
 	"launch":  func(c *cluster) any { return c.outcome(c.provision) },
 	"settle":  func(c *cluster) any { return c.outcome(c.settle) },
+	"burst":   func(c *cluster) any { return c.outcome(c.burst) },
 	"drift":   func(c *cluster) any { return c.driftReasons() },
 	"budgets": func(c *cluster) any { return c.allowedNodes() },
 	"types":   func(c *cluster) any { return c.instanceTypes() },

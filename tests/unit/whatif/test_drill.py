@@ -366,3 +366,8 @@ def test_a_failure_exits_with_1_and_only_it_has_details(tmp_path):
 )
 def test_bad_usage_is_refused(flags, tmp_path):
     assert poolfit("drill", "-f", saved(tmp_path, pool_of()), *flags).exit_code == 2
+
+
+def test_a_share_counts_the_replacements_that_are_initialized():
+    item = replaced(*full(10, budgets=[{"nodes": "10%"}]))  # as a tenth of eleven is rounded up to two
+    assert (item["atOnce"], item["seconds"] < 10 * 180) == (2, True)

@@ -54,6 +54,8 @@ class DrillItem(Output):
     """The workloads that a lost zone leaves with none."""
     under_budget: tuple[str, ...] = ()
     """The PodDisruptionBudgets that it leaves with too few."""
+    at_once: int | None = None
+    """The most Nodes that are being replaced together."""
     extra_nodes: int | None = None
     held_nodes: tuple[BlockedNode, ...] = ()
     fix: DrillFix | None = None

@@ -64,6 +64,7 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
         result=Result.FAIL if held else Result.UNKNOWN if moves or not shows_pods(view) else Result.PASS,
         seconds=line and line.seconds,
         message=" ".join(sentences),
+        at_once=line and line.most_at_once,
         extra_nodes=line and line.most_extra,
         held_nodes=tuple(entry for move in held for entry in _reasons(move)),
     )
