@@ -20,7 +20,7 @@ from poolfit.simulator.scenario import Scenario
 from poolfit.simulator.world import World
 from poolfit.verdicts.doubts import Unknown
 from poolfit.verdicts.outcome import Outcome, doubted, outcome_of
-from poolfit.verdicts.rollouts import Rollouts
+from poolfit.verdicts.rollouts.workloads import Rollouts
 from poolfit.verdicts.together import of_left, of_placed, of_refused, worst
 from poolfit.verdicts.trace import PodTrace
 from poolfit.verdicts.virtual import virtual_service

@@ -206,6 +206,11 @@ def test_only_a_change_that_starts_the_rollout_makes_it_an_error(name, tmp_path)
     assert found == [["Error"] * starts for starts in expected]
 
 
+def test_a_change_that_shrinks_the_pod_enough_for_the_surge_is_no_error(tmp_path):
+    base = [limited("2"), machine("a"), *web("a", cpu="1500m")]
+    assert [blocked_by(web("a", cpu=cpu)[0], base, tmp_path) for cpu in ("400m", "500m")] == [[], ["Error"]]
+
+
 def surging(cpu, **spec):
     daemon = daemon_set(requests={"cpu": cpu}, **spec)
     daemon["spec"]["updateStrategy"] = rolling(maxSurge=1, maxUnavailable=0)

@@ -6,7 +6,7 @@ from functools import partial
 
 from poolfit.api.output.drill import Drill, DrillItem, Result
 from poolfit.findings.fixes.strategies import without_surge
-from poolfit.verdicts.rollouts import RolloutVerdict
+from poolfit.verdicts.rollouts.verdict import RolloutVerdict
 from poolfit.whatif.drill.base import Rehearsal, with_fix
 from poolfit.whatif.fix.case import Case
 from poolfit.wording import counted

@@ -68,7 +68,7 @@ class Search:
                 "size. `poolfit savings --thorough` tries them all."
             )
         freed = {name for item in self.items for name in item.nodes}
-        if names := sorted(set(self._holds.nodes) - freed):
+        if not self._untried and (names := sorted(set(self._holds.nodes) - freed)):
             nodes = f"{counted(len(names), 'held Node')} ({listed(names, most=3)})"
             yield f"{nodes}: poolfit has no patch that frees them and saves. `poolfit nodes` says why."
         if self._too_large or not self.settlement.settles:
@@ -157,9 +157,8 @@ class Search:
         saving = self.settlement.cost - price_of(diff.cost.settled_after or "0")
         gone = list(_gone(self.settlement, after))
         nodes = sorted(usage.state.name for usage in gone)
-        if saving < max(idea.least_saving, _A_DOLLAR_A_MONTH) or (
-            idea.frees and idea.frees.isdisjoint(nodes)
-        ):
+        frees_none = idea.frees and idea.frees.isdisjoint(nodes)
+        if frees_none or saving < max(idea.least_saving, _A_DOLLAR_A_MONTH):
             return None
         gained = list(widened_too_far(self._analysis.models, after.verdicts.models, is_any_architecture=True))
         if any("burstable" in line for line in gained):

@@ -1,0 +1,1 @@
+"""Whether each rollout can finish, and where it stops."""

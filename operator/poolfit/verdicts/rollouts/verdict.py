@@ -1,0 +1,18 @@
+"""What is known of one rollout."""
+
+from dataclasses import KW_ONLY, dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class RolloutVerdict:
+    subject: str
+    why: str = ""
+    """Empty if it finishes."""
+    _: KW_ONLY
+    is_unknown: bool = False
+    pending: int = 0
+    pool: str | None = None
+    is_deadlock: bool = False
+    """It would finish if old pods could go first."""
+    is_assumed: bool = False
+    """Its strategy is."""
