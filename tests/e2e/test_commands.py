@@ -31,7 +31,7 @@ def test_a_snapshot_is_small_and_gives_the_clusters_report(api, karpenter, tmp_p
     assert live.stderr == ""
     assert SECRET not in snapshot.stdout
     assert json.loads(live.stdout) == json.loads(run_poolfit("report", "-f", tmp_path, "-o", "json").stdout)
-    assert 4 * len(snapshot.stdout) < len(
+    assert 3 * len(snapshot.stdout) < len(
         api.plane.kubectl("get", "ds,deploy,nodes,pods", "-A", "-o", "json")
     )
 

@@ -26,6 +26,7 @@ from tests.builders import (
     three_families,
 )
 from tests.e2e.api import checked, eventually
+from tests.settling import annotated
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +87,9 @@ def test_alerts_fire_for_their_faults_and_the_dashboard_has_data(api, watching, 
         }
 
     api.create(three_families(limits={"cpu": 100, "memory": "1Ti"}), daemon_of("1Gi"), ready_node(), pod())
+    api.create(annotated(ready_node("held")))
+    api.replace_spec(three_families(limits={"cpu": 101, "memory": "1Ti"}))  # which starts a search at once
+    eventually(lambda: bool(query("poolfit_nodepool_held_hourly_cost")), True)
     eventually(lambda: bool(query("poolfit_instance_type_allocatable_drift")), True)
     eventually(firing, set())
 

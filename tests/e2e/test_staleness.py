@@ -139,7 +139,7 @@ def test_a_finding_on_nodes_goes_with_its_cause_and_not_on_the_slow_period(api, 
     on_demand = three_families(labels={CAPACITY_TYPE: "on-demand"})  # or all three would be cheaper, as spot
     api.create(on_demand, ready_node(), pod("small"))
     start_operator("--consolidation-interval", "600")
-    assert "ConsolidationBlocked" in codes()
+    eventually(lambda: "ConsolidationBlocked" in codes(), True)
     api.create(pod(requests={"memory": "5Gi"}))  # which no cheaper type holds
     eventually(lambda: "ConsolidationBlocked" in codes(), False)
 

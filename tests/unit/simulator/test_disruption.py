@@ -310,3 +310,11 @@ def test_a_drifted_node_whose_pod_waits_out_the_grace_period_goes_last():
     pods = [annotated(*pods_on("a")), *pods_on("b", name="api")]
     found = steps(*drifted(machine("a"), machine("b"), pool=pool), *pods)
     assert [removed for _, removed, _ in found] == [["b"], ["a"]]
+
+
+@pytest.mark.parametrize(("labels", "is_drifted"), [({}, False), ({FAMILY: "m5"}, True)])
+def test_a_stored_node_drifts_for_a_label_that_it_lacks_only_if_it_has_its_types_others(labels, is_drifted):
+    node = machine("a", labels=labels)
+    node["metadata"]["uid"] = "stored"
+    (item,) = items(pool_of(also=[req(VCPUS, "In", "2")]), node, *pods_on("a")).values()
+    assert ("drifted" in item) == is_drifted

@@ -48,12 +48,14 @@ def _unmet_keys(pool: UsablePool, node: Node) -> Iterator[str]:
     """A missing label fails too. But a Node that is only described is taken to have those of its type."""
     model, given = pool.model, node.labels
     offered = model.type_of(node)
-    if offered and not node.is_stored:
+    # Karpenter reads the NodeClaim's labels, of which a Node that names no family is no copy.
+    is_whole = node.is_stored and bool((LABELS.naming_keys - {labels.INSTANCE_TYPE}) & given.keys())
+    if offered and not is_whole:
         given = {**offered.instance_type.labels, **given}
     for entry in model.inputs.launch.template.spec.requirements:
         key = LABELS.normalized(entry.key)
         is_well_known = key in LABELS.keys or key in model.pool.types.keys
         is_told_by_type = offered and not model.pool.types.are_learnt and key in model.pool.types.type_keys
-        is_shown = node.is_stored or key in given or is_told_by_type or not is_well_known
+        is_shown = is_whole or key in given or is_told_by_type or not is_well_known
         if is_shown and not Requirement.of(key, entry.operator, entry.values).allows(given.get(key)):
             yield key
