@@ -32,6 +32,7 @@ FIRST = {
         for name in RULES
         if "/" in name
     },
+    **dict.fromkeys(("rollouts", "disruption/timeline"), ("unit/whatif/test_drill.py",)),
 }
 
 

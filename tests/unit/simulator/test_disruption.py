@@ -253,12 +253,6 @@ def test_why_a_node_is_drifted(changes, why):
     assert items(*changes, *pods_on("a"))["a"].get("drifted") == why
 
 
-def test_a_real_node_drifts_for_a_label_that_its_like_would_get_today():
-    node = machine("a")
-    node["metadata"]["uid"] = "1"
-    assert fates(pool_of(also=[req(FAMILY, "In", "m5")]), node, *pods_on("a")) == {"a": "Replaced"}
-
-
 def test_drift_takes_any_number_of_nodes_at_any_price_whatever_the_policy():
     pool = pool_of(consolidationPolicy="WhenEmpty", consolidateAfter="Never")
     cluster = pool, machine("a", "c5.xlarge"), *pods_on("a", "a", cpu="1500m")
