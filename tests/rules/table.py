@@ -117,7 +117,6 @@ RULES = {
         "bare pods do not return": ('startswith("Pod/") and not', 'startswith("?") and not'),
     },
     "disruption/loop": {
-        "at most one new node": ("most_claims: int = 1", "most_claims: int = 9"),
         "the dearest for each pod first": ("-(each.price << 64) // each.cost", "0"),
         "several at once": ("min(len(chosen), _MOST_AT_ONCE)", "0"),
         "within the budget": ("taken[candidate.pool] <= self._budget(candidate.pool, reason)", "True"),
@@ -137,6 +136,7 @@ RULES = {
     },
     "disruption/moves": {"no starting Node": ("and world.starting >> at & 1", "and False")},
     "disruption/consolidation": {
+        "at most one new node": ("move.blockers.append(Blocker(Rule.SEVERAL", "str(Blocker(Rule.SEVERAL"),
         "not the type of one of several": ("min(kept, default=price)", "price"),
         "spot to spot needs its gate": ("karpenter.is_off(SPOT_TO_SPOT)", "karpenter is None"),
         "only one spot Node needs 15 types": ("and len(move.candidates) == 1 and", "and"),

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.pod_requirements import WorkloadShape
@@ -27,6 +28,7 @@ _IF_NONE = {CPU: 100, MEMORY: 200 * 2**20 * MILLI}
 # The replicas of these kinds are spread even if they do not ask for it.
 _SPREAD_KINDS = ("Deployment/", "ReplicaSet/", "ReplicationController/", "Rollout/", "StatefulSet/")
 _DEFAULT_SKEWS = {labels.HOSTNAME: 3, labels.ZONE: 5}
+_WITHOUT = WeakKeyDictionary[NodeUsage, Mapping[str, int]]()
 
 
 class Ranking:
@@ -91,11 +93,9 @@ class Ranking:
             return 0
         free = {name: max(usage.free.amount(name) - size.amount(name), 0) for name in whole}
         least_allocated = 0
-        for name, if_none in _IF_NONE.items():
-            without = sum(count for shape, count in usage.shapes.items() if name not in shape.footprint)
-            least_allocated += (
-                max(free[name] - if_none * (without + (name not in size)), 0) * _BEST // whole[name]
-            )
+        for name, without in _pods_without(usage).items():
+            assumed = _IF_NONE[name] * (without + (name not in size))
+            least_allocated += max(free[name] - assumed, 0) * _BEST // whole[name]
         if not any(map(size.amount, whole)):
             return least_allocated // 2
         imbalance = abs(free[CPU] * whole[MEMORY] - free[MEMORY] * whole[CPU])
@@ -129,6 +129,16 @@ class Ranking:
             sum(w * g.counts.get(each.get(g.domains.key, ""), 0) for g, w in self._affinity) for each in given
         ]
         return _shares([value - min(raw) for value in raw])
+
+
+def _pods_without(usage: NodeUsage) -> Mapping[str, int]:
+    """By resource, the pods that request none. Each kind of pod that is scored asks again."""
+    if (found := _WITHOUT.get(usage)) is None:
+        pods = usage.shapes.items()
+        found = _WITHOUT[usage] = {
+            name: sum(n for s, n in pods if name not in s.footprint) for name in _IF_NONE
+        }
+    return found
 
 
 def _place(group: Group, given: Mapping[str, str]) -> object:

@@ -189,9 +189,13 @@ class Disruption:
         return None
 
     def _by_savings(self, reason: Reason) -> list[Candidate]:
-        own = (each for each in self.fleet if each.reason is reason and not each.is_static)
-        eligible = (each for each in own if self._is_eligible(each, reason))
-        return sorted(eligible, key=lambda each: (-(each.price << 64) // each.cost, each.name))
+        if reason not in self._ranked:
+            own = (each for each in self.fleet if each.reason is reason and not each.is_static)
+            eligible = (each for each in own if self._is_eligible(each, reason))
+            self._ranked[reason] = sorted(
+                eligible, key=lambda each: (-(each.price << 64) // each.cost, each.name)
+            )
+        return self._ranked[reason]
 
     def _is_eligible(self, candidate: Candidate, reason: Reason) -> bool:
         if candidate.doubt or not self._budget(candidate.pool, reason):
@@ -274,6 +278,7 @@ class Disruption:
         self.world.index_room()
         self.fleet = self.candidates.all()
         self._allowed: dict[tuple[UsablePool, Reason], int | Blocker] = {}
+        self._ranked: dict[Reason, list[Candidate]] = {}
 
     def _report(self) -> None:
         world = self.world
