@@ -9,6 +9,8 @@ from functools import lru_cache
 from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import (
+    AfterValidator,
+    AwareDatetime,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -221,6 +223,14 @@ SignedResources = Annotated[ResourceList, resource_list_of(_signed_millis)]
 
 # The API server reads a null label value as the empty string.
 Labels = dict[str, Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]]
+
+
+# Seconds since 1970, from a timestamp.
+Moment = Annotated[
+    int,
+    GetPydanticSchema(lambda _, handler: handler.generate_schema(AwareDatetime)),
+    AfterValidator(lambda moment: int(moment.timestamp())),
+]
 
 
 class OwnerReference(Model):

@@ -68,3 +68,9 @@ def duration(seconds: int) -> str:
     if first is None:
         return "0s"
     return "".join(f"{amount}{unit}" for amount, unit in amounts[first : first + 2] if amount)
+
+
+def age(seconds: int) -> str:
+    """In one unit, so that a message with it seldom changes."""
+    unit = next(size for size in (86_400, 3600, 60, 0) if max(seconds, 0) >= size)
+    return duration(seconds - seconds % unit) if unit else "under a minute"

@@ -159,7 +159,9 @@ class _PoolReporter:
             self._spot = spot_status(view, model, cluster.verdicts)
             self._of_workloads = run_checks(WorkloadsScope(view, model, self._spot, cluster.verdicts))
         scope = PoolScope(view, model, headroom(model.fitter, view.remaining_limits), cluster.view, held)
-        cost = self._memo(cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free)
+        cost = self._memo(
+            cost_of, self._memo(price_nodes, model.matching, view.nodes), view.free, view.unready
+        )
         cost = cost and cost.model_copy(update={"held": dict(held.costs) or None})
         unknown = next(
             of_class(cluster.view, model), model.pool.types.catalog_doubt and "the catalog's region"

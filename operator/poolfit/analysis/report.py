@@ -80,13 +80,15 @@ def usage_of(view: PoolView) -> Usage:
     totals = view.totals
     allocatable: ResourceList = ESSENTIALS | totals.allocatable
     daemons, workloads = ESSENTIALS | totals.load.daemons, ESSENTIALS | totals.load.workloads
+    not_ready = ResourceList.total(view.free[position] for position in view.unready)
     return Usage(
         nodes=totals.nodes,
         capacity=ESSENTIALS | totals.capacity,
         allocatable=allocatable,
         daemon_requests=daemons,
         workload_requests=workloads,
-        free=allocatable - daemons - workloads,
+        free=allocatable - daemons - workloads - not_ready,
+        not_ready=ESSENTIALS | not_ready if view.unready else None,
         stranded=stranded(view),
         remaining_limits=view.remaining_limits,
     )

@@ -29,6 +29,8 @@ class Cause(StrEnum):
     LAUNCH_LOOP = "LaunchLoop"
     UNSUPPORTED = "Unsupported"
     QUOTA = "Quota"
+    LAUNCH_FAILED = "LaunchFailed"
+    NODE_NOT_INITIALIZED = "NodeNotInitialized"
 
     @property
     def nearness(self) -> int:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -137,6 +138,7 @@ def read_cluster(
             default_namespace=default_namespace,
             keep_version=bool(version),
         )
+        reading.cluster.now = reading.cluster.now or int(time.time())
     else:
         reading = _read_live(new_reading, source, namespace)
         reading.settings = _config(source.config, ()).content if source.config else reading.settings

@@ -10,7 +10,7 @@ from poolfit.api import GROUP
 from poolfit.api.v1alpha1.snapshot import FieldRule
 from poolfit.pods.policies import Policies
 from poolfit.pods.versions import Rules
-from poolfit.schema import FieldError, Manifest
+from poolfit.schema import FieldError, Manifest, field_at
 
 Record = TypeVar("Record")
 
@@ -58,15 +58,31 @@ class Kind(Generic[Record]):
     """Of its group. Files may have these too."""
     only_name: str | None = None
     """Objects by any other name are not read, and the role need not allow them."""
-    field_selector: str | None = None
+    only_reason: str | None = None
+    """Of Events."""
+    only_namespace: str | None = None
+    """A cluster is asked for no other."""
     label_selector: str | None = None
 
     @property
     def selectors(self) -> dict[str, str]:
         """For the query of each list and watch."""
-        by_name = self.only_name and f"metadata.name={self.only_name}"
-        given = {"fieldSelector": by_name or self.field_selector, "labelSelector": self.label_selector}
-        return {name: selector for name, selector in given.items() if selector}
+        return self.selectors_of(None)
+
+    def selectors_of(self, name: str | None) -> dict[str, str]:
+        fields = {
+            "metadata.namespace": self.only_namespace,
+            "metadata.name": self.only_name or name,
+            "reason": self.only_reason,
+        }
+        by_fields = ",".join(f"{field}={value}" for field, value in fields.items() if value)
+        given = {"fieldSelector": by_fields, "labelSelector": self.label_selector}
+        return {parameter: selector for parameter, selector in given.items() if selector}
+
+    def selects(self, manifest: Manifest) -> bool:
+        """Of the objects in a file."""
+        is_named = self.only_name in (None, field_at(manifest, "metadata", "name"))
+        return is_named and self.only_reason in (None, manifest.get("reason"))
 
     @property
     def title(self) -> str:

@@ -16,10 +16,10 @@ from poolfit.cluster.records import snapshot_fields as fields
 from poolfit.cluster.records.buffers import BUFFER, BUFFER_FIELDS, read_buffer
 from poolfit.cluster.records.catalogs import read_catalog
 from poolfit.cluster.records.daemon_sets import DaemonSet, read_daemon_set
-from poolfit.cluster.records.events import read_event
+from poolfit.cluster.records.events import NO_CAPACITY_FIELDS, read_event, read_no_capacity
 from poolfit.cluster.records.labels import read_namespace
-from poolfit.cluster.records.node_claims import NODE_CLAIM_FIELDS, read_node_claim
-from poolfit.cluster.records.nodes import read_node
+from poolfit.cluster.records.node_claims import NODE_CLAIM_FIELDS, add_to_node_claim, read_node_claim
+from poolfit.cluster.records.nodes import add_to_node, read_node
 from poolfit.cluster.records.overlays import OVERLAY_FIELDS, read_overlay
 from poolfit.cluster.records.pods import REVISION_LABEL
 from poolfit.cluster.records.policies.budgets import BUDGET_FIELDS, read_budget
@@ -154,7 +154,39 @@ REVISION = Kind(
     prunable=False,
     dispensable=True,
 )
-NODE = Kind("v1", "Node", "nodes", read=_alone(read_node), snapshot_fields=fields.NODE_FIELDS, prunable=False)
+NODE = Kind(
+    "v1",
+    "Node",
+    "nodes",
+    read=_alone(read_node),
+    snapshot_fields=fields.NODE_FIELDS,
+    more_in_snapshot=add_to_node,
+    prunable=False,
+)
+NODE_CLAIM = Kind(
+    "karpenter.sh/v1",
+    "NodeClaim",
+    "nodeclaims",
+    read=_alone(read_node_claim),
+    snapshot_fields=NODE_CLAIM_FIELDS,
+    more_in_snapshot=add_to_node_claim,
+    optional=True,
+    dispensable=True,
+    prunable=False,
+)
+NO_CAPACITY = Kind(
+    "v1",
+    "Event",
+    "events",
+    alias="NodeClaimEvent",
+    only_reason="InsufficientCapacityError",
+    only_namespace="default",  # as for every object that has none
+    read=_alone(read_no_capacity),
+    snapshot_fields=NO_CAPACITY_FIELDS,
+    namespaced=True,
+    dispensable=True,
+    prunable=False,
+)
 VOLUME = Kind(
     "v1",
     "PersistentVolume",
@@ -254,7 +286,7 @@ FAILED_SCHEDULING = Kind(
     "v1",
     "Event",
     "events",
-    field_selector="reason=FailedScheduling",
+    only_reason="FailedScheduling",
     read=_alone(read_event),
     snapshot_fields={},
     namespaced=True,
@@ -291,6 +323,8 @@ WATCHED: tuple[Kind[Any], ...] = (
     DAEMON_SET,
     REVISION,
     NODE,
+    NODE_CLAIM,
+    NO_CAPACITY,
     VOLUME,
     *ON_PLACEMENT,
     AUTOSCALER_STATUS,
@@ -348,19 +382,8 @@ CAPACITY_BUFFER = Kind(
     dispensable=True,
 )
 
-NODE_CLAIM = Kind(
-    "karpenter.sh/v1",
-    "NodeClaim",
-    "nodeclaims",
-    read=_alone(read_node_claim),
-    snapshot_fields=NODE_CLAIM_FIELDS,
-    optional=True,
-    dispensable=True,
-    prunable=False,
-)
-
 # What no pool's report depends on. A snapshot keeps a cluster's apart, for the commands that ask.
-ON_REQUEST: tuple[Kind[Any], ...] = (*TEMPLATES, *AUTOSCALERS, QUOTA, CAPACITY_BUFFER, NODE_CLAIM)
+ON_REQUEST: tuple[Kind[Any], ...] = (*TEMPLATES, *AUTOSCALERS, QUOTA, CAPACITY_BUFFER)
 
 WORKLOADS: tuple[Kind[Any], ...] = (POD, DAEMON_SET, *TEMPLATES)
 

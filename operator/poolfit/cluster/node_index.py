@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from poolfit.cluster.discovery import Group, group_of
-from poolfit.cluster.records.nodes import Node
+from poolfit.cluster.records.nodes import Node, is_starting, is_unready
 from poolfit.cluster.records.pods import DaemonPod, Pod, PodShape
 from poolfit.cluster.totals import Load, PoolTotals, Sign, swap, tally, tally_label
 from poolfit.quantities import ResourceList
@@ -64,6 +64,8 @@ class NodeIndex:
     def __init__(self) -> None:
         self.regions: Counter[str] = Counter()
         self.zones: Counter[str] = Counter()
+        self._ready_in: Counter[str] = Counter()
+        self._unready_in: Counter[str] = Counter()
         self.groups: Counter[Group] = Counter()
         self._nodes: dict[str, Node] = {}
         self._loads: dict[str, Load] = {}
@@ -120,6 +122,9 @@ class NodeIndex:
                 self._pools_of_node[name].add(pool)
                 self._totals[pool].count_node(node, self._loads.get(name), 1)
 
+    def unready_zones(self) -> dict[str, int]:
+        return {zone: nodes for zone, nodes in sorted(self._unready_in.items()) if not self._ready_in[zone]}
+
     def totals(self, pool: str) -> PoolTotals:
         return self._totals[pool].copy()
 
@@ -134,6 +139,9 @@ class NodeIndex:
         for name, pod in self._waiting:
             if pool in self._pools_of_node.get(name, ()) and not self._nodes[name].deleting:
                 yield WaitingDaemon(name, pod, self.free(name))
+
+    def usages(self) -> tuple[NodeUsage, ...]:
+        return tuple(map(self.usage, self._nodes))
 
     def usage(self, name: str) -> NodeUsage:
         if name not in self._usages:
@@ -172,6 +180,8 @@ class NodeIndex:
     def _count_node(self, name: str, node: Node, pools: set[str], sign: Sign) -> None:
         tally_label(self.regions, node, labels.REGION, sign)
         tally_label(self.zones, node, labels.ZONE, sign)
+        if not node.virtual and (node.readiness == "True" or not (is_starting(node) or node.deleting)):
+            tally_label(self._unready_in if is_unready(node) else self._ready_in, node, labels.ZONE, sign)
         if group := group_of(node):
             tally(self.groups, {group: 1}, sign)
         for pool in pools:

@@ -23,7 +23,9 @@ from poolfit.cluster.kinds import (
     KINDS,
     LIMIT_RANGE,
     NAMESPACE,
+    NO_CAPACITY,
     NODE,
+    NODE_CLAIM,
     NODE_OVERLAY,
     NODE_POOL,
     ON_PLACEMENT,
@@ -35,10 +37,12 @@ from poolfit.cluster.kinds import (
     TEMPLATES,
     VOLUME,
 )
+from poolfit.cluster.launches import StartingClaims
 from poolfit.cluster.node_index import NodeIndex
 from poolfit.cluster.pool_inputs import inputs_of
 from poolfit.cluster.records import karpenter
 from poolfit.cluster.records.karpenter import KarpenterSettings
+from poolfit.cluster.records.nodes import Node, is_unready
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
 from poolfit.cluster.records.workloads import WorkloadTemplate
@@ -75,6 +79,8 @@ class ClusterState:
         """Also set by any other change that is not a pod's."""
         self.placement_has_changed = False
         self.has_old_snapshot = False
+        self.now: int | None = None
+        """For whoever reads the cluster to set, in seconds since 1970."""
         self.refused: set[Kind[Any]] = set()
         self.live_prices: PriceList | str | None = None
         """From Karpenter's metrics, or why there are none though they were asked for."""
@@ -91,6 +97,8 @@ class ClusterState:
         self._networks: dict[str, PodNetwork] = {}
         self._daemons = DaemonIndex(self.records(DAEMON_SET))
         self._volumes = VolumeIndex()
+        self._claims = StartingClaims(self)
+        self._in_flight: Mapping[str, Node] = {}
         self._pending: Counter[WorkloadShape] = Counter()
         self._held: Counter[WorkloadShape] = Counter()
         # What their claims ask for depends on many objects, so it is worked out for each view.
@@ -147,7 +155,7 @@ class ClusterState:
                 twin.store(kind, key, record)
         twin.refused, twin.live_prices = set(self.refused), self.live_prices
         twin.has_old_snapshot, twin.unfilled = self.has_old_snapshot, dict(self.unfilled)
-        twin.refusals = dict(self.refusals)
+        twin.refusals, twin.now = dict(self.refusals), self.now
         twin._stated_settings, twin._stated_region = self._stated_settings, self._stated_region
         twin._drift, twin._gates_of_original = dict(self._drift), self._gates_in_use()
         twin._daemons.adopt(self.daemons())
@@ -276,7 +284,7 @@ class ClusterState:
             buffers={f"{CAPACITY_BUFFER.title}/{key}": b for key, b in self.records(CAPACITY_BUFFER).items()},
             buffer_notes=tuple(buffer_notes(templates, self)),
             nodes=self.nodes.states(),
-            usage=tuple(map(self.nodes.usage, self.records(NODE))) if with_usage else None,
+            usage=self.nodes.usages() if with_usage else None,
             free_attachments=self._resolver().free_attachments() if with_volumes else {},
             namespaces=dict(self.records(NAMESPACE)) if with_usage else {},
             priority_classes=dict(self.records(PRIORITY_CLASS)),
@@ -289,6 +297,9 @@ class ClusterState:
             refusals=dict(self.refusals),
             rules=self.rules,
             daemon_strategies={key: record.strategy for key, record in self.records(DAEMON_SET).items()},
+            launches=self._claims.launches(self.now),
+            now=self.now,
+            unready_zones=self.nodes.unready_zones(),
         )
 
     def pool_view(self, name: str) -> PoolView | InvalidView:
@@ -303,6 +314,7 @@ class ClusterState:
             inputs=inputs,
             totals=self.nodes.totals(name),
             free=tuple(self.nodes.free(state.name) for state in nodes),
+            unready=frozenset(position for position, state in enumerate(nodes) if is_unready(state.node)),
             nodes=tuple(map(drift.still_true, nodes)) if drift else nodes,
             daemons=self.daemons(),
             unreadable_daemons=dict(self.unreadable[DAEMON_SET]),
@@ -341,7 +353,15 @@ class ClusterState:
             self.discovery_is_stale = True
         elif kind is NODE:
             self.nodes.set_node(key, record)
+            self._claims.set_node(key, previous, record)
+            self._follow_claims()
             self._outdate_all()  # any Node can tell any pool its region or a zone
+        elif kind is NODE_CLAIM:
+            swap(self._claims.starts, key, record and record.start)
+            self._follow_claims()
+            self.placement_has_changed = True
+        elif kind is NO_CAPACITY:
+            self.placement_has_changed = True
         elif kind is DAEMON_SET:
             swap(self._networks, key, record and record.network)
             if (previous and previous.relevant_fields) != (record and record.relevant_fields):
@@ -362,6 +382,14 @@ class ClusterState:
         else:
             self._count_places(previous, record)
             self._outdate_all()
+
+    def _follow_claims(self) -> None:
+        """One that is in flight counts as a Node that is starting, as it does for Karpenter."""
+        was, self._in_flight = self._in_flight, self._claims.in_flight()
+        for name in sorted(was.keys() | self._in_flight.keys()):
+            if was.get(name) is not self._in_flight.get(name):
+                self.nodes.set_node(name, self._in_flight.get(name) or self.records(NODE).get(name))
+                self._outdate_all()
 
     def _count_places(self, previous: object, record: object) -> None:
         if (was := places_named(previous)) != (now := places_named(record)):

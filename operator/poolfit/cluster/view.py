@@ -7,6 +7,7 @@ from poolfit.api.acknowledgements import Acknowledgement
 from poolfit.cluster.claims import FreeAttachments
 from poolfit.cluster.daemons import Daemon
 from poolfit.cluster.drift import Drift
+from poolfit.cluster.launches import Launches
 from poolfit.cluster.node_index import NodeState, NodeUsage, WaitingDaemon
 from poolfit.cluster.node_templates import as_nodes
 from poolfit.cluster.pool_inputs import PoolInputs
@@ -46,6 +47,8 @@ class PoolView:
     nodes: tuple[NodeState, ...]
     free: tuple[ResourceList, ...]
     """On each of those Nodes."""
+    unready: frozenset[int]
+    """The positions of those that are not Ready, whose room no pod can have."""
     daemons: tuple[Daemon, ...]
     unreadable_daemons: Mapping[str, str]
     waiting_daemons: tuple[WaitingDaemon, ...]
@@ -116,6 +119,11 @@ class ClusterView:
     """Likewise, why Karpenter would not accept a manifest."""
     rules: Rules
     daemon_strategies: Mapping[str, Strategy]
+    launches: Launches
+    now: int | None
+    """When the cluster was like this, in seconds since 1970."""
+    unready_zones: Mapping[str, int]
+    """Those in which no Node is Ready, each with the number of its Nodes."""
     restarted: Mapping[str, ResourceList] = field(default_factory=dict)
     """The workloads and DaemonSets whose rollout a supposed change starts, with their old pods' sizes."""
     lost_zones: frozenset[str] = frozenset()

@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 
 _COALESCE_SECONDS = 0.2
 _POLL_SECONDS = 0.05
+# Some findings come and go with the age of a Node or an Event.
+_AGEING_SECONDS = 60
 _STALENESS_POLL_SECONDS = 1
 
 
@@ -88,6 +90,7 @@ class Reconciler:
             if self._turns.postponed:
                 continue
             due = min(self._publisher.next_due, self._discovery_due, self.held_nodes.due)
+            due = min(due, time.monotonic() + _AGEING_SECONDS)
             while not wake.is_set() and (left := due - time.monotonic()) > 0 and staleness() == said:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(min(left, _STALENESS_POLL_SECONDS)):
@@ -121,6 +124,7 @@ class Reconciler:
             await self._discover()
             self.held_nodes.follow(self._cluster.pools, has_changed=has_changed or self._cluster.has_changed)
             is_search_due = self.held_nodes.due <= time.monotonic()
+            self._cluster.now = int(time.time())
             cluster = self._cluster.view(with_usage=is_search_due)
             # A pool on its way out gets no last status that says its source is missing.
             views = {name: view for name, view in cluster.pools.items() if name not in self._leaving}

@@ -16,7 +16,7 @@ async def latest_versions(api: KubeApi, kind: Kind[Any], key: str | None = None)
     # In one namespace even with no key, because etcd counts all that a list leaves out.
     namespace, _, name = (key or "default/").rpartition("/")
     name = kind.only_name or name  # the role may allow no other
-    query = {"limit": 1} | ({"fieldSelector": f"metadata.name={name}"} | kind.selectors if name else {})
+    query = {"limit": 1} | (kind.selectors_of(name) if name else {})
     page = await api.request("GET", kind.path_in(namespace), query=query, accept=METADATA.format("List"))
     found = page["items"][0]["metadata"]["resourceVersion"] if key and page["items"] else None
     return int(page["metadata"]["resourceVersion"]), found and int(found)

@@ -70,12 +70,16 @@ def node_prices(view: ClusterView, models: Mapping[str, PoolModel]) -> dict[str,
     return prices
 
 
-def cost_of(priced: PricedNodes | None, free: tuple[ResourceList, ...]) -> Cost | None:
+def cost_of(
+    priced: PricedNodes | None, free: tuple[ResourceList, ...], unready: frozenset[int]
+) -> Cost | None:
     """A node's price is split by the worth of what is requested and of what is free."""
     if priced is None:
         return None
-    shares = (price * worth(room) // whole for (price, whole), room in zip(priced.nodes, free, strict=True))
-    return priced.cost.model_copy(update={"free": _rounded(sum(shares))})
+    shares = [price * worth(room) // whole for (price, whole), room in zip(priced.nodes, free, strict=True)]
+    lost = sum(shares[position] for position in unready)
+    parts = {"free": _rounded(sum(shares) - lost), "not_ready": _rounded(lost) if unready else None}
+    return priced.cost.model_copy(update=parts)
 
 
 def _rounded(price: int) -> str:
@@ -86,7 +90,8 @@ def _rounded(price: int) -> str:
 def stranded(view: PoolView) -> ResourceList:
     """What is free on the Nodes that have room for none of the pool's workload pods."""
     smallest = _smallest({shape.footprint for shape in view.totals.load.shapes if shape.workload})
-    full = [room for room in view.free if not any(map(room.holds, smallest))] if smallest else []
+    free = (room for position, room in enumerate(view.free) if position not in view.unready)
+    full = [room for room in free if not any(map(room.holds, smallest))] if smallest else []
     names = {CPU, MEMORY, PODS}.union(*full)
     return ResourceList({name: sum(max(room.amount(name), 0) for room in full) for name in names})
 

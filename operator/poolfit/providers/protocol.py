@@ -17,7 +17,7 @@ from poolfit.providers.node_class import HashAnnotations, NodeClass, Objection
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.labels import CAPACITY_TYPE, ON_DEMAND, WellKnownLabels
-from poolfit.scheduling.requirements import Requirements
+from poolfit.scheduling.requirements import Requirement, Requirements
 from poolfit.scheduling.taints import Taint
 from poolfit.schema import FieldError, Manifest
 from poolfit.variables import Parsers, Variables
@@ -169,6 +169,8 @@ class Provider(Protocol):
     """CSI drivers of the same cloud that do not run on its nodes."""
     burstable: str | None = None
     """A pattern of the names of types that cannot use all their vCPUs for long."""
+    ancient: tuple[str, Requirement] | None = None
+    """Likewise for those of its first generations, with the requirement that leaves them out."""
     is_managed: bool = False
     """No settings or overlays in the cluster reach its Karpenter."""
     has_default_grace_period: bool = False

@@ -5,6 +5,8 @@ from poolfit.schema import Manifest, Model, ObjectMeta, parse
 
 # A condition's message may name the account's resources.
 CONDITION_FIELDS = keep(conditions=keep("type", "status"))
+# A pool's Ready does not depend on it.
+REGISTRATION_HEALTHY = "NodeRegistrationHealthy"
 
 
 class _Condition(Model):
@@ -21,12 +23,15 @@ class _Envelope(Model):
     status: _Status = _Status()
 
 
+def conditions_of(manifest: Manifest) -> dict[str, str]:
+    return {each.type: str(each.status) for each in parse(_Envelope, manifest).status.conditions}
+
+
 def why_unready(manifest: Manifest) -> str | None:
     """Worded to follow the object's name. A manifest has no status, and is taken to become Ready."""
-    given = parse(_Envelope, manifest)
-    if given.metadata.deletion_timestamp:
+    if parse(_Envelope, manifest).metadata.deletion_timestamp:
         return "is being deleted"
-    conditions = {condition.type: str(condition.status) for condition in given.status.conditions}
+    conditions = conditions_of(manifest)
     if (ready := conditions.pop("Ready", "True")) == "True":
         return None
     failed = [f"{name}=False" for name, status in sorted(conditions.items()) if status == "False"]

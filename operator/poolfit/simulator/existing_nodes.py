@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 
-from poolfit.api.v1alpha1.node_pool import TemplateSpec
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.nodes import is_starting
 from poolfit.cluster.records.pod_requirements import PodRequirements
@@ -15,22 +14,8 @@ from poolfit.scheduling.taints import Taint
 from poolfit.simulator.node_filter import NodeFilter, broken_rule
 from poolfit.simulator.preferences import Attempt
 from poolfit.simulator.rules import Rule
+from poolfit.simulator.starting import is_startup_taint, resources_to_come
 from poolfit.simulator.world import World
-
-# Every node has these for a while, so a pool need not declare them.
-_EPHEMERAL = {
-    ("node.kubernetes.io/not-ready", "NoSchedule"),
-    ("node.kubernetes.io/not-ready", "NoExecute"),
-    ("node.kubernetes.io/unreachable", "NoSchedule"),
-    ("node.cloudprovider.kubernetes.io/uninitialized", "NoSchedule"),
-    ("karpenter.sh/unregistered", "NoExecute"),
-}
-_EPHEMERAL_PREFIX = "readiness.k8s.io/"
-
-
-def is_startup_taint(taint: Taint, specs: Sequence[TemplateSpec]) -> bool:
-    passing = _EPHEMERAL | {(t.key, t.effect) for spec in specs for t in spec.startup_taints}
-    return (taint.key, taint.effect) in passing or taint.key.startswith(_EPHEMERAL_PREFIX)
 
 
 class ExistingNodes(NodeFilter):
@@ -57,6 +42,15 @@ class ExistingNodes(NodeFilter):
             self._left ^= 1 << position
         return None
 
+    def candidates(self) -> int:
+        world = self._world
+        return super().candidates() | (world.starting & world.open)
+
+    def fits(self, position: int, rules: Sequence[Rule] = ()) -> bool:
+        if self._world.starting >> position & 1:  # it may have more room than it reports
+            return self.obstacle(position, rules) is None
+        return super().fits(position, rules)
+
     def taints_of(self, usage: NodeUsage) -> Collection[Taint]:
         taints = super().taints_of(usage)
         if is_starting(usage.state.node):
@@ -68,7 +62,7 @@ class ExistingNodes(NodeFilter):
         return [taint.model_copy(update={"effect": "NoSchedule"}) for taint in soft]
 
     def room_on(self, usage: NodeUsage) -> ResourceList:
-        """On a node that is starting, it keeps room for the daemons that are still to come."""
+        """On a node that is starting, it counts the daemons and the resources that are still to come."""
         state = usage.state
         if not is_starting(state.node) or not (pool := next(self._pools_of(usage), None)):
             return usage.free
@@ -76,7 +70,8 @@ class ExistingNodes(NodeFilter):
             d for d in pool.view.daemons if d.lands_on(state.name, state.node.labels, pool.model.pool.taints)
         )
         there = state.node.allocatable - state.room
-        return usage.free - there.short_of(ResourceList.total(daemon.footprint for daemon in coming))
+        free = usage.free + resources_to_come(self._world.view, pool.model, state)
+        return free - there.short_of(ResourceList.total(daemon.footprint for daemon in coming))
 
     def _pools_of(self, usage: NodeUsage) -> Iterator[UsablePool]:
         return filter(None, map(self._world.pools.by_name.get, sorted(usage.pools)))

@@ -21,6 +21,7 @@ from poolfit.simulator.node_filter import NodeFilter, broken_rule
 from poolfit.simulator.provisioner import OpenClaim, Pass
 from poolfit.simulator.rules import scheduler_terms
 from poolfit.simulator.scheduler import place_in_queue, schedule
+from poolfit.simulator.starting import Wait, failure_like, wait_on
 from poolfit.simulator.world import World
 
 # It is told how many pods are placed, and of how many.
@@ -78,6 +79,9 @@ class Run:
         self.new_nodes: dict[int, NewNode] = {}
         self.failures: dict[WorkloadShape, FailedClaim] = {}
         """Of the last pass."""
+        self.waits: dict[WorkloadShape, Wait] = {}
+        """Likewise."""
+        self._pending = {workload.owner for workload in world.view.pending}
         self._total = self.left.total()
         self._schedule()
         self.bound_at_once = Counter(workload for workload, _ in self.placements)
@@ -145,21 +149,40 @@ class Run:
         """One pass. Returns whether it placed a pod."""
         with self.world.trial():
             planned = Pass(self.world, self.left.copy(), self.launchers)
-        before, self.failures = len(self.placements), {}
+        before, self.failures, self.waits = len(self.placements), {}, {}
         positions: dict[int | OpenClaim, int] = {p: p for _, p in planned.placements if isinstance(p, int)}
         for claim in planned.claims:
             if isinstance(result := self._launch(claim.launcher, claim.claim, claim.name), Failure):
                 self.failures |= dict.fromkeys(claim.pods, FailedClaim(claim, result))
             else:
                 positions[claim] = result
-        self._bind(
-            [(workload, positions[place]) for workload, place in planned.placements if place in positions]
-        )
+        places = [
+            (workload, positions[place]) for workload, place in planned.placements if place in positions
+        ]
+        waits = {entry: wait for entry in dict.fromkeys(places) if (wait := self._wait(*entry))}
+        self.waits = {workload: wait for (workload, _), wait in waits.items()}
+        self._bind([entry for entry in places if entry not in waits])
         for position in (positions[claim] for claim in planned.claims if claim in positions):
             if not self.new_nodes[position].pods:  # the scheduler refuses them all, so it would go again
                 self.world.remove_node(position)
                 del self.new_nodes[position]
         return len(self.placements) > before
+
+    def _wait(self, workload: WorkloadShape, position: int) -> Wait | None:
+        """A launch that fails now keeps out the workloads that are Pending. For others it is a doubt."""
+        world = self.world
+        if world.view.launches.failures and position in self.new_nodes and workload.owner in self._pending:
+            claim = self.new_nodes[position].launched.claim
+            failure = failure_like(world.view, claim.pool, claim.clause, claim.holding)
+            return Wait(claim.pool, failure) if failure else None
+        usage = world.nodes[position]
+        for name in (
+            sorted(usage.pools & world.pools.by_name.keys()) if world.starting >> position & 1 else ()
+        ):
+            wait = wait_on(world.view, world.pools.by_name[name].model, usage.state)
+            if wait and not NodeFilter(world, workload.requirements).fits(position):
+                return wait
+        return None
 
     def _launch(self, launcher: Launcher, claim: NodeClaim, name: str) -> int | Failure:
         if isinstance(launched := launcher.launch(claim), Failure):

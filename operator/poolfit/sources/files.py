@@ -124,8 +124,8 @@ class _Collector:
             return
         kind, api_version = manifest.get("kind"), manifest.get("apiVersion")
         candidates, group = self._by_kind.get(_folded(kind), []), str(api_version).rpartition("/")[0]
-        descriptor = min(candidates, key=lambda candidate: candidate.group != group, default=None)
-        if descriptor and descriptor.only_name not in (None, field_at(manifest, "metadata", "name")):
+        descriptor = min(candidates, key=lambda c: (c.group != group, not c.selects(manifest)), default=None)
+        if descriptor and not descriptor.selects(manifest):
             return
         if descriptor is None:
             if kind is None and {"apiVersion", "metadata", "spec"} <= manifest.keys():

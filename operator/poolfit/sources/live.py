@@ -1,5 +1,6 @@
 """One reading of a running cluster."""
 
+import time
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -53,6 +54,7 @@ async def read_cluster(
                     raise
                 reading.cluster.set_refused(kind, is_refused=True)
                 reading.notes.append(f"going on without {kind.name}: {error}")
+        reading.note_time(int(time.time()))
         reading.finish()
         return reading
 

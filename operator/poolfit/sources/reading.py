@@ -11,6 +11,7 @@ from poolfit.cluster.kinds import (
     CLAIM,
     CSI_NODE,
     KINDS,
+    NODE,
     NODE_POOL,
     ON_PLACEMENT,
     ON_REQUEST,
@@ -20,6 +21,7 @@ from poolfit.cluster.kinds import (
     WATCHED,
     WORKLOADS,
 )
+from poolfit.cluster.records.nodes import last_heartbeat
 from poolfit.cluster.records.workloads import read_workload_ref
 from poolfit.cluster.state import ClusterState
 from poolfit.pods.workloads import Workload, read_workload
@@ -74,8 +76,14 @@ class Reading:
             self.cluster.has_old_snapshot = True
             for kind in ON_PLACEMENT:
                 self.cluster.set_refused(kind, is_refused=True)
+        if header.taken_at:
+            self.note_time(int(header.taken_at.timestamp()))
         if kubernetes_version:
             self.cluster.set_kubernetes_version(kubernetes_version)
+
+    def note_time(self, seconds: int) -> None:
+        """The input is from then or later."""
+        self.cluster.now = max(self.cluster.now or 0, seconds)
 
     def finish(self) -> None:
         """Called once everything is added."""
@@ -126,6 +134,8 @@ class PoolReading(Reading):
 
     def add(self, source: str, kind: Kind[Any], key: str, manifest: Manifest) -> None:
         super().add(source, kind, key, manifest)
+        if kind is NODE and key in self.cluster.records(NODE) and (seconds := last_heartbeat(manifest)):
+            self.note_time(seconds)  # which dates the output of kubectl to within five minutes
         if source != CLUSTER or kind not in (POD, VOLUME, CLAIM, CSI_NODE):  # those are many
             self.origins[f"{kind.title}/{key}"] = source
 

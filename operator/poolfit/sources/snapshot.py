@@ -1,5 +1,6 @@
 """A cluster as one file: of each object, only the fields that a report depends on."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from poolfit.api import API_VERSION
@@ -28,6 +29,7 @@ class SnapshotReading(PoolReading):
     def __init__(self, cluster: ClusterState) -> None:
         super().__init__(cluster, also=ON_REQUEST)
         self.spared = ON_REQUEST
+        self._taken_at = 0
         self._items: list[dict[str, Any]] = []
         self._workloads: list[dict[str, Any]] = []
         # Which of an item's labels to keep is known only when all selectors have been seen.
@@ -53,6 +55,10 @@ class SnapshotReading(PoolReading):
             self._labelled.append((kept, object_labels("", labels, marks)))
         (self._workloads if is_apart else self._items).append(item)
 
+    def note_time(self, seconds: int) -> None:
+        super().note_time(seconds)
+        self._taken_at = max(self._taken_at, seconds)
+
     def document(self) -> dict[str, Any]:
         cluster, keys = self.cluster, keys_in_use([*self._items, *self._workloads])
         for metadata, labels in self._labelled:
@@ -67,6 +73,7 @@ class SnapshotReading(PoolReading):
             complete=not cluster.policies.partial,
             refused=tuple(sorted(kind.title for kind in cluster.refused)) or None,
             label_keys=tuple(sorted(keys)),
+            taken_at=datetime.fromtimestamp(self._taken_at, UTC) if self._taken_at else None,
         )
         return {
             "apiVersion": API_VERSION,

@@ -13,9 +13,11 @@ from poolfit.scheduling.taints import tolerated
 from poolfit.scheduling.topology import PodSelector, Relation
 from poolfit.simulator.launch import Launch
 from poolfit.simulator.rules import Term, selector_of
+from poolfit.simulator.starting import failure_like
 from poolfit.simulator.topology import Pods
 from poolfit.simulator.world import World
 from poolfit.verdicts.unfilled import of_new_node, unfilled_in
+from poolfit.verdicts.waiting import what_failed, zone_is_down
 from poolfit.wording import listed
 
 
@@ -74,6 +76,14 @@ def awaited_pods(world: World, workload: WorkloadShape, terms: Sequence[Term]) -
 
 def of_launch(world: World, model: PoolModel, pod: PodRequirements, launch: Launch) -> Iterator[Unknown]:
     pool, index = model.pool, model.index
+    if failure := failure_like(world.view, model, launch.clause, launch.holding):
+        yield Unknown(
+            f"whether launches work again: {what_failed(world.view, failure)}", cause=Cause.LAUNCH_FAILED
+        )
+    if zone := _unready_zone(world, launch):
+        yield Unknown(
+            f"whether a node can start in {zone_is_down(world.view, zone)}", cause=_tie_to_zone(launch)
+        )
     if launch.may_be_truncated:
         about = f"which {LAUNCH_CUT} types are the cheapest, and the catalog has no prices"
         yield Unknown(about, cause=Cause.MIN_VALUES)
@@ -99,6 +109,18 @@ def of_launch(world: World, model: PoolModel, pod: PodRequirements, launch: Laun
     if pool.is_static and _is_narrower_than_pool(model, launch):
         yield Unknown("which zone and labels the static pool's next node gets", cause=Cause.SELECTOR)
     yield from (Unknown(about, cause=Cause.SIZE) for about in of_new_node(world.view, model))
+
+
+def _unready_zone(world: World, launch: Launch) -> str | None:
+    """If the node can only be in such zones."""
+    offerings = launch.fit.selection.offerings if world.view.unready_zones else ()
+    zones = {offering.get(labels.ZONE, "") for offering, types in offerings if types & launch.holding}
+    return min(zones) if zones and zones <= world.view.unready_zones.keys() else None
+
+
+def _tie_to_zone(launch: Launch) -> Cause:
+    of_terms = (rule.term.cause for rule, _ in launch.pins if rule.term.key != labels.HOSTNAME)
+    return Cause.VOLUME if launch.fit.of_volumes else next(of_terms, Cause.SELECTOR)
 
 
 def _is_narrower_than_pool(model: PoolModel, launch: Launch) -> bool:

@@ -13,7 +13,13 @@ from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.ports import first_clash
 from poolfit.scheduling.taints import untolerated
 from poolfit.verdicts.estimate import underestimate
-from poolfit.verdicts.remedies import label_remedy, lacks_image, resource_remedy, volume_remedy
+from poolfit.verdicts.remedies import (
+    daemons_remedy,
+    label_remedy,
+    lacks_image,
+    resource_remedy,
+    volume_remedy,
+)
 from poolfit.wording import listed, readable
 
 SELECTION = "node selection"
@@ -106,7 +112,9 @@ def _steps_of_fit(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit) -> I
             yield Step(name, readable(name, amount), 0, Cause.KARPENTER_ESTIMATE, wrong)
         else:
             cause = Cause.NO_IMAGE if lacks_image(fitter, applied, pod.footprint) else Cause.SIZE
-            yield Step(name, readable(name, amount), 0, cause, resource_remedy(fitter, name, amount, applied))
+            of_daemons = daemons_remedy(fitter, name, pod.footprint, applied) if cause is Cause.SIZE else None
+            remedy = of_daemons or resource_remedy(fitter, name, amount, applied)
+            yield Step(name, readable(name, amount), 0, cause, remedy)
     if left & ~(believed := fitter.believed_to_hold(pod.footprint)):
         remedy = "" if left & believed else underestimate(fitter, pod, pod_fit) or ""
         detail = "the room that it believes in"

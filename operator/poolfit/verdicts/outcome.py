@@ -13,6 +13,7 @@ from poolfit.verdicts.missing_pools import missing_pool
 from poolfit.verdicts.other_regions import other_region
 from poolfit.verdicts.trace import PodTrace
 from poolfit.verdicts.unknowns import unknowns
+from poolfit.verdicts.waiting import only_unready_nodes
 from poolfit.wording import counted
 
 
@@ -49,6 +50,8 @@ def outcome_of(trace: PodTrace) -> Outcome:
     blocked = _blocked(trace)
     if trace.volume_fault:
         return blocked
+    if trace.unready_hosts:
+        blocked = replace(blocked, why=f"{only_unready_nodes(trace.unready_hosts)} {blocked.why}")
     if unknown := next(unknowns(trace), None):
         why = f"It depends on {unknown.about}."
         if unknown.pool and blocked.pool != unknown.pool:

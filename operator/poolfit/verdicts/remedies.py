@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 from poolfit.cluster.records.pod_requirements import PodRequirements
 from poolfit.instances.node_size import model_node
@@ -13,11 +14,11 @@ from poolfit.pools.room.capacity import TypeFit
 from poolfit.pools.spec.dead_end import why_withdrawn
 from poolfit.providers.node_class import IMAGES_FIELD
 from poolfit.providers.registry import ACCELERATORS, is_owned_label
-from poolfit.quantities import PODS, STORAGE
+from poolfit.quantities import PODS, STORAGE, ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME, Clause
 from poolfit.scheduling.requirements import Requirement, Requirements
-from poolfit.wording import listed
+from poolfit.wording import listed, readable
 
 
 def lacks_image(fitter: PodFitter, applied: Clause, size: Mapping[str, int]) -> bool:
@@ -56,6 +57,42 @@ def label_remedy(fitter: PodFitter, applied: Clause) -> str:
     note = f". {types.label_notes[key]}" if key in types.label_notes else ""
     pool = "node group" if fitter.pool.karpenter_labels is None else "pool's requirements"
     return f"Change the pod's selector or the {pool}: for {key} the pool has {values}{note}"
+
+
+def _held_by_daemons(fitter: PodFitter, name: str, size: ResourceList, applied: Clause) -> TypeFit | None:
+    """Of the types that would hold the pod but for their daemons, the one with the most left of that."""
+    fits = (fitter.index.fits[position] for position in members(fitter.selection(applied).types))
+    holding = [f for f in fits if f.node.daemon_set_overhead.amount(name) and f.node.room.holds(size)]
+    return max(holding, key=lambda fit: fit.node.available.amount(name), default=None)
+
+
+def _is_mostly_daemons(fit: TypeFit, name: str) -> bool:
+    """Usual ones take a few percent of a node, and then it is the pod that is too large."""
+    return 4 * fit.node.daemon_set_overhead.amount(name) >= fit.node.allocatable.amount(name)
+
+
+def daemons_hold_the_room(fitter: PodFitter, pod: PodRequirements) -> bool:
+    for clause, name in product(pod.clauses, pod.footprint):
+        fit = _held_by_daemons(fitter, name, pod.footprint, clause)
+        if fit and fit.node.available.amount(name) < pod.footprint[name] and _is_mostly_daemons(fit, name):
+            return True
+    return False
+
+
+def daemons_remedy(fitter: PodFitter, name: str, size: ResourceList, applied: Clause) -> str | None:
+    if not (fit := _held_by_daemons(fitter, name, size, applied)):
+        return None
+    daemons = sorted(fit.placement.daemons, key=lambda daemon: (-daemon.footprint.amount(name), daemon.key))
+    shares = (
+        f"{readable(name, amount)} for {d.key}" for d in daemons if (amount := d.footprint.amount(name))
+    )
+    taken, whole = (
+        readable(name, each[name]) for each in (fit.node.daemon_set_overhead, fit.node.allocatable)
+    )
+    held = f"DaemonSets take {taken} of the {whole} of {name} on {fit.name}: {listed(shares, most=3)}"
+    if _is_mostly_daemons(fit, name):
+        return f"{held}. Lower their requests, keep them off this pool, or allow larger types"
+    return f"{held}. Lower their requests or the pod's, or allow types that have more"
 
 
 def resource_remedy(fitter: PodFitter, name: str, amount: int, applied: Clause) -> str:

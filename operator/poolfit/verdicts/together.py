@@ -3,17 +3,21 @@
 from dataclasses import replace
 
 from poolfit.api.verdict import Cause, Verdict
+from poolfit.cluster.node_index import NodeState
+from poolfit.cluster.records.node_claims import Stage
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.view import ClusterView
 from poolfit.quantities import MILLI
 from poolfit.simulator.demand import Refused
 from poolfit.simulator.run import Run
+from poolfit.simulator.starting import Wait, age_of, failures_in
 from poolfit.verdicts.doubts import Unknown, of_launch
 from poolfit.verdicts.missing_pools import may_have_another_pool
 from poolfit.verdicts.outcome import Outcome, doubted, outcome_of
 from poolfit.verdicts.refusal import why_claim_fails
 from poolfit.verdicts.trace import PodTrace
 from poolfit.verdicts.unknowns import still_starting
+from poolfit.verdicts.waiting import MEND_THE_NODE, REMEDIES, what_failed, what_it_awaits
 from poolfit.wording import counted, listed, readable
 
 _BY_DOMAINS = (Cause.AFFINITY, Cause.TOPOLOGY_SPREAD)
@@ -45,6 +49,8 @@ def doubts_of_placed(run: Run, kind: WorkloadShape, trace: PodTrace) -> list[Unk
 
 def of_left(run: Run, kind: WorkloadShape, trace: PodTrace, alone: Outcome) -> Outcome:
     """`alone` is the verdict on that trace."""
+    if wait := run.waits.get(kind):
+        return replace(_of_wait(run.world.view, wait, trace), unplaced=run.left[kind])
     if trace.pod.undecidable or not (trace.served or trace.fits_now or run.nodes_of[kind]):
         return replace(alone, unplaced=run.left[kind])
     last = outcome_of(PodTrace(run.world, trace.workload))
@@ -67,6 +73,24 @@ def of_left(run: Run, kind: WorkloadShape, trace: PodTrace, alone: Outcome) -> O
         why = f"A pool that the input lacks may take it. Otherwise: {last.why}"
         last = replace(last, verdict=Verdict.UNKNOWN, why=why, may_lack_pool=True)
     return replace(last, unplaced=run.left[kind], fits_alone=not trace.awaited)
+
+
+def _of_wait(view: ClusterView, wait: Wait, trace: PodTrace) -> Outcome:
+    pool, on = wait.pool.inputs.name, wait.on
+    if isinstance(on, NodeState):
+        awaits = what_it_awaits(view, wait.pool, on)
+        why = f"Karpenter counts on {on.name} for it, and so launches no other node. But {awaits}."
+        if age_of(view, on.node) is None:
+            why = f"It depends on whether its Node is only starting, as the input lacks its age. {why}"
+            return Outcome(Verdict.UNKNOWN, Cause.NODE_NOT_INITIALIZED, pool, why)
+        return Outcome(Verdict.BLOCKED, Cause.NODE_NOT_INITIALIZED, pool, f"{why} {MEND_THE_NODE}")
+    why = f"It waits for a node of {pool}, where {what_failed(view, on)}. {REMEDIES[on.stage]}"
+    # Only after a lack of capacity does Karpenter go on to another pool.
+    for other in trace.pools.provisioning if on.stage is Stage.CAPACITY else ():
+        if not failures_in(view, other.model) and (launch := trace.launch_in(other)) and not launch.failure:
+            why = f"It depends on whether Karpenter falls back to {other.name}. {why}"
+            return Outcome(Verdict.UNKNOWN, Cause.LAUNCH_FAILED, pool, why)
+    return Outcome(Verdict.BLOCKED, Cause.LAUNCH_FAILED, pool, why)
 
 
 def of_refused(view: ClusterView, refused: Refused) -> Outcome:

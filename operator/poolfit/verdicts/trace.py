@@ -1,22 +1,26 @@
 """What the existing Nodes and each pool hold in store for one pod. Each part is worked out when asked for."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from poolfit.api.verdict import Cause
 from poolfit.cluster.node_index import NodeUsage
+from poolfit.cluster.records.nodes import is_unready
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.pools.bits import members
 from poolfit.pools.new_node import PodFitter
 from poolfit.pools.usable import UsablePool
+from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME
 from poolfit.scheduling.requirements import Requirement
+from poolfit.scheduling.taints import Taint
 from poolfit.scheduling.topology import Relation
 from poolfit.simulator.launch import Launch, alone, kept_off, launch_of
 from poolfit.simulator.launching import empty_claim
-from poolfit.simulator.node_filter import NodeFilter, Obstacle
+from poolfit.simulator.node_filter import UNREADY, NodeFilter, Obstacle
 from poolfit.simulator.preferences import Attempt, attempts_in
 from poolfit.simulator.rules import Rule, Term, karpenter_terms, scheduler_terms
 from poolfit.simulator.world import World
@@ -32,6 +36,12 @@ class PoolLaunch(NamedTuple):
 class PoolRefusal(NamedTuple):
     pool: UsablePool
     refusal: Refusal
+
+
+class _AsIfReady(NodeFilter):
+    def taints_of(self, usage: NodeUsage) -> Collection[Taint]:
+        keys = {taint.key for taint in UNREADY.values()}
+        return [taint for taint in super().taints_of(usage) if taint.key not in keys]
 
 
 class PodTrace:
@@ -72,6 +82,14 @@ class PodTrace:
         world, node_filter = self.world, self.node_filter
         positions = members(world.open & world.existing)
         return {world.nodes[p].state.name: node_filter.obstacle(p, self.rules) for p in positions}
+
+    @cached_property
+    def unready_hosts(self) -> Counter[str]:
+        """By zone, the Nodes that would take it if they were Ready."""
+        world, ready = self.world, _AsIfReady(self.world, self.pod)
+        unready = world.existing & world.where(lambda usage: is_unready(usage.state.node))
+        nodes = (world.nodes[position].state.node for position in ready.fitting(self.rules, unready))
+        return Counter(node.labels.get(labels.ZONE, "") for node in nodes)
 
     @cached_property
     def doubts(self) -> list[Unknown]:

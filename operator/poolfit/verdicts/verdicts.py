@@ -140,7 +140,7 @@ class Verdicts:
         with self.world.trial():
             self.world.evict_workload(workload.owner)
             self.alone(trace)
-            trace.fits_now, trace.refusals  # noqa: B018  # all that is read later
+            trace.fits_now, trace.refusals, trace.unready_hosts  # noqa: B018  # all that is read later
         return trace
 
     def of_kind(self, kind: WorkloadShape) -> list[Outcome]:

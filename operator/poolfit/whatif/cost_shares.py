@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from poolfit.api.output.cost_shares import CostShare, CostShares, Part
 from poolfit.cluster.records.labels import unseen_namespace
+from poolfit.cluster.records.nodes import is_unready
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.view import ClusterView
 from poolfit.instances.prices import as_dollars
@@ -30,7 +31,7 @@ class _Line:
 
 def cost_shares(view: ClusterView, models: Mapping[str, PoolModel], by: str, pool: str | None) -> CostShares:
     prices, lines, unpriced = node_prices(view, models), defaultdict[_Key, _Line](_Line), []
-    daemons, unused = lines[Part.DAEMON_SETS, None], lines[Part.UNUSED, None]
+    daemons, free = lines[Part.DAEMON_SETS, None], lines[Part.UNUSED, None]
     for usage in view.usage or ():
         if usage.state.node.virtual or (pool and pool not in usage.pools):
             continue
@@ -48,6 +49,7 @@ def cost_shares(view: ClusterView, models: Mapping[str, PoolModel], by: str, poo
             line.requests.append(size)
             line.cost += share
             left -= share
+        unused = lines[Part.NOT_READY, None] if is_unready(usage.state.node) else free
         unused.requests.append(
             ResourceList({name: max(usage.free.amount(name), 0) for name in (CPU, MEMORY)})
         )

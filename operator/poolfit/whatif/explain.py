@@ -28,6 +28,7 @@ from poolfit.verdicts.refusal import Refusal, limits_left
 from poolfit.verdicts.trace import PodTrace
 from poolfit.verdicts.unknowns import assumed_gate, unknown_types
 from poolfit.verdicts.verdicts import Verdicts
+from poolfit.verdicts.waiting import only_unready_nodes
 from poolfit.wording import counted, listed, sentence
 
 _STEP_NAMES = {
@@ -39,7 +40,10 @@ _STEP_NAMES = {
     Cause.TOPOLOGY_SPREAD: "topology spread",
     Cause.LAUNCH_LOOP: "launch loop",
     Cause.VOLUME: "volume",
+    Cause.LAUNCH_FAILED: "launch",
+    Cause.NODE_NOT_INITIALIZED: "a Node that is not initialized",
 }
+_OF_WAITS = (Cause.LAUNCH_FAILED, Cause.NODE_NOT_INITIALIZED)
 
 
 def explain(verdicts: Verdicts, given: WorkloadShape) -> Explanation:
@@ -88,6 +92,10 @@ def _summary(trace: PodTrace, outcome: Outcome, nodes: ExistingNodes, pools: tup
         new = outcome.why
     elif outcome.cause is Cause.QUOTA:
         new = "A ResourceQuota stands in the way."
+    elif outcome.cause is Cause.LAUNCH_FAILED:
+        new = f"Launches fail in {outcome.pool}."
+    elif outcome.cause is Cause.NODE_NOT_INITIALIZED:
+        new = f"Karpenter waits for a Node of {outcome.pool} that is not initialized."
     elif outcome.fits_alone:
         new = "No pool would launch nodes for all its pods."
     elif served and (outcome.verdict is not Verdict.UNKNOWN or not trace.doubt_of(*served)):
@@ -100,6 +108,8 @@ def _summary(trace: PodTrace, outcome: Outcome, nodes: ExistingNodes, pools: tup
         new = "It would get a node together with other pods."
     else:
         new = "No pool would launch a node for it."
+    if not nodes.fitting and outcome.verdict is not Verdict.FITS_NOW and trace.unready_hosts:
+        return f"{only_unready_nodes(trace.unready_hosts)} {new}"
     return f"{_room(outcome.verdict, len(nodes.fitting))} {new}"
 
 
@@ -140,6 +150,9 @@ def _pool_fit(trace: PodTrace, outcome: Outcome, view: PoolView | InvalidView) -
     if launchable and outcome.fits_alone and outcome.verdict is Verdict.BLOCKED:
         launchable, message = False, f"{message.removesuffix('.')}, but not for all the pods that need one."
         refusal = Refusal(outcome.cause, "") if outcome.cause and outcome.pool == name else None
+    if outcome.cause in _OF_WAITS and outcome.unplaced and outcome.pool == name:
+        launchable = False if outcome.verdict is Verdict.BLOCKED else None
+        refusal, message = Refusal(outcome.cause, ""), outcome.why
     if outcome.other_region and launchable is False and model.pool.types.guessed_region:
         there = trace.in_region(outcome.other_region)
         if (hoped := there.launch_in(there.pools.by_name[name])) and not hoped.failure:

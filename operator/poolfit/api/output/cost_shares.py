@@ -15,6 +15,8 @@ class Part(StrEnum):
     """The input does not show the label."""
     DAEMON_SETS = "DaemonSets"
     UNUSED = "Unused"
+    NOT_READY = "NotReady"
+    """The room on Nodes that are not Ready."""
 
 
 class CostShare(Output):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from pydantic import AwareDatetime
+
 from poolfit.schema import Manifest, Model, field_at, text_at
 
 SNAPSHOT = "Snapshot"
@@ -27,6 +29,8 @@ class SnapshotHeader(Model):
     """The kinds that the cluster did not let it read."""
     label_keys: tuple[str, ...] | None = None
     """Those that its pods, namespaces and volumes keep. A snapshot without them predates selectors."""
+    taken_at: AwareDatetime | None = None
+    """Ages count until then."""
 
 
 def unfilled_of(manifest: Manifest) -> str | None:

@@ -256,7 +256,9 @@ class Usage(Output):
     workload_requests: Resources
     """Requests of all other pods that have not finished."""
     free: Resources
-    """Allocatable less both kinds of requests."""
+    """Allocatable less both kinds of requests, on the Nodes that are Ready or starting."""
+    not_ready: Resources | None = None
+    """The same on the Nodes that are not Ready."""
     stranded: Resources | None = None
     """What is free on the Nodes that have room for none of the pool's workload pods."""
     remaining_limits: Resources
@@ -271,7 +273,9 @@ class Cost(Output):
     daemon_sets: str
     """The part that DaemonSet pods and static pods request."""
     free: str
-    """The part that no pod requests."""
+    """The part that no pod requests, on the Nodes that are Ready or starting."""
+    not_ready: str | None = None
+    """The same on the Nodes that are not Ready."""
     held: dict[str, str] | None = None
     """By cause, the Nodes that stay though they are not known to be needed. `poolfit nodes` lists them."""
     unpriced_nodes: int | None = None

@@ -11,7 +11,7 @@ from poolfit.cli.options import AnalysisSource, DefaultNamespace, Format, with_s
 from poolfit.cli.render.nodes import print_node, print_nodes
 from poolfit.cli.render.terminal import BAD_INPUT, fail, print_json
 from poolfit.cli.settling import settled_nodes
-from poolfit.cluster.kinds import NODE, ON_REQUEST
+from poolfit.cluster.kinds import ON_REQUEST
 from poolfit.pools.model import models_of
 from poolfit.schema import suggestion
 from poolfit.sources.reading import PoolReading
@@ -46,7 +46,7 @@ def _listed(
     source: AnalysisSource, namespace: str | None, pool: str | None, node: str | None = None
 ) -> NodeList:
     reading = read_input(partial(PoolReading, also=ON_REQUEST), source, default_namespace=namespace)
-    known = reading.cluster.records(NODE)
+    known = {state.name: state.node for state in reading.cluster.nodes.states()}
     errors = select_pools([reading], pool, required=bool(pool) or not known)
     if node is not None and node not in known:
         fail(f"there is no Node {node!r}{suggestion(node, known)}")

@@ -18,6 +18,7 @@ _TITLES = {
     Part.UNKNOWN: "(label not known)",
     Part.DAEMON_SETS: "(DaemonSets)",
     Part.UNUSED: "(unused room)",
+    Part.NOT_READY: "(not Ready)",
 }
 
 

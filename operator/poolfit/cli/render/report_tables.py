@@ -181,8 +181,11 @@ def _usage_rows(usage: Usage, cost: Cost | None) -> list[tuple[Cell, ...]]:
         "workloads": usage.workload_requests,
         "free": usage.free,
         "stranded": usage.stranded or ResourceList(),
-    }
-    costs = {"allocatable": cost.hourly, "daemons": cost.daemon_sets, "free": cost.free} if cost else {}
+    } | ({"not Ready": usage.not_ready} if usage.not_ready else {})
+    costs: dict[str, str | None] = {}
+    if cost:
+        costs = {"allocatable": cost.hourly, "daemons": cost.daemon_sets, "free": cost.free}
+        costs["not Ready"] = cost.not_ready
     return [(title, *_amounts(resources), monthly(costs.get(title))) for title, resources in rows.items()]
 
 

@@ -13,24 +13,28 @@ from poolfit.providers.registry import LABELS, NODE_CLASS_KINDS, VIRTUAL_NODES, 
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.taints import Taint
-from poolfit.schema import Labels, Manifest, Model, ObjectMeta, Resources, parse
+from poolfit.schema import Labels, Manifest, Model, Moment, ObjectMeta, Resources, entries_at, parse
 
+_READY = "Ready", "True"
 _UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 
 
 class _Metadata(ObjectMeta):
     labels: Labels = Field(default_factory=dict)
     annotations: dict[str, Any] = Field(default_factory=dict)
+    creation_timestamp: Moment | None = None
 
 
 class _Spec(Model):
     taints: tuple[Taint, ...] = ()
     unschedulable: bool = False
+    provider_id: str = Field("", alias="providerID")
 
 
 class _Condition(Model):
     type: str = ""
     status: str | bool = ""  # unquoted in YAML, True is a boolean
+    last_heartbeat_time: Moment | None = None
 
 
 class _NodeInfo(Model):
@@ -70,6 +74,11 @@ class Node:
     is_stored: bool = False
     """A server has it, so it shows all its labels."""
     virtual: VirtualNodes | None = None
+    created: int | None = None
+    provider_id: str = ""
+    """Only until it is initialized, to find its NodeClaim by."""
+    is_in_flight: bool = False
+    """It is only a NodeClaim so far."""
 
     @classmethod
     def ready(
@@ -99,6 +108,26 @@ def is_starting(node: Node) -> bool:
     return labels.NODEPOOL in node.labels and node.labels.get(labels.INITIALIZED) != "true"
 
 
+def is_unready(node: Node) -> bool:
+    """Though it has started."""
+    return node.readiness in ("False", "Unknown") and not is_starting(node)
+
+
+def with_normal_keys(given: Mapping[str, str]) -> dict[str, str]:
+    return {LABELS.normalized(key): value for key, value in given.items()} | dict(given)
+
+
+def last_heartbeat(manifest: Manifest) -> int | None:
+    """A kubelet that has stopped says nothing of the time."""
+    conditions = parse(_Status, {"conditions": entries_at(manifest, "status", "conditions")}).conditions
+    return next((c.last_heartbeat_time for c in conditions if (c.type, str(c.status)) == _READY), None)
+
+
+def add_to_node(_: Manifest, record: Node, item: dict[str, Any]) -> None:
+    if record.provider_id:
+        item.setdefault("spec", {})["providerID"] = record.provider_id
+
+
 def read_node(manifest: Manifest) -> Node:
     node = parse(_NodeManifest, manifest, lenient=True)
     given = {sys.intern(key): sys.intern(value) for key, value in node.metadata.labels.items()}
@@ -107,7 +136,7 @@ def read_node(manifest: Manifest) -> Node:
     initialised = given.get(labels.INITIALIZED) == "true" or labels.NODEPOOL not in given
     hashes = (kind.hash.read(node.metadata.annotations) for kind in NODE_CLASS_KINDS)
     return Node(
-        labels={LABELS.normalized(key): value for key, value in given.items()} | given,
+        labels=with_normal_keys(given),
         taints=taints,
         capacity=node.status.capacity,
         allocatable=node.status.allocatable or node.status.capacity,  # the API server's default
@@ -121,4 +150,6 @@ def read_node(manifest: Manifest) -> Node:
         template_hash=POOL_HASH.read(node.metadata.annotations),
         is_stored=bool(node.metadata.uid),
         virtual=next((kind for kind in VIRTUAL_NODES if given.get(kind.key) == kind.value), None),
+        created=node.metadata.creation_timestamp,
+        provider_id="" if initialised else node.spec.provider_id,
     )

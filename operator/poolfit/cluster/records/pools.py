@@ -12,7 +12,7 @@ from poolfit.api.v1alpha1.node_pool import KarpenterSpec, NodePoolSpec
 from poolfit.api.v1alpha1.status import NodeTemplate
 from poolfit.cluster.records.pool_validation import spec_errors, template_errors
 from poolfit.providers.node_class import POOL_HASH, SettingsHash
-from poolfit.providers.readiness import why_unready
+from poolfit.providers.readiness import REGISTRATION_HEALTHY, conditions_of, why_unready
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause, label_requirements
@@ -121,12 +121,20 @@ class KarpenterPool:
     """Why Karpenter does not use it."""
     acknowledged: tuple[Acknowledgement, ...] = ()
     template_hash: SettingsHash | None = None
+    fails_to_register: bool = False
+    """Karpenter says that of its last NodeClaims."""
 
     def applied_over(self, stored: "KarpenterPool") -> "KarpenterPool":
         """Applying a manifest leaves the status, which another node class would soon change."""
         same_class = self.spec.template.spec.node_class_ref == stored.spec.template.spec.node_class_ref
         unready = self.unready or (stored.unready if same_class else None)
-        return replace(self, unready=unready, template_hash=self.template_hash or stored.template_hash)
+        return replace(
+            self,
+            unready=unready,
+            template_hash=self.template_hash or stored.template_hash,
+            fails_to_register=self.fails_to_register
+            or (stored.fails_to_register and self.spec == stored.spec),
+        )
 
 
 def read_karpenter_pool(manifest: Manifest) -> KarpenterPool:
@@ -136,5 +144,9 @@ def read_karpenter_pool(manifest: Manifest) -> KarpenterPool:
     if errors := tuple(template_errors(spec.template, any_label=is_stored)):
         raise InvalidObject(*errors)
     return KarpenterPool(
-        spec, why_unready(manifest), read_acknowledgements(manifest), POOL_HASH.of_object(manifest)
+        spec,
+        why_unready(manifest),
+        read_acknowledgements(manifest),
+        POOL_HASH.of_object(manifest),
+        conditions_of(manifest).get(REGISTRATION_HEALTHY) == "False",
     )

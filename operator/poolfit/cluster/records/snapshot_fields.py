@@ -94,6 +94,7 @@ KARPENTER_POOL_FIELDS = keep(
 NODE_FIELDS = keep(
     metadata=keep(
         *IDENTITY,
+        "creationTimestamp",
         "labels",
         annotations=keep(
             DO_NOT_DISRUPT, *POOL_HASH.names, *(name for kind in NODE_CLASS_KINDS for name in kind.hash.names)

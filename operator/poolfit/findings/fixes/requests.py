@@ -16,6 +16,7 @@ from poolfit.pools.room.capacity import TypeFit
 from poolfit.quantities import CORE_RESOURCES, PODS, Quantity, ResourceList, format_amount
 from poolfit.schema import Manifest
 from poolfit.simulator.launch import alone
+from poolfit.verdicts.remedies import daemons_hold_the_room
 from poolfit.wording import readable
 
 _MOST_DAEMONS = 2
@@ -66,6 +67,8 @@ def shrink_workload(scope: FixScope) -> Iterator[Versions]:
         return
     pod = (scope.need.trace.workload if scope.need else scope.workloads[0]).requirements
     size, model = pod.footprint, scope.model
+    if scope.finding.cause == Cause.SIZE and daemons_hold_the_room(model.fitter, pod):
+        return
 
     def works(amounts: ResourceList) -> bool:
         launch = alone(model, pod.changed(footprint=amounts))

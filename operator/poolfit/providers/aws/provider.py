@@ -18,13 +18,21 @@ from poolfit.providers.aws.cni import POD_ENI, VPC_CNI
 from poolfit.providers.aws.images import IMAGES
 from poolfit.providers.aws.instance_type import EFA, Ec2InstanceType
 from poolfit.providers.aws.kubelet_formats import as_bottlerocket, as_nodeadm
-from poolfit.providers.aws.labels import AWS_LABELS, COMPUTE_TYPE, TENANCIES, TENANCY, ZONE_ID
+from poolfit.providers.aws.labels import (
+    AWS_LABELS,
+    COMPUTE_TYPE,
+    INSTANCE_PREFIX,
+    TENANCIES,
+    TENANCY,
+    ZONE_ID,
+)
 from poolfit.providers.aws.node_class import EC2_NODE_CLASS
 from poolfit.providers.aws.traits import Ec2Traits
 from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import Cni, NodeGroupLabel, Provider, VirtualNodes
 from poolfit.quantities import CPU, MEMORY, ResourceList
 from poolfit.scheduling.labels import SPOT
+from poolfit.scheduling.requirements import Requirement
 
 
 class Aws(Provider):
@@ -34,6 +42,10 @@ class Aws(Provider):
         machine_group="eks-{}-[0-9a-f]+((-[0-9a-f]{4}){3}-[0-9a-f]{12})?",
     )
     burstable = r"t[0-9].*"
+    ancient: tuple[str, Requirement] | None = (
+        r"(m[123]|c[13]|r3|t1|i2)\..*",
+        Requirement.of(f"{INSTANCE_PREFIX}generation", "Gt", ["3"]),
+    )
     other_group_labels = ("alpha.eksctl.io/nodegroup-name",)
     group_only_labels = tuple(f"eks.amazonaws.com/{name}" for name in ("capacityType", "nodegroup-image"))
     virtual_nodes: VirtualNodes | None = VirtualNodes(

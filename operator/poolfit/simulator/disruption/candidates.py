@@ -1,7 +1,7 @@
 """Karpenter's Nodes as it weighs them for disruption, and what rules each out before any simulation."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,6 +20,7 @@ from poolfit.simulator.disruption.blockers import Blocker, Rule
 from poolfit.simulator.disruption.budgets import Budgets, Reason
 from poolfit.simulator.disruption.drift import has_grace_period, why_drifted
 from poolfit.simulator.disruption.evictions import Evictions
+from poolfit.simulator.starting import awaited_by
 from poolfit.simulator.world import World
 
 # A disruption cost of 1. A pod's deletion cost counts once in these units, and its priority four times.
@@ -41,6 +42,8 @@ class Candidate:
     """Of disrupting it."""
     drift: str | None
     of_pods: tuple[Blocker, ...]
+    awaited: Sequence[str]
+    """Until it is initialized."""
     doubt: str | None
     """What the input does not show of it. It follows "it depends on"."""
 
@@ -146,6 +149,7 @@ class Candidates:
             cost=cost,
             drift=earlier.drift if earlier else None if is_new else why_drifted(pool, node),
             of_pods=tuple(sorted(blockers, key=lambda blocker: blocker.subject)),
+            awaited=awaited_by(self._world.view, pool.model, usage.state) if is_starting(node) else (),
             doubt=doubt,
         )
 

@@ -38,8 +38,10 @@ _KIND_LINE = re.compile(
     r"""^([ \t]*)(?:- )?["']?kind["']?\s*:?\s*["']?(\w+)|["']kind["']\s*:\s*["'](\w+)""", re.MULTILINE
 )
 # A fault in one of these can hide a pool or a pod. Little is read of ConfigMaps, Events and Namespaces.
-_READ_KINDS = {
-    kind.kind for kind in KINDS.values() if kind not in (AUTOSCALER_STATUS, FAILED_SCHEDULING, NAMESPACE)
+_READ_KINDS = {kind.kind for kind in KINDS.values()} - {
+    AUTOSCALER_STATUS.kind,
+    FAILED_SCHEDULING.kind,
+    NAMESPACE.kind,
 }
 _READ_KINDS |= {"Snapshot", "Rollout", "Kustomization", "HelmRelease", "Application", "ApplicationSet"}
 _PATCH = re.compile(r"(?<![a-z])patch[^/]*(?:/[^/]*)?$", re.IGNORECASE)

@@ -1,21 +1,16 @@
 """What holds a Node, as a cause and as a clause with its remedy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fractions import Fraction
 
 from poolfit.api.output.nodes import StayCause
 from poolfit.cluster.records.karpenter import PREFERENCE_POLICY, SPOT_TO_SPOT
-from poolfit.cluster.records.nodes import Node
 from poolfit.pools.min_values import SPOT_TO_SPOT_TYPES
-from poolfit.pools.model import PoolModel
-from poolfit.providers.registry import ACCELERATORS
-from poolfit.scheduling import labels
 from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.scheduling.topology import Relation
 from poolfit.simulator.disruption.blockers import Blocker, Rule
 from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.disruption.schedules import EVERY_MINUTE
-from poolfit.simulator.existing_nodes import is_startup_taint
 from poolfit.wording import counted, listed, sentence
 
 CAUSES = {
@@ -64,10 +59,8 @@ def clause_of(blocker: Blocker, candidate: Candidate) -> str:
     subject, part, facts = blocker.subject, blocker.part, blocker.facts
     match blocker.rule:
         case Rule.NOT_INITIALIZED:
-            awaited = listed(awaited_by(candidate.pool.model, candidate.node)) or "Karpenter to label it"
-            return (
-                f"it is not initialized, and waits for {awaited}. If that does not come, delete its NodeClaim"
-            )
+            why = f"it is not initialized, and waits for {listed(candidate.awaited)}"
+            return f"{why}. If that does not come, delete its NodeClaim"
         case Rule.NODE_ANNOTATION:
             return f"the Node has the annotation {DO_NOT_DISRUPT}. Remove it"
         case Rule.POD_ANNOTATION:
@@ -141,19 +134,6 @@ def clause_of_pool(blocker: Blocker) -> str:
     return (
         f"{why} ({pools}), and consolidates to at most one. Let {subject} launch a node that holds them all"
     )
-
-
-def awaited_by(model: PoolModel, node: Node) -> Iterator[str]:
-    """What Karpenter needs to see before it calls a Node initialized."""
-    if node.readiness in ("False", "Unknown"):
-        yield "the condition Ready"
-    template, offered = model.inputs.launch.template.spec, model.type_of(node)
-    yield from (f"the removal of the taint {t.key}" for t in node.taints if is_startup_taint(t, [template]))
-    for name in ACCELERATORS:
-        if offered and offered.instance_type.capacity.amount(name) and not node.allocatable.amount(name):
-            yield f"the resource {name}"
-    if node.is_stored and node.labels.get(labels.REGISTERED) != "true":
-        yield "its registration"
 
 
 def _cheaper_types(count: int, blocker: Blocker, candidate: Candidate) -> str:

@@ -17,7 +17,6 @@ from poolfit.scheduling.topology import PREFERRED, Constraint, Relation
 from poolfit.simulator.disruption.blockers import Blocker, Rule
 from poolfit.simulator.disruption.moves import Move
 from poolfit.simulator.world import World
-from poolfit.verdicts.nodes.blockers import awaited_by
 from poolfit.whatif.fix.case import Case
 from poolfit.wording import counted, listed
 
@@ -35,8 +34,8 @@ class Lifts:
         """To lower minValues is no saving, and only the pool's owner knows what a bad schedule meant."""
         subject, held = blocker.subject, moves[0].candidates[0]
         match blocker.rule:
-            case Rule.NOT_INITIALIZED:
-                awaited = listed(awaited_by(held.pool.model, held.node)) or "Karpenter's label"
+            case Rule.NOT_INITIALIZED if not held.node.is_in_flight:
+                awaited = listed(held.awaited)
                 caveat = f"Check that it is not just starting. It waits for {awaited}, as the next one may."
                 description = f"Delete {subject}, which is not initialized"
                 yield candidate(description, subject, [DELETE], Reach.NODES, caveat)

@@ -1,5 +1,7 @@
 """Why a planned node is as large as it is."""
 
+import re
+
 from poolfit.instances.types import price_key
 from poolfit.pools.bits import members, union
 from poolfit.quantities import MILLI, PODS
@@ -21,7 +23,17 @@ def cheapest_types(launched: Launched) -> tuple[str, ...]:
     return tuple(dict.fromkeys(claim.pool.fits[position].name for _, position in sorted(found)))[:TYPES_SHOWN]
 
 
-def why_so_large(launched: Launched) -> str:
+def why_this_type(launched: Launched) -> str:
+    why, (pattern, bound) = _why_so_large(launched), launched.claim.pool.pool.provider.ancient or ("", None)
+    if not (bound and bound.lower and re.fullmatch(pattern, launched.fit.name)):
+        return why
+    return (
+        f"{why} {launched.fit.name} is of an old generation, and Karpenter picks by price alone. "
+        f"To leave such types out, add the requirement {bound.key} Gt {bound.lower - 1} to the pool."
+    )
+
+
+def _why_so_large(launched: Launched) -> str:
     """By what rules out the types that cost less in its zone and capacity type."""
     claim, model, key = launched.claim, launched.claim.pool, price_key(launched.labels)
     own = 1 << next(n for n in members(claim.holding) if model.fits[n] is launched.fit)

@@ -7,7 +7,7 @@ from poolfit.scheduling import labels
 from poolfit.simulator.launching import Launched
 from poolfit.simulator.run import NewNode
 from poolfit.verdicts.nodes.fates import by_subject, workloads_on
-from poolfit.whatif.plan.node_sizes import TYPES_SHOWN, cheapest_types, why_so_large
+from poolfit.whatif.plan.node_sizes import TYPES_SHOWN, cheapest_types, why_this_type
 
 
 def new_node(node: NewNode, usage: NodeUsage) -> PlannedNode:
@@ -17,7 +17,7 @@ def new_node(node: NewNode, usage: NodeUsage) -> PlannedNode:
             "instance_type": launched.fit.name,
             "instance_types": cheapest_types(launched),
             "other_instance_types": max(launched.claim.holding.bit_count() - TYPES_SHOWN, 0),
-            "size_reason": why_so_large(launched),
+            "size_reason": why_this_type(launched),
             "price_source": price_source(launched),
             "highest_hourly_price": None
             if launched.highest_price is None

@@ -44,6 +44,7 @@ class AutoMode(Aws):
     )
     node_class = AUTO_NODE_CLASS
     cni = None
+    ancient = None  # it offers none
     is_managed = True
     has_default_grace_period = True  # 24h
     lacking_drivers = ("ebs.csi.aws.com",)

@@ -1,0 +1,52 @@
+"""Words for launches that fail, Nodes that never initialize, and zones in which no Node is Ready."""
+
+from collections.abc import Mapping
+
+from poolfit.cluster.node_index import NodeState
+from poolfit.cluster.records.node_claims import LaunchFailure, Stage
+from poolfit.cluster.view import ClusterView
+from poolfit.pools.model import PoolModel
+from poolfit.simulator.starting import age_of, awaited_by
+from poolfit.wording import age, listed
+
+_WHAT = {
+    Stage.LAUNCH: "failed to launch",
+    Stage.CAPACITY: "got no capacity from the cloud",
+    Stage.REGISTRATION: "has not registered a Node",
+}
+REMEDIES = {
+    Stage.LAUNCH: "Mend what the cloud's message names.",
+    Stage.CAPACITY: "Allow more types, zones or capacity types, or raise the cloud's quota.",
+    Stage.REGISTRATION: "Check the node class's role, network and user data, and the instance's boot log.",
+}
+MEND_THE_NODE = "Mend the DaemonSet or the image that should see to that, or delete the Node's NodeClaim."
+
+
+def what_failed(view: ClusterView, failure: LaunchFailure) -> str:
+    """Without a full stop."""
+    text = f"NodeClaim/{failure.claim} {_WHAT[failure.stage]}"
+    if view.now and failure.since:
+        how_long = age(view.now - failure.since)
+        text += f" after {how_long}" if failure.stage is Stage.REGISTRATION else f" {how_long} ago"
+    return f"{text} ({failure.message})" if failure.message else text
+
+
+def what_it_awaits(view: ClusterView, model: PoolModel, state: NodeState) -> str:
+    """Likewise."""
+    seconds = age_of(view, state.node)
+    how_long = "" if seconds is None else f" after {age(seconds)}"
+    return f"{state.name} is not initialized{how_long}: it waits for {listed(awaited_by(view, model, state))}"
+
+
+def zone_is_down(view: ClusterView, zone: str) -> str:
+    nodes = view.unready_zones[zone]
+    return f"{zone}, whose {'only Node is' if nodes == 1 else f'{nodes} Nodes are all'} not Ready"
+
+
+def by_zone(nodes: Mapping[str, int]) -> str:
+    """Those without one have the empty name."""
+    return listed(f"{count} in {zone or 'no zone'}" for zone, count in sorted(nodes.items()))
+
+
+def only_unready_nodes(nodes: Mapping[str, int]) -> str:
+    return f"It has room only on Nodes that are not Ready ({by_zone(nodes)})."
