@@ -733,8 +733,8 @@ spec:
                   type: string
                 type: array
               capacity:
-                description: 'One row per matching type: those that run first, then
-                  the smallest.'
+                description: Those that run first, then the smallest. A status has
+                  those that run or that a finding names.
                 items:
                   description: An empty node of one instance type.
                   properties:
@@ -896,7 +896,8 @@ spec:
                     description: The part that DaemonSet pods and static pods request.
                     type: string
                   free:
-                    description: The part that no pod requests.
+                    description: The part that no pod requests, on the Nodes that
+                      are Ready or starting.
                     type: string
                   held:
                     additionalProperties:
@@ -906,6 +907,9 @@ spec:
                     type: object
                   hourly:
                     description: All of them, without disks and traffic.
+                    type: string
+                  notReady:
+                    description: The same on the Nodes that are not Ready.
                     type: string
                   priceSources:
                     description: Where the prices of its Nodes and types come from,
@@ -1259,11 +1263,18 @@ spec:
                     additionalProperties:
                       pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                       x-kubernetes-int-or-string: true
-                    description: Allocatable less both kinds of requests.
+                    description: Allocatable less both kinds of requests, on the Nodes
+                      that are Ready or starting.
                     type: object
                   nodes:
                     description: How many Nodes belong to the pool.
                     type: integer
+                  notReady:
+                    additionalProperties:
+                      pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                      x-kubernetes-int-or-string: true
+                    description: The same on the Nodes that are not Ready.
+                    type: object
                   remainingLimits:
                     additionalProperties:
                       pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
@@ -1312,7 +1323,7 @@ rules:
     verbs: [list, watch]
     resourceNames: [cluster-autoscaler-status]
   - apiGroups: ['']
-    resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
+    resources: [events, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [controllerrevisions, daemonsets]
@@ -1330,7 +1341,7 @@ rules:
     resources: [gcenodeclasses]
     verbs: [list, watch]
   - apiGroups: [karpenter.sh]
-    resources: [nodeoverlays, nodepools]
+    resources: [nodeclaims, nodeoverlays, nodepools]
     verbs: [list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
@@ -1350,7 +1361,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [nodepools.karpenter.sh, nodeoverlays.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws, nodeclasses.eks.amazonaws.com,
-      gcenodeclasses.karpenter.k8s.gcp, aksnodeclasses.karpenter.azure.com]
+      gcenodeclasses.karpenter.k8s.gcp, aksnodeclasses.karpenter.azure.com, nodeclaims.karpenter.sh]
     verbs: [get]
   - apiGroups: [poolfit.dev]
     resources: [nodepools]

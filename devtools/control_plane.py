@@ -88,7 +88,7 @@ class ControlPlane:
     def admin_kubeconfig(self) -> Path:
         return self.kubeconfig()
 
-    def kubectl(self, *arguments: object) -> str:
+    def kubectl(self, *arguments: object, with_warnings: bool = False) -> str:
         command = [
             self.bin / "kubectl",
             "--kubeconfig",
@@ -96,7 +96,7 @@ class ControlPlane:
             "--cache-dir",
             self.folder / "cache",
         ]
-        return run(*command, *arguments)
+        return run(*command, *arguments, with_stderr=with_warnings)
 
     def helm(self, *arguments: object) -> str:
         return run_helm(*arguments, "--kubeconfig", self.admin_kubeconfig)

@@ -1,13 +1,14 @@
 """Run poolfit on a local control plane, and grow a DaemonSet until a pool violates minValues."""
 
 import argparse
-import json
 import shlex
 import signal
 import sys
+from contextlib import chdir
 from typing import Any
 
 from devtools import ROOT
+from devtools.admission import Webhook
 from devtools.control_plane import ControlPlane
 from devtools.operator_process import POOLFIT, Operator
 from devtools.processes import wait_for
@@ -16,11 +17,11 @@ EXAMPLES = ROOT / "deploy" / "examples"
 POOLS = "/apis/poolfit.dev/v1alpha1/nodepools"
 POOL = "general"
 NAMESPACE, DAEMON_SET = "monitoring", "log-agent"
-MEMORY_STEPS = ("1Gi", "2Gi", "4Gi", "8Gi")
+CHANGE, MEMORY = "deploy/changes/log-agent-4Gi.yaml", "4Gi"
 
 
 def show(plane: ControlPlane, *arguments: str) -> None:
-    print(f"\n$ kubectl {shlex.join(arguments)}\n{plane.kubectl(*arguments).rstrip()}")
+    print(f"\n$ kubectl {shlex.join(arguments)}\n{plane.kubectl(*arguments, with_warnings=True).rstrip()}")
 
 
 def items(plane: ControlPlane, path: str) -> list[dict[str, Any]]:
@@ -37,10 +38,10 @@ def settled(plane: ControlPlane) -> bool:
     return all(usages) and all("observedGeneration" in status for status in daemon_sets) and counted == wanted
 
 
-def grow_daemon(plane: ControlPlane, memory: str) -> dict[str, Any]:
+def grow_daemon(plane: ControlPlane) -> dict[str, Any]:
     """Returns the pool's status, once it shows the new size."""
-    patch = {"spec": {"template": {"spec": {"resources": {"requests": {"memory": memory}}}}}}
-    show(plane, "-n", NAMESPACE, "patch", "ds", DAEMON_SET, "-p", json.dumps(patch, separators=(",", ":")))
+    with chdir(ROOT):
+        show(plane, "apply", "-f", CHANGE)
 
     def rolled_out() -> dict[str, Any] | None:
         pods = items(plane, f"/api/v1/namespaces/{NAMESPACE}/pods")
@@ -48,14 +49,14 @@ def grow_daemon(plane: ControlPlane, memory: str) -> dict[str, Any]:
         for name in leaving:  # as a kubelet would
             plane.http.delete(f"/api/v1/namespaces/{NAMESPACE}/pods/{name}", params={"gracePeriodSeconds": 0})
         sizes = {pod["spec"]["resources"]["requests"]["memory"] for pod in pods if "resources" in pod["spec"]}
-        if leaving or sizes != {memory} or not settled(plane):
+        if leaving or sizes != {MEMORY} or not settled(plane):
             return None
         statuses = {pool["metadata"]["name"]: pool["status"] for pool in items(plane, POOLS)}
         rows = (row for status in statuses.values() for row in status["daemonSetOverhead"]["daemonSets"])
         shown = {(row["requests"]["memory"], row["source"]) for row in rows if row["name"] == DAEMON_SET}
-        return dict(statuses[POOL]) if shown == {(memory, "Pod")} else None
+        return dict(statuses[POOL]) if shown == {(MEMORY, "Pod")} else None
 
-    return wait_for(f"the status to show {memory}", rolled_out)
+    return wait_for(f"the status to show {MEMORY}", rolled_out)
 
 
 def play(plane: ControlPlane, operator: Operator) -> None:
@@ -64,19 +65,12 @@ def play(plane: ControlPlane, operator: Operator) -> None:
     wait_for("the examples' pods to be scheduled and counted", lambda: settled(plane))
     show(plane, "get", "pf")
 
-    print(f"\nNow {DAEMON_SET}, which has pod-level requests, grows.")
-    for memory in MEMORY_STEPS:
-        rows = grow_daemon(plane, memory)["minValues"]
-        for row in rows:
-            print(f"  {POOL}: {row['key']} needs {row['required']} and has {', '.join(row['values'])}")
-        if not all(row["satisfied"] for row in rows):
-            break
-    else:
-        raise RuntimeError(f"{POOL} never violated minValues")
+    print(f"\nNow the pod-level memory request of {DAEMON_SET} grows from 512Mi to {MEMORY}.")
+    if all(row["satisfied"] for row in grow_daemon(plane)["minValues"]):
+        raise RuntimeError(f"{POOL} does not violate minValues")
 
     wait_for("the Event", lambda: "MinValuesUnsatisfied" in plane.kubectl("events", "--for", f"pf/{POOL}"))
     show(plane, "get", "pf")
-    show(plane, "get", "pf", POOL, "-o", 'jsonpath={.status.conditions[?(@.status=="False")].message}')
     print(f"\n$ curl -s {operator.url}/metrics | grep ^poolfit_nodepool_min_values_violation")
     for line in operator.get("/metrics").text.splitlines():
         if line.startswith("poolfit_nodepool_min_values_violation"):
@@ -105,7 +99,7 @@ def main() -> None:
         signal.signal(number, lambda *_: sys.exit())  # unwinds through the clean-up below
 
     print("Starting etcd, kube-apiserver, kube-scheduler, kube-controller-manager and poolfit", flush=True)
-    with ControlPlane() as plane, Operator(plane, "--usage-interval", "1") as operator:
+    with ControlPlane() as plane, Operator(plane, "--usage-interval", "1", *Webhook(plane).flags) as operator:
         plane.start_controllers()
         plane.start_scheduler()
         operator.wait_ready()

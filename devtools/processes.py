@@ -34,13 +34,13 @@ def wait_for(what: str, attempt: Callable[[], T | None], seconds: float = 60) ->
     return result
 
 
-def run(*command: object, seconds: float = 120) -> str:
+def run(*command: object, seconds: float = 120, with_stderr: bool = False) -> str:
     """Its output. A failure raises, with what it said."""
     words = [str(word) for word in command]
     result = subprocess.run(words, capture_output=True, text=True, timeout=seconds)
     if result.returncode:
         raise RuntimeError(f"{' '.join(words)}: {result.stderr or result.stdout}")
-    return result.stdout
+    return result.stderr * with_stderr + result.stdout
 
 
 class Process:

@@ -129,7 +129,8 @@ def runtime_class(name="sandbox", **fields):
 
 
 def kind_of(manifest):
-    return "KarpenterNodePool" if manifest.get("apiVersion") == "karpenter.sh/v1" else manifest["kind"]
+    is_karpenters = (manifest.get("apiVersion"), manifest["kind"]) == ("karpenter.sh/v1", "NodePool")
+    return "KarpenterNodePool" if is_karpenters else manifest["kind"]
 
 
 def address(manifest):

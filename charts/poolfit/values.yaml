@@ -35,8 +35,18 @@ karpenter:
   # Its /metrics, for current prices and availability, such as http://karpenter.kube-system:8080/metrics.
   metricsUrl: ""
 status:
-  # The most instance types that a pool's status lists, up to 64. Each is some 30 lines of `kubectl describe`.
-  capacityRows: 64
+  # 0 keeps a status short, with rows for the instance types that run or that a finding names.
+  # Up to 64 lists that many types in full, each in some 40 lines of `kubectl describe`.
+  capacityRows: 0
+admission:
+  # Warn at `kubectl apply` of a workload, a DaemonSet or a NodePool. It never denies one.
+  enabled: false
+  port: 9443
+  certManager:
+    # Otherwise the chart makes the certificate. Use cert-manager if you render with `helm template` or Argo CD.
+    enabled: false
+    # By default a self-signed Issuer of the chart's own.
+    issuerRef: {}
 logFormat: json
 logLevel: info
 port: 8080

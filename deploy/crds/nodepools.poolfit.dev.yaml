@@ -558,7 +558,7 @@ spec:
                     type: integer
                 type: object
               capacity:
-                description: 'One row per matching type: those that run first, then the smallest.'
+                description: Those that run first, then the smallest. A status has those that run or that a finding names.
                 items:
                   description: An empty node of one instance type.
                   properties:
@@ -830,8 +830,14 @@ spec:
                     additionalProperties:
                       pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                       x-kubernetes-int-or-string: true
-                    description: Allocatable less both kinds of requests.
+                    description: Allocatable less both kinds of requests, on the Nodes that are Ready or starting.
                     type: object
+                  notReady:
+                    additionalProperties:
+                      pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
+                      x-kubernetes-int-or-string: true
+                    type: object
+                    description: The same on the Nodes that are not Ready.
                   stranded:
                     additionalProperties:
                       pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
@@ -855,8 +861,11 @@ spec:
                     description: The part that DaemonSet pods and static pods request.
                     type: string
                   free:
-                    description: The part that no pod requests.
+                    description: The part that no pod requests, on the Nodes that are Ready or starting.
                     type: string
+                  notReady:
+                    type: string
+                    description: The same on the Nodes that are not Ready.
                   held:
                     additionalProperties:
                       type: string

@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from tests.benchmarks import pods, pools
+from tests.benchmarks import pods, pools, warnings
 from tests.benchmarks.verdicts import Verdicts
 
-PARTS = {"replicas": pods.replicas, "large": pods.large, "pools": pools.measure}
+PARTS = {"replicas": pods.replicas, "large": pods.large, "pools": pools.measure, "warnings": warnings.measure}
 
 
 def main():

@@ -61,11 +61,46 @@ BY_CAUSE = {
     "node affinity, or widen a pool.",
     "HostPort": "A DaemonSet holds the host port that the pods need. Change the port.",
     "Limits": "The pool is at its limits. Raise its spec.limits.",
+    "LaunchFailed": "The pool's NodeClaims fail to launch or to register. Mend what the cloud's message names.",
     "Unsupported": "Karpenter ignores such pods. Remove what it does not support, "
     "or run them on a node group.",
 }
+REPORT = "Run `poolfit report general --only running`."
+
+
+def of_nodes(code, severity, level, text):
+    return [found(code, severity)], (code, POOL | {"severity": level, "code": code}, text)
+
+
 # The series, and the one alert that they raise.
 FIRING = [
+    of_nodes(
+        "LaunchFailed",
+        "Error",
+        "critical",
+        f"NodeClaims of pool general fail to launch or to register. "
+        f"Mend what the cloud's message names. {REPORT}",
+    ),
+    of_nodes(
+        "NodeNotInitialized",
+        "Warning",
+        "warning",
+        "A Node of pool general waits for a resource or a startup taint, or has a taint that startupTaints "
+        f"lacks. Mend what the finding names. {REPORT}",
+    ),
+    of_nodes(
+        "NodesNotReady",
+        "Warning",
+        "warning",
+        f"Some Nodes of pool general are not Ready, so they take no pod. Mend or delete them. {REPORT}",
+    ),
+    of_nodes(
+        "NodesNotReady",
+        "Error",
+        "critical",
+        "Pool general has Nodes in a zone in which no Node is Ready. Look at the cloud's status there. "
+        "Run `poolfit explain --pending`.",
+    ),
     (
         [VIOLATION, found("MinValuesUnsatisfied", "Error")],
         (
@@ -193,6 +228,7 @@ QUIET = [
     [found("LimitReached", "Info"), *limit(100, 0)],
     limit(100, 11),
     limit(0, -4),
+    [found(code, "Info") for code in ("LaunchFailed", "NodeNotInitialized", "NodesNotReady")],  # acknowledged
     blocked("Size", "_x9 1+0x10"),  # for less than ten minutes
     [series("reconcile_errors_total", 7), series("last_sync_timestamp_seconds", "0+60x20")],
     [series("watch_lag_seconds", 30, kind="Pod")],

@@ -26,6 +26,7 @@ FIRST = {
     **dict.fromkeys(("scheduler", "scoring", "run", "scenario"), OF_SCHEDULER),
     **dict.fromkeys(("node_filter", "rules", "topology"), OF_SCHEDULER[::-1]),
     "launch": OF_KARPENTER[::-1],
+    "starting": ("unit/findings/test_nodes.py",),
     "demand": ("unit/simulator/test_demand.py",),
     **{
         name: ("unit/simulator/test_disruption.py", "unit/findings/test_consolidation.py")

@@ -59,9 +59,14 @@ RULES = {
         "soft affinity is given up": ("in (Relation.AFFINITY, Relation.ANTI_AFFINITY):", "in ():"),
         "soft taints are tolerated last": ("    if with_soft_taints:", "    if False:"),
     },
-    "existing_nodes": {
+    "starting": {
         "startup taints": ("_EPHEMERAL | {(t.key, t.effect) for", "_EPHEMERAL | {0 for"),
         "every node's first taints": ("passing = _EPHEMERAL | ", "passing = "),
+        "resources to come": ("return expected.without_zeros()", "return ResourceList()"),
+        "a failure is of some types": ("if types & model.fitter.selection(", "if model.fitter.selection("),
+        "a start takes a while": ("return age >= LONGEST_START_SECONDS", "return True"),
+    },
+    "existing_nodes": {
         "room for daemons to come": ("if not is_starting(state.node) or not", "if True or not"),
         "constraints": ("not broken_rule(rules, given) and self.fits", "self.fits"),
     },

@@ -74,6 +74,38 @@
     The Nodes of pool {{ $labels.nodepool }} take {{ $value | humanizePercentage }} of its limit on {{ $labels.resource }}.
     Raise spec.limits before pods have to wait. Run `poolfit report {{ $labels.nodepool }} --only running`.
   runbook: a-pool-is-near-its-limit
+- alert: PoolfitLaunchFailed
+  expr: sum without (instance, pod, severity) (poolfit_nodepool_findings{code="LaunchFailed", severity!="Info"}) > 0
+  severity: critical
+  summary: Karpenter cannot launch a pool's nodes.
+  description: >-
+    NodeClaims of pool {{ $labels.nodepool }} fail to launch or to register.
+    Mend what the cloud's message names. Run `poolfit report {{ $labels.nodepool }} --only running`.
+  runbook: launchfailed
+- alert: PoolfitNodeNotInitialized
+  expr: sum without (instance, pod, severity) (poolfit_nodepool_findings{code="NodeNotInitialized", severity!="Info"}) > 0
+  severity: warning
+  summary: New Nodes do not start as Karpenter expects.
+  description: >-
+    A Node of pool {{ $labels.nodepool }} waits for a resource or a startup taint, or has a taint that startupTaints lacks.
+    Mend what the finding names. Run `poolfit report {{ $labels.nodepool }} --only running`.
+  runbook: nodenotinitialized
+- alert: PoolfitNodesNotReady
+  expr: sum without (instance, pod, severity) (poolfit_nodepool_findings{code="NodesNotReady", severity="Warning"}) > 0
+  severity: warning
+  summary: Nodes of a pool are not Ready.
+  description: >-
+    Some Nodes of pool {{ $labels.nodepool }} are not Ready, so they take no pod.
+    Mend or delete them. Run `poolfit report {{ $labels.nodepool }} --only running`.
+  runbook: nodesnotready
+- alert: PoolfitNodesNotReady
+  expr: sum without (instance, pod, severity) (poolfit_nodepool_findings{code="NodesNotReady", severity="Error"}) > 0
+  severity: critical
+  summary: Nodes of a pool are not Ready.
+  description: >-
+    Pool {{ $labels.nodepool }} has Nodes in a zone in which no Node is Ready.
+    Look at the cloud's status there. Run `poolfit explain --pending`.
+  runbook: nodesnotready
 # These two share out the causes, so a workload raises one of them. Both can be routed by namespace.
 - alert: PoolfitWorkloadFitsNowhere
   expr: sum without (instance, pod) (poolfit_workloads_blocked{cause=~"Size|Taint|Selector|HostPort"}) > 0
@@ -108,6 +140,8 @@
     {{- else if eq $labels.cause "NoImage" }}The node class has no image for the types that the pods need. Add one to it.
     {{- else if eq $labels.cause "KarpenterEstimate" }}A node would hold the pods, but Karpenter believes that it would not. Lower their requests, or allow larger types.
     {{- else if eq $labels.cause "LaunchLoop" }}Karpenter launches nodes that cannot hold the pods. Lower their requests, or tell it of the real DaemonSets and reservations.
+    {{- else if eq $labels.cause "LaunchFailed" }}The pool's NodeClaims fail to launch or to register. Mend what the cloud's message names.
+    {{- else if eq $labels.cause "NodeNotInitialized" }}Karpenter waits for a Node that never initialized. Mend what that waits for, or delete its NodeClaim.
     {{- else }}Karpenter ignores such pods. Remove what it does not support, or run them on a node group.
     {{- end }}
     Run `poolfit explain --pending{{ if ne $labels.namespace "_other" }} -n {{ $labels.namespace }}{{ end }}`.

@@ -40,3 +40,9 @@ labels:
 {{- define "poolfit.metadata" -}}
 {{- include "poolfit.metadataWith" (list . dict) -}}
 {{- end -}}
+
+{{/* With its defaults, which an upgrade with --reuse-values lacks. */}}
+{{- define "poolfit.admission" -}}
+{{- $defaults := dict "port" 9443 "name" (printf "%s-admission" (include "poolfit.fullname" .)) -}}
+{{- merge (deepCopy (default dict .Values.admission)) $defaults | toYaml -}}
+{{- end -}}

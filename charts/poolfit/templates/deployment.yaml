@@ -1,3 +1,4 @@
+{{- $admission := include "poolfit.admission" . | fromYaml -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "poolfit.metadata" . | nindent 2 }}
@@ -58,10 +59,12 @@ spec:
             - {{ printf "--karpenter-metrics=%s" . | quote }}
             {{- end }}
             {{- end }}
-            {{- with .Values.status }}
-            {{- if and (hasKey . "capacityRows") (ne (int .capacityRows) 64) }}
-            - --status-capacity-rows={{ .capacityRows }}
+            {{- with (.Values.status).capacityRows }}
+            - --status-capacity-rows={{ . }}
             {{- end }}
+            {{- if $admission.enabled }}
+            - --admission-listen=:{{ $admission.port }}
+            - --admission-certificates=/etc/poolfit/tls
             {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
@@ -71,6 +74,11 @@ spec:
           {{- end }}
           ports:
             - {name: http, containerPort: {{ .Values.port }}}
+            {{- if $admission.enabled }}
+            - {name: admission, containerPort: {{ $admission.port }}}
+          volumeMounts:
+            - {name: tls, mountPath: /etc/poolfit/tls, readOnly: true}
+            {{- end }}
           # /healthz answers during the first sync, so no sync is too slow for these two.
           startupProbe:
             httpGet: {path: /healthz, port: http}
@@ -89,3 +97,8 @@ spec:
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
+      {{- if $admission.enabled }}
+      volumes:
+        - name: tls
+          secret: {secretName: {{ $admission.name }}}
+      {{- end }}

@@ -13,6 +13,12 @@ spec:
       {{- with .from }}
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
+    {{- $admission := include "poolfit.admission" $ | fromYaml }}
+    {{- if $admission.enabled }}
+    # From anywhere, as a managed API server calls from addresses that no selector can name.
+    - ports:
+        - {port: {{ $admission.port }}}
+    {{- end }}
   egress:
     - ports:
         {{- range .apiServer.ports }}

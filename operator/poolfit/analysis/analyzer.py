@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from poolfit.analysis.blocked_workloads import BlockedWorkload, blocked_workloads
-from poolfit.analysis.report import invalid_report, report_of, rows_of, usage_of
+from poolfit.analysis.report import invalid_report, report_of, rows_of, types_of_note, usage_of
 from poolfit.api.v1alpha1.status import CapacityRow, Finding, NodeTemplate, PoolReport, SpotStatus
 from poolfit.cluster.node_templates import node_templates, with_earlier
 from poolfit.cluster.records.pools import Pool
@@ -116,7 +116,8 @@ class _PoolReporter:
 
     def __init__(self, most_rows: int | None) -> None:
         self._most_rows = most_rows
-        self._rows: tuple[CapacityRow, ...] = ()
+        self._rows: tuple[frozenset[str], tuple[CapacityRow, ...]] | None = None
+        """With the types of note that they hold."""
         self._model: PoolModel | None = None
         self._reported: tuple[PoolView, PoolReport] | None = None
         """With that model."""
@@ -148,7 +149,7 @@ class _PoolReporter:
         # At once, which lets the old model go, so that no two of all pools are in memory together.
         self._on_model = self._memo(run_checks, model)
         if model is not self._model:
-            self._model, self._rows, self._reported = model, rows_of(model, self._most_rows), None
+            self._model, self._rows, self._reported = model, None, None
         return model
 
     def report(self, view: PoolView, cluster: ClusterScope, held: Held, *, is_unjudged: bool) -> PoolReport:
@@ -171,8 +172,12 @@ class _PoolReporter:
         templates: tuple[NodeTemplate, ...] = ()
         if view.is_learnt_group:
             templates = with_earlier(self._memo(node_templates, view.nodes), view.pool.node_templates)
-        report = report_of(
-            scope, findings, self._spot, self._memo(usage_of, view), cost, templates, self._rows
+        of_note = (
+            types_of_note(view, findings, {fit.name for fit in model.fits}) if self._most_rows != 0 else ()
         )
+        if not self._rows or self._rows[0] != frozenset(of_note):
+            self._rows = frozenset(of_note), rows_of(model, self._most_rows, frozenset(of_note))
+        usage = self._memo(usage_of, view)
+        report = report_of(scope, findings, self._spot, usage, cost, templates, self._rows[1], of_note)
         self._reported = view, report
         return report

@@ -1,5 +1,8 @@
 """A pool's model and findings → its report."""
 
+import re
+from collections.abc import Container, Iterator, Sequence
+
 from poolfit.analysis.acknowledged import acknowledged
 from poolfit.analysis.conditions import conditions_of, invalid_conditions, summarize
 from poolfit.api.v1alpha1.status import (
@@ -10,6 +13,7 @@ from poolfit.api.v1alpha1.status import (
     NodeTemplate,
     PoolReport,
     Resolved,
+    Severity,
     SpotStatus,
     Usage,
 )
@@ -30,6 +34,7 @@ def report_of(
     cost: Cost | None,
     templates: tuple[NodeTemplate, ...],
     rows: tuple[CapacityRow, ...],
+    of_note: tuple[str, ...],
 ) -> PoolReport:
     view, model, pool = scope.view, scope.model, scope.model.pool
     counts = InstanceTypeCounts(matching=len(model.fits), usable=model.index.usable.bit_count())
@@ -49,6 +54,7 @@ def report_of(
         settings=model.settings or None,
         instance_types=counts,
         capacity=rows,
+        types_of_note=of_note,
         daemon_set_overhead=model.overhead,
         min_values=model.min_values,
         limits=scope.headroom.status,
@@ -60,9 +66,20 @@ def report_of(
     )
 
 
-def rows_of(model: PoolModel, most: int | None) -> tuple[CapacityRow, ...]:
-    """The first so many, and any further ones that run or that the pool names, which have metrics."""
-    fits, named = model.in_order, model.pool.requirements.named_values(labels.INSTANCE_TYPE)
+def types_of_note(view: PoolView, findings: Sequence[Finding], known: Container[str]) -> tuple[str, ...]:
+    def named_by(*severities: Severity) -> Iterator[str]:
+        messages = (finding.message for finding in findings if finding.severity in severities)
+        return (word for message in messages for word in re.findall(r"\w[\w.-]*\w", message))
+
+    nodes = view.totals.instance_types
+    running = sorted(nodes, key=lambda name: (-nodes[name], name))
+    names = (*named_by(Severity.ERROR), *running, *named_by(Severity.WARNING, Severity.INFO))
+    return tuple(name for name in dict.fromkeys(names) if name in known)
+
+
+def rows_of(model: PoolModel, most: int | None, of_note: frozenset[str]) -> tuple[CapacityRow, ...]:
+    """The first so many, and any further ones that are of note or that the pool names, which have metrics."""
+    fits, named = model.in_order, of_note | model.pool.requirements.named_values(labels.INSTANCE_TYPE)
     further = (fit for fit in fits[most:] if fit.seen or fit.name in named) if most else ()
     return tuple(fit.row for fit in (*fits[:most], *further))
 

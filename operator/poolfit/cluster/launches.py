@@ -19,6 +19,8 @@ class Launches:
     """The oldest first."""
     by_node: Mapping[str, Start] = field(default_factory=dict)
     """The NodeClaims of the Nodes that are not initialized."""
+    drifted: Mapping[str, str] = field(default_factory=dict)
+    """By Node, Karpenter's reason for a drift that only the cloud shows, such as a new image."""
 
 
 class StartingClaims:
@@ -49,7 +51,8 @@ class StartingClaims:
             (*self._of_claims(now), *self._of_events(now)), key=lambda f: (f.since or 0, f.claim)
         )
         by_node = {node: start for start in self.starts.values() if (node := self._node_of(start))}
-        return Launches(tuple(failures), by_node)
+        drifted = dict(c.drifted for c in self._cluster.records(NODE_CLAIM).values() if c.drifted)
+        return Launches(tuple(failures), by_node, drifted)
 
     def _node_of(self, start: Start) -> str | None:
         return start.node_name or self._node_names.get(start.provider_id)

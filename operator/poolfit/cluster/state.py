@@ -45,10 +45,10 @@ from poolfit.cluster.records.karpenter import KarpenterSettings
 from poolfit.cluster.records.nodes import Node, is_unready
 from poolfit.cluster.records.pod_requirements import WorkloadShape
 from poolfit.cluster.records.pods import Pod
-from poolfit.cluster.records.workloads import WorkloadTemplate
+from poolfit.cluster.records.workloads import WorkloadTemplate, read_stored_workload
 from poolfit.cluster.regions import RegionHints, places_named
 from poolfit.cluster.templates import buffer_notes, templates_of, with_buffers
-from poolfit.cluster.totals import Sign, swap, tally
+from poolfit.cluster.totals import PodTotals, Sign, swap, tally
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.cluster.volume_index import VolumeIndex
 from poolfit.instances.network import PodNetwork
@@ -99,12 +99,8 @@ class ClusterState:
         self._volumes = VolumeIndex()
         self._claims = StartingClaims(self)
         self._in_flight: Mapping[str, Node] = {}
-        self._pending: Counter[WorkloadShape] = Counter()
-        self._held: Counter[WorkloadShape] = Counter()
-        # What their claims ask for depends on many objects, so it is worked out for each view.
-        self._pending_with_claims: dict[str, Pod] = {}
+        self._pod_totals = PodTotals()
         self._last_pending: Mapping[WorkloadShape, int] = {}
-        self._namespaces: dict[str, Counter[str]] = {}
         self._drift: dict[str, Drift] = {}
         self._views: dict[str, PoolView | InvalidView] = {}
 
@@ -167,9 +163,7 @@ class ClusterState:
         self.nodes.adopt_pods(other.nodes)
         self._daemons.adopt_pods(other._daemons)
         self._volumes.claimants = {claim: pods.copy() for claim, pods in other._volumes.claimants.items()}
-        self._namespaces = {name: totals.copy() for name, totals in other._namespaces.items()}
-        self._pending, self._pending_with_claims = other._pending.copy(), dict(other._pending_with_claims)
-        self._held, self._controller_pods = other._held.copy(), dict(other._controller_pods)
+        self._pod_totals, self._controller_pods = other._pod_totals.copy(), dict(other._controller_pods)
 
     def set_kubernetes_version(self, version: str) -> None:
         if (rules := rules_for(version)) != self.rules:
@@ -236,6 +230,11 @@ class ClusterState:
         records = [entry for kind in (*TEMPLATES, *foreign) for entry in self._records[kind].items()]
         return with_buffers(templates_of(records, self, self._resolver(), self.rules), self)
 
+    def templates_for(self, kind: Kind[Any], key: str, manifest: Manifest) -> list[WorkloadTemplate]:
+        """Of a workload or a Pod that is not stored. Raises InvalidObject."""
+        stored = read_stored_workload(kind.kind, key.partition("/")[0], manifest, self.rules)
+        return list(templates_of([(key, stored)], self, self._resolver(), self.rules))
+
     def workload_of(self, key: str) -> WorkloadShape | None:
         """What a pod would ask of a node if it had none."""
         pod = self.pods[key]
@@ -248,7 +247,7 @@ class ClusterState:
 
     def namespace_requests(self) -> dict[str, ResourceList]:
         """Of the pods that have not finished, bound or not."""
-        return {namespace: ResourceList(totals) for namespace, totals in self._namespaces.items()}
+        return {namespace: ResourceList(totals) for namespace, totals in self._pod_totals.namespaces.items()}
 
     def discovery_plan(self) -> DiscoveryPlan:
         karpenter_pools = self.records(KARPENTER_POOL).keys() | self.unreadable[KARPENTER_POOL].keys()
@@ -267,17 +266,20 @@ class ClusterState:
             name = self.stale.pop()
             swap(self._views, name, self.pool_view(name) if name in self.pools else None)
         self.placement_has_changed = False
+        return self.last_view(with_usage=with_usage)
+
+    def last_view(self, *, with_usage: bool = True) -> ClusterView:
+        """With the pools as the last view had them. What is stale stays so."""
         # Held until the next view, so that shapes which stay the same stay the same objects.
-        self._last_pending = self._pending + Counter(
-            filter(None, map(self.workload_of, self._pending_with_claims))
-        )
+        totals = self._pod_totals
+        self._last_pending = totals.pending + Counter(filter(None, map(self.workload_of, totals.with_claims)))
         templates = tuple(self.templates())
-        with_volumes = with_usage or self._pending_with_claims or templates
-        with_usage = bool(with_volumes or self._pending)
+        with_volumes = with_usage or totals.with_claims or templates
+        with_usage = bool(with_volumes or totals.pending)
         return ClusterView(
             pools=dict(sorted(self._views.items())),
             pending=self._last_pending,
-            held=dict(self._held),
+            held=dict(totals.held),
             templates=templates,
             bounds={b.target: b for kind in reversed(AUTOSCALERS) for b in self.records(kind).values()},
             quotas=dict(self.records(QUOTA)),
@@ -343,9 +345,9 @@ class ClusterState:
         elif kind is VOLUME:
             for pod_key in self._volumes.replace(key, previous, record):
                 self.store(POD, pod_key, self.pods[pod_key])
-            self.placement_has_changed |= bool(self._pending_with_claims)
+            self.placement_has_changed |= bool(self._pod_totals.with_claims)
         elif kind in ON_PLACEMENT:
-            self.placement_has_changed |= kind is BUDGET or self._has_pending
+            self.placement_has_changed |= kind is BUDGET or self._pod_totals.has_pending
         elif kind is NODE_POOL:
             self.nodes.set_selector(key, record and record.selector)
             self._count_places(previous, record)
@@ -410,26 +412,15 @@ class ClusterState:
         role = self._volumes.bind(shape.workload, pod.claims) if shape.workload else shape.role
         return replace(pod, shape=shape.with_role(role))
 
-    @property
-    def _has_pending(self) -> bool:
-        return bool(self._pending or self._pending_with_claims)
-
     def _count_pod(self, key: str, pod: Pod, sign: Sign) -> None:
-        in_namespace = self._namespaces.get(pod.namespace) or Counter()
-        tally(in_namespace, pod.shape.requests, sign)
-        swap(self._namespaces, pod.namespace, in_namespace or None)
         self.stale.update(self.nodes.count_pod(pod, sign))
         daemon_pod = pod.shape.daemon_pod
         if daemon_pod and not daemon_pod.is_static:
             self._daemons.set_pod(daemon_pod.key, key, (pod.created, daemon_pod) if sign > 0 else None)
             self.stale.update(self.pools)
-        self.placement_has_changed |= self._has_pending  # any pod may be in their way
-        if pod.is_pending and (workload := pod.shape.workload):
-            if pod.claims:
-                swap(self._pending_with_claims, key, pod if sign > 0 else None)
-            else:
-                tally(self._pending, {workload: 1}, sign)
-            self.placement_has_changed = True
-        elif not pod.node and pod.shape.workload:
-            tally(self._held, {pod.shape.workload: 1}, sign)
+        had_pending = self._pod_totals.has_pending
+        self._pod_totals.count_pod(key, pod, sign)
+        self.placement_has_changed |= (
+            had_pending or self._pod_totals.has_pending
+        )  # any pod may be in their way
         self._volumes.count_pod(key, pod.claims, sign)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from poolfit.cluster.records.nodes import Node
-from poolfit.cluster.records.pods import PodShape
+from poolfit.cluster.records.pod_requirements import WorkloadShape
+from poolfit.cluster.records.pods import Pod, PodShape
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 
@@ -85,6 +86,36 @@ class PoolTotals:
         tally_label(self.instance_types, node, labels.INSTANCE_TYPE, sign)
         if load:
             self.load.count_load(load, sign)
+
+
+@dataclass(slots=True)
+class PodTotals:
+    """The pods that have no node, and what each namespace requests."""
+
+    pending: Counter[WorkloadShape] = field(default_factory=Counter)
+    with_claims: dict[str, Pod] = field(default_factory=dict)
+    """Further Pending pods. What these ask for depends on many objects, so each view works it out."""
+    held: Counter[WorkloadShape] = field(default_factory=Counter)
+    namespaces: dict[str, Counter[str]] = field(default_factory=dict)
+
+    @property
+    def has_pending(self) -> bool:
+        return bool(self.pending or self.with_claims)
+
+    def copy(self) -> PodTotals:
+        namespaces = {name: totals.copy() for name, totals in self.namespaces.items()}
+        return PodTotals(self.pending.copy(), self.with_claims.copy(), self.held.copy(), namespaces)
+
+    def count_pod(self, key: str, pod: Pod, sign: Sign) -> None:
+        in_namespace = self.namespaces.get(pod.namespace) or Counter()
+        tally(in_namespace, pod.shape.requests, sign)
+        swap(self.namespaces, pod.namespace, in_namespace or None)
+        if not (workload := pod.shape.workload) or pod.node:
+            return
+        if pod.is_pending and pod.claims:
+            swap(self.with_claims, key, pod if sign > 0 else None)
+        else:
+            tally(self.pending if pod.is_pending else self.held, {workload: 1}, sign)
 
 
 def tally_label(totals: Counter[str], node: Node, key: str, sign: Sign) -> None:

@@ -1,6 +1,6 @@
 """The kopf operator: its login and its handlers. kopf does all the listing and watching.
 
-Every handler is `on.event` and returns None, since anything else makes kopf write to the objects.
+Every handler of a watch is `on.event` and returns None, since anything else makes kopf write to the objects.
 """
 
 import asyncio
@@ -8,16 +8,26 @@ import copy
 import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import kopf
 
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import DAEMON_SET, NODE_POOL, POD
+from poolfit.controller.admission import ADMITTED, Admission
 from poolfit.controller.kopf_settings import RETRY_SECONDS, tune
+from poolfit.controller.settings import AdmissionSettings
 from poolfit.kube.errors import AccessError
 from poolfit.kube.kubeconfig import Target
 from poolfit.kube.session import log_in
+
+# A kubelet takes up to a minute to bring a renewed Secret into the pod.
+_CERTIFICATE_CHECK_SECONDS = 2
+
+
+class Webhook(NamedTuple):
+    settings: AdmissionSettings
+    admission: Admission
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,12 +39,22 @@ class Memo:
     on_event: Callable[[Kind[Any], kopf.RawEvent], None]
     on_login: Callable[[], None]
     on_stop: Callable[[], None]
+    webhook: Webhook | None
 
 
 @kopf.on.startup()
 async def configure(settings: kopf.OperatorSettings, memo: Any, **_: Any) -> None:
     tune(settings)
     settings.networking.request_timeout = memo.request_seconds
+    if memo.webhook:  # the chart registers it with the API server
+        given = memo.webhook.settings
+        settings.admission.server = kopf.WebhookServer(
+            addr=given.host or None,
+            port=given.port,
+            certfile=given.certificate,
+            pkeyfile=given.key,
+            file_check_interval=_CERTIFICATE_CHECK_SECONDS,
+        )
 
 
 @kopf.on.login()
@@ -72,6 +92,12 @@ async def on_other_kind(event: kopf.RawEvent, memo: Any, param: Any = None, **_:
     memo.on_event(param, event)
 
 
+async def warn(warnings: list[str], memo: Any, param: Any = None, **given: Any) -> None:
+    """The validating handler, which `run_kopf` registers for each kind. It denies nothing."""
+    old, new = (given[side] and dict(given[side]) for side in ("old", "new"))
+    warnings += await memo.webhook.admission.warnings(param, old, new)
+
+
 @kopf.on.cleanup()
 async def stop(memo: Any, **_: Any) -> None:
     memo.on_stop()
@@ -89,6 +115,11 @@ async def run_kopf(kinds: Collection[Kind[Any]], memo: Memo, stop_flag: asyncio.
     for kind in set(kinds) - {POD, DAEMON_SET, NODE_POOL}:
         register = kopf.on.event(kind.api_version, kind.plural, id=kind.name, param=kind, registry=registry)
         register(on_other_kind)
+    for kind in ADMITTED if memo.webhook else ():
+        operations: list[kopf.Operation] = ["CREATE", "UPDATE", "DELETE"]
+        kopf.on.validate(
+            kind.api_version, kind.plural, id="warn", operations=operations, param=kind, registry=registry
+        )(warn)
     # Without this kopf looks the uid up in passwd, where a container's may be missing.
     os.environ.setdefault("POD_ID", "poolfit")
     await kopf.operator(registry=registry, memo=memo, stop_flag=stop_flag, standalone=True, clusterwide=True)

@@ -36,6 +36,7 @@ class HeldNodes:
         self._found: Mapping[str, Held] | None = None
         self._work: asyncio.Queue[tuple[ClusterView, Mapping[str, PoolModel]]] = asyncio.Queue()
         self._may_go_on, self._is_stopped = threading.Event(), False
+        self._pauses = 0
         self._specs: object = None
         self._is_searching, self._is_outdated, self._is_edited = False, False, False
         self._earliest = self._periodic = -math.inf
@@ -64,12 +65,15 @@ class HeldNodes:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """The search stops at its next trial, and so leaves the interpreter to the reconcile."""
+        """The search stops at its next trial, and so leaves the interpreter to more urgent work."""
+        self._pauses += 1
         self._may_go_on.clear()
         try:
             yield
         finally:
-            self._may_go_on.set()
+            self._pauses -= 1
+            if not self._pauses:
+                self._may_go_on.set()
 
     async def run(self, on_end: Callable[[], None]) -> None:
         try:

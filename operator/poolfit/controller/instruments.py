@@ -41,12 +41,20 @@ class Instruments:
         )
         self.errors = Counter(
             "poolfit_errors",
-            "Other failures: to read, apply an event, record, discover, renew the Lease or get prices.",
+            "Other failures: to read, apply an event, record, discover, renew the Lease, get prices or warn.",
             ["stage"],
             registry=registry,
         )
-        for stage in ("read", "event", "record", "discover", "lease", "prices"):
+        for stage in ("read", "event", "record", "discover", "lease", "prices", "admission"):
             self.errors.labels(stage)
+        self.admissions = Counter(
+            "poolfit_admission_requests",
+            "Requests to the webhook: warned, passed, skipped, stale, busy or failed.",
+            ["result"],
+            registry=registry,
+        )
+        for result in ("warned", "passed", "skipped", "stale", "busy", "failed"):
+            self.admissions.labels(result)
         self.last_sync = Gauge(
             "poolfit_last_sync_timestamp_seconds",
             "When every kind was last known to be listed and watched; 0 before the first time.",

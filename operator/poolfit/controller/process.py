@@ -12,7 +12,9 @@ from prometheus_client import disable_created_metrics
 
 from poolfit.cluster.kinds import NODE_POOL
 from poolfit.cluster.state import ClusterState
+from poolfit.controller.admission import Admission
 from poolfit.controller.discovery import PoolDiscovery
+from poolfit.controller.handlers import Webhook
 from poolfit.controller.informer.informers import Informers
 from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi, Leadership
@@ -124,7 +126,17 @@ class _Operator:
             has_synced.set()
 
     async def _follow_the_cluster(self) -> None:
-        await self._informers.run(self._handle_signals)
+        reconciler, webhook = self._reconciler, None
+        if listening := self._settings.admission:
+            admission = Admission(
+                self._cluster,
+                self._instruments,
+                reconciler.held_nodes,
+                self._not_ready,
+                lambda: reconciler.last_models,
+            )
+            webhook = Webhook(listening, admission)
+        await self._informers.run(self._handle_signals, webhook)
         self._stop.set()
 
     async def _first_sync(self) -> None:

@@ -5,13 +5,14 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NoReturn
 
 from poolfit.analysis.analyzer import Analyzer
 from poolfit.analysis.blocked_workloads import BlockedWorkload
 from poolfit.api.v1alpha1.status import Finding
 from poolfit.cluster.state import ClusterState
+from poolfit.controller.admission import shaping_objects
 from poolfit.controller.discovery import PoolDiscovery
 from poolfit.controller.held_nodes import HeldNodes
 from poolfit.controller.instruments import Instruments
@@ -24,13 +25,14 @@ from poolfit.controller.publish.metrics import (
     PoolCollector,
 )
 from poolfit.controller.publish.publisher import Publisher
-from poolfit.controller.publish.status import MAX_ROWS
+from poolfit.controller.publish.status import FEW_TYPES
 from poolfit.controller.publish.workload_events import WorkloadEvents
 from poolfit.controller.publish.writer import StatusWriter
 from poolfit.controller.remedies import Remedies
 from poolfit.controller.settings import Settings
 from poolfit.controller.turns import Turns
 from poolfit.kube.retry import Backoff
+from poolfit.pools.model import PoolModel
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,8 @@ class Reconciler:
         self._leadership = leadership
         self._term = 0
         self._instruments = instruments
-        self._analyzer = Analyzer(None if settings.all_instance_type_metrics else MAX_ROWS)
+        rows = max(settings.status_capacity_rows, FEW_TYPES)
+        self._analyzer = Analyzer(None if settings.all_instance_type_metrics else rows)
         self._turns = Turns()
         self._was_stale = False
         self.remedies = Remedies(instruments)
@@ -74,6 +77,8 @@ class Reconciler:
         self._leaving: set[str] = set()
         self.held_nodes = HeldNodes(instruments, settings.consolidation_interval_seconds)
         self.has_run = False
+        self.last_models: tuple[object, Mapping[str, PoolModel]] | None = None
+        """Of the last whole pass, with the objects that shaped them."""
 
     async def run(
         self, wake: asyncio.Event, problem: Callable[[], str | None], staleness: Callable[[], str | None]
@@ -126,6 +131,7 @@ class Reconciler:
             is_search_due = self.held_nodes.due <= time.monotonic()
             self._cluster.now = int(time.time())
             cluster = self._cluster.view(with_usage=is_search_due)
+            shaping = shaping_objects(self._cluster)
             # A pool on its way out gets no last status that says its source is missing.
             views = {name: view for name, view in cluster.pools.items() if name not in self._leaving}
             # In a thread, so that probes and scrapes are answered meanwhile.
@@ -140,6 +146,7 @@ class Reconciler:
                 postpone=self._turns.postpone,
             )
             self._turns.postponed = analysis.postponed
+            self.last_models = None if analysis.postponed else (shaping, analysis.models)
             self._log_changes(analysis.findings)
             self._findings, self._blocked = analysis.findings, analysis.blocked
             # An Event cannot say that it is stale.

@@ -1,6 +1,7 @@
 """What can be set about the operator."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from poolfit.cluster.records.karpenter import KarpenterSettings
 
@@ -10,6 +11,14 @@ class LeaseSettings:
     namespace: str
     name: str
     seconds: int
+
+
+@dataclass(frozen=True, slots=True)
+class AdmissionSettings:
+    host: str
+    port: int
+    certificate: Path
+    key: Path
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,3 +38,4 @@ class Settings:
     karpenter_metrics: str | None
     karpenter_metrics_interval_seconds: float
     lease: LeaseSettings | None
+    admission: AdmissionSettings | None = None

@@ -10,6 +10,7 @@ from poolfit.findings.fixes.requirements import drop_zones_without_subnet
 from poolfit.pools.model import PoolModel
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
+from poolfit.verdicts.constraints import unlisted_zones
 from poolfit.wording import listed
 
 ZONE_WITHOUT_SUBNET = Code(
@@ -31,6 +32,11 @@ def zone_without_subnet(model: PoolModel) -> Iterator[Finding]:
             continue
         present = {subnet[key] for subnet in subnets}
         if lacking := pool.requirements.named_values(key) - present:
+            remedy = "Add a subnet, or take the zone out of the requirements."
+            if key == labels.ZONE and (unreal := unlisted_zones(pool, lacking)):
+                remedy = (
+                    f"Take {listed(unreal)} out of the requirements, as {pool.types.region} has no such zone."
+                )
             yield Finding(
                 code=ZONE_WITHOUT_SUBNET,
                 severity=Severity.WARNING,
@@ -39,8 +45,7 @@ def zone_without_subnet(model: PoolModel) -> Iterator[Finding]:
                 message=(
                     f"The pool names {listed(sorted(lacking))}, but {reference.kind}/{reference.name} has "
                     f"subnets only in {listed(sorted(present))}. No node is launched elsewhere, and a pod "
-                    "that must spread over zones can stay Pending. Add a subnet, or take the zone out of "
-                    "the requirements."
+                    f"that must spread over zones can stay Pending. {remedy}"
                 ),
             )
 

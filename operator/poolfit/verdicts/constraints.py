@@ -1,9 +1,10 @@
 """Words for what pod affinity, anti-affinity and spread ask, and for what else keeps a pod off a Node."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 
 from poolfit.api.verdict import Cause
 from poolfit.pools.new_node import PodFitter
+from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling import labels
 from poolfit.scheduling.taints import Taint
@@ -56,6 +57,21 @@ def what_it_asks(rule: Rule, chosen: Sequence[str] = ()) -> str:
     return f"has minDomains {constraint.min_domains}, and {full} (pods: {pods})"
 
 
+def _zones_of_region(pool: ResolvedPool) -> Set[str]:
+    """Empty where the provider does not list them."""
+    return set() if pool.types.guessed_region else pool.provider.zone_labels(pool.types.region, None).keys()
+
+
+def _sold_zones(fitter: PodFitter) -> Set[str]:
+    return set(fitter.index.values(labels.ZONE, fitter.index.all))
+
+
+def unlisted_zones(pool: ResolvedPool, names: Iterable[str]) -> list[str]:
+    """Those that the region does not have. Zones outside its data centres are in no list."""
+    zones, outside = _zones_of_region(pool), f"{pool.types.region}-"
+    return sorted(name for name in names if zones and name not in zones and not name.startswith(outside))
+
+
 def remedy_of(term: Term, fitter: PodFitter, chosen: Sequence[str] = ()) -> str:
     constraint, key = term.constraint, LABELS.normalized(term.key)
     if term.owner:
@@ -65,7 +81,14 @@ def remedy_of(term: Term, fitter: PodFitter, chosen: Sequence[str] = ()) -> str:
         return f"Make room beside the pods that it selects, or make it {softer}"
     if constraint.relation is Relation.AFFINITY:
         return f"Let the pool launch where the pods that it selects run, or make it {softer}"
-    if fitter.pool.karpenter_labels is None:
+    pool = fitter.pool
+    if key == labels.ZONE and (unreal := unlisted_zones(pool, chosen)):
+        change = (
+            f"Take {listed(unreal)} out of the pool's requirements, as {pool.types.region} has no such zone"
+        )
+    elif key == labels.ZONE and (zones := _zones_of_region(pool)) and zones <= _sold_zones(fitter):
+        change = f"The pool has every zone of {pool.types.region} already. Run fewer pods"
+    elif fitter.pool.karpenter_labels is None:
         change = f"Give the node group a further value of {key}"
     elif key in LABELS.zone_keys and chosen and set(chosen) <= fitter.pool.requirements.named_values(key):
         change = (

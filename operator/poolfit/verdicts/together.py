@@ -10,7 +10,7 @@ from poolfit.cluster.view import ClusterView
 from poolfit.quantities import MILLI
 from poolfit.simulator.demand import Refused
 from poolfit.simulator.run import Run
-from poolfit.simulator.starting import Wait, age_of, failures_in
+from poolfit.simulator.starting import Wait, age_of, failure_like, failures_in
 from poolfit.verdicts.doubts import Unknown, of_launch
 from poolfit.verdicts.missing_pools import may_have_another_pool
 from poolfit.verdicts.outcome import Outcome, doubted, outcome_of
@@ -77,6 +77,8 @@ def of_left(run: Run, kind: WorkloadShape, trace: PodTrace, alone: Outcome) -> O
 
 def _of_wait(view: ClusterView, wait: Wait, trace: PodTrace) -> Outcome:
     pool, on = wait.pool.inputs.name, wait.on
+    if isinstance(on, NodeState) and (launch := trace.launch_in(trace.pools.by_name[pool])):
+        on = failure_like(view, wait.pool, launch.clause, launch.holding) or on  # so no other would come
     if isinstance(on, NodeState):
         awaits = what_it_awaits(view, wait.pool, on)
         why = f"Karpenter counts on {on.name} for it, and so launches no other node. But {awaits}."
@@ -87,7 +89,7 @@ def _of_wait(view: ClusterView, wait: Wait, trace: PodTrace) -> Outcome:
     why = f"It waits for a node of {pool}, where {what_failed(view, on)}. {REMEDIES[on.stage]}"
     # Only after a lack of capacity does Karpenter go on to another pool.
     for other in trace.pools.provisioning if on.stage is Stage.CAPACITY else ():
-        if not failures_in(view, other.model) and (launch := trace.launch_in(other)) and not launch.failure:
+        if not failures_in(view, other.model) and (there := trace.launch_in(other)) and not there.failure:
             why = f"It depends on whether Karpenter falls back to {other.name}. {why}"
             return Outcome(Verdict.UNKNOWN, Cause.LAUNCH_FAILED, pool, why)
     return Outcome(Verdict.BLOCKED, Cause.LAUNCH_FAILED, pool, why)

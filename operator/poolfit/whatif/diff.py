@@ -99,7 +99,7 @@ def compare(
         for name in sorted(old.reports.keys() | new.reports.keys())
     )
     pools = tuple(filter(None, per_pool))
-    lost = list(lost_pools(before, after, old, new))
+    lost = list(lost_pools(old.verdicts, new.verdicts))
     of_impact = list(impact.findings())
     worse = {(f.code, f.subject) for f in of_impact if f.severity is Severity.ERROR}
     # It may be old, and now it holds up what the change asks for.

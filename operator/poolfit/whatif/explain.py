@@ -20,6 +20,7 @@ from poolfit.pools.regions import guess_note
 from poolfit.pools.usable import UsablePool
 from poolfit.simulator.demand import as_running, note_on_size
 from poolfit.simulator.launch import Launch
+from poolfit.simulator.starting import failure_like
 from poolfit.verdicts.constraints import reason_of, title_of
 from poolfit.verdicts.funnel import Step, nearest_miss, steps
 from poolfit.verdicts.min_values_causes import lacking_carriers, values_left
@@ -98,6 +99,10 @@ def _summary(trace: PodTrace, outcome: Outcome, nodes: ExistingNodes, pools: tup
         new = f"Karpenter waits for a Node of {outcome.pool} that is not initialized."
     elif outcome.fits_alone:
         new = "No pool would launch nodes for all its pods."
+    elif served and failure_like(
+        trace.cluster, served.pool.model, served.launch.clause, served.launch.holding
+    ):
+        new = f"Launches fail in {served.pool.name}."
     elif served and (outcome.verdict is not Verdict.UNKNOWN or not trace.doubt_of(*served)):
         new = f"A node could be launched for it in {served.pool.name}."
     elif outcome.verdict is not Verdict.BLOCKED and any(pool.launchable is None for pool in pools):

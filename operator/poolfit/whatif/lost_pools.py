@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from poolfit.analysis.analyzer import Analysis
 from poolfit.api.output.diff import LostWorkload
 from poolfit.api.v1alpha1.status import Finding, Severity
 from poolfit.api.verdict import Cause, Verdict
@@ -18,10 +17,9 @@ from poolfit.verdicts.refusal import why_never
 from poolfit.verdicts.verdicts import Verdicts
 
 
-def lost_pools(
-    before: ClusterView, after: ClusterView, old: Analysis, new: Analysis
-) -> Iterator[tuple[LostWorkload, Finding | None]]:
+def lost_pools(old: Verdicts, new: Verdicts) -> Iterator[tuple[LostWorkload, Finding | None]]:
     """Losing a pool matters if the workload runs there, or has no other. Then it is an Error too."""
+    before, after = old.cluster, new.cluster
     homes: dict[str, set[str | None]] = defaultdict(set)
     for usage in before.usage or ():
         for shape in usage.shapes:
@@ -40,9 +38,9 @@ def lost_pools(
         if lost and (not remaining or homes[owner].intersection(lost)):
             # One that also runs on Nodes of no pool does not depend on what was lost.
             is_homeless = not remaining and owner in active and None not in homes[owner]
-            is_homeless &= _is_certain(new.verdicts, after_shapes[owner], was[owner])
+            is_homeless &= _is_certain(new, after_shapes[owner], was[owner])
             home = min(lost, key=lambda name: name not in homes[owner])
-            finding = _last_pool_lost(owner, now[owner], home, after, new) if is_homeless else None
+            finding = _last_pool_lost(owner, now[owner], home, new) if is_homeless else None
             yield LostWorkload(subject=owner, lost_pools=lost, remaining_pools=remaining), finding
 
 
@@ -64,26 +62,24 @@ def _workloads(view: ClusterView) -> dict[str, list[WorkloadShape]]:
     return by_owner
 
 
-def _hosts(analysis: Analysis, pods: Sequence[PodRequirements]) -> tuple[str, ...]:
+def _hosts(verdicts: Verdicts, pods: Sequence[PodRequirements]) -> tuple[str, ...]:
     """The pools of which a new node would hold each of a workload's pods."""
-    return tuple(name for name, model in analysis.models.items() if _could_host_all(pods, model))
+    return tuple(name for name, model in verdicts.models.items() if _could_host_all(pods, model))
 
 
 def _could_host_all(pods: Sequence[PodRequirements], model: PoolModel) -> bool:
     return all(could_host(model, pod) for pod in pods)
 
 
-def _region_notes(analysis: Analysis, pods: Sequence[PodRequirements]) -> Iterator[str]:
-    for name, model in analysis.models.items():
+def _region_notes(verdicts: Verdicts, pods: Sequence[PodRequirements]) -> Iterator[str]:
+    for name, model in verdicts.models.items():
         for region in regions_where(model, partial(_could_host_all, pods), pods):
             yield f" {guess_note(model, f'in {region} the pool {name} would take it')}"
 
 
-def _last_pool_lost(
-    owner: str, pods: Sequence[PodRequirements], pool: str, after: ClusterView, new: Analysis
-) -> Finding | None:
+def _last_pool_lost(owner: str, pods: Sequence[PodRequirements], pool: str, new: Verdicts) -> Finding | None:
     cause, why = Cause.SELECTOR, ", which is removed or invalid. Keep it, or let another pool take the pods."
-    if isinstance(after.pools.get(pool), PoolView):
+    if isinstance(new.cluster.pools.get(pool), PoolView):
         model = new.models[pool]
         refusals = (why_never(model, pod) for pod in pods if not could_host(model, pod))
         refusal = min(refusals, key=lambda refusal: (refusal.distance, refusal.why))

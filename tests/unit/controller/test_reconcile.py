@@ -17,7 +17,9 @@ from tests.builders import address, daemon_of, node, pod, pool, three_families
 from tests.coroutines import in_a_loop, until
 from tests.settling import annotated, machine
 
-SETTINGS = SimpleNamespace(all_instance_type_metrics=False, consolidation_interval_seconds=600)
+SETTINGS = SimpleNamespace(
+    all_instance_type_metrics=False, consolidation_interval_seconds=600, status_capacity_rows=0
+)
 
 
 @pytest.fixture(autouse=True)

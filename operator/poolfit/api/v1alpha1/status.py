@@ -334,7 +334,7 @@ class PoolStatus(Output):
     """What is set about the nodes, and by whom. All else is left to the image."""
     instance_types: InstanceTypeCounts | None = None
     capacity: tuple[CapacityRow, ...] = ()
-    """One row per matching type: those that run first, then the smallest."""
+    """Those that run first, then the smallest. A status has those that run or that a finding names."""
     daemon_set_overhead: Overhead | None = None
     min_values: tuple[MinValuesRow, ...] = ()
     """One row per key that has minValues."""
@@ -357,3 +357,5 @@ class PoolReport(PoolStatus):
     """A pool's status with its name, and with no row left out."""
 
     name: str
+    types_of_note: SkipJsonSchema[tuple[str, ...]] = Field((), exclude=True)
+    """Those that run or that a finding names, the most telling first. A status has rows for these."""

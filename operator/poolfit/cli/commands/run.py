@@ -1,12 +1,14 @@
 """`poolfit run`."""
 
+import ssl
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from poolfit.cli.options import Context, KarpenterMetrics, KarpenterSetting, Kubeconfig, Region
 from poolfit.cluster.records.karpenter import parse_settings
-from poolfit.controller.settings import LeaseSettings, Settings
+from poolfit.controller.settings import AdmissionSettings, LeaseSettings, Settings
 
 
 def run(
@@ -79,9 +81,9 @@ def run(
             metavar="N",
             min=0,
             max=64,
-            help="The most instance types that a status lists. Those that run come first.",
+            help="Types to list in a status. 0 lists those that run or that a finding names.",
         ),
-    ] = 64,
+    ] = 0,
     discovery: Annotated[
         bool,
         typer.Option(
@@ -132,15 +134,22 @@ def run(
             help="How long a standby waits for a silent leader.",
         ),
     ] = 15,
+    admission_certificates: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="POOLFIT_ADMISSION_CERTIFICATES",
+            metavar="FOLDER",
+            help="Serve the webhook that warns at `kubectl apply`, with the tls.crt and tls.key in here.",
+        ),
+    ] = None,
+    admission_listen: Annotated[
+        str, typer.Option(envvar="POOLFIT_ADMISSION_LISTEN", metavar="HOST:PORT", help="Where to serve it.")
+    ] = "127.0.0.1:9443",
 ) -> None:
-    host, colon, port = listen.rpartition(":")
-    if not colon or not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65535):
-        raise typer.BadParameter(
-            f"{listen!r} is not HOST:PORT, such as 127.0.0.1:8080", param_hint="--listen"
-        )
+    host, port = _address(listen, "--listen")
     settings = Settings(
-        host=host.strip("[]"),
-        port=int(port),
+        host=host,
+        port=port,
         usage_interval_seconds=usage_interval,
         resync_interval_seconds=resync_interval,
         max_watch_lag_seconds=max_watch_lag,
@@ -154,6 +163,7 @@ def run(
         karpenter_settings=parse_settings(karpenter_setting or ()),
         karpenter_metrics=karpenter_metrics,
         karpenter_metrics_interval_seconds=karpenter_metrics_interval,
+        admission=_admission(admission_listen, admission_certificates) if admission_certificates else None,
     )
 
     from poolfit.controller.logs import configure_logging
@@ -162,3 +172,22 @@ def run(
 
     configure_logging(log_level, as_json=log_format == "json")
     raise typer.Exit(run_operator(Target(kubeconfig, context), settings))
+
+
+def _address(text: str, option: str) -> tuple[str, int]:
+    host, colon, port = text.rpartition(":")
+    if not colon or not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65535):
+        raise typer.BadParameter(f"{text!r} is not HOST:PORT, such as 127.0.0.1:8080", param_hint=option)
+    return host.strip("[]"), int(port)
+
+
+def _admission(listen: str, folder: Path) -> AdmissionSettings:
+    settings = AdmissionSettings(
+        *_address(listen, "--admission-listen"), folder / "tls.crt", folder / "tls.key"
+    )
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.certificate, settings.key)
+    except OSError as error:
+        message = f"{folder} holds no matching tls.crt and tls.key: {error}"
+        raise typer.BadParameter(message, param_hint="--admission-certificates") from error
+    return settings

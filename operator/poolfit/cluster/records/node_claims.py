@@ -20,6 +20,8 @@ from poolfit.schema import Labels, Manifest, Model, Moment, ObjectMeta, Resource
 # After this Karpenter deletes a NodeClaim that has not registered. For initialization it waits for ever.
 LONGEST_START_SECONDS = 15 * 60
 
+# These are worked out from the objects, so that a supposed change can undo them.
+_DRIFT_BY_OBJECTS = ("NodePoolDrifted", "RequirementsDrifted", "NodeClassDrift")
 _LONGEST_MESSAGE = 300
 # The number of an account or a subscription, and an encoded message.
 _PRIVATE = re.compile(r"\b[0-9]{12}\b|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|[\w-]{64,}")
@@ -33,7 +35,7 @@ def without_account(message: object) -> str:
 
 NODE_CLAIM_FIELDS = keep(
     metadata=keep(*IDENTITY, "creationTimestamp", labels=keep(labels.NODEPOOL)),
-    status=keep(conditions=keep("type", "status", "lastTransitionTime")),
+    status=keep("nodeName", conditions=keep("type", "status", "reason", "lastTransitionTime")),
 )
 _UNTIL_INITIALIZED = keep(
     metadata=keep(*IDENTITY, "creationTimestamp", "labels"),
@@ -132,6 +134,8 @@ class StoredClaim:
     startup_seconds: int | None
     """From its creation until its Node was initialized."""
     start: Start | None
+    drifted: tuple[str, str] | None = None
+    """Its Node and Karpenter's reason, if that lies in the cloud."""
 
 
 def read_node_claim(manifest: Manifest) -> StoredClaim:
@@ -143,7 +147,12 @@ def read_node_claim(manifest: Manifest) -> StoredClaim:
         spec = parse(_Spec, manifest.get("spec") or {}, "spec", lenient=True)
         return StoredClaim(pool, launched_at, None, _start(claim, spec, pool))
     end = initialized.last_transition_time
-    return StoredClaim(pool, launched_at, end - created if created and end and end >= created else None, None)
+    seconds = end - created if created and end and end >= created else None
+    drifted = claim.status.condition("Drifted")
+    is_by_cloud = drifted.holds and drifted.reason not in _DRIFT_BY_OBJECTS
+    return StoredClaim(
+        pool, launched_at, seconds, None, (claim.status.node_name, drifted.reason) if is_by_cloud else None
+    )
 
 
 def add_to_node_claim(manifest: Manifest, record: StoredClaim, item: dict[str, Any]) -> None:

@@ -156,7 +156,7 @@ class Pod:
     claim_templates: ClaimTemplates = ()
     """Of its ephemeral volumes, until it is bound."""
     created: str = ""
-    """Kept only for a DaemonPod, and for Karpenter's controller."""
+    """Kept only for a DaemonPod, a Pending pod and Karpenter's controller."""
     target: str = ""
     """The node that a DaemonSet's pod waits for."""
     karpenter: KarpenterSettings | None = None
@@ -242,7 +242,7 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
         is_pending=is_pending,
         claims=tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
         claim_templates=() if spec.node_name else ephemeral_claims(namespace, meta.name, spec),
-        created=meta.creation_timestamp if daemon_pod or karpenter else "",
+        created=meta.creation_timestamp if daemon_pod or karpenter or is_pending else "",
         target=_target(spec) if daemon_pod and is_pending else "",
     )
 

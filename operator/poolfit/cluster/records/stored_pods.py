@@ -33,13 +33,14 @@ def read_any_pod(namespace: str, manifest: Manifest, policies: Policies, rules: 
                 role = shared(
                     WorkloadShape, "/".join(("Pod", namespace, meta["name"])), role.requirements, own
                 )
+            is_dated = like.shape.daemon_pod or like.is_pending
             return Pod(
                 namespace=like.namespace,
                 node=sys.intern(spec.get("nodeName", "")),
                 shape=like.shape.with_role(role.with_labels(own)),
                 is_pending=like.is_pending,
                 claims=_claims(namespace, meta["name"], spec),
-                created=sys.intern(meta.get("creationTimestamp", "")) if like.shape.daemon_pod else "",
+                created=sys.intern(meta.get("creationTimestamp", "")) if is_dated else "",
             )
     except (KeyError, TypeError, AttributeError, ValueError):
         pass

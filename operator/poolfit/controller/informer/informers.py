@@ -15,7 +15,7 @@ import kopf
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import WATCHED
 from poolfit.cluster.state import ClusterState
-from poolfit.controller.handlers import Memo, run_kopf
+from poolfit.controller.handlers import Memo, Webhook, run_kopf
 from poolfit.controller.informer.availability import is_served
 from poolfit.controller.informer.resync import Resync
 from poolfit.controller.informer.store import StartOver, Store
@@ -75,10 +75,15 @@ class Informers:
         said = f"the watch on {behind} is more than {self._max_lag:g} seconds behind the cluster"
         return said if behind and not self._unreachable else None
 
-    async def run(self, restore_signal_handlers: Callable[[], None]) -> None:
+    async def run(self, restore_signal_handlers: Callable[[], None], webhook: Webhook | None) -> None:
         """Returns if kopf gets a signal. It takes them as it starts, but would miss one as it stops."""
         memo = Memo(
-            self._api.target, self._api.request_seconds, self._apply, restore_signal_handlers, self._on_stop
+            self._api.target,
+            self._api.request_seconds,
+            self._apply,
+            restore_signal_handlers,
+            self._on_stop,
+            webhook,
         )
         while True:
             await self._survey()

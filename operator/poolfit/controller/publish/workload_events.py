@@ -1,4 +1,4 @@
-"""One Event for each blocked workload, in its own namespace. They are recorded beside the reconcile."""
+"""An Event on each blocked workload and on its oldest Pending pod. They are recorded beside the reconcile."""
 
 import asyncio
 import contextlib
@@ -34,7 +34,8 @@ _SECONDS_BETWEEN_EVENTS = 0.1
 class _Recorded(NamedTuple):
     workload: BlockedWorkload
     at: float
-    uid: str
+    uids: tuple[str, ...]
+    """Of the workload and the pod."""
     pod_key: str
     pod: Pod | None
     """While this record of one of its pods stands, the workload has not been made anew."""
@@ -83,11 +84,14 @@ class WorkloadEvents:
         return failure
 
     def _pending_pods(self) -> dict[str, str]:
-        """The key of one for each workload whose Event may be due."""
+        """The key of the oldest for each workload whose Event may be due."""
         due = {owner for owner, workload in self._blocked.items() if self._is_due(workload)}
         due |= {owner for owner, was in self._recorded.items() if self._pods.get(was.pod_key) is not was.pod}
-        pending = ((pod.shape.owner, key) for key, pod in self._pods.items() if pod.is_pending) if due else ()
-        return {lasting: key for owner, key in pending if (lasting := lasting_owner(owner)) in due}
+        pending = (
+            [(p.created, key, p.shape.owner) for key, p in self._pods.items() if p.is_pending] if due else []
+        )
+        owners = ((lasting_owner(owner), key) for _, key, owner in sorted(pending, reverse=True))
+        return {owner: key for owner, key in owners if owner in due}
 
     def _is_due(self, workload: BlockedWorkload) -> bool:
         was = self._recorded.get(workload.owner)
@@ -96,13 +100,17 @@ class WorkloadEvents:
         return time.monotonic() - was.at >= (_RENEW_SECONDS if was.workload == workload else _REWORD_SECONDS)
 
     async def _record(self, workload: BlockedWorkload, pod_key: str) -> None:
-        pod = self._pods.get(pod_key)
-        if not (involved := await self._reference(workload, pod_key.partition("/")[2])):
+        pod, was = self._pods.get(pod_key), self._recorded.get(workload.owner)
+        if not (references := await self._references(workload, pod_key.partition("/")[2])):
             return
-        was = self._recorded.get(workload.owner)
-        if was and was.uid == involved["uid"] and not self._is_due(workload):
-            self._recorded[workload.owner] = was._replace(pod_key=pod_key, pod=pod)
-            return
+        is_kept = was and not self._is_due(workload)
+        for uid, involved in references.items():
+            if not (was and is_kept and uid in was.uids):
+                await self._write(workload, involved)
+        said, at = (was.workload, was.at) if was and is_kept else (workload, time.monotonic())
+        self._recorded[workload.owner] = _Recorded(said, at, tuple(references), pod_key, pod)
+
+    async def _write(self, workload: BlockedWorkload, involved: Json) -> None:
         notice, now = Notice("Warning", WORKLOAD_BLOCKED, _message(workload)), timestamp()
         # By this name a restart or a new leader finds the Event again. A workload's own may be no legal one.
         digest = hashlib.sha256(f"{workload.owner} {involved['uid']}".encode()).hexdigest()
@@ -116,20 +124,18 @@ class WorkloadEvents:
             await self._api.request(
                 "PATCH", f"{path}/{name}", body=patch, content_type="application/merge-patch+json"
             )
-        self._recorded[workload.owner] = _Recorded(workload, time.monotonic(), involved["uid"], pod_key, pod)
 
-    async def _reference(self, workload: BlockedWorkload, pod_name: str) -> Json | None:
-        """With the uid, by which `kubectl describe` finds an object's Events. None if the pod has gone."""
+    async def _references(self, workload: BlockedWorkload, pod_name: str) -> dict[str, Json]:
+        """By uid, by which `kubectl describe` finds an object's Events. Empty if the pod has gone."""
         namespace, query = workload.namespace, {"fieldSelector": f"metadata.name={pod_name}"}
         if not (pods := (await self._api.request("GET", POD.path_in(namespace), query=query))["items"]):
-            return None
-        metadata = pods[0]["metadata"]
-        reference = _controller(metadata) or {"apiVersion": "v1", "kind": POD.kind, **metadata}
-        if reference["kind"] != workload.kind:  # a ReplicaSet or a Job, whose own controller is meant
-            reference = await self._controller_of(namespace, reference) or reference
-        return {"namespace": namespace} | {
-            key: reference[key] for key in ("apiVersion", "kind", "name", "uid")
-        }
+            return {}
+        pod = {"apiVersion": "v1", "kind": POD.kind, **pods[0]["metadata"]}
+        owner = _controller(pod) or pod
+        if owner["kind"] != workload.kind:  # a ReplicaSet or a Job, whose own controller is meant
+            owner = await self._controller_of(namespace, owner) or owner
+        fields = ("apiVersion", "kind", "name", "uid")
+        return {each["uid"]: {"namespace": namespace} | {f: each[f] for f in fields} for each in (owner, pod)}
 
     async def _controller_of(self, namespace: str, reference: Json) -> Json | None:
         if not (kind := KINDS.get(reference["kind"])):

@@ -15,7 +15,6 @@ from poolfit.controller.instruments import Instruments
 from poolfit.controller.leader import LeaderApi
 from poolfit.controller.publish.events import Notice, events_path, notices, pool_event, timestamp
 from poolfit.controller.publish.status import (
-    MAX_ROWS,
     STALE,
     Status,
     changed_fields,
@@ -40,7 +39,7 @@ class StatusWriter:
         pools: Store,
         instruments: Instruments,
         usage_interval_seconds: float,
-        capacity_rows: int = MAX_ROWS,
+        capacity_rows: int = 0,
     ) -> None:
         self._api = api
         self._pools = pools
@@ -62,7 +61,8 @@ class StatusWriter:
         if wait > 0 and self._stored.get(pool.name) == (pool.resource_version, verdicts):
             return wait  # at most usage differs, and that spares building the document
         now, stored = timestamp(), pool.status
-        document = status_document(report, stored, now, self._capacity_rows)
+        spec = pool.spec and pool.spec.model_dump(mode="json", exclude_unset=True)
+        document = status_document(report, stored, now, self._capacity_rows, spec)
         changed = changed_fields(document, stored)
         if changed <= _USAGE:
             self._stored[pool.name] = pool.resource_version, verdicts

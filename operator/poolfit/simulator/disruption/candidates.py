@@ -140,6 +140,7 @@ class Candidates:
             doubt = "its pods, of which the input has none"
         if refused := self._refused_field(pool):
             doubt = f"{refused} of {pool.model.subject}, which Karpenter would refuse"
+        of_claim = self._world.view.launches.drifted.get(usage.state.name)
         return Candidate(
             position=position,
             usage=usage,
@@ -147,7 +148,7 @@ class Candidates:
             pods=pods,
             price=_price(pool, node),
             cost=cost,
-            drift=earlier.drift if earlier else None if is_new else why_drifted(pool, node),
+            drift=earlier.drift if earlier else None if is_new else why_drifted(pool, node, of_claim),
             of_pods=tuple(sorted(blockers, key=lambda blocker: blocker.subject)),
             awaited=awaited_by(self._world.view, pool.model, usage.state) if is_starting(node) else (),
             doubt=doubt,

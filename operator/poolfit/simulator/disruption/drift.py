@@ -11,8 +11,8 @@ from poolfit.scheduling.requirements import Requirement
 from poolfit.wording import listed
 
 
-def why_drifted(pool: UsablePool, node: Node) -> str | None:
-    """Worded to follow "for". A new image or security group in the cloud does not show on a Node."""
+def why_drifted(pool: UsablePool, node: Node, of_claim: str | None) -> str | None:
+    """Worded to follow "for". A new image or security group in the cloud shows only on the NodeClaim."""
     inputs, change = pool.model.inputs, pool.view.drift
     if change and change.causes:
         return f"the change of {listed(change.causes)}"
@@ -20,6 +20,8 @@ def why_drifted(pool: UsablePool, node: Node) -> str | None:
         return "an earlier change of spec.template"
     if keys := sorted(set(_unmet_keys(pool, node))):
         return f"the requirement on {listed(keys)}"
+    if of_claim is not None:
+        return f"{of_claim or 'a change in the cloud'}, as its NodeClaim says"
     if not (inputs.node_class and inputs.class_ref):
         return None
     if _differ(node.settings_hash, inputs.node_class.settings_hash):

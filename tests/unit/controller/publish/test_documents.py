@@ -1,5 +1,6 @@
 import json
 
+from poolfit.analysis.analyzer import Analyzer
 from poolfit.analysis.blocked_workloads import BlockedWorkload
 from poolfit.api.verdict import Cause
 from poolfit.controller.publish.events import notices
@@ -10,6 +11,7 @@ from tests.builders import (
     FAMILY,
     TYPE,
     analyse,
+    cluster_of,
     condition,
     daemon_of,
     daemon_set,
@@ -17,6 +19,7 @@ from tests.builders import (
     pod,
     pool,
     req,
+    rows,
     three_families,
 )
 
@@ -41,6 +44,14 @@ def test_a_broad_pool_is_capped_with_the_running_types_first():
     assert len(status["minValues"][0]["values"]) + status["omitted"]["values"] == matching
     assert status["capacity"][0]["instanceType"] == "m5.24xlarge"
     assert "daemonSets" not in status["capacity"][0]
+
+
+def test_a_broad_pool_has_rows_for_the_types_that_run_or_that_a_finding_names_unless_more_are_asked_for():
+    broad = pool(req(FAMILY, "In", "m5", "c5"), catalog={"region": "us-east-1"})
+    objects = broad, node(labels={TYPE: "m5.24xlarge"}), daemon_of("4Gi")
+    report = Analyzer(most_rows=1).analyze(cluster_of(*objects).view()).reports["general"]
+    assert list(rows(status_document(report, {}, "now"))) == ["m5.24xlarge", "c5.large"]
+    assert len(status_document(analyse(*objects), {}, "now", 10)["capacity"]) == 10
 
 
 def test_status_stays_under_64_kib_at_the_limits_of_the_schema():
