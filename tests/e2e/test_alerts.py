@@ -61,7 +61,8 @@ BY_CAUSE = {
     "node affinity, or widen a pool.",
     "HostPort": "A DaemonSet holds the host port that the pods need. Change the port.",
     "Limits": "The pool is at its limits. Raise its spec.limits.",
-    "LaunchFailed": "The pool's NodeClaims fail to launch or to register. Mend what the cloud's message names.",
+    "LaunchFailed": "The pool's NodeClaims fail to launch or to register. "
+    "Mend what the cloud's message names.",
     "Unsupported": "Karpenter ignores such pods. Remove what it does not support, "
     "or run them on a node group.",
 }

@@ -222,7 +222,8 @@ def test_an_upgrade_keeps_the_certificate_until_it_is_due_and_a_new_one_needs_no
         "poolfit.dev/renew-after=2020-01-01",
         "--field-manager=helm",
     )
-    assert (second := upgraded()) != first
+    second = upgraded()
+    assert second != first
     eventually(served, second)
     eventually(lambda: len(warnings(plane, HUGE)), 1)
     assert operator.metric("poolfit_errors_total", stage="admission") == 0

@@ -32,11 +32,12 @@ log = logging.getLogger(__name__)
 ADMITTED: tuple[Kind[Any], ...] = (POD, *TEMPLATES, DAEMON_SET, KARPENTER_POOL, NODE_POOL)
 
 # The API server waits for 2 seconds.
-_ANSWER_SECONDS = 1.5
+_ANSWER_SECONDS = 1.7
+_WORK_SECONDS = 1.2
 _TURN_SECONDS = 0.5
 _POLL_SECONDS = 0.02
 # For the watch to bring a pool that the same `kubectl apply` has just made.
-_ECHO_SECONDS = 0.05
+_ECHO_SECONDS = 0.03
 _MOST_WARNINGS, _LONGEST_WARNING = 2, 600
 # A manifest has none of these, and `diff` takes an object that has them for one that is already stored.
 _SET_BY_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
@@ -62,7 +63,7 @@ class Admission:
         self._cluster, self._held_nodes = cluster, held_nodes
         self._not_ready, self._last_models = not_ready, last_models
         self._answers, self._errors = instruments.admissions, instruments.errors.labels("admission")
-        self._work: asyncio.Future[list[str]] | None = None
+        self._work: asyncio.Future[list[str] | None] | None = None
 
     async def warnings(self, kind: Kind[Any], old: Manifest | None, new: Manifest | None) -> list[str]:
         """It never raises, since kopf would then deny the request."""
@@ -100,7 +101,7 @@ class Admission:
         # A thread cannot be cancelled, so the next request waits for it even if this one has given up.
         self._work = asyncio.create_task(self._compute(question, start))
         if not (found := await asyncio.shield(self._work)):
-            return "passed", []
+            return "busy" if found is None else "passed", []
         await asyncio.sleep(_ECHO_SECONDS)
         return ("stale", []) if self._current_models() is None else ("warned", found)
 
@@ -125,14 +126,16 @@ class Admission:
         templates = cluster.templates_for(kind, key, new)
         return partial(of_workload, cluster.last_view(), models, templates, is_rolled_out=is_rolled_out)
 
-    async def _compute(self, question: Callable[[Watch], list[str]], start: float) -> list[str]:
+    async def _compute(self, question: Callable[[Watch], list[str]], start: float) -> list[str] | None:
+        """None if it has run out of time."""
+
         def watch(*_progress: int) -> None:
-            if time.monotonic() - start > _ANSWER_SECONDS:
+            if time.monotonic() - start > _WORK_SECONDS:
                 raise TimeoutError
 
         with self._held_nodes.paused(), suppress(TimeoutError):
             return await asyncio.to_thread(question, watch)
-        return []
+        return None
 
 
 def _as_written(body: Manifest) -> Manifest:

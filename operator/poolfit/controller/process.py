@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 _EXIT_SECONDS = 10
 _POD_BATCH_SECONDS = 2
 _POLL_SECONDS = 0.05
+_SWITCH_SECONDS = 0.001
 
 
 def run_operator(target: Target, settings: Settings) -> int:
@@ -43,6 +45,8 @@ def run_operator(target: Target, settings: Settings) -> int:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     load_catalogs()
     collect_for_listing()
+    if settings.admission:  # beside a busy thread, each step of an answer waits this long for the interpreter
+        sys.setswitchinterval(_SWITCH_SECONDS)
     return asyncio.run(_Operator(target, settings).run())
 
 

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -63,7 +63,8 @@ class Demand:
             templates[template.workload.owner].append(template)
         runners = {template.workload.owner: template.run_by for template in view.templates}
         scales = {runners.get(owner) or owner: scale for owner, scale in scenario.scales.items()}
-        had, running = running_pods(view), running_pods(self.view)
+        owners = templates.keys() | scales.keys() | {buffer.target for buffer in view.buffers.values()}
+        had, running = running_pods(view, owners), running_pods(self.view, owners)
         pending, held, waiting = (_by_owner(pods.items()) for pods in (view.pending, view.held, self.pods))
         surplus, enlarged = {}, []
 
@@ -285,8 +286,18 @@ def _by_owner(entries: Iterable[tuple[WorkloadShape, int]]) -> dict[str, Counter
     return found
 
 
-def running_pods(view: ClusterView) -> dict[str, Counter[WorkloadShape]]:
-    shapes = (entry for usage in view.usage or () for entry in usage.shapes.items())
-    return _by_owner(
-        (shape.workload, count) for shape, count in shapes if shape.workload and not shape.is_terminating
-    )
+def running_pods(
+    view: ClusterView, owners: Container[str] | None = None
+) -> dict[str, Counter[WorkloadShape]]:
+    """Of those workloads, or of all."""
+    found: dict[str, Counter[WorkloadShape]] = defaultdict(Counter)
+    for usage in view.usage or ():
+        for shape, count in usage.shapes.items():
+            role = shape.role  # not by its properties, as this runs for every pod of the cluster
+            if (
+                type(role) is WorkloadShape
+                and (owners is None or role.owner in owners)
+                and not shape.is_terminating
+            ):
+                found[role.owner][role] += count
+    return found

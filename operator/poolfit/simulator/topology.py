@@ -236,7 +236,10 @@ class Topology:
         positions: dict[PodShape, list[int]] = {}
         for position, usage in self._at_first.items():
             for shape, count in usage.shapes.items():
-                self._place(positions, position, shape, count)
+                if count == 1 and (own := positions.get(shape)):
+                    own.append(position)  # as for most pods, and in a third of the time
+                else:
+                    self._place(positions, position, shape, count)
         return positions
 
     def _place(self, positions: dict[PodShape, list[int]], at: int, shape: PodShape, pods: int) -> None:

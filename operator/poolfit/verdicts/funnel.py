@@ -1,6 +1,7 @@
 """Why a pod gets the types that it gets: each step that removes some, and what to change."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -134,6 +135,15 @@ def nearest_miss(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit, among
     too_small &= ~free.holding(size, pod.host_ports)
     if not too_small:
         return None
+
+    def holding(thousandths: int) -> int:
+        return too_small & free.holding(
+            {name: -(-amount * thousandths // 1000) for name, amount in size.items()}
+        )
+
+    # The index finds those within a thousandth of the nearest, which spares a look at each of a broad pool's.
+    if not pod.host_ports and (most := bisect_left(range(1, 1000), True, key=lambda n: not holding(n))):
+        too_small = holding(most)
     # Shares are compared over a common denominator.
     whole = math.lcm(*size.values())
     _, position, room = min(

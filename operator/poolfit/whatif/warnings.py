@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -78,22 +79,25 @@ def of_change(
     outcome, (kind, key) = apply_change(state, change), target
     if outcome.refused:
         return []
-    before, after = with_running_pods(state), with_running_pods(outcome.state)
+    after = outcome.state.view() if kind is DAEMON_SET else with_running_pods(outcome.state)
     touched = [
         name for name, view in after.pools.items() if kind is DAEMON_SET or key in (name, view.pool.follows)
     ]
     new_models = {
         name: model for name, model in models.items() if name in after.pools and name not in touched
     }
-    for name in touched:
-        watch()
-        if isinstance(view := after.pools[name], PoolView):
-            new_models[name] = PoolAnalyzer().model(view)
+    # If the time is too short for all the pools that a DaemonSet bears on, those with minValues matter most.
+    with suppress(TimeoutError) if kind is DAEMON_SET else nullcontext():
+        for name in sorted(touched, key=lambda name: not (name in models and models[name].min_values)):
+            watch()
+            if isinstance(view := after.pools[name], PoolView):
+                new_models[name] = PoolAnalyzer().model(view)
     changed = {name: new_models[name] for name in touched if name in new_models}
     lines = [*_broken_pools(models, changed)]
     if kind is DAEMON_SET:
         lines += _types_without_room(models, changed)
     else:
+        before = with_running_pods(state)
         old, new = Verdicts(before, models, progress=watch), Verdicts(after, new_models, progress=watch)
         is_gone = kind is KARPENTER_POOL and not manifest
         lines += (*_stranded(old, new), *(_deleted(before, key) if is_gone else _drifted(old, new)))
@@ -114,6 +118,8 @@ def _broken_pools(before: Mapping[str, PoolModel], after: Mapping[str, PoolModel
 
 
 def _faults(model: PoolModel) -> dict[tuple[str, str | None], Finding]:
+    if model.index.usable and all(row.satisfied for row in model.min_values):
+        return {}
     findings = (f for _, f in run_checks(model) if f.code in (MIN_VALUES_UNSATISFIED, NO_USABLE_TYPES))
     return {(f.code, f.key): f for f in findings if f.severity is not Severity.INFO and not f.is_tentative}
 
