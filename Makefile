@@ -3,7 +3,7 @@ BIN := .venv/bin
 # As a variable, the constraints also hold for the tools that build the package.
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/pip install --quiet
 
-.PHONY: setup test test-browser screenshot differential surface karpenter karpenter-savings delete-rules bench bench-karpenter bench-settle bench-check bench-fix bench-min-values bench-plan bench-tree lint format demo manifests catalog image test-long
+.PHONY: setup test test-browser screenshot differential surface karpenter karpenter-savings delete-rules bench bench-karpenter bench-settle bench-check bench-fix bench-min-values bench-plan bench-tree lint format demo manifests docs catalog image test-long
 
 setup: .venv/installed
 
@@ -79,6 +79,10 @@ demo: setup
 
 manifests: setup
 	$(BIN)/python -m devtools.generate_manifests
+
+# The parts of the manual that follow from the code.
+docs: setup
+	$(BIN)/python -m devtools.reference
 
 # Needs buildah, and debootstrap and root where the base image cannot be pulled.
 image: setup

@@ -1,4 +1,10 @@
-"""Prices for the types and regions that the price data does not list. docs/prices.md gives the rule."""
+"""Prices for the types and regions that the price data does not list.
+
+A type in another region costs its price in us-east-1, times the ratio that it had between the two in 2024, or
+else the region's median ratio. Spot is the on-demand price less the type's average saving, or else the
+region's median one. A type with no listed price costs as its predecessor, scaled by memory, and 7% more for
+each generation. How well the ratios still hold has not been measured.
+"""
 
 import re
 from collections.abc import Mapping

@@ -50,11 +50,11 @@ admission:
 logFormat: json
 logLevel: info
 port: 8080
-# See docs/operator.md for the flags and their variables.
+# See docs/reference/commands.md for the flags of `poolfit run`.
 extraArgs: []
 extraEnv: []
 
-# Enough for 20,000 pods, or for 60 broad pools; docs/performance.md has a sizing table.
+# Enough for 20,000 pods, or for 60 broad pools; BENCHMARKS.md has a sizing table.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 512Mi}

@@ -1,4 +1,4 @@
-"""The first two tables of docs/performance.md, from one run."""
+"""The operator's figures in BENCHMARKS.md, from one run."""
 
 import argparse
 import sys

@@ -62,7 +62,7 @@ BY_CAUSE = {
     "HostPort": "A DaemonSet holds the host port that the pods need. Change the port.",
     "Limits": "The pool is at its limits. Raise its spec.limits.",
     "LaunchFailed": "The pool's NodeClaims fail to launch or to register. "
-    "Mend what the cloud's message names.",
+    "Fix what the cloud's message names.",
     "Unsupported": "Karpenter ignores such pods. Remove what it does not support, "
     "or run them on a node group.",
 }
@@ -80,20 +80,20 @@ FIRING = [
         "Error",
         "critical",
         f"NodeClaims of pool general fail to launch or to register. "
-        f"Mend what the cloud's message names. {REPORT}",
+        f"Fix what the cloud's message names. {REPORT}",
     ),
     of_nodes(
         "NodeNotInitialized",
         "Warning",
         "warning",
         "A Node of pool general waits for a resource or a startup taint, or has a taint that startupTaints "
-        f"lacks. Mend what the finding names. {REPORT}",
+        f"lacks. Fix what the finding names. {REPORT}",
     ),
     of_nodes(
         "NodesNotReady",
         "Warning",
         "warning",
-        f"Some Nodes of pool general are not Ready, so they take no pod. Mend or delete them. {REPORT}",
+        f"Some Nodes of pool general are not Ready, so they take no pod. Repair or delete them. {REPORT}",
     ),
     of_nodes(
         "NodesNotReady",

@@ -173,7 +173,7 @@ def compare(api, whole, folder, tally):
             words = said[name].replace(",", ".")
             # The scheduler here binds no pod, while a verdict is on all of them together.
             is_by_others = "pods are bound" in item["summary"] or "pods that wait" in item["summary"]
-            is_by_others |= "Other pods take its place" in item.get("reason", "")
+            is_by_others |= "Other pods that wait get the room first" in item.get("reason", "")
             tally.update(["pods", verdict, *(obstacle for obstacle in OBSTACLES if obstacle in words)])
             if name in cluster.undecided and verdict == "Unknown" and fitting and not feasible:
                 tally["Unknown on purpose"] += 1

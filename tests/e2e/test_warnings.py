@@ -135,7 +135,9 @@ def test_it_is_silent_where_it_is_unsure_or_not_asked(plane, operator):
     assert operator.metric(REQUESTS) == asked
     assert warnings(plane, deployment("db", **claiming())) == []
     assert warnings(plane, pod(on="", requests={"cpu": "64"}, schedulerName="other")) == []
-    assert operator.metric(REQUESTS) == asked + 2
+    assert warnings(plane, deployment("idle", replicas=0, requests={"cpu": "64"})) == []
+    assert operator.metric(REQUESTS) == asked + 3
+    assert len(warnings(plane, deployment("db", requests={"cpu": "64"}, **claiming()))) == 1
 
 
 def test_a_daemon_set_that_breaks_min_values_is_warned_of(plane, operator):
@@ -161,7 +163,7 @@ def test_a_pools_change_that_strands_pods_or_replaces_nodes_is_warned_of(plane, 
     stranded, replaced = warnings(plane, changed(taints=[{"key": "team", "effect": "NoSchedule"}]), "PATCH")
     assert stranded == "2 workloads would get no new node (2 by Taint). `poolfit diff` names them."
     assert replaced.startswith(
-        "Karpenter would replace 1 Node, drifted for the change of spec.template.spec.taints"
+        "Karpenter would replace 1 Node, drifted by the change of spec.template.spec.taints"
     )
     assert warnings(plane, GENERAL, "DELETE")[-1] == "Karpenter would drain and delete the pool's 1 Node."
 

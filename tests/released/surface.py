@@ -11,15 +11,9 @@ import yaml
 import poolfit
 from devtools import ROOT
 from devtools.chart import CHART
+from devtools.reference import OUTPUTS, PAGES
 from poolfit.analysis.blocked_workloads import BlockedWorkload
 from poolfit.api.config import config_schema
-from poolfit.api.output.check import CheckResult
-from poolfit.api.output.diff import Diff
-from poolfit.api.output.explanation import ExplanationList
-from poolfit.api.output.fix import FixList
-from poolfit.api.output.plan import Plan, SizeList
-from poolfit.api.output.pods import PodReport
-from poolfit.api.output.report import Report
 from poolfit.api.v1alpha1.status import Finding
 from poolfit.api.verdict import Cause
 from poolfit.cli.main import app
@@ -33,8 +27,8 @@ from poolfit.controller.publish.metrics import (
 from poolfit.findings.registry import CODES
 from poolfit.quantities import ResourceList
 
-PAGES = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
-CODE = " ".join(code for page in PAGES for code in re.findall(r"```.*?```|`[^`]+`", page, re.DOTALL))
+TEXT = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+CODE = " ".join(re.findall(r"```.*?```|`[^`]+`", TEXT, re.DOTALL))
 SHOWN = set(re.findall(r"\w+", CODE))
 
 
@@ -103,14 +97,13 @@ def fields(path, schema, definitions):
     if "items" in schema:
         yield from fields(f"{path}[]", schema["items"], definitions)
     for name, inner in schema.get("properties", {}).items():
-        if name in SHOWN or not path.startswith("json"):
-            yield from fields(f"{path}.{name}", inner, definitions)
+        yield from fields(f"{path}.{name}", inner, definitions)
     if path.startswith("crd") and ".spec" in path and "properties" in schema:
         yield f"{path} requires {schema.get('required', [])}"
 
 
 def outputs():
-    for model in (Report, CheckResult, Diff, ExplanationList, PodReport, Plan, FixList, SizeList):
+    for model in OUTPUTS.values():
         schema = model.model_json_schema()
         yield from fields(f"json {model.model_fields['kind'].default}", schema, schema["$defs"])
 

@@ -63,7 +63,11 @@ RULES = {
         "startup taints": ("_EPHEMERAL | {(t.key, t.effect) for", "_EPHEMERAL | {0 for"),
         "every node's first taints": ("passing = _EPHEMERAL | ", "passing = "),
         "resources to come": ("return expected.without_zeros()", "return ResourceList()"),
-        "a failure is of some types": ("if types & model.fitter.selection(", "if model.fitter.selection("),
+        "a failure is of some types": (
+            "alike = types & model.fitter.selection(",
+            "alike = types | model.fitter.selection(",
+        ),
+        "a start ends before a settlement does": ("if pool and is_new and", "if False and"),
         "a start takes a while": ("return age >= LONGEST_START_SECONDS", "return True"),
     },
     "existing_nodes": {

@@ -1,7 +1,10 @@
+"""The manual: its examples run, its reference is current, and its links lead somewhere."""
+
 import doctest
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -12,85 +15,110 @@ from typer.testing import CliRunner
 
 import poolfit
 from devtools import ROOT
+from devtools.reference import PAGES, regenerated
+from poolfit.api.output.nodes import StayCause
+from poolfit.api.verdict import Cause
 from poolfit.cli.main import app
-from poolfit.controller.instruments import Instruments
-from poolfit.controller.publish.metrics import (
-    BlockedCollector,
-    ClusterCollector,
-    NamespaceCollector,
-    PoolCollector,
-)
-from poolfit.findings.registry import CODES
+from poolfit.cluster.records.karpenter import PARSERS
+from poolfit.providers.registry import PROVIDERS
 from tests.builders import alarms, condition, report, rows
+
+EVERY = [*ROOT.glob("*.md"), *PAGES]
 
 
 def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-def blocks(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+def blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-def test_the_metrics_tables_name_exactly_what_is_exported():
-    families = [
-        *Instruments().registry.collect(),
-        *PoolCollector({}).collect(),
-        *ClusterCollector(tuple).collect(),
-        *NamespaceCollector(dict).collect(),
-        *BlockedCollector(tuple).collect(),
-    ]
-    suffixes = {"counter": "_total", "info": "_info"}
-    exported = {f.name + suffixes.get(f.type, "") for f in families if f.name.startswith("poolfit_")}
-    assert set(re.findall(r"`(poolfit_\w+)`", page("metrics.md"))) == exported
+def title(path):
+    return str(path.relative_to(ROOT))
 
 
-def test_every_setting_is_documented_and_has_its_variable():
+@pytest.mark.parametrize(
+    "path", [p for p in EVERY if "```console\n" in p.read_text(encoding="utf-8")], ids=title
+)
+def test_the_examples_print_what_the_page_shows(path, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "deploy", tmp_path / "deploy")
+    monkeypatch.chdir(tmp_path)
+    _, *examples = re.split(
+        r"^\$ ", "".join(blocks(path.read_text(encoding="utf-8"), "console")), flags=re.MULTILINE
+    )
+    for example in examples:
+        command, _, shown = example.partition("\n")
+        if command.startswith("poolfit "):
+            result = CliRunner().invoke(app, shlex.split(command, comments=True)[1:], catch_exceptions=False)
+            code, printed = result.exit_code, result.stdout
+        else:
+            code, printed = subprocess.getstatusoutput(command)
+        assert code == int(command.partition("# exit ")[2] or 0), command
+        parts = " ".join(shown.split()).split("...")
+        wanted = ".*".join(re.escape(part.strip()) for part in parts)
+        assert re.fullmatch(wanted, " ".join(printed.split())), f"{command}\n{printed}"
+
+
+def test_the_reference_is_current():
+    assert [title(p) for p in PAGES if regenerated(p) != p.read_text(encoding="utf-8")] == [], (
+        "run `make docs`"
+    )
+
+
+@pytest.mark.parametrize("path", EVERY, ids=title)
+def test_each_link_leads_to_a_file_and_a_heading(path):
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", path.read_text(encoding="utf-8")):
+        file, _, anchor = link.partition("#")
+        target = path.parent / file if file else path
+        assert target.exists(), link
+        headings = (
+            re.findall(r"^#+ (.+)$", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else ()
+        )
+        assert not anchor or anchor in {
+            re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+        }, link
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [title(path) for path in PAGES if f"({title(path)})" not in readme] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("how-to/pending.md", Cause),
+        ("how-to/bill.md", StayCause),
+        (
+            "reference/providers.md",
+            [*PARSERS, *(profile.name for each in PROVIDERS for profile in each.profiles)],
+        ),
+    ],
+)
+def test_a_written_table_is_complete(name, words):
+    assert [word for word in words if f"`{word}`" not in page(name)] == []
+
+
+def test_every_setting_of_the_operator_has_its_variable():
     for option in typer.main.get_command(app).commands["run"].params:
-        flag = option.opts[0]
-        assert f"`{flag}`" in page("operator.md")
-        assert option.envvar == "POOLFIT_" + flag[2:].upper().replace("-", "_")
+        assert option.envvar == "POOLFIT_" + option.opts[0][2:].upper().replace("-", "_")
 
 
-def test_every_value_of_the_chart_is_documented():
-    values = yaml.safe_load((ROOT / "charts/poolfit/values.yaml").read_text(encoding="utf-8"))
-    assert [name for name in values if not re.search(f"`{name}[`.]", page("install.md"))] == []
-
-
-def test_the_findings_page_names_exactly_the_codes():
-    assert set(re.findall(r"^### (\w+)$", page("findings.md"), re.MULTILINE)) == {*CODES, "InvalidSpec"}
-
-
-@pytest.mark.parametrize("name", ["nodepool.md", "catalog.md"])
-def test_the_example_spec_is_valid_and_healthy(name):
-    status = report(*reversed(list(yaml.safe_load_all(blocks(name, "yaml")[0]))))
+@pytest.mark.parametrize(
+    "block", blocks(page("reference/crds.md"), "yaml"), ids=["NodePool", "InstanceCatalog"]
+)
+def test_the_example_spec_is_valid_and_healthy(block):
+    status = report(*reversed(list(yaml.safe_load_all(block))))
     assert (condition(status, "Ready")["status"], alarms(status)) == ("True", [])
 
 
-@pytest.mark.parametrize("command", [line for block in blocks("cli.md", "sh") for line in block.splitlines()])
-def test_the_example_commands_run(command, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    result = CliRunner().invoke(app, shlex.split(command, comments=True)[1:])
-    assert result.exit_code == 0
-    assert result.stderr == ""
-    assert result.stdout
-
-
-def test_the_readmes_plan_and_comment_are_what_the_commands_print(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    shown = [
-        re.search(r"\$ poolfit (plan .*?)\n(.*?)```", readme, re.DOTALL),
-        re.search(r"poolfit (diff .* markdown)\n```\n\n((?:>.*\n)+)", readme),
-    ]
-    for command, text in (match.groups() for match in shown):
-        assert CliRunner().invoke(app, command.split()).stdout.startswith(re.sub(r"(?m)^> ?", "", text))
-
-
 def test_the_library_examples_run_and_name_everything_that_is_public():
-    result = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False, encoding="utf-8")
+    result = doctest.testfile(
+        str(ROOT / "docs/reference/library.md"), module_relative=False, encoding="utf-8"
+    )
     assert (result.failed, result.attempted > 0) == (0, True)
-    assert [name for name in poolfit.__all__ if name not in page("library.md")] == []
+    assert [name for name in poolfit.__all__ if name not in page("reference/library.md")] == []
 
 
 def test_the_worked_node_is_the_one_that_the_examples_give():
@@ -103,7 +131,9 @@ def test_the_worked_node_is_the_one_that_the_examples_give():
         "Available": "available",
     }
     for step, field in steps.items():
-        assert "| **{}** | {cpu} | {memory} | {pods} |".format(step, **row[field]) in page("concepts.md")
+        assert "| **{}** | {cpu} | {memory} | {pods} |".format(step, **row[field]) in page(
+            "explanation/concepts.md"
+        )
 
 
 def test_reading_files_loads_no_kubernetes_client_and_no_template_engine():

@@ -80,7 +80,7 @@
   summary: Karpenter cannot launch a pool's nodes.
   description: >-
     NodeClaims of pool {{ $labels.nodepool }} fail to launch or to register.
-    Mend what the cloud's message names. Run `poolfit report {{ $labels.nodepool }} --only running`.
+    Fix what the cloud's message names. Run `poolfit report {{ $labels.nodepool }} --only running`.
   runbook: launchfailed
 - alert: PoolfitNodeNotInitialized
   expr: sum without (instance, pod, severity) (poolfit_nodepool_findings{code="NodeNotInitialized", severity!="Info"}) > 0
@@ -88,7 +88,7 @@
   summary: New Nodes do not start as Karpenter expects.
   description: >-
     A Node of pool {{ $labels.nodepool }} waits for a resource or a startup taint, or has a taint that startupTaints lacks.
-    Mend what the finding names. Run `poolfit report {{ $labels.nodepool }} --only running`.
+    Fix what the finding names. Run `poolfit report {{ $labels.nodepool }} --only running`.
   runbook: nodenotinitialized
 - alert: PoolfitNodesNotReady
   expr: sum without (instance, pod, severity) (poolfit_nodepool_findings{code="NodesNotReady", severity="Warning"}) > 0
@@ -96,7 +96,7 @@
   summary: Nodes of a pool are not Ready.
   description: >-
     Some Nodes of pool {{ $labels.nodepool }} are not Ready, so they take no pod.
-    Mend or delete them. Run `poolfit report {{ $labels.nodepool }} --only running`.
+    Repair or delete them. Run `poolfit report {{ $labels.nodepool }} --only running`.
   runbook: nodesnotready
 - alert: PoolfitNodesNotReady
   expr: sum without (instance, pod, severity) (poolfit_nodepool_findings{code="NodesNotReady", severity="Error"}) > 0
@@ -132,16 +132,16 @@
     no node ({{ $labels.cause }}).
     {{ if eq $labels.cause "Limits" }}The pool is at its limits. Raise its spec.limits.
     {{- else if eq $labels.cause "MinValues" }}Too few types have room for the pods beside the DaemonSets to meet the pool's minValues. Allow more types, shrink the DaemonSets or the pods, or lower minValues.
-    {{- else if eq $labels.cause "Volume" }}A claim is missing, or no node can reach its volume. Mend the claim, or let the pool launch in the volume's zone.
+    {{- else if eq $labels.cause "Volume" }}A claim is missing, or no node can reach its volume. Fix the claim, or let the pool launch in the volume's zone.
     {{- else if eq $labels.cause "VolumeLimit" }}The nodes can attach no more volumes. Use fewer volumes, or add nodes.
     {{- else if eq $labels.cause "Affinity" }}No node can meet the pods' required affinity or anti-affinity. Make it preferred, or give the pool more zones.
     {{- else if eq $labels.cause "TopologySpread" }}No node can keep the pods' topology spread. Raise maxSkew, use ScheduleAnyway, or give the pool the missing zone.
-    {{- else if eq $labels.cause "PoolNotReady" }}Karpenter skips the pool, because it or its node class is not Ready. Mend what their conditions name.
+    {{- else if eq $labels.cause "PoolNotReady" }}Karpenter skips the pool, because it or its node class is not Ready. Fix what their conditions name.
     {{- else if eq $labels.cause "NoImage" }}The node class has no image for the types that the pods need. Add one to it.
     {{- else if eq $labels.cause "KarpenterEstimate" }}A node would hold the pods, but Karpenter believes that it would not. Lower their requests, or allow larger types.
     {{- else if eq $labels.cause "LaunchLoop" }}Karpenter launches nodes that cannot hold the pods. Lower their requests, or tell it of the real DaemonSets and reservations.
-    {{- else if eq $labels.cause "LaunchFailed" }}The pool's NodeClaims fail to launch or to register. Mend what the cloud's message names.
-    {{- else if eq $labels.cause "NodeNotInitialized" }}Karpenter waits for a Node that never initialized. Mend what that waits for, or delete its NodeClaim.
+    {{- else if eq $labels.cause "LaunchFailed" }}The pool's NodeClaims fail to launch or to register. Fix what the cloud's message names.
+    {{- else if eq $labels.cause "NodeNotInitialized" }}Karpenter waits for a Node that never initialized. Fix what that waits for, or delete its NodeClaim.
     {{- else }}Karpenter ignores such pods. Remove what it does not support, or run them on a node group.
     {{- end }}
     Run `poolfit explain --pending{{ if ne $labels.namespace "_other" }} -n {{ $labels.namespace }}{{ end }}`.

@@ -8,53 +8,26 @@ from typing import Annotated
 
 import typer
 
-# By name, the module under `commands` that has it, and its help.
+_FIND, _CHANGE = "See what fits, and what is wrong", "Try a change before you make it"
+_SAVE, _SET_UP = "Lower the bill", "Set up"
+
+# By name, the module under `commands` that has it, its group in the help, and its help.
 COMMANDS = {
-    "report": ("report", "Print each pool's capacity and verdicts, from a cluster or from files."),
-    "check": ("check", "List the findings, and exit 1 if any is severe enough: a gate for CI."),
-    "diff": (
-        "diff",
-        "Show what a change would do to the cluster, or to the objects of -f. Exit 1 on a new Error.",
-    ),
-    "explain": (
-        "explain",
-        "Say where a workload fits and what to change if it does not, or why a Node is still there.",
-    ),
-    "fix": (
-        "fix",
-        "Show the smallest changes that clear each Error and Warning. It never writes to a cluster.",
-    ),
-    "plan": (
-        "plan",
-        "Show the nodes that Karpenter would launch for Pending pods and missing replicas, and their cost.",
-    ),
-    "nodes": ("nodes", "List the Nodes, the dearest waste first: whether each will go, and what holds it."),
-    "savings": (
-        "savings",
-        "Rank the changes that would lower the bill, each proved by settling the cluster.",
-    ),
-    "drill": (
-        "drill",
-        "Rehearse the peak, a lost zone, each rollout and a node upgrade. Exit 1 if one fails.",
-    ),
-    "size": (
-        "plan",
-        "Show how many of a workload's pods each type holds, what limits them, and the cost per pod.",
-    ),
-    "pods": (
-        "pods",
-        "Print what each Pod, and one pod of each workload, really requests, and where that comes from.",
-    ),
-    "snapshot": (
-        "snapshot",
-        "Print the cluster as one file for -f, with no commands, images, user data text or secret env.",
-    ),
-    "kubelet-config": (
-        "kubelet_config",
-        "Print every reservation for a node of one type, so that it can be made to match the prediction.",
-    ),
-    "run": ("run", "Run the operator: keep every NodePool's status and metrics current."),
-    "catalog": ("catalog", "Build InstanceCatalogs."),
+    "report": ("report", _FIND, "Show each pool's room, cost and findings."),
+    "explain": ("explain", _FIND, "Say why a pod is Pending, or why a Node is still there."),
+    "check": ("check", _FIND, "List all findings. Exit 1 on an Error, as a gate for CI."),
+    "fix": ("fix", _FIND, "Show the smallest changes that clear each finding."),
+    "pods": ("pods", _FIND, "Show what each pod really requests, and why."),
+    "diff": ("diff", _CHANGE, "Show what a change would do. Exit 1 on a new Error."),
+    "plan": ("plan", _CHANGE, "Show the nodes that Karpenter would launch, and their cost."),
+    "drill": ("drill", _CHANGE, "Rehearse the peak, a lost zone, rollouts and a node upgrade."),
+    "nodes": ("nodes", _SAVE, "List the Nodes, and what keeps Karpenter from removing each."),
+    "savings": ("savings", _SAVE, "Rank the changes that would lower the bill."),
+    "size": ("plan", _SAVE, "Show a workload's pods per node and cost per pod, by type."),
+    "run": ("run", _SET_UP, "Run the operator, which keeps status and metrics current."),
+    "snapshot": ("snapshot", _SET_UP, "Save the cluster as one file for -f, without secrets."),
+    "kubelet-config": ("kubelet_config", _SET_UP, "Print the kubelet's reservations for one instance type."),
+    "catalog": ("catalog", _SET_UP, "Import a cloud's instance types and prices."),
 }
 
 
@@ -62,14 +35,14 @@ def application(loaded: Container[str]) -> typer.Typer:
     """The other commands can only be listed."""
     app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
     app.callback()(_main)
-    for name, (module, summary) in COMMANDS.items():
+    for name, (module, group, summary) in COMMANDS.items():
         command = _unloaded
         if name in loaded:
             command = getattr(import_module(f"poolfit.cli.commands.{module}"), name.replace("-", "_"))
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, help=summary)
+            app.add_typer(command, name=name, help=summary, rich_help_panel=group)
         else:
-            app.command(name, help=summary)(command)
+            app.command(name, help=summary, rich_help_panel=group)(command)
     return app
 
 

@@ -37,7 +37,10 @@ def _moment(text: str) -> int:
 At = Annotated[
     int | None,
     typer.Option(
-        "--at", parser=_moment, metavar="TIME", help="When drift begins, in UTC unless it says. Else now."
+        "--at",
+        parser=_moment,
+        metavar="TIME",
+        help="When drift begins, in UTC unless it says. By default now.",
     ),
 ]
 NodeStartup = Annotated[
@@ -45,12 +48,12 @@ NodeStartup = Annotated[
     typer.Option(
         parser=_seconds,
         metavar="DURATION",
-        help="Until a new node is initialized. Else by NodeClaims, or 2m.",
+        help="How long a new node takes to initialize. By default as NodeClaims show, or 2m.",
     ),
 ]
 NodeDrain = Annotated[
     int | None,
-    typer.Option(parser=_seconds, metavar="DURATION", help="Until a drained Node is gone. Else 1m."),
+    typer.Option(parser=_seconds, metavar="DURATION", help="How long a Node takes to drain. By default 1m."),
 ]
 
 

@@ -94,7 +94,7 @@ def _with_doubts(template: WorkloadTemplate, cluster: Records) -> WorkloadShape:
         faults.append(f"there is no PriorityClass {name}")
     if not faults:
         return workload
-    doubt = f"the mending of what makes the API server refuse its pods ({faults[0]})"
+    doubt = f"a correction, as the API server would refuse its pods ({faults[0]})"
     return workload.with_requirements(doubts=(doubt, *pod.doubts))
 
 

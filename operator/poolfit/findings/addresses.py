@@ -15,11 +15,13 @@ from poolfit.wording import counted, listed
 
 MAX_PODS_EXCEEDS_ADDRESSES = Code(
     "MaxPodsExceedsAddresses",
+    "Warning. Info if the input lacks the CNI's settings.",
     "A node has more pod slots than the CNI has addresses, so further pods are bound to it and never start.",
     "Lower maxPods, or turn prefix delegation on.",
 )
 PREFIX_DELEGATION_UNUSED = Code(
     "PrefixDelegationUnused",
+    "Info.",
     "Prefix delegation is on, and the pod count still follows the number of network interfaces.",
     "Set maxPods in the node class.",
 )

@@ -17,16 +17,19 @@ from poolfit.wording import counted, listed, readable
 
 ALLOCATABLE_DRIFT = Code(
     "AllocatableDrift",
+    "Warning if the Nodes have less than predicted, Info if they have more.",
     "The pool's Nodes have another capacity or allocatable than its settings predict.",
     "Correct spec.node, so that the types with no Node are right too.",
 )
 PARTIAL_KUBE_RESERVED = Code(
     "PartialKubeReserved",
+    "Warning.",
     "On this image kubeReserved replaces the whole default, so the keys left out are not reserved.",
     "Set every key. `poolfit kubelet-config` prints them.",
 )
 RESERVATION_IGNORES_MAX_PODS = Code(
     "ReservationIgnoresMaxPods",
+    "Info.",
     "The image reserves memory for as many pods as the network interfaces could hold, whatever maxPods is.",
     "To change that, set the reservation yourself. `poolfit kubelet-config` prints it.",
 )

@@ -19,6 +19,7 @@ from poolfit.wording import listed
 
 ASSUMPTION_MADE = Code(
     "AssumptionMade",
+    "Info. Warning if a pool's node class or instance types are unknown.",
     "Something was not in the input or could not be evaluated, so poolfit had to assume it.",
     "Supply what the message asks for.",
 )
@@ -53,7 +54,7 @@ def _on_catalog(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterato
         yield assumed(subject, message, labels.REGION)
     if types.guessed_region:
         message = (
-            f"No Node, subnet or requirement settles the region, so {types.region} is used. "
+            f"No Node, subnet or requirement shows the region, so {types.region} is used. "
             "State it with --region, or set spec.catalog.region."
         )
         yield assumed(subject, message, labels.REGION)

@@ -12,13 +12,15 @@ from poolfit.wording import listed, sentence
 
 CONSOLIDATION_BLOCKED = Code(
     "ConsolidationBlocked",
+    "Info.",
     "Karpenter could remove a Node or replace it with a cheaper one, but something forbids that.",
     "Lift the cause that the message names, such as a budget or do-not-disrupt.",
 )
 DISRUPTION_BLOCKED = Code(
     "DisruptionBlocked",
+    "Warning.",
     "The pool's budgets allow nothing, because unready Nodes use them up or a schedule cannot be parsed.",
-    "Mend or delete the unready Nodes, raise the budget, or correct the schedule.",
+    "Repair or delete the unready Nodes, raise the budget, or correct the schedule.",
 )
 
 

@@ -14,16 +14,19 @@ from poolfit.wording import counted, listed, readable
 
 DAEMON_PODS_REJECTED = Code(
     "DaemonSetPodsRejected",
+    "Error.",
     "The API server accepts the DaemonSet, and would refuse its pods.",
     "Correct the field, the LimitRange or the RuntimeClass that the message names.",
 )
 DAEMON_UNDECIDABLE = Code(
     "DaemonSetUndecidable",
+    "Info.",
     "A DaemonSet selects a label that the pool does not set, so it is not counted on types with no Node.",
     "If nodes gain the label after they boot, add it to spec.node.labels.",
 )
 DAEMON_POD_PENDING = Code(
     "DaemonSetPodPending",
+    "Warning.",
     "A DaemonSet's pod has no room on its Node, or needs a host port that another has.",
     "Give it a priority class that preempts, lower its requests, or change the port.",
 )

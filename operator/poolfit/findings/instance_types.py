@@ -20,11 +20,13 @@ from poolfit.wording import counted, listed, readable
 
 NO_USABLE_TYPES = Code(
     "NoUsableInstanceTypes",
+    "Error. Warning if the region is only guessed.",
     "No instance type meets the pool's requirements and has room beside the DaemonSets.",
     "Correct the requirement that the message names, shrink the DaemonSets, or allow larger types.",
 )
 TYPES_UNUSABLE = Code(
     "InstanceTypesUnusable",
+    "Info. Error if a Node of such a type runs.",
     "The DaemonSets leave no room on some of the pool's instance types.",
     "If Nodes of those types run, shrink the DaemonSets or replace the Nodes.",
 )

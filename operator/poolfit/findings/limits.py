@@ -12,11 +12,13 @@ from poolfit.wording import counted, listed, readable
 
 LIMIT_REACHED = Code(
     "LimitReached",
+    "Warning.",
     "Even the smallest usable instance type would take the pool past its limits.",
     "Raise the limit, or allow smaller types.",
 )
 MIN_VALUES_LOST_TO_LIMITS = Code(
     "MinValuesLostToLimits",
+    "Warning. Info under BestEffort.",
     "The instance types that still fit under the pool's limits do not meet its minValues.",
     "Raise the limits, or allow smaller types.",
 )

@@ -18,11 +18,13 @@ from poolfit.schema import FieldError
 
 REFUSED_BY_KARPENTER = Code(
     "RefusedByKarpenter",
+    "Error.",
     "Karpenter's CRDs or its controller would refuse this NodePool, node class or NodeOverlay.",
     "Correct the field that the message names.",
 )
 UNKNOWN_LABEL = Code(
     "UnknownLabel",
+    "Warning.",
     "A requirement's key looks like a well-known label and is not one, so it rules out no instance type.",
     "Use the key that the message names.",
 )

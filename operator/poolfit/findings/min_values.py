@@ -26,11 +26,13 @@ from poolfit.wording import counted, listed
 
 MIN_VALUES_UNSATISFIED = Code(
     "MinValuesUnsatisfied",
+    "Error. Warning under BestEffort, or if the region is only guessed.",
     "The pool's usable instance types have fewer values of a key than its minValues.",
     "Shrink the DaemonSet that the message names, allow more types, or lower minValues.",
 )
 MIN_VALUES_LOST_TO_TRUNCATION = Code(
     "MinValuesLostToTruncation",
+    "Warning. Info under BestEffort or without prices.",
     "The 60 cheapest instance types, which are all that a launch keeps, do not meet minValues.",
     "Lower minValues, or drop cheap types that share a value.",
 )

@@ -15,6 +15,7 @@ from poolfit.wording import listed
 
 ZONE_WITHOUT_SUBNET = Code(
     "ZoneWithoutSubnet",
+    "Warning.",
     "The pool names a zone in which its node class has no subnet.",
     "Add a subnet, or take the zone out of the requirements.",
 )

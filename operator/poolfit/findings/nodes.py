@@ -1,5 +1,6 @@
 """The findings on launches that fail, and on Nodes that do not start or have stopped."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -16,22 +17,26 @@ from poolfit.wording import counted, listed
 
 LAUNCH_FAILED = Code(
     "LaunchFailed",
+    "Error.",
     "A NodeClaim of the pool could not launch, got no capacity, or did not register in time.",
-    "Mend what the cloud's message names, or allow more types, zones and capacity types.",
+    "Fix what the cloud's message names, or allow more types, zones and capacity types.",
 )
 NODE_NOT_INITIALIZED = Code(
     "NodeNotInitialized",
+    "Warning.",
     "A Node has waited too long for a resource or a startup taint, or has a taint that its pool lacks.",
-    "Mend the DaemonSet or image that should see to it, or add the taint to startupTaints.",
+    "Fix the DaemonSet or node image that should provide it, or add the taint to startupTaints.",
 )
 NODES_NOT_READY = Code(
     "NodesNotReady",
+    "Warning. Error if no Node of a zone is Ready.",
     "Nodes of the pool are not Ready, so they take no pod. It is an Error if a whole zone is so.",
-    "Mend or delete the Nodes. For a whole zone, look at the cloud's status first.",
+    "Repair or delete the Nodes. For a whole zone, look at the cloud's status first.",
 )
 
 # A node group's Node has no label that says when it has started.
 _BOOT_SECONDS = 180
+_OF_A_START = re.compile("not-?ready|start|uninitialized", re.IGNORECASE)
 
 
 @check(PoolScope, LAUNCH_FAILED, order=1)
@@ -63,7 +68,7 @@ def nodes_not_ready(scope: PoolScope) -> Iterator[Finding]:
     if down:
         message += f"No Node of the cluster is Ready in {listed(down)}. Look at the cloud's status there."
     else:
-        message += "They take no pod. Mend or delete them."
+        message += "They take no pod. Repair or delete them."
     severity = Severity.ERROR if down else Severity.WARNING
     yield Finding(code=NODES_NOT_READY, severity=severity, subject=scope.model.subject, message=message)
 
@@ -85,7 +90,7 @@ def node_not_initialized(scope: PoolScope) -> Iterator[Finding]:
     message = f"{what_it_awaits(view, model, first)}. "
     if others:
         message += f"Nor {'is' if len(others) == 1 else 'are'} {listed((s.name for s in others), most=3)}. "
-    message += f"Karpenter keeps such a Node for ever, and counts on its room. {MEND_THE_NODE}"
+    message += f"Karpenter keeps such a Node forever, and counts on its room. {MEND_THE_NODE}"
     yield Finding(
         code=NODE_NOT_INITIALIZED, severity=Severity.WARNING, subject=model.subject, message=message
     )
@@ -96,10 +101,15 @@ def undeclared_startup_taints(scope: PoolScope) -> Iterator[Finding]:
     model, carriers = scope.model, defaultdict(list)
     if not (model.inputs.is_karpenters and model.inputs.has_template):
         return
-    for state in (state for state in scope.view.nodes if _is_new(scope, state.node)):
+    new = [state for state in scope.view.nodes if _is_new(scope, state.node)]
+    starting = {state.name for state in new if is_starting(state.node)}
+    for state in new:
         for taint in (taint for taint in state.node.taints if _is_undeclared(scope, taint)):
             carriers[taint.key, str(taint)].append(state.name)
     for (key, written), names in sorted(carriers.items()):
+        # One Node that has started may have got it since, as for maintenance.
+        if not (starting.intersection(names) or len(names) == len(new) > 1 or _OF_A_START.search(key)):
+            continue
         message = (
             f"New Nodes ({listed(sorted(names), most=3)}) have the taint {written}, which the pool's "
             "startupTaints lack. Karpenter takes it to be there for good, and launches a second node for "

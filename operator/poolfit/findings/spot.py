@@ -12,6 +12,7 @@ from poolfit.wording import counted, listed
 
 SPOT_DIVERSITY_LOW = Code(
     "SpotDiversityLow",
+    "Info. Warning if the pool is all spot and only one type holds its pods.",
     "Fewer than 15 spot instance types hold one of the pool's workloads.",
     "Allow more types. `poolfit fix POOL` proposes some.",
 )
@@ -24,12 +25,13 @@ def spot_diversity_low(scope: WorkloadsScope) -> Iterator[Finding]:
         return
     is_only_spot = index.values(labels.CAPACITY_TYPE, index.usable) == [labels.SPOT]
     rates = listed(f"{pairs} at {rate}" for rate, pairs in spot.pairs_by_interruption_rate.items())
+    rates = rates and f" (monthly interruption rates: {rates})"
     message = (
-        f"Spot offers {counted(spot.instance_types, 'type')}, in {counted(spot.pairs, 'pair')} of type and "
-        f"zone, that {'hold' if spot.instance_types > 1 else 'holds'} {spot.workload or 'its pods'}"
-        f"{f' (interrupted in a month: {rates})' * bool(rates)}. When those run short, "
-        f"{'pods stay Pending' if is_only_spot else 'it launches dearer nodes'}. Spot-to-spot consolidation "
-        f"needs {SPOT_TO_SPOT_TYPES} types. Allow more; `poolfit fix {scope.view.pool.name}` proposes which."
+        f"Only {counted(spot.instance_types, 'spot type')} can hold {spot.workload or 'its pods'}, in "
+        f"{counted(spot.pairs, 'pair')} of type and zone{rates}. "
+        f"When those run out, {'pods stay Pending' if is_only_spot else 'it launches on-demand nodes'}. "
+        f"Spot-to-spot consolidation needs {SPOT_TO_SPOT_TYPES} types. "
+        f"Allow more; `poolfit fix {scope.view.pool.name}` proposes which."
     )
     severity = Severity.WARNING if is_only_spot and spot.most_instance_types == 1 else Severity.INFO
     yield Finding(code=SPOT_DIVERSITY_LOW, severity=severity, subject=scope.model.subject, message=message)

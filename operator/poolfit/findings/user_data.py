@@ -9,6 +9,7 @@ from poolfit.pools.model import PoolModel
 
 INVALID_USER_DATA = Code(
     "InvalidUserData",
+    "Error.",
     "The image family of the node class cannot use its user data.",
     "Write the user data in that family's format.",
 )

@@ -23,17 +23,20 @@ FITS_NOWHERE = (Cause.SIZE, Cause.TAINT, Cause.SELECTOR, Cause.HOST_PORT)
 
 WORKLOAD_BLOCKED = Code(
     "WorkloadBlocked",
+    "Error if a pod is Pending or a replica cannot start, else Warning.",
     "A workload gets no node, because of limits, a quota, a volume, affinity, spread or an unready pool.",
     "Change what the message names. `poolfit explain` shows each step.",
 )
 WORKLOAD_BREAKS_MIN_VALUES = Code(
     "WorkloadBreaksMinValues",
+    "Error if a pod is Pending, else Warning. One step lower under BestEffort.",
     "A workload leaves the pool too few values of a key with minValues, so no node is launched for it.",
     "Lower its requests, relax its selector, allow larger types, or lower minValues.",
     reports=[Cause.MIN_VALUES],
 )
 WORKLOAD_FITS_NOWHERE = Code(
     "WorkloadFitsNowhere",
+    "Error. Warning if its pool may be missing from the input.",
     "A workload's size, selector or host port, or a taint, keeps it out of every pool and off every Node.",
     "Change the workload or the nearest pool. `poolfit explain` shows each step.",
     reports=FITS_NOWHERE,

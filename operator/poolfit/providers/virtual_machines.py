@@ -1,4 +1,4 @@
-"""How much memory the nodes of Azure and GCP have. Fitted to Spare Cores' measurements; see method.md."""
+"""How much memory the nodes of Azure and GCP have. Fitted to Spare Cores' measurements."""
 
 from fractions import Fraction
 

@@ -14,7 +14,7 @@ from poolfit.scheduling.taints import Taint
 from poolfit.simulator.node_filter import NodeFilter, broken_rule
 from poolfit.simulator.preferences import Attempt
 from poolfit.simulator.rules import Rule
-from poolfit.simulator.starting import is_startup_taint, resources_to_come
+from poolfit.simulator.starting import is_startup_taint, room_once_started
 from poolfit.simulator.world import World
 
 
@@ -62,16 +62,10 @@ class ExistingNodes(NodeFilter):
         return [taint.model_copy(update={"effect": "NoSchedule"}) for taint in soft]
 
     def room_on(self, usage: NodeUsage) -> ResourceList:
-        """On a node that is starting, it counts the daemons and the resources that are still to come."""
         state = usage.state
         if not is_starting(state.node) or not (pool := next(self._pools_of(usage), None)):
             return usage.free
-        coming = (
-            d for d in pool.view.daemons if d.lands_on(state.name, state.node.labels, pool.model.pool.taints)
-        )
-        there = state.node.allocatable - state.room
-        free = usage.free + resources_to_come(self._world.view, pool.model, state)
-        return free - there.short_of(ResourceList.total(daemon.footprint for daemon in coming))
+        return room_once_started(self._world.view, pool, usage)
 
     def _pools_of(self, usage: NodeUsage) -> Iterator[UsablePool]:
         return filter(None, map(self._world.pools.by_name.get, sorted(usage.pools)))

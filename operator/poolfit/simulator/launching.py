@@ -12,6 +12,7 @@ from poolfit.instances.types import Offering, price_key
 from poolfit.pools.bits import members, union
 from poolfit.pools.limits import under_limits
 from poolfit.pools.min_values import LAUNCH_CUT
+from poolfit.pools.model import PoolModel
 from poolfit.pools.price_order import UNPRICED
 from poolfit.pools.room.capacity import TypeFit
 from poolfit.pools.type_index import IndexedOffering
@@ -166,10 +167,7 @@ class Launcher:
 
     @cached_property
     def _exotic(self) -> int:
-        def is_exotic(fit: TypeFit) -> bool:
-            return "metal" in fit.name or any(map(fit.node.capacity.amount, ACCELERATORS))
-
-        return union(1 << position for position, fit in enumerate(self._model.fits) if is_exotic(fit))
+        return exotic_types(self._model)
 
     def _with_reservation(self, claim: NodeClaim) -> NodeClaim | None:
         if not (unit := self.free_unit(claim)):
@@ -234,6 +232,13 @@ class Launcher:
             if key not in pool.types.keys and left.values and not left.complement:
                 found[key] = min(left.values)
         return found
+
+
+def exotic_types(model: PoolModel) -> int:
+    def is_exotic(fit: TypeFit) -> bool:
+        return "metal" in fit.name or any(map(fit.node.capacity.amount, ACCELERATORS))
+
+    return union(1 << position for position, fit in enumerate(model.fits) if is_exotic(fit))
 
 
 def _narrowed(claim: NodeClaim, more: Clause, types: int) -> NodeClaim | None:

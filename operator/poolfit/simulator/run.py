@@ -73,6 +73,8 @@ class Run:
     ) -> None:
         self.world, self.launchers, self._progress = world, launchers, progress
         self.left = Counter(pods)
+        self.starting = world.starting
+        """The nodes that were, before any settlement."""
         self.placements: list[tuple[WorkloadShape, int]] = []
         """Each pod with its node's position, in an order in which the scheduler accepts them."""
         self.nodes_of: dict[WorkloadShape, Counter[int]] = defaultdict(Counter)
@@ -81,7 +83,7 @@ class Run:
         """Of the last pass."""
         self.waits: dict[WorkloadShape, Wait] = {}
         """Likewise."""
-        self._pending = {workload.owner for workload in world.view.pending}
+        self.pending_owners = {workload.owner for workload in world.view.pending}
         self._total = self.left.total()
         self._schedule()
         self.bound_at_once = Counter(workload for workload, _ in self.placements)
@@ -171,7 +173,11 @@ class Run:
     def _wait(self, workload: WorkloadShape, position: int) -> Wait | None:
         """A launch that fails now keeps out the workloads that are Pending. For others it is a doubt."""
         world = self.world
-        if world.view.launches.failures and position in self.new_nodes and workload.owner in self._pending:
+        if (
+            world.view.launches.failures
+            and position in self.new_nodes
+            and workload.owner in self.pending_owners
+        ):
             claim = self.new_nodes[position].launched.claim
             failure = failure_like(world.view, claim.pool, claim.clause, claim.holding)
             return Wait(claim.pool, failure) if failure else None

@@ -1,19 +1,25 @@
 """Nodes that Karpenter counts on before they are initialized, and launches that are known to fail."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from poolfit.api.v1alpha1.node_pool import TemplateSpec
-from poolfit.cluster.node_index import NodeState
-from poolfit.cluster.records.node_claims import LONGEST_START_SECONDS, LaunchFailure
+from poolfit.cluster.node_index import NodeState, NodeUsage
+from poolfit.cluster.records.node_claims import LONGEST_START_SECONDS, LaunchFailure, Stage
 from poolfit.cluster.records.nodes import Node, is_starting
 from poolfit.cluster.view import ClusterView
+from poolfit.pools.bits import members, union
 from poolfit.pools.model import PoolModel
+from poolfit.pools.usable import UsablePool
 from poolfit.providers.registry import ACCELERATORS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.taints import Taint
+from poolfit.simulator.launching import exotic_types
+from poolfit.simulator.world import World
 
 # Every node has these for a while, so a pool need not declare them.
 _EPHEMERAL = {
@@ -47,6 +53,35 @@ def resources_to_come(view: ClusterView, model: PoolModel, state: NodeState) -> 
     else:
         return ResourceList()
     return expected.without_zeros().only(lambda name: not state.node.allocatable.amount(name))
+
+
+def room_once_started(view: ClusterView, pool: UsablePool, usage: NodeUsage) -> ResourceList:
+    """With the daemons and the resources that are still to come."""
+    state = usage.state
+    coming = (
+        d for d in pool.view.daemons if d.lands_on(state.name, state.node.labels, pool.model.pool.taints)
+    )
+    there, free = state.node.allocatable - state.room, usage.free + resources_to_come(view, pool.model, state)
+    return free - there.short_of(ResourceList.total(daemon.footprint for daemon in coming))
+
+
+def finish_starts(world: World) -> None:
+    """Of the nodes that are known to be new. They are initialized long before Karpenter is done."""
+    view = world.view
+    for position in members(world.starting & world.open):
+        usage = world.nodes[position]
+        node, pool = usage.state.node, world.pools.by_name.get(min(usage.pools, default=""))
+        is_new = node.is_in_flight or age_of(view, node) is not None
+        if pool and is_new and not wait_on(view, pool.model, usage.state):
+            template = pool.model.inputs.launch.template.spec
+            started = replace(
+                node,
+                labels={**node.labels, labels.INITIALIZED: "true"},
+                taints=tuple(taint for taint in node.taints if not is_startup_taint(taint, [template])),
+                readiness="True",
+            )
+            state = replace(usage.state, node=started)
+            world.initialize(position, replace(usage, state=state, free=room_once_started(view, pool, usage)))
 
 
 def awaited_by(view: ClusterView, model: PoolModel, state: NodeState) -> list[str]:
@@ -99,9 +134,19 @@ def failure_like(view: ClusterView, model: PoolModel, clause: Clause, types: int
     """That of a NodeClaim which could have become the same node."""
     for failure in failures_in(view, model):
         of_cloud = (r for r in failure.requirements if r.key in model.pool.types.keys)
-        if types & model.fitter.selection((*clause, *of_cloud)).types:
+        alike = types & model.fitter.selection((*clause, *of_cloud)).types
+        if alike & _types_named(model, failure, types):
             return failure
     return None
+
+
+def _types_named(model: PoolModel, failure: LaunchFailure, types: int) -> int:
+    """An Event has no requirements, but may name a type. A launch avoids exotic ones if it can."""
+    words = set(re.findall(r"\w[\w.-]*\w", failure.message)) if failure.stage is Stage.CAPACITY else ()
+    named = (
+        union(1 << position for position, fit in enumerate(model.fits) if fit.name in words) if words else 0
+    )
+    return named & (types & ~exotic_types(model) or types) if named else types
 
 
 def wait_on(view: ClusterView, model: PoolModel, state: NodeState) -> Wait | None:

@@ -147,6 +147,13 @@ class World:
         self._grown |= 1 << position
         return position
 
+    def initialize(self, position: int, usage: NodeUsage) -> None:
+        """A node that was starting, with the same pods. Not within a trial."""
+        self.nodes[position] = usage
+        self.starting &= ~(1 << position)
+        self._grown |= 1 << position
+        self.unsuited.clear()
+
     def remove_node(self, position: int) -> None:
         """With its pods."""
         self._count_pods(position, -1)

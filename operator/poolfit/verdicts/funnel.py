@@ -41,7 +41,7 @@ class Miss:
             f"{readable(name, self.room.amount(name))})"
             for name, amount in sorted(self.short_by.items())
         )
-        return f"the nearest, {self.instance_type}, is short by {wrong_in}"
+        return f"the closest, {self.instance_type}, is short by {wrong_in}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +141,7 @@ def nearest_miss(fitter: PodFitter, pod: PodRequirements, pod_fit: PodFit, among
             {name: -(-amount * thousandths // 1000) for name, amount in size.items()}
         )
 
-    # The index finds those within a thousandth of the nearest, which spares a look at each of a broad pool's.
+    # The index finds those within a thousandth of the closest, which spares a look at each of a broad pool's.
     if not pod.host_ports and (most := bisect_left(range(1, 1000), True, key=lambda n: not holding(n))):
         too_small = holding(most)
     # Shares are compared over a common denominator.

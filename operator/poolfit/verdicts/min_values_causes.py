@@ -9,7 +9,7 @@ from poolfit.scheduling.requirements import Requirement
 from poolfit.simulator.launch import Launch
 from poolfit.verdicts.constraints import title_of
 from poolfit.verdicts.funnel import nearest_miss, port_holders
-from poolfit.wording import listed, readable
+from poolfit.wording import counted, listed, readable, sentence
 
 
 def values_left(key: str, pod_fit: PodFit) -> list[str]:
@@ -29,10 +29,10 @@ def why_broken(fitter: PodFitter, pod: PodRequirements, launch: Launch, key: str
     """The cause, the numbers and a remedy."""
     pod_fit = launch.fit
     required, left = fitter.required[key], values_left(key, pod_fit)
-    count = f"{len(left)} of the {required} values that {key} needs ({listed(left)})"
+    count = f"{counted(len(left), 'value')} of {key} ({listed(left)}), where minValues is {required}"
     lower = f"lower minValues to {len(left)}" if len(left) > 1 else "remove minValues from that key"
     if key not in fitter.satisfiable_keys:
-        return f"no pod at all can meet minValues for {key}: see `poolfit report`."
+        return f"minValues for {key} cannot be met for any pod. `poolfit check` says why."
     steps = [(r, f"its node selection ({r})", "Widen the selection") for r in pod_fit.own]
     steps += ((r, f"{pod.source_of(r)} ({r})", "Give it a pool of its own") for r in pod_fit.of_volumes)
     steps += (
@@ -45,14 +45,17 @@ def why_broken(fitter: PodFitter, pod: PodRequirements, launch: Launch, key: str
         applied += (requirement,)
         selection = fitter.selection(applied)
         if not has_enough(selection.values[key].values(), selection.types & fitter.index.usable, required):
-            return f"{cause} pins it to {count}. {remedy}, or {lower}."
+            return f"{cause} leaves only {count}. {remedy}, or {lower}."
     lacking = lacking_carriers(key, pod_fit)
     if miss := nearest_miss(fitter, pod, pod_fit, lacking):
         wish = _smaller_request(pod, pod_fit, key, required) or f"less {' and '.join(sorted(miss.short_by))}"
-        return f"its size leaves {count}; {miss}. Request {wish}, allow larger types, or {lower}."
+        why = f"its size leaves only {count}. {sentence(str(miss))}"
+        return f"{why}. Request {wish}, allow larger types, or {lower}."
     if holders := port_holders(fitter, pod, lacking):
-        return f"its host ports, which {holders} also needs, leave {count}. Use another port, or {lower}."
-    return f"it leaves {count}. Allow more types, or {lower}."
+        return (
+            f"its host ports, which {holders} also needs, leave only {count}. Use another port, or {lower}."
+        )
+    return f"it leaves only {count}. Allow more types, or {lower}."
 
 
 def _smaller_request(pod: PodRequirements, pod_fit: PodFit, key: str, required: int) -> str | None:

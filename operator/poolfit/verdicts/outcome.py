@@ -87,7 +87,7 @@ def _blocked(trace: PodTrace) -> Outcome:
         Verdict.BLOCKED,
         refusal.cause,
         name,
-        f"It gets furthest in {name}, where {refusal.why}",
+        f"In {name}, the nearest pool, {refusal.why}",
         refusal.key,
         is_meant_for_pool=refusal.is_selected and refusal.cause is not Cause.TAINT,
         gap=trace.chosen.launch.gap if trace.chosen else None,
@@ -108,5 +108,5 @@ def _on_nodes(trace: PodTrace, pool: str | None, *, any_cause: bool) -> Outcome 
     if not (found := Counter((obstacle.cause, reason_of(obstacle)) for obstacle in obstacles)):
         return None
     cause, reason = max(sorted(found), key=lambda entry: (entry[0].nearness, found[entry]))
-    why = f"On the {counted(found[cause, reason], 'Node')} where it gets furthest: {reason}."
+    why = f"It is kept off {counted(found[cause, reason], 'Node')} that would otherwise do: {reason}."
     return Outcome(Verdict.BLOCKED, cause, pool, why)

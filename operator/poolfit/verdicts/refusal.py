@@ -23,14 +23,21 @@ from poolfit.simulator.preferences import Attempt, required_only
 from poolfit.simulator.rules import Rule, terms_alone
 from poolfit.simulator.world import World
 from poolfit.verdicts.constraints import remedy_of, title_of, what_it_asks
-from poolfit.verdicts.funnel import SELECTION, Step, nearest_miss, steps
+from poolfit.verdicts.funnel import KARPENTER_ESTIMATE, SELECTION, Step, nearest_miss, steps
 from poolfit.verdicts.gap_causes import why_too_small
 from poolfit.verdicts.min_values_causes import why_broken
 from poolfit.verdicts.remedies import lacks_image
-from poolfit.wording import counted, listed, readable
+from poolfit.wording import counted, listed, readable, sentence
 
+_AT_STEP = {
+    SELECTION: "no instance type matches its node selector or affinity ({detail})",
+    "volume": "no new node can reach its volume ({detail})",
+    "host ports": "its host port is taken on every instance type ({detail})",
+    "DaemonSets": "the DaemonSets leave no room on the nodes that it selects",
+    KARPENTER_ESTIMATE: "Karpenter believes that no instance type has room for it",
+}
 _ONLY_AN_EARLIER_TERM = (
-    "only an earlier term of its node affinity suits, and Karpenter drops that before any preference. "
+    "only an earlier term of its node affinity matches, and Karpenter drops that before any preference. "
     "Put that term last, or remove the preference."
 )
 
@@ -135,8 +142,8 @@ def why_claim_fails(model: PoolModel, failure: Failure) -> str:
         which, remedy = "the reserved types", "Give the reservations a pool of their own"
     else:
         which, remedy = f"the {LAUNCH_CUT} cheapest types", "Allow fewer cheap types that share a value"
-    why = f"a launch keeps only {which}, with {len(left)} of the {required} values that {key} needs"
-    return f"{why} ({listed(left)}). {remedy}, or lower minValues."
+    why = f"a launch keeps only {which}, which have {counted(len(left), 'value')} of {key}"
+    return f"{why} ({listed(left)}), where minValues is {required}. {remedy}, or lower minValues."
 
 
 def _without_limits(
@@ -199,15 +206,16 @@ def _by_replicas(pool: UsablePool, among: int) -> Refusal:
 
 
 def _by_limits(model: PoolModel, free: PodFit, broken: Sequence[str], remaining: ResourceList) -> str:
-    fits = f"{counted(free.types.bit_count(), 'type')} would hold it"
     if broken:
-        return f"{fits}, but those under the limits lack minValues for {broken[0]}. Raise spec.limits."
+        return (
+            f"the types that fit under the limits do not meet minValues for {broken[0]}. Raise spec.limits."
+        )
     smallest = model.fits[next(members(free.types))]
     name = min(name for name, left in remaining.items() if charge(smallest, name) > left)
     left = limits_left(remaining.only(name.__eq__))
     return (
-        f"{fits}, but each would take the pool past its limits: {left} left, "
-        f"and {smallest.name} has {readable(name, charge(smallest, name))}. Raise spec.limits."
+        f"a new node would exceed the pool's limits. They have {left} left, and the smallest type that holds "
+        f"the pod, {smallest.name}, has {readable(name, charge(smallest, name))}. Raise spec.limits."
     )
 
 
@@ -235,8 +243,8 @@ def _at_step(
     assert step.cause is not None
     index, is_request = fitter.index, step.name in pod.footprint
     miss = nearest_miss(fitter, pod, pod_fit, index.all) if pod_fit and is_request else None
-    what = f"its request for {step.name}" if is_request else step.name
-    why = f"{what} ({step.detail}) rules out the last {counted(before.bit_count(), 'type')}"
+    what = "no instance type has room for its request for {name} ({detail})"
+    why = (what if is_request else _AT_STEP[step.name]).format(name=step.name, detail=step.detail)
     lacks_device = (
         step.cause is Cause.SIZE
         and is_request
@@ -246,7 +254,7 @@ def _at_step(
     is_also_too_small = step.name in (SELECTION, "volume") and not index.free.holding(pod.footprint)
     return Refusal(
         step.cause,
-        f"{why}{f'; {miss}' if miss else ''}. {step.remedy}.",
+        f"{why}{f'. {sentence(str(miss))}' if miss else ''}. {step.remedy}.",
         changes=1 + is_also_too_small,
         is_selected=step.cause is not Cause.SELECTOR and not lacks_device,
         shortfall=max(Fraction(n, pod.footprint[name]) for name, n in miss.short_by.items())

@@ -30,7 +30,7 @@ def of_placed(run: Run, kind: WorkloadShape, trace: PodTrace) -> Outcome:
     positions = run.nodes_of[kind]
     if positions.total() == run.bound_at_once[kind]:
         return Outcome(Verdict.FITS_NOW)
-    starting = [run.world.nodes[p].state.name for p in positions if run.world.starting >> p & 1]
+    starting = [run.world.nodes[p].state.name for p in positions if run.starting >> p & 1]
     if starting and run.new_nodes.keys().isdisjoint(positions):
         return Outcome(Verdict.NEEDS_NODE, why=f"It waits for {listed(starting, most=3)} to finish starting.")
     return Outcome(Verdict.NEEDS_NODE)
@@ -41,7 +41,7 @@ def doubts_of_placed(run: Run, kind: WorkloadShape, trace: PodTrace) -> list[Unk
     for name in sorted({run.new_nodes[p].pool.name for p in positions if p in run.new_nodes}):
         if launch := trace.launch_in(pool := trace.pools.by_name[name]):
             found += of_launch(trace.world, pool.model, trace.pod, launch)
-    starting = [position for position in positions if run.world.starting >> position & 1]
+    starting = [position for position in positions if run.starting >> position & 1]
     if starting and run.bound_at_once[kind] < positions.total() and not trace.served:
         found.append(still_starting(run.world.nodes[starting[0]].state.name))
     return found
@@ -49,7 +49,7 @@ def doubts_of_placed(run: Run, kind: WorkloadShape, trace: PodTrace) -> list[Unk
 
 def of_left(run: Run, kind: WorkloadShape, trace: PodTrace, alone: Outcome) -> Outcome:
     """`alone` is the verdict on that trace."""
-    if wait := run.waits.get(kind):
+    if wait := run.waits.get(kind) or _behind_failed_launch(run, kind, trace):
         return replace(_of_wait(run.world.view, wait, trace), unplaced=run.left[kind])
     if trace.pod.undecidable or not (trace.served or trace.fits_now or run.nodes_of[kind]):
         return replace(alone, unplaced=run.left[kind])
@@ -73,6 +73,15 @@ def of_left(run: Run, kind: WorkloadShape, trace: PodTrace, alone: Outcome) -> O
         why = f"A pool that the input lacks may take it. Otherwise: {last.why}"
         last = replace(last, verdict=Verdict.UNKNOWN, why=why, may_lack_pool=True)
     return replace(last, unplaced=run.left[kind], fits_alone=not trace.awaited)
+
+
+def _behind_failed_launch(run: Run, kind: WorkloadShape, trace: PodTrace) -> Wait | None:
+    """Karpenter has no place for it, as the NodeClaims that fail for other pods use up the limits."""
+    if not (run.waits and kind.owner in run.pending_owners and trace.served):
+        return None
+    model, launch = trace.served.pool.model, trace.served.launch
+    failure = failure_like(run.world.view, model, launch.clause, launch.holding)
+    return Wait(model, failure) if failure else None
 
 
 def _of_wait(view: ClusterView, wait: Wait, trace: PodTrace) -> Outcome:

@@ -218,7 +218,9 @@ class Verdicts:
             return found
         pods = counted(total, "place" if is_buffer(kinds[0]) else "pod")
         share = f"{found.unplaced} of its {pods} {'gets' if found.unplaced == 1 else 'get'} no node"
-        return replace(found, why=f"{share if total > 1 else 'Other pods take its place'}. {found.why}")
+        return replace(
+            found, why=f"{share if total > 1 else 'Other pods that wait get the room first'}. {found.why}"
+        )
 
     def _kinds_for(self, workload: WorkloadShape) -> list[WorkloadShape]:
         runner = next((t.run_by for t in self.cluster.templates if t.workload.owner == workload.owner), None)

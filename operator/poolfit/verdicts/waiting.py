@@ -15,11 +15,13 @@ _WHAT = {
     Stage.REGISTRATION: "has not registered a Node",
 }
 REMEDIES = {
-    Stage.LAUNCH: "Mend what the cloud's message names.",
+    Stage.LAUNCH: "Fix what the cloud's message names.",
     Stage.CAPACITY: "Allow more types, zones or capacity types, or raise the cloud's quota.",
     Stage.REGISTRATION: "Check the node class's role, network and user data, and the instance's boot log.",
 }
-MEND_THE_NODE = "Mend the DaemonSet or the image that should see to that, or delete the Node's NodeClaim."
+MEND_THE_NODE = (
+    "Fix the DaemonSet or the node image that should provide that, or delete the Node's NodeClaim."
+)
 
 
 def what_failed(view: ClusterView, failure: LaunchFailure) -> str:
@@ -29,6 +31,13 @@ def what_failed(view: ClusterView, failure: LaunchFailure) -> str:
         how_long = age(view.now - failure.since)
         text += f" after {how_long}" if failure.stage is Stage.REGISTRATION else f" {how_long} ago"
     return f"{text} ({failure.message})" if failure.message else text
+
+
+def why_stalled(view: ClusterView) -> str | None:
+    """Karpenter waits for every NodeClaim to be launched before it plans again."""
+    if not (failure := next((each for each in view.launches.failures if each.stage is Stage.LAUNCH), None)):
+        return None
+    return f"{what_failed(view, failure)}, and Karpenter launches nothing until it gives that up, after 5m"
 
 
 def what_it_awaits(view: ClusterView, model: PoolModel, state: NodeState) -> str:

@@ -29,7 +29,7 @@ from poolfit.verdicts.refusal import Refusal, limits_left
 from poolfit.verdicts.trace import PodTrace
 from poolfit.verdicts.unknowns import assumed_gate, unknown_types
 from poolfit.verdicts.verdicts import Verdicts
-from poolfit.verdicts.waiting import only_unready_nodes
+from poolfit.verdicts.waiting import only_unready_nodes, why_stalled
 from poolfit.wording import counted, listed, sentence
 
 _STEP_NAMES = {
@@ -103,6 +103,8 @@ def _summary(trace: PodTrace, outcome: Outcome, nodes: ExistingNodes, pools: tup
         trace.cluster, served.pool.model, served.launch.clause, served.launch.holding
     ):
         new = f"Launches fail in {served.pool.name}."
+    elif served and served.pool.model.inputs.is_karpenters and (stalled := why_stalled(trace.cluster)):
+        new = f"The pool {served.pool.name} would take it, but not yet: {stalled}."
     elif served and (outcome.verdict is not Verdict.UNKNOWN or not trace.doubt_of(*served)):
         new = f"A node could be launched for it in {served.pool.name}."
     elif outcome.verdict is not Verdict.BLOCKED and any(pool.launchable is None for pool in pools):

@@ -74,17 +74,17 @@ class Replacements:
         why = listed(dict.fromkeys(each.drift or "" for each in own), most=2)
         drifted = f"{len(names)} of the pool's {counted(nodes, 'Node')} ({listed(names, most=3)})"
         if len(held) == len(names):
-            return f"{drifted} would drift for {why}, and Karpenter could replace none of them."
+            return f"{drifted} would drift because of {why}, and Karpenter could replace none of them."
         pods = sum(each.pods.total() for each in own if each.name not in held)
         pace = " ".join(pace_of(self._after.disruption.candidates.budgets(pool), nodes))
         if line := self._timelines.get(pool):
             pace += f" {sentence(duration_of(line))}."
         evictions = f"and evict {counted(pods, 'pod')}. {pace}"
         if not held:
-            return f"Karpenter would replace {drifted} for {why}, {evictions}"
+            return f"Karpenter would replace {drifted} because of {why}, {evictions}"
         rest = f"{len(held)} of them cannot be drained ({listed(sorted(held), most=3)})."
         replaced = f"Karpenter would replace {len(names) - len(held)}, {evictions}"
-        return f"{drifted} would drift for {why}. {replaced} {rest}"
+        return f"{drifted} would drift because of {why}. {replaced} {rest}"
 
 
 def no_place_for(move: Move) -> str:
@@ -119,12 +119,12 @@ def timing_notes(timing: Timing, pools: Collection[UsablePool]) -> Iterator[str]
         return
     names = sorted(pool.name for pool in pools if not timing.is_measured(pool))
     assumed = (
-        f"a node of {listed(names)} to start in {duration(timing.startup)} (--node-startup), and "
+        f"a new node of {listed(names)} starts in {duration(timing.startup)} (--node-startup), and that "
         * bool(names)
     )
     yield (
-        f"The real pace. It takes {assumed}a Node to drain in {duration(timing.drain)} (--node-drain). "
-        "Pods that wait for their PodDisruptionBudget take longer."
+        f"The real duration. It is assumed that {assumed}a Node drains in {duration(timing.drain)} "
+        "(--node-drain). Pods that wait for their PodDisruptionBudget take longer."
     )
 
 

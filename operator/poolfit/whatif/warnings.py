@@ -46,12 +46,12 @@ def of_workload(
     is_rolled_out: bool,
 ) -> list[str]:
     """Other pods that wait are left out, so that the answer is about this workload alone."""
-    view = replace(view, pending={}, held={}, templates=tuple(templates))
+    view = replace(view, pending={}, held={}, templates=tuple(map(_as_if_claimed, templates)))
     owners = {template.workload.owner for template in templates}
     scenario = Scenario(is_rolled_out=lambda shape: shape.owner in owners) if is_rolled_out else Scenario()
     verdicts = Verdicts(view, models, Demand(view, scenario), progress=watch)
     for need, outcome in blocked(verdicts.of_workloads):
-        if not _may_come_next(need, outcome.cause):
+        if need.urgency and not _waits_for_other_pods(need, outcome.cause):
             is_partial = 0 < outcome.unplaced < need.pods
             message = (
                 f"{need.owner} would get {'too few nodes' if is_partial else 'no node'} ({outcome.cause})."
@@ -60,11 +60,16 @@ def of_workload(
     return []
 
 
-def _may_come_next(need: WorkloadVerdict, cause: Cause | None) -> bool:
-    """A claim that it lacks, or the pods that it must be near, may be in the same `kubectl apply`."""
+def _as_if_claimed(template: WorkloadTemplate) -> WorkloadTemplate:
+    """A claim or a class that it lacks may be in the same `kubectl apply`."""
+    sound = tuple(volume for volume in template.workload.requirements.volumes if not volume.fault)
+    return replace(template, workload=template.workload.with_volumes(sound))
+
+
+def _waits_for_other_pods(need: WorkloadVerdict, cause: Cause | None) -> bool:
+    """Those that it must be near may be there too."""
     terms = need.trace.pod.constraints
-    is_near = any(term.is_required and term.relation is Relation.AFFINITY for term in terms)
-    return bool(need.trace.volume_fault) or (cause is Cause.AFFINITY and is_near)
+    return cause is Cause.AFFINITY and any(t.is_required and t.relation is Relation.AFFINITY for t in terms)
 
 
 def of_change(
@@ -159,7 +164,7 @@ def _drifted(old: Verdicts, new: Verdicts) -> Iterator[str]:
     was, now = ({c.name: c.drift for c in Candidates(v.world).all() if c.drift} for v in (old, new))
     if drifted := [name for name in now if name not in was]:
         nodes = counted(len(drifted), "Node")
-        yield f"Karpenter would replace {nodes}, drifted for {now[drifted[0]]}. `poolfit diff` says how fast."
+        yield f"Karpenter would replace {nodes}, drifted by {now[drifted[0]]}. `poolfit diff` says how fast."
 
 
 def _deleted(view: ClusterView, pool: str) -> Iterator[str]:

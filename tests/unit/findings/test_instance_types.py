@@ -129,7 +129,10 @@ def test_min_values_has_one_row_per_key():
 def test_the_requirement_that_removes_the_last_type_is_named():
     status = report(pool(req(FAMILY, "In", "m5"), req("kubernetes.io/arch", "In", "arm64")))
     (finding,) = findings(status, "NoUsableInstanceTypes")
-    assert "kubernetes.io/arch In [arm64] rules out the last 9 types, which have amd64" in finding["message"]
+    assert (
+        "kubernetes.io/arch In [arm64] matches no type that the other requirements allow. Those have amd64"
+        in finding["message"]
+    )
     assert verdicts(status) == WITHOUT_NODES | {"DaemonSetsFit": "Unknown"}
 
 

@@ -318,3 +318,44 @@ def test_a_drift_in_the_cloud_is_taken_from_the_claim(reason, drifted):
     claim = node_claim(status={"nodeName": "node-1"}, Launched="True", Initialized="True", Drifted=said)
     snapshot = output_of("snapshot", [*general(), ready_node(), replica(), claim])
     assert output_of("nodes", [snapshot])["items"][0].get("drifted") == drifted
+
+
+@pytest.mark.parametrize("new", [launched_claim, lambda: unready(starting_node("new", minutes=1))])
+def test_a_node_that_is_just_starting_holds_nothing_up(new):
+    cluster = [*general(), ready_node(), replica(requests={"cpu": "1"}), new()]
+    assert [item["result"] for item in output_of("drill", cluster, "Replace")["items"]] == ["Pass"]
+    assert {item.get("cause") for item in output_of("nodes", cluster)["items"]} == {None, "Needed"}
+
+
+def test_a_claim_that_does_not_launch_delays_every_pool():
+    item = explained(*general(), failed_claim(name="other-x7k2p"), WEB)
+    assert (item["verdict"], "not yet: NodeClaim/other-x7k2p failed" in item["summary"]) == (
+        "NeedsNode",
+        True,
+    )
+
+
+def test_an_event_bears_on_the_pods_that_would_get_the_type_that_it_names():
+    event = no_capacity()
+    event["message"] = event["message"].replace("m5.large", "g4dn.xlarge")
+    cluster = [*general("m5.large", "g4dn.xlarge"), event]
+    assert [verdict(*cluster, pod) for pod in (WEB, INFER)] == [
+        ("NeedsNode", None),
+        ("Blocked", "LaunchFailed"),
+    ]
+
+
+def test_pods_beyond_the_limit_are_blocked_too_while_launches_fail():
+    pods = (replica(name, on="", requests={"cpu": "1500m"}) for name in "abc")
+    items = output_of("explain", [*general(limits={"cpu": "2"}), failed_claim(), *pods], "--pending")["items"]
+    assert [(item["verdict"], item["cause"]) for item in items] == [("Blocked", "LaunchFailed")] * 3
+
+
+def test_one_new_node_that_was_tainted_later_shows_no_startup_taint():
+    def young(name, key):
+        node = ready_node(name, taints=[{"key": key, "effect": "NoSchedule"}])
+        node["metadata"]["creationTimestamp"] = ago(5)
+        return node
+
+    groups = [young("a", "maintenance")], [young("a", CNI["key"])], [young("a", "x"), young("b", "x")]
+    assert [len(said("NodeNotInitialized", *general(), *nodes)) for nodes in groups] == [0, 1, 1]

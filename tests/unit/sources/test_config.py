@@ -14,7 +14,7 @@ from tests.commands import poolfit
 
 SCHEMA = json.loads((ROOT / "docs/poolfit.schema.json").read_text())
 (DOCUMENTED,) = re.findall(
-    r"```yaml\n(# yaml-language-server.*?)```", (ROOT / "docs/repositories.md").read_text(), re.DOTALL
+    r"```yaml\n(# yaml-language-server.*?)```", (ROOT / "docs/reference/input.md").read_text(), re.DOTALL
 )
 
 

@@ -491,7 +491,7 @@ def test_flux_gives_each_cluster_its_paths_and_may_refer_to_itself(tree, run):
     result = run("report")
     assert overheads(result) == {"clusters/a": "1Gi", "clusters/b": "2Gi"}
     assert [e["message"] for e in result["skipped"]] == [
-        "Kustomization far installs the path ../x, which is not at hand"
+        "Kustomization far installs the path ../x, which is not in the input"
     ] * 2
 
 

@@ -108,7 +108,7 @@ def test_nothing_is_known_of_a_group_that_never_had_a_node():
 
 
 def test_the_group_that_the_manual_declares_gives_a_firm_answer():
-    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/providers.md").read_text(), re.DOTALL)
+    text, _ = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/reference/crds.md").read_text(), re.DOTALL)
     given = yaml.safe_load(text), as_yaml()
     assert outcome(*given, web(cpu="3", **TOLERANT)) == ("NeedsNode", [])
     assert outcome(*given, web(cpu="5", **TOLERANT)) == BLOCKED

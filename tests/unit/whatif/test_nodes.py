@@ -175,7 +175,7 @@ def fleet(tmp_path):
 
 def test_the_dearest_waste_comes_first_and_the_rest_is_folded(fleet):
     lines = poolfit("nodes", "-f", fleet).stdout.splitlines()
-    assert lines[0] == "17 Nodes, at $1,892.16 a month. Karpenter is kept from freeing 2, at $350.40 a month."
+    assert lines[0] == "17 Nodes, at $1,892.16 a month. Karpenter cannot consolidate 2, at $350.40 a month."
     assert lines[3].split() == [
         "large",
         "general",
@@ -197,7 +197,7 @@ def test_a_pool_narrows_the_list_and_its_report_shows_it(fleet):
         i["name"] for i in json.loads(poolfit("nodes", "system", "-f", fleet, "-o", "json").stdout)["items"]
     ] == ["[bold]group"]
     assert "Node/large" in poolfit("report", "general", "-f", fleet).stdout
-    assert "Nodes that cost $350.40 a month are held" in poolfit("report", "-f", fleet).stdout
+    assert "cannot consolidate Nodes that cost $350.40 a month" in poolfit("report", "-f", fleet).stdout
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from poolfit.whatif.fix.case import Case
 def drill(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]...", help="Peak, ZoneLoss, Rollout or Replace. Else all four."),
+        typer.Argument(metavar="[NAME]...", help="Peak, ZoneLoss, Rollout or Replace. By default all four."),
     ] = None,
     details: Annotated[
         bool, typer.Option("--details", help="Also each stuck workload and held Node, and the patches.")

@@ -54,7 +54,7 @@ def plan(
         bool, typer.Option("--repack", help="Pack the pods of all pools afresh, and look for a cheaper way.")
     ] = False,
     settle: Annotated[
-        bool, typer.Option("--settle", help="Go on with drift and consolidation until Karpenter would rest.")
+        bool, typer.Option("--settle", help="Go on with drift and consolidation until Karpenter is done.")
     ] = False,
     reserved: Annotated[
         list[str] | None, typer.Option(metavar="ID=N", help="The units that a capacity reservation has left.")

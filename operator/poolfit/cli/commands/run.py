@@ -143,7 +143,10 @@ def run(
         ),
     ] = None,
     admission_listen: Annotated[
-        str, typer.Option(envvar="POOLFIT_ADMISSION_LISTEN", metavar="HOST:PORT", help="Where to serve it.")
+        str,
+        typer.Option(
+            envvar="POOLFIT_ADMISSION_LISTEN", metavar="HOST:PORT", help="Where to serve the webhook."
+        ),
     ] = "127.0.0.1:9443",
 ) -> None:
     host, port = _address(listen, "--listen")

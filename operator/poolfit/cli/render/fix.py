@@ -34,7 +34,7 @@ def _print_fix(entry: Fix) -> None:
     if entry.may_lack_input and not entry.options:
         print_line("  poolfit offers no change, since this rests on something that the input may lack.")
     elif not entry.options:
-        untried = "" if entry.closest else " None of those that it can make bears on this cause."
+        untried = "" if entry.closest else " Follow the message above."
         print_line(f"  poolfit finds no change that clears it.{untried}")
     if entry.closest:
         print_line(f"  The closest: {entry.closest.description} {entry.closest.message}")

@@ -50,7 +50,7 @@ def cost_lines(diff: Diff) -> Iterator[str]:
         lasting = [bill, f"{settled.before} -> {settled.after} nodes"]
         is_lasting = cost.settled_before != cost.settled_after or settled.before != settled.after
         if lasting != at_once and (has_changed or is_lasting or diff.requests or diff.disruption):
-            yield f"Once Karpenter rests, without the change and with it: {', '.join(lasting)}"
+            yield f"After consolidation, without the change and with it: {', '.join(lasting)}"
     if has_changed:
         yield f"At once: {', '.join(at_once)}"
     if removed:

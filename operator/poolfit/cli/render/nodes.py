@@ -78,7 +78,9 @@ def headline(items: Sequence[NodeFate]) -> str:
     )
     parts = [f"{counted(len(items), 'Node')}{_cost(items)}"]
     parts.append(
-        f"Karpenter is kept from freeing {len(held)}{_cost(held)}" if held else "None is known to be held"
+        f"Karpenter cannot consolidate {len(held)}{_cost(held)}"
+        if held
+        else "Nothing is known to block consolidation"
     )
     parts += [
         f"It will remove or replace {len(going)}"

@@ -174,7 +174,7 @@ def _print_settled(plan: Plan, settled: Settled) -> None:
         return
     bill = f"{monthly(before)} -> {monthly(settled.hourly_cost)} a month"
     print_line(
-        plain(f"Karpenter rests after {counted(len(settled.steps), 'step')}, at {nodes}: {bill}.", "bold")
+        plain(f"Karpenter is done after {counted(len(settled.steps), 'step')}, at {nodes}: {bill}.", "bold")
     )
     rows = [
         (

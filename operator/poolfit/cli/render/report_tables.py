@@ -74,7 +74,8 @@ def _print_total(pools: Sequence[PoolReport]) -> None:
         if StayCause(cause).is_waste
     )
     if price := sum(map(price_of, held)):
-        print_line(f"Nodes that cost {monthly(price)} a month are held. `poolfit nodes` says by what.")
+        held_nodes = f"Nodes that cost {monthly(price)} a month"
+        print_line(f"Karpenter cannot consolidate {held_nodes}. `poolfit nodes` says why.")
     for note in notes:
         print_line(plain(note, "dim"))
 

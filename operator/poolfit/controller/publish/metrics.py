@@ -35,7 +35,7 @@ FAMILIES = {
     ),
     "nodepool_allocatable": (_AMOUNT, "Allocatable of the pool's Nodes."),
     "nodepool_requests": (("kind", *_AMOUNT), "Requests of the pods on the pool's Nodes."),
-    "nodepool_free": (_AMOUNT, "Allocatable less requests."),
+    "nodepool_free": (_AMOUNT, "Allocatable less requests, without the Nodes that are not Ready."),
     "nodepool_stranded": (
         _AMOUNT,
         "What is free on Nodes that have room for none of the pool's workload pods.",
@@ -101,24 +101,28 @@ class PoolCollector(Collector):
 class ClusterCollector(Collector):
     """Counts the findings that belong to no pool."""
 
+    LABELS: tuple[str, ...] = ("code", "severity")
+
     def __init__(self, findings: Callable[[], Iterable[Finding]]) -> None:
         self._findings = findings
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         help_text = "Findings that belong to no single pool."
-        family = GaugeMetricFamily("poolfit_cluster_findings", help_text, labels=("code", "severity"))
+        family = GaugeMetricFamily("poolfit_cluster_findings", help_text, labels=self.LABELS)
         for labels, count in _by_kind(self._findings()).items():
             family.add_metric(labels, count)
         yield family
 
 
 class BlockedCollector(Collector):
+    LABELS: tuple[str, ...] = ("namespace", "cause")
+
     def __init__(self, blocked: Callable[[], Iterable[BlockedWorkload]]) -> None:
         self._blocked = blocked
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         help_text = "Workloads with a Pending pod that gets no node."
-        family = GaugeMetricFamily("poolfit_workloads_blocked", help_text, labels=("namespace", "cause"))
+        family = GaugeMetricFamily("poolfit_workloads_blocked", help_text, labels=self.LABELS)
         counts = Counter((workload.namespace, str(workload.cause)) for workload in self._blocked())
         others: Counter[tuple[str, str]] = Counter()
         # By name and not by count, so that an alert does not move between series.
@@ -134,12 +138,14 @@ def _by_kind(findings: Iterable[Finding]) -> Counter[tuple[str, str]]:
 
 
 class NamespaceCollector(Collector):
+    LABELS: tuple[str, ...] = ("namespace", *_AMOUNT)
+
     def __init__(self, requests: Callable[[], Mapping[str, ResourceList]]) -> None:
         self._requests = requests
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         help_text = "Requests of the namespace's pods that have not finished, as the scheduler counts them."
-        family = GaugeMetricFamily("poolfit_namespace_requests", help_text, labels=("namespace", *_AMOUNT))
+        family = GaugeMetricFamily("poolfit_namespace_requests", help_text, labels=self.LABELS)
         for namespace, requests in sorted(self._requests().items()):
             for _, labels, value in _amounts(family.name, requests, namespace):
                 family.add_metric(labels, value)

@@ -15,8 +15,8 @@ MAX_MESSAGE = 1000
 # A pool with no more types lists them all.
 FEW_TYPES = 4
 _FINDINGS_IN_BRIEF = 5
-# Of `kubectl describe`, for the spec and the status. With the metadata and some Events that makes under 300.
-_MOST_LINES = 275
+# Of `kubectl describe`, for the spec and the status. With the metadata and 20 Events that makes under 300.
+_MOST_LINES = 265
 _LEAST_ENTRIES = 2
 # What a short row leaves out.
 _DETAILS = {

@@ -43,7 +43,9 @@ class Bounds:
             return "are burstable"
         if price is None or self._dearest is None:
             return "cannot be compared in price with its own"
-        return "cost more than twice its dearest" if price > _PRICE_FACTOR * self._dearest else None
+        return (
+            "cost more than twice its most expensive type" if price > _PRICE_FACTOR * self._dearest else None
+        )
 
     def _price(self, offered: OfferedType) -> int | None:
         """The most that the pool could pay for it. An overlay's price may only steer Karpenter."""

@@ -4,7 +4,7 @@ from poolfit.instances.types import values_of
 from poolfit.pools.spec.resolve import ResolvedPool
 from poolfit.providers.registry import LABELS
 from poolfit.scheduling.requirements import Requirements
-from poolfit.wording import counted, listed
+from poolfit.wording import listed
 
 
 def dead_end(pool: ResolvedPool) -> str:
@@ -33,7 +33,7 @@ def dead_end(pool: ResolvedPool) -> str:
             )
             note = f". {types.label_notes[key]}" if key in types.label_notes else ""
             return (
-                f"{asked} rules out the last {counted(len(left), 'type')}, which have {present}. "
+                f"{asked} matches no type that the other requirements allow. Those have {present}. "
                 f"Correct or widen it{hint}{note}"
             )
         left = remaining

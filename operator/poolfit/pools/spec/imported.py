@@ -24,7 +24,7 @@ def with_imported(
             )
             catalog = own[name]
         if not region and len({other.region for other in own.values()}) > 1:
-            doubt = f"no Node or requirement settles the region, and InstanceCatalog/{name} is one of several"
+            doubt = f"no Node or requirement shows the region, and InstanceCatalog/{name} is one of several"
     regions = _regions_of(catalog, provider) if catalog and region else set()
     if not regions or region in regions:
         return replace(inputs, catalog=catalog), doubt

@@ -25,7 +25,7 @@ _WINDOWS_ADDRESSES = "vpc.amazonaws.com/PrivateIPv4Address"
 _HYPERVISOR = INSTANCE_PREFIX + "hypervisor"
 _ADDRESSES_PER_PREFIX = 16
 
-# By hypervisor and whether it is Arm. Fitted to the Nodes in aws/karpenter-provider-aws#4517; see method.md.
+# By hypervisor and whether it is Arm. Fitted to the Nodes in aws/karpenter-provider-aws#4517.
 _MEMORY_FITS = {
     ("nitro", False): MemoryFit(Fraction("0.03199"), 110),
     ("nitro", True): MemoryFit(Fraction("0.03419"), 139),

@@ -12,7 +12,7 @@ from poolfit.wording import listed
 
 
 def why_drifted(pool: UsablePool, node: Node, of_claim: str | None) -> str | None:
-    """Worded to follow "for". A new image or security group in the cloud shows only on the NodeClaim."""
+    """Worded to follow "by". A new image or security group in the cloud shows only on the NodeClaim."""
     inputs, change = pool.model.inputs, pool.view.drift
     if change and change.causes:
         return f"the change of {listed(change.causes)}"

@@ -25,6 +25,7 @@ from poolfit.simulator.launch import Failure
 from poolfit.simulator.node_filter import NodeFilter
 from poolfit.simulator.provisioner import OpenClaim
 from poolfit.simulator.run import NewNode, Progress, Run, add_node, unreported
+from poolfit.simulator.starting import finish_starts
 
 BEYOND_REPLICAS = "Replicas"
 _MOST_AT_ONCE = 101
@@ -45,6 +46,7 @@ class Disruption:
     def __init__(self, run: Run, lifted: Set[Blocker] = frozenset(), progress: Progress = unreported) -> None:
         """It acts as if the lifted blockers were not there."""
         self.world, self.launchers, self._lifted, self._progress = run.world, run.launchers, lifted, progress
+        finish_starts(self.world)
         self.world.lift_limits(subjects_of(lifted, Rule.AT_LIMIT))
         self.left, self.new_nodes = +run.left, dict(run.new_nodes)
         self.steps: list[Step] = []

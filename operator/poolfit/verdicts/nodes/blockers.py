@@ -51,7 +51,7 @@ def clauses_of(blockers: Iterable[Blocker], candidate: Candidate) -> str:
     if len(clauses) == 1:
         return f"{clauses[0]}."
     numbered = (f"({number}) {sentence(clause)}." for number, clause in enumerate(clauses[:_MOST_CLAUSES], 1))
-    return f"all of {len(clauses)} causes must be lifted. {' '.join(numbered)}"
+    return f"{len(clauses)} things are in the way. {' '.join(numbered)}"
 
 
 def clause_of(blocker: Blocker, candidate: Candidate) -> str:
@@ -118,7 +118,7 @@ def clause_of_pool(blocker: Blocker) -> str:
             why = f"the budgets of {subject} allow {counted(most, 'node')} at a time"
             state = "is not Ready and uses" if unready == 1 else "are not Ready and use"
             why += f", and {unready} of its Nodes {state} that up"
-            return f"{why}. Mend or delete those, or raise the budget"
+            return f"{why}. Repair or delete those, or raise the budget"
         case Rule.BAD_SCHEDULE:
             why = f"Karpenter cannot parse the schedule {facts[0]!r} in spec.disruption.budgets[{part}]"
             return f"{why} of {subject}, because {facts[1]}. Correct it"

@@ -108,7 +108,7 @@ def _of_step(candidate: Candidate, step: Step) -> _Fields:
     if step.reason == Reason.UNDERUTILIZED:
         message = f"Karpenter {how}{together}" + ", as its pods fit on the other Nodes" * (not new)
     elif step.reason == Reason.DRIFTED:
-        message = f"Karpenter {how}, as it is drifted for {candidate.drift}"
+        message = f"Karpenter {how}, as it is drifted by {candidate.drift}"
     elif step.reason == BEYOND_REPLICAS:
         message = f"Karpenter removes it, as {candidate.pool.model.subject} has more Nodes than its replicas"
     else:
@@ -131,7 +131,7 @@ def _in_step(step: Step) -> dict[str, dict[str, int]] | None:
 
 def _of_move(settlement: Settlement, candidate: Candidate, move: Move) -> _Fields:
     blockers = in_order(move.blockers)
-    drifted = f"It is drifted for {candidate.drift}. " * bool(candidate.drift)
+    drifted = f"It is drifted by {candidate.drift}. " * bool(candidate.drift)
     if not move.is_possible:
         if move.unplaced and (unready := candidate.pool.model.inputs.unready):
             message = f"{drifted}{unready}, so no replacement is launched. Whether it goes depends on that."

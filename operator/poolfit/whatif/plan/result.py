@@ -31,7 +31,7 @@ from poolfit.whatif.savings.narrowing import cheapest_run, cost_of, requirement_
 from poolfit.wording import counted, listed
 
 _ALWAYS = (
-    "Whether the cloud has the capacity and quota, and subnets the addresses.",
+    "Whether the cloud has the capacity and the quota, and whether the subnets have free addresses.",
     "Batching: all pods are taken to arrive at once, and to land on the new nodes as Karpenter plans them.",
 )
 
@@ -166,7 +166,7 @@ def _not_checked(verdicts: Verdicts) -> Iterator[str]:
     if estimated := sum(price_source(node.launched) == "Estimated" for node in nodes):
         yield f"The real price of {counted(estimated, 'node')}, which is estimated."
     if any(node.launched.highest_price is not None for node in nodes):
-        yield "Which type a spot node gets. The cheapest is shown, and the range ends at the dearest."
+        yield "Which type a spot node gets. The cheapest is shown, and the range ends at the most expensive."
     if nodes and any(kind.requirements.volumes for kind in placed):
         yield "How many volumes a new node can attach, and whether replicas need the same free volume."
     if names := _only_for_preferences(run):

@@ -82,7 +82,7 @@ SHOWN = {
     "four times the price": (
         [general(ONLY_M5, LARGE, ON_DEMAND), deployment(requests={"cpu": "5"})],
         "add 2xlarge",
-        "cost more than twice its dearest",
+        "cost more than twice its most expensive type",
     ),
     "a GPU": (
         [
@@ -115,7 +115,7 @@ SHOWN = {
             deployment(requests={"cpu": "20"}, nodeSelector=OWN),
         ],
         "8xlarge",
-        "cost more than twice its dearest",
+        "cost more than twice its most expensive type",
     ),
     "local disks": (
         [

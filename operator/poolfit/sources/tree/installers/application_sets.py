@@ -85,7 +85,7 @@ class Generator:
             (None, []),
         )
         if top is None:
-            raise NotGeneratedError("takes its Applications from paths that are not at hand")
+            raise NotGeneratedError("takes its Applications from paths that are not in the input")
         for path in paths:
             self.files += [top / path] * are_files
             content = content_of(top / path) if are_files else {}

@@ -75,7 +75,7 @@ class Installation:
             except RenderError as error:
                 root = self._with_digest(renderer.failed(Root(folder, []), self.source, error))
             return replace(root, folder=folder, files=tuple(self._own_files()))
-        why, needs = f"{link.title} installs {link.wanted}, which is not at hand", None
+        why, needs = f"{link.title} installs {link.wanted}, which is not in the input", None
         if link.chart and not renderer.permissions.remote:
             why, needs = f"{why}. Pass {ALLOW_REMOTE} to fetch it", ALLOW_REMOTE
         entry = Skipped(source=self.source, message=why, could_matter=True, needs=needs)
@@ -83,7 +83,7 @@ class Installation:
 
     def assumed_origin(self) -> Gap:
         """Its path was found here, but may be another repository's or another revision's."""
-        why = f"{self.link.title} takes another revision or repository than before, which is not at hand"
+        why = f"{self.link.title} takes another revision or repository than before, which is not in the input"
         entry = Skipped(source=self.source, message=why, could_matter=True)
         return Gap(entry, (), f"origin of {self.link.title}", digest_of(self.link.origin), is_assumption=True)
 
