@@ -72,7 +72,9 @@ class Draw:
     def edited(self, manifest):
         """With one field changed, which a whole new object would seldom be."""
         edited = copy.deepcopy(manifest)
-        if edited["kind"] == "Node":
+        if edited["kind"] == "Node" and self.random.random() < 0.25:
+            edited["status"]["conditions"][0]["status"] = self.one_of("True", "False", "Unknown")
+        elif edited["kind"] == "Node":
             key, values = self.one_of(
                 (REGION, ("eu-west-1", "ap-south-1")), (ZONE, _ZONES), (TYPE, ("x8.new", *_TYPES))
             )

@@ -14,6 +14,7 @@ from tests.builders import (
     three_families,
 )
 from tests.e2e.api import EVENTS, eventually, run_poolfit
+from tests.e2e.convergence import as_short_as
 from tests.fields import columns
 
 VIOLATION = "poolfit_nodepool_min_values_violation"
@@ -123,7 +124,10 @@ def test_only_types_that_run_or_are_named_get_series_unless_all_are_asked_for(ap
 
     api.create(pool(req(TYPE, "In", "t3.medium"), name="named"), pool(req(FAMILY, "In", "m4", "m5")), node())
     eventually(lambda: (series(operator, "named"), series(operator, "general")), (17, 29))
-    every_type = sum(int(row["allocatable"]["pods"]) for row in api.status()["capacity"])
+    report = run_poolfit("report", "general", "--kubeconfig", api.plane.admin_kubeconfig, "-o", "json")
+    every_type = sum(
+        int(row["allocatable"]["pods"]) for row in json.loads(report.stdout)["pools"][0]["capacity"]
+    )
     assert (
         series(
             start_operator("--no-leader-elect", env={"POOLFIT_ALL_INSTANCE_TYPE_METRICS": "true"}), "general"
@@ -215,9 +219,8 @@ def test_status_and_report_agree_whether_it_reads_the_cluster_or_a_dump(api, ope
     del status["brief"]
     for entry in status["conditions"]:
         del entry["lastTransitionTime"], entry["observedGeneration"]
-    for row in general["capacity"]:
-        del row["daemonSets"]
-    assert general == {**status, "name": "general"}
+    assert as_short_as(status, general) == {**status, "name": "general"}
+    assert [row["instanceType"] for row in status["capacity"]] == ["m5.large", "c5.large", "r5.large"]
     assert broad["instanceTypes"] == api.status("broad")["instanceTypes"]
     assert len(json.dumps(api.status("broad"))) < 64 * 1024
 

@@ -177,9 +177,8 @@ def test_a_pod_too_large_for_its_pool_gives_one_event_one_series_and_one_alert(
     manifest["metadata"]["namespace"] = "shop"
 
     def events():
-        return checked(api.http.get("/api/v1/events", params={"fieldSelector": "reason=WorkloadBlocked"}))[
-            "items"
-        ]
+        selector = "reason=WorkloadBlocked,involvedObject.kind=Deployment"
+        return checked(api.http.get("/api/v1/events", params={"fieldSelector": selector}))["items"]
 
     try:
         api.create(three_families(), manifest)

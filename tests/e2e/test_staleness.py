@@ -192,7 +192,7 @@ def test_a_quiet_kind_is_neither_listed_again_nor_unready_when_its_watch_ends(ap
     eventually(lambda: reopened() and len(proxy.requests) > 200, True)
     assert "list" not in {verb for verb, *_ in proxy.requests}
     selected = {path for verb, path, query in proxy.requests if verb == "watch" and "fieldSelector" in query}
-    assert selected == {collection("ConfigMap", None)}
+    assert selected == {collection("ConfigMap", None), "/api/v1/events"}
 
 
 def test_the_last_object_of_a_kind_is_deleted_while_its_watch_is_down(api, small_cluster, proxy, start):

@@ -102,13 +102,13 @@ def test_a_claim_that_goes_takes_its_room_with_it():
 @pytest.mark.parametrize(
     ("cause", "words"),
     [
-        (failed_claim(minutes=4), f"NodeClaim/general-x7k2p failed to launch 4m ago ({DENIED})"),
-        (no_capacity(), f"NodeClaim/general-q9w8e got no capacity from the cloud 2m ago ({NO_STOCK})"),
-        (launched_claim(minutes=16), "NodeClaim/general-a1b2c has not registered a Node after 16m"),
+        (lambda: failed_claim(minutes=4), f"NodeClaim/general-x7k2p failed to launch 4m ago ({DENIED})"),
+        (no_capacity, f"NodeClaim/general-q9w8e got no capacity from the cloud 2m ago ({NO_STOCK})"),
+        (lambda: launched_claim(minutes=16), "NodeClaim/general-a1b2c has not registered a Node after 16m"),
     ],
 )
 def test_a_failed_launch_is_on_the_pool_and_in_the_verdict_also_through_a_snapshot(cause, words):
-    cluster = [*general(), cause, WEB]
+    cluster = [*general(), cause(), WEB]
     for given in (cluster, [output_of("snapshot", cluster)]):
         ((severity, message),) = said("LaunchFailed", *given)
         assert (severity, message[: len(words)]) == ("Error", words)

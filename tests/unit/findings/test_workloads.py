@@ -82,7 +82,7 @@ def test_the_largest_pods_keep_min_values_and_one_unit_more_does_not():
 def test_a_pod_too_large_for_two_families_is_named_once_by_its_workload():
     found, message = breaks(three_families(), *(replica(index=index, on="", **BIG) for index in range(3)))
     assert found == [("Deployment/default/web", "Error")]
-    assert "1 of the 3 values" in message
+    assert "leaves only 1 value of karpenter.k8s.aws/instance-family" in message
     assert "m5.large, is short by 1289Mi of memory (it has 6903Mi)" in message
 
 
@@ -137,10 +137,10 @@ OLD_VOLUME = zonal_volume("") | {
 del OLD_VOLUME["spec"]["nodeAffinity"]
 
 PINS = {
-    "karpenter#1034: a hard spread": (spread_over(ZONE), [], "its topology spread constraint pins"),
+    "karpenter#1034: a hard spread": (spread_over(ZONE), [], "its topology spread constraint leaves"),
     "karpenter#2999: a soft one": (spread_over(ZONE, "ScheduleAnyway"), [], "its ScheduleAnyway topology"),
     "a spread over nodes": (spread_over("kubernetes.io/hostname"), [], None),
-    "pod affinity": ({"affinity": BESIDE}, [], "its pod affinity pins"),
+    "pod affinity": ({"affinity": BESIDE}, [], "its pod affinity leaves"),
     "karpenter#2999: a zonal volume": (claiming(), [zonal_volume("us-east-1a")], "its bound volume"),
     "one with only a label": (claiming(), [OLD_VOLUME], "its bound volume"),
     "a claim that is not bound": (claiming(), [zonal_volume("us-east-1a", "other")], None),
@@ -339,7 +339,9 @@ def test_a_spot_node_needs_fifteen_cheaper_types():  # karpenter#1653
     assert consolidation(15, "spot") == ""
     assert consolidation(6, "on-demand") == ""
     assert consolidation(6, "spot", cpu="1001m") == ""  # together they fit nothing cheaper
-    assert "all of 2 causes" in consolidation(6, "spot", disruption={"consolidationPolicy": "WhenEmpty"})
+    assert "2 things are in the way" in consolidation(
+        6, "spot", disruption={"consolidationPolicy": "WhenEmpty"}
+    )
 
 
 def test_the_cheaper_types_must_meet_min_values():

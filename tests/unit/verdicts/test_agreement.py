@@ -47,7 +47,7 @@ def assert_agree(items, findings, template):
             assert [(f["code"], f["cause"]) for f in own] == [
                 (CODES.get(item["cause"], "WorkloadBlocked"), item["cause"])
             ]
-            assert is_loop or item["reason"].split(", where ")[-1] in own[0]["message"]
+            assert is_loop or item["reason"].split(", the nearest pool, ")[-1] in own[0]["message"]
         else:
             assert own == []
     for item in (*items, template):
