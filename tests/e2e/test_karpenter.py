@@ -105,7 +105,8 @@ def test_a_restart_of_the_api_server_is_not_taken_for_karpenters_removal(
 def test_a_healthy_cluster_with_real_daemon_pods_raises_no_alarm(
     api, karpenter, start_operator, controllers, scheduler
 ):
-    start_operator("--usage-interval", "0", "--status-capacity-rows", "1")  # which also lists every DaemonSet
+    # With rows asked for, it also lists every DaemonSet.
+    operator = start_operator("--usage-interval", "0", "--status-capacity-rows", "1")
     api.create(*healthy_karpenter_cluster())
     eventually(lambda: names(api), ["general"])
     eventually(lambda: api.status()["usage"]["daemonRequests"]["pods"], "21")

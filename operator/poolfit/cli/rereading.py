@@ -11,7 +11,7 @@ from poolfit.cli.options import AnalysisSource
 from poolfit.findings.fixes.bounds import only_widens
 from poolfit.sources.documents import Texts
 from poolfit.sources.editing.files import Files
-from poolfit.sources.editing.reading import ManifestReading
+from poolfit.sources.editing.reading import CheckReading, ManifestReading
 from poolfit.whatif.fix.case import Case, widened_too_far
 
 _Clusters = dict[str | None, tuple[ManifestReading, Case]]
@@ -56,7 +56,7 @@ class Rereading:
         found, source = dict(known), self.source
         for files in clusters_in(replace(source, cluster=None), paths, texts):
             if files.name not in found:
-                reading = read_cluster(ManifestReading, source, files, default_namespace=self.namespace)
+                reading = read_cluster(CheckReading, source, files, default_namespace=self.namespace)
                 found[files.name] = reading, reading.case()
         return found
 

@@ -86,5 +86,6 @@ def _subjects(
                 yield owner, Subject(template.workload, refusals=refusals)
     for key, pod in sorted(cluster.pods.items()):
         if workload := cluster.workload_of(key):
-            subject = Subject(workload, (key,) * (is_pod and not pod.node), pod.node or None)
+            waits = pod.is_nominated or (is_pod and not pod.node)
+            subject = Subject(workload, (key,) * waits, pod.node or None)
             yield f"{POD.title}/{key}" if is_pod else workload.owner, subject

@@ -102,6 +102,7 @@ class ClusterView:
     nodes: tuple[NodeState, ...]
     usage: tuple[NodeUsage, ...] | None
     """Only if it was asked for or a pod needs a node, because it takes a walk over every node's pods."""
+    attachment_limits: FreeAttachments
     free_attachments: FreeAttachments
     namespaces: Mapping[str, ObjectLabels]
     priority_classes: Mapping[str, PriorityClass]

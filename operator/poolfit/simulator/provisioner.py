@@ -48,7 +48,7 @@ class Pass:
         is_hopeless: Callable[[Sequence[OpenClaim]], bool] | None = None,
         near: Mapping[str, str] | None = None,
     ) -> None:
-        """It gives up once its claims are hopeless."""
+        """It gives up once its claims are hopeless. A pass for a disruption is `near` a Node."""
         self.world, self.launchers, self.near = world, launchers, near
         self.has_given_up = False
         self.claims: list[OpenClaim] = []
@@ -170,9 +170,14 @@ class _Try:
         return None
 
     def _joined(self, candidate: OpenClaim, rules: Sequence[Rule]) -> NodeClaim | None:
-        if candidate.launcher.pool not in self._pools:
+        if (pool := candidate.launcher.pool) not in self._pools:
             return None
-        daemons = self._kind.kept_off(candidate.launcher.pool)
+        # Karpenter would make such a replacement, and then launch the other node again.
+        if self._pass.near and not self._pass.world.can_attach(
+            pool.name, candidate.pods, self._kind.workload
+        ):
+            return None
+        daemons = self._kind.kept_off(pool)
         claims = self._ways(candidate.claim, rules, candidate.name)
         return next((c for c in claims if not any(types & c.types for types, _ in daemons)), None)
 

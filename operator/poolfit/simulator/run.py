@@ -54,6 +54,7 @@ def add_node(world: World, new: NewNode) -> int:
     position = world.add_node(
         NodeUsage(state=state, pools=frozenset({pool.name}), shapes={}, free=room, repelling=())
     )
+    world.free_attachments[name] = world.attachment_limits[pool.name]
     # For their ports and labels. Their room is already taken off.
     for daemon in fit.placement.daemons:
         if daemon.new_pod and daemon.lands_on(name, given, node.taints):
@@ -198,15 +199,18 @@ class Run:
         return position
 
     def _bind(self, planned: Sequence[tuple[WorkloadShape, int]]) -> None:
-        """Pods land where Karpenter planned them, unless the scheduler's own counts forbid that."""
+        """Pods land where Karpenter planned them, unless the scheduler's own counts forbid that.
+
+        Karpenter learns how many volumes a node can attach only once it runs.
+        """
         world, shapes = self.world, {workload: new_pod(workload) for workload in dict(planned)}
         terms = {w: [] if is_buffer(w) else scheduler_terms(world, w) for w in shapes}
         while planned:
             refused = []
             for workload, position in planned:
-                if broken_rule(
-                    [term.now() for term in terms[workload]], world.nodes[position].state.node.labels
-                ):
+                rules, new = [term.now() for term in terms[workload]], self.new_nodes.get(position)
+                is_full = new and not world.can_attach(new.pool.name, new.pods, workload)
+                if is_full or broken_rule(rules, world.nodes[position].state.node.labels):
                     refused.append((workload, position))
                 else:
                     world.bind(position, shapes[workload])

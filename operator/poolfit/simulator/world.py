@@ -1,7 +1,7 @@
 """The cluster as a simulation changes it: its nodes, the pods on them, and what the pools' limits leave."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property, partial
@@ -9,7 +9,7 @@ from typing import Any
 
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.nodes import is_starting
-from poolfit.cluster.records.pod_requirements import Priority
+from poolfit.cluster.records.pod_requirements import Priority, WorkloadShape
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.totals import NODES
 from poolfit.cluster.view import ClusterView
@@ -60,6 +60,27 @@ class World:
     @cached_property
     def priorities(self) -> set[Priority]:
         return {shape.priority for usage in self.view.usage or () for shape in usage.shapes}
+
+    @cached_property
+    def attachment_limits(self) -> dict[str, Mapping[str, int]]:
+        """By pool, for a new node: by driver the most that one of its Nodes can attach, or else any Node."""
+        limits = self.view.attachment_limits
+        of_any, of_pools = _highest(limits.values()), defaultdict(list)
+        for usage in self.nodes[: self.first_new] if limits else ():
+            for name in usage.pools:
+                of_pools[name].append(limits.get(usage.state.name, {}))
+        return {name: of_any | _highest(of_pools[name]) for name in self.remaining}
+
+    def can_attach(self, pool: str, pods: Counter[WorkloadShape], workload: WorkloadShape) -> bool:
+        """Whether a new node with those pods takes this one too. The limit is a guess, so one always fits."""
+        if not (pods and workload.requirements.volumes and (limits := self.attachment_limits[pool])):
+            return True
+        used = Counter(volume.driver for volume in workload.requirements.volumes)
+        for other, count in pods.items():
+            for volume in other.requirements.volumes:
+                if volume.driver in used:
+                    used[volume.driver] += count
+        return all(used[driver] <= most for driver, most in limits.items())
 
     @property
     def open(self) -> int:
@@ -193,6 +214,10 @@ class World:
 
 def _karpenters_order(usage: NodeUsage) -> tuple[bool, str]:
     return is_starting(usage.state.node), usage.state.name
+
+
+def _highest(limits: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    return dict(sorted(entry for drivers in limits for entry in drivers.items()))
 
 
 def _remaining(pool: UsablePool) -> ResourceList:

@@ -33,6 +33,7 @@ from poolfit.whatif.plan.result import plan_of
 from poolfit.whatif.plan.settled import untried_nodes
 from poolfit.whatif.preemption import Fate, arrivals, findings_of, settled
 from poolfit.whatif.replacement import Replacements
+from poolfit.whatif.rollout import maybe_restarted
 from poolfit.wording import NODES_GONE, PODS_PLACED, counted, listed
 
 
@@ -181,7 +182,15 @@ class Impact:
             why = "an older snapshot leaves it out" if self._has_old_snapshot else "the cloud decides that"
             yield f"Whether the Nodes of {listed(names)} drift by {fields}: {why}."
         yield from self._not_settled()
-        for each in self._new.verdicts.rollouts.stuck:
+        stuck = self._new.verdicts.rollouts.stuck
+        untold = maybe_restarted(self._old.state, state) - self._new.view.restarted.keys() if stuck else ()
+        for each in stuck:
+            if each.subject in untold:
+                yield (
+                    f"Whether this change starts a rollout of {each.subject}, which "
+                    f"{'may not' if each.is_unknown else 'cannot'} finish. "
+                    "A snapshot does not keep its variables, arguments and annotations."
+                )
             if each.is_unknown and each.subject in self._new.view.restarted:
                 yield f"Whether the rollout of {each.subject} finishes. {each.why}"
         yield from self.replacements.assumptions

@@ -80,6 +80,19 @@ def restarted(old_state: ClusterState, new_state: ClusterState) -> dict[str, Res
     }
 
 
+def maybe_restarted(old_state: ClusterState, new_state: ClusterState) -> set[str]:
+    """The templates that the change gives whole, and that a snapshot has kept only in part."""
+    was = dict(_templates(old_state))
+    return {
+        subject
+        for subject, new in _templates(new_state)
+        if subject in was
+        and was[subject].marks.others is None
+        and new.marks.others
+        and not new.marks.is_paused
+    }
+
+
 class _Template(NamedTuple):
     asks: object
     size: ResourceList

@@ -180,3 +180,10 @@ def test_diff_names_a_rollout_that_has_no_room_to_surge(others, is_named, tmp_pa
     given = whole(*others, ready_node(), *running("node-1"), replicas(1))
     result = output_of("diff", given, "--with", saved(tmp_path, replicas(1, "1100m")))
     assert ("rollout of Deployment/default/web" in str(result["newFindings"])) == is_named
+
+
+def test_check_sees_a_clusters_replicas_that_a_quota_keeps_out():
+    (cluster,) = whole(POOL, replicas(3), quota({"pods": "1"}))
+    assert [(f["code"], f["cause"]) for f in output_of("check", [cluster])["findings"] if "cause" in f] == [
+        ("WorkloadBlocked", "Quota")
+    ]

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.builders import ZONE, container, req
+from tests.commands import poolfit, saved
 from tests.placement import (
     DRIVER,
     HOST,
@@ -48,6 +49,10 @@ def new(labels=WEB, **spec):
 
 def old(on, labels=WEB, **spec):
     return labelled_pod(f"old-{on}", labels, on=on, **spec)
+
+
+def nominated(on, **spec):
+    return labelled_pod("preemptor", DB, **spec) | {"status": {"phase": "Pending", "nominatedNodeName": on}}
 
 
 def by_zone(labels=WEB, **more):
@@ -170,6 +175,16 @@ RULES = {
         *(claim("x", "static"), claim("y", "static"), STATIC),
         *(volume("v", "static"), volume("w", "static", in_zone("b"))),
     ),
+    "room is held for a nominated pod": (
+        "a2 b1 bare",
+        new(requests={"cpu": "2"}),
+        nominated("a1", requests={"cpu": "3"}),
+    ),
+    "but not once it is deleted": (
+        ALL,
+        new(requests={"cpu": "2"}),
+        leaving(nominated("a1", requests={"cpu": "3"})),
+    ),
     "an attachment limit": (
         "a2 b1 bare",
         using("x"),
@@ -194,6 +209,11 @@ def test_the_nodes_that_fit(row):
     item = item_of(whole(*CLUSTER, *objects))
     assert item["existingNodes"]["fitting"] == expected.split()
     assert (item["verdict"] == "FitsNow") == bool(expected)
+
+
+def test_a_nominated_pod_is_not_said_to_run(tmp_path):
+    result = poolfit("explain", "pod/preemptor", "-f", saved(tmp_path, *CLUSTER, nominated("a1")))
+    assert "It is nominated for a1." in result.stdout
 
 
 def test_a_claim_that_is_bound_without_a_look_at_the_pod_is_unknown():

@@ -206,6 +206,19 @@ def test_only_a_change_that_starts_the_rollout_makes_it_an_error(name, tmp_path)
     assert found == [["Error"] * starts for starts in expected]
 
 
+def test_a_rollout_that_a_snapshot_cannot_rule_out_is_named(tmp_path):
+    workload, *pods = web("a", "b", "c", **APART)
+    variable = {"op": "add", "path": f"{CONTAINER}/env", "value": [{"name": "A", "value": "b"}]}
+    snapshot = output_of("snapshot", [pool_of(also=THREE_ZONES), node_class(), *ONE_IN_EACH, workload, *pods])
+
+    def doubts(change):
+        result = output_of("diff", [snapshot], "--with", saved(tmp_path, change))
+        return [line for line in result["notChecked"] if "starts a rollout of Deployment/default/web" in line]
+
+    assert len(doubts(with_patch(workload, [variable]))) == 1
+    assert doubts(pool_of(also=THREE_ZONES, consolidateAfter="5m")) == []
+
+
 def test_a_change_that_shrinks_the_pod_enough_for_the_surge_is_no_error(tmp_path):
     base = [limited("2"), machine("a"), *web("a", cpu="1500m")]
     assert [blocked_by(web("a", cpu=cpu)[0], base, tmp_path) for cpu in ("400m", "500m")] == [[], ["Error"]]

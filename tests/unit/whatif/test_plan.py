@@ -20,8 +20,9 @@ from tests.builders import (
     zonal_volume,
 )
 from tests.commands import output_of, poolfit, saved
-from tests.placement import bound, leaving
+from tests.placement import DRIVER, bound, csi_node, leaving, storage_class
 from tests.planning import ON_DEMAND, SIZES, WEB, left, nodes, plan, replicas
+from tests.settling import machine
 from tests.verdicts import HOSTNAME, M5, A, B, apart, general, near, preferring, spread, web
 
 
@@ -61,6 +62,28 @@ def lent_to_a_rollout():
     running = replica()
     running["metadata"]["labels"] = {"rollouts-pod-template-hash": "5d4f"}
     return [replicas(0), rollout, running, autoscaler(1, 9, "Rollout")]
+
+
+def with_disks(count):
+    """Small pods, each with a volume of its own."""
+    wish = {
+        "storageClassName": "any",
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": "1Gi"}},
+    }
+    volumes = [{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": wish}}}]
+    return [general(SIZES, ON_DEMAND), storage_class("any"), replicas(count, "10m", volumes=volumes)]
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(None, []), (3, [3, 3, 1]), (9, [1]), (0, [1] * 10)])
+def test_a_new_node_attaches_no_more_volumes_than_the_nodes_that_run(limit, expected):
+    result = plan(*with_disks(10), machine("a"), csi_node("a", {DRIVER: limit}))
+    assert ([node["pods"][WEB] for node in result["nodes"]], left(result)) == (expected, [])
+
+
+def test_nodes_that_are_full_of_volumes_are_not_consolidated():
+    result = plan(*with_disks(9), machine("a"), csi_node("a", {DRIVER: 3}), flags=["--settle"])
+    assert len(result["settled"]["nodes"]) == 3
 
 
 def test_a_static_pool_gets_its_replicas_whatever_the_pods_need():

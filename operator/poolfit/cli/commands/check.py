@@ -27,7 +27,7 @@ from poolfit.cli.render.check import print_annotations, print_text
 from poolfit.cli.render.sarif import print_sarif
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, print_json
 from poolfit.findings.assumptions import softened
-from poolfit.sources.editing.reading import ManifestReading
+from poolfit.sources.editing.reading import CheckReading, ManifestReading
 from poolfit.sources.reading import CLUSTER
 
 
@@ -47,7 +47,7 @@ def check(
     namespace: DefaultNamespace = None,
 ) -> None:
     readings = [
-        read_cluster(ManifestReading, source, files, default_namespace=namespace)
+        read_cluster(CheckReading, source, files, default_namespace=namespace)
         for files in given_clusters(source)
     ]
     print_notes(readings, with_skipped=False)

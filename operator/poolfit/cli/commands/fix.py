@@ -1,7 +1,6 @@
 """`poolfit fix`."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,12 +17,11 @@ from poolfit.cli.options import AnalysisSource, DefaultNamespace, with_source
 from poolfit.cli.render.fix import print_fixes
 from poolfit.cli.render.terminal import BAD_INPUT, FOUND, diagnose, fail, print_json, progress_bar
 from poolfit.cli.rereading import Rereading
-from poolfit.cluster.kinds import TEMPLATES
 from poolfit.findings.launch_loop import LAUNCH_LOOP_RISK
 from poolfit.findings.spot import SPOT_DIVERSITY_LOW
 from poolfit.sources.documents import Texts
 from poolfit.sources.editing.files import Files
-from poolfit.sources.editing.reading import ManifestReading
+from poolfit.sources.editing.reading import CheckReading
 from poolfit.sources.editing.splice import NotEditableError
 from poolfit.sources.editing.writing import replace_all
 from poolfit.whatif.fix.case import Case
@@ -64,9 +62,7 @@ def fix(
     if picked and not is_mending:
         fail("--option needs --write, or -o diff")
     texts = Texts()
-    reading = read_input(
-        partial(ManifestReading, aside=TEMPLATES), source, default_namespace=namespace, texts=texts
-    )
+    reading = read_input(CheckReading, source, default_namespace=namespace, texts=texts)
     errors = select_pools([reading], pool, required=True)
     if write and errors:
         fail("nothing was written, as some input could not be read")

@@ -17,7 +17,8 @@ def print_explanation(item: Explanation, *, with_details: bool) -> None:
     if item.pending_pods and item.subject != f"Pod/{item.pending_pods[0]}":
         print_line(f"  Pending: {listed(item.pending_pods, most=3)}")
     if item.node:
-        print_line(f"  It runs on {item.node}. What follows is for one more such pod.")
+        state = "is nominated for" if item.pending_pods else "runs on"
+        print_line(f"  It {state} {item.node}. What follows is for one more such pod.")
     for refusal in item.refusals:
         print_line(
             "  ", plain("Refused", "bold red"), f" The API server would not create its pods: {refusal}"

@@ -148,10 +148,12 @@ class PodShape:
 class Pod:
     namespace: str
     node: str
-    """Empty until it is bound."""
+    """Empty until it is bound or nominated."""
     shape: PodShape
     is_pending: bool
     """Short of a node, which one that is leaving, gated or about to preempt others is not."""
+    is_nominated: bool = False
+    """The scheduler holds room for it on its node, while the pods that it preempts end."""
     claims: tuple[str, ...] = ()
     claim_templates: ClaimTemplates = ()
     """Of its ephemeral volumes, until it is bound."""
@@ -220,9 +222,9 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
         ),
         own,
     )
-    is_pending = not (
-        spec.node_name or meta.deletion_timestamp or spec.scheduling_gates or pod.status.nominated_node_name
-    )
+    is_queued = not (spec.node_name or meta.deletion_timestamp or spec.scheduling_gates)
+    nominated_node = pod.status.nominated_node_name if is_queued else ""
+    is_pending = is_queued and not nominated_node
     karpenter = None
     # A chart's hooks carry its labels too.
     if is_controller(manifest["metadata"]) and not (meta.controller and meta.controller.kind == "Job"):
@@ -230,7 +232,7 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
     return Pod(
         karpenter=karpenter,
         namespace=sys.intern(namespace),
-        node=sys.intern(spec.node_name),
+        node=sys.intern(spec.node_name or nominated_node),
         shape=pod_shape(
             requests,
             role,
@@ -240,6 +242,7 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
             is_unready=pod.status.is_unready and not daemon_pod,  # which would outdate every pool
         ),
         is_pending=is_pending,
+        is_nominated=bool(nominated_node),
         claims=tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
         claim_templates=() if spec.node_name else ephemeral_claims(namespace, meta.name, spec),
         created=meta.creation_timestamp if daemon_pod or karpenter or is_pending else "",

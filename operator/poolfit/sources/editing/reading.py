@@ -16,6 +16,7 @@ from poolfit.cluster.kinds import (
     NODE_CLASSES,
     NODE_OVERLAY,
     NODE_POOL,
+    ON_REQUEST,
     POD,
     TEMPLATES,
 )
@@ -40,7 +41,7 @@ class ManifestReading(PoolReading):
     def __init__(
         self, cluster: ClusterState, also: Iterable[Kind[Any]] = (), aside: Iterable[Kind[Any]] = ()
     ) -> None:
-        """A cluster's objects of the kinds `aside` stay out of the state, as they do in `check`."""
+        """A cluster's objects of the kinds `aside` stay out of the state, as they do in the operator's."""
         self._aside = tuple(aside)
         super().__init__(cluster, also=(*also, *self._aside))
         self.spared = self._aside
@@ -90,3 +91,11 @@ class ManifestReading(PoolReading):
         """An analyzer that has seen the state saves modelling it again."""
         analyzer = analyzer or Analyzer(most_rows=0)
         return Case(self.cluster, self.manifests, self.origins, self._has_snapshot, analyzer, self.doubts)
+
+
+class CheckReading(ManifestReading):
+    """With a cluster's workloads and quotas, as far as it may list them."""
+
+    def __init__(self, cluster: ClusterState) -> None:
+        super().__init__(cluster, also=ON_REQUEST)
+        self.spared = ON_REQUEST

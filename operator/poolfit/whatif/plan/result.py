@@ -168,7 +168,9 @@ def _not_checked(verdicts: Verdicts) -> Iterator[str]:
     if any(node.launched.highest_price is not None for node in nodes):
         yield "Which type a spot node gets. The cheapest is shown, and the range ends at the most expensive."
     if nodes and any(kind.requirements.volumes for kind in placed):
-        yield "How many volumes a new node can attach, and whether replicas need the same free volume."
+        taken = "as many as any Node of its pool" if demand.view.attachment_limits else "any number"
+        yield f"How many volumes a new node can attach. It is taken to attach {taken}."
+        yield "Whether replicas need the same free volume."
     if names := _only_for_preferences(run):
         yield (
             f"Whether {counted(len(names), 'new node')} ({_some(names)}) would be used. Karpenter launches "
