@@ -206,8 +206,8 @@ spec:
                 pattern: ^2[0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$
                 type: string
               region:
-                description: The one that it lists. Of several catalogs for Azure
-                  or GCP, a pool uses that of its own region.
+                description: The region that this catalog covers. A pool on Azure
+                  or GCP uses the catalog of its own region.
                 maxLength: 63
                 type: string
             required:
@@ -328,8 +328,8 @@ spec:
                     minLength: 1
                     type: string
                   source:
-                    description: EC2 is bundled. Nodes learns from the pool's Nodes.
-                      Azure and GCP default to an imported catalog.
+                    description: EC2 (bundled), Nodes (only the types that run) or
+                      InstanceCatalog (the default for Azure and GCP).
                     enum:
                     - EC2
                     - Nodes
@@ -387,8 +387,8 @@ spec:
                     - RAID0
                     type: string
                   karpenterOverlay:
-                    description: Karpenter knows of the hugepages and devices under
-                      capacity, by a NodeOverlay that is not read.
+                    description: Set this if a NodeOverlay that poolfit cannot see
+                      tells Karpenter of the resources under capacity.
                     type: boolean
                   kubelet:
                     description: Kubelet settings, as in Karpenter's EC2NodeClass.
@@ -459,7 +459,7 @@ spec:
                       select them are counted.
                     type: object
                   profile:
-                    description: The image whose rules give the reservations. By default
+                    description: The image whose kubelet defaults apply. By default
                       the node class's, AL2023 on EC2, else None.
                     enum:
                     - AL2
@@ -475,8 +475,8 @@ spec:
                     - None
                     type: string
                   reserveMemoryFor:
-                    description: The pod count that reserved memory follows. AL2 and
-                      AL2023 use ENILimit, whatever maxPods is.
+                    description: Whether kubeReserved memory is worked out from MaxPods
+                      or ENILimit. AL2 and AL2023 use ENILimit.
                     enum:
                     - MaxPods
                     - ENILimit
@@ -727,14 +727,14 @@ spec:
               has only its summary and conditions.
             properties:
               brief:
-                description: The conditions and the worst findings, which `kubectl
-                  describe` prints first. A report has none.
+                description: The conditions and the worst findings, for the top of
+                  `kubectl describe`. Not in `poolfit report`.
                 items:
                   type: string
                 type: array
               capacity:
-                description: Those that run first, then the smallest. A status has
-                  those that run or that a finding names.
+                description: One row for each instance type that runs or that a finding
+                  names. The running types come first.
                 items:
                   description: An empty node of one instance type.
                   properties:
@@ -851,7 +851,7 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: Ready says that the report is complete; a finding never
+                description: Ready says that the status is complete; a finding never
                   turns it False.
                 items:
                   description: One verdict on the pool.
@@ -1031,8 +1031,8 @@ spec:
                     type: integer
                 type: object
               limits:
-                description: What the limits leave. usage.remainingLimits has the
-                  amounts.
+                description: What the pool can still launch within its limits. usage.remainingLimits
+                  has the amounts.
                 properties:
                   nodesLeft:
                     description: How many more nodes of that type fit; absent if no
@@ -1100,8 +1100,8 @@ spec:
                   type: object
                 type: array
               nodeTemplates:
-                description: For a node group that is learnt from its Nodes. They
-                  stand in for those while it has none.
+                description: Saved descriptions of a node group's Nodes, which are
+                  used while it is scaled to zero.
                 items:
                   description: What a node group's Nodes of one type have in common.
                   properties:
@@ -1194,8 +1194,8 @@ spec:
                     type: string
                 type: object
               settings:
-                description: What is set about the nodes, and by whom. All else is
-                  left to the image.
+                description: Each node setting that is not left to the image's default,
+                  and where it comes from.
                 items:
                   description: A value that shapes the pool's nodes.
                   properties:

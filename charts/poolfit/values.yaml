@@ -54,7 +54,7 @@ port: 8080
 extraArgs: []
 extraEnv: []
 
-# Enough for 20,000 pods, or for 60 broad pools; BENCHMARKS.md has a sizing table.
+# Enough for 60 broad pools, or for 20,000 pods without the webhook; BENCHMARKS.md has a sizing table.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 512Mi}

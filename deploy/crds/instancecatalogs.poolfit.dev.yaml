@@ -176,7 +176,7 @@ spec:
               region:
                 maxLength: 63
                 type: string
-                description: The one that it lists. Of several catalogs for Azure or GCP, a pool uses that of its own region.
+                description: The region that this catalog covers. A pool on Azure or GCP uses the catalog of its own region.
             required:
             - instanceTypes
             type: object

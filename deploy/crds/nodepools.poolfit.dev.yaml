@@ -308,8 +308,8 @@ spec:
                     - Nodes
                     - InstanceCatalog
                     type: string
-                    description: EC2 is bundled. Nodes learns from the pool's Nodes. Azure and GCP default to an imported
-                      catalog.
+                    description: EC2 (bundled), Nodes (only the types that run) or InstanceCatalog (the default for Azure
+                      and GCP).
                   name:
                     maxLength: 253
                     minLength: 1
@@ -341,8 +341,8 @@ spec:
                     - AKSKarpenter
                     - None
                     type: string
-                    description: The image whose rules give the reservations. By default the node class's, AL2023 on EC2,
-                      else None.
+                    description: The image whose kubelet defaults apply. By default the node class's, AL2023 on EC2, else
+                      None.
                   labels:
                     additionalProperties:
                       type: string
@@ -355,8 +355,8 @@ spec:
                     description: 'Replaces or adds to the capacity of every type, key by key: a larger disk, hugepages, devices.'
                     type: object
                   karpenterOverlay:
-                    description: Karpenter knows of the hugepages and devices under capacity, by a NodeOverlay that is not
-                      read.
+                    description: Set this if a NodeOverlay that poolfit cannot see tells Karpenter of the resources under
+                      capacity.
                     type: boolean
                   instanceStorePolicy:
                     enum:
@@ -378,8 +378,7 @@ spec:
                     - MaxPods
                     - ENILimit
                     type: string
-                    description: The pod count that reserved memory follows. AL2 and AL2023 use ENILimit, whatever maxPods
-                      is.
+                    description: Whether kubeReserved memory is worked out from MaxPods or ENILimit. AL2 and AL2023 use ENILimit.
                   kubelet:
                     description: Kubelet settings, as in Karpenter's EC2NodeClass.
                     properties:
@@ -476,9 +475,9 @@ spec:
                 items:
                   type: string
                 type: array
-                description: The conditions and the worst findings, which `kubectl describe` prints first. A report has none.
+                description: The conditions and the worst findings, for the top of `kubectl describe`. Not in `poolfit report`.
               conditions:
-                description: Ready says that the report is complete; a finding never turns it False.
+                description: Ready says that the status is complete; a finding never turns it False.
                 items:
                   description: One verdict on the pool.
                   properties:
@@ -546,7 +545,7 @@ spec:
                       type: string
                   type: object
                 type: array
-                description: What is set about the nodes, and by whom. All else is left to the image.
+                description: Each node setting that is not left to the image's default, and where it comes from.
               instanceTypes:
                 description: How many instance types the pool has.
                 properties:
@@ -558,7 +557,7 @@ spec:
                     type: integer
                 type: object
               capacity:
-                description: Those that run first, then the smallest. A status has those that run or that a finding names.
+                description: One row for each instance type that runs or that a finding names. The running types come first.
                 items:
                   description: An empty node of one instance type.
                   properties:
@@ -757,7 +756,7 @@ spec:
                   type: object
                 type: array
               limits:
-                description: What the limits leave. usage.remainingLimits has the amounts.
+                description: What the pool can still launch within its limits. usage.remainingLimits has the amounts.
                 properties:
                   typesDropped:
                     description: Usable types of which one more node would exceed a limit.
@@ -935,7 +934,7 @@ spec:
                       type: object
                   type: object
                 type: array
-                description: For a node group that is learnt from its Nodes. They stand in for those while it has none.
+                description: Saved descriptions of a node group's Nodes, which are used while it is scaled to zero.
               findings:
                 description: The most severe first. A healthy pool has no Error and no Warning.
                 items:

@@ -168,6 +168,7 @@ def _fields_at(model: type[Model], path: Sequence[int | str]) -> list[str]:
 def _field_error(model: type[Model], at: str, error: ErrorDetails) -> FieldError:
     path = at + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
     message = _PLAIN_WORDS.get(error["type"], error["msg"].removeprefix("Value error, "))
+    message = message.replace("Input should ", "must ", 1)
     if error["type"] == "extra_forbidden":
         message += suggestion(str(error["loc"][-1]), _fields_at(model, error["loc"][:-1]))
     return FieldError(path.removeprefix(".").removesuffix(".[key]"), message)

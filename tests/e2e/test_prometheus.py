@@ -187,7 +187,7 @@ def test_a_pod_too_large_for_its_pool_gives_one_event_one_series_and_one_alert(
         )
         (event,), (alert,), (series,) = events(), alerts(), query("poolfit_workloads_blocked == 1")
         assert event["message"].startswith(
-            "Deployment/checkout gets no node (Size); the nearest pool is general."
+            "Deployment/checkout gets no node (Size). In the nearest pool, general,"
         )
         assert event["message"][:60] in api.plane.kubectl("describe", "-n", "shop", "deploy/checkout")
         for labels in (alert["labels"], series):

@@ -63,7 +63,7 @@ def test_a_large_pod_and_a_spread_one_each_give_a_finding_a_metric_and_an_explan
     large, spread = explain(api, "deploy/large"), explain(api, "deploy/spread")
     assert "m5.large, is short by 1205Mi of memory (it has 6987Mi). Request at most 3114Mi of memory" in large
     assert "0/1 nodes are available" in large
-    assert "Blocked (MinValues). In zonal, the nearest pool" in spread
+    assert "Blocked (MinValues). In the nearest pool, zonal" in spread
     assert f"its topology spread constraint leaves only 1 value of {ZONE}" in spread
 
     api.patch("Deployment", "large", {"spec": {"replicas": 0}})

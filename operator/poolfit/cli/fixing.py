@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 
 from poolfit.api.output.check import LocatedFinding
 from poolfit.api.output.fix import Closest, Fix, Option
@@ -32,6 +31,8 @@ class Fixer:
     def __init__(self, case: Case, wanted: Wanted, source: AnalysisSource) -> None:
         self.case, self.files = case, Files()
         self.applied: list[Fix] = []
+        self.unwritable: str | None = None
+        """Why a safe option was passed over."""
         self._wanted, self._forms = wanted, PatchForms(source)
         self._searched: dict[LocatedFinding, Fix] = {}
         """To their end, and since the last edit."""
@@ -52,9 +53,11 @@ class Fixer:
             tried.add((finding.code, finding.subject, finding.key, finding.pools))
             for trial, option in self._options(finding):
                 if not option.needs_judgement:
-                    with suppress(NotEditableError):
+                    try:
                         self._take(trial, option)
                         break
+                    except NotEditableError as error:
+                        self.unwritable = f"option {option.id} cannot be written, as {error}"
 
     def take(self, option_id: str) -> None:
         """It must still be offered after those that were taken before it. Raises NotOfferedError."""

@@ -208,7 +208,9 @@ def without_pool(readings: Sequence[Reading], given: str) -> list[InputError]:
     unread = [entry for entry in once(reading.skipped for reading in readings) if entry.could_matter]
     unread.sort(key=lambda entry: not _may_hide_pool(entry, readings))
     cause = f". One may be in what was not read: {unread[0]}" if unread else ""
-    absent = InputError(source=given, message=NO_POOL + cause)
+    absent = InputError(
+        source=given, message=NO_POOL + (cause or "; add the pools' files or a snapshot with -f")
+    )
     return [absent, *errors] if unread and _may_hide_pool(unread[0], readings) else errors or [absent]
 
 

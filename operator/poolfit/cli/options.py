@@ -97,7 +97,10 @@ KubernetesVersion = Annotated[
 DefaultNamespace = Annotated[
     str | None,
     typer.Option(
-        "--namespace", "-n", help="The namespace of objects in files that name none. Nothing is left out."
+        "--namespace",
+        "-n",
+        metavar="NAME",
+        help="The namespace for objects in files that name none. Other namespaces are still read.",
     ),
 ]
 

@@ -67,7 +67,7 @@ def named_subjects(cluster: ClusterState, waiting: list[Subject], target: Target
     if not keys:
         hint = suggestion(name, (key.partition("/")[2] for key in by_key))
         where = f" in namespace {namespace}" if namespace else ""
-        fail(f"there is no {kind} {name!r}{where} that needs a node{hint}")
+        fail(f"there is no {kind} {name!r}{where} in the input{hint}")
     if len(keys) > 1 and f"default/{name}" not in keys:
         fail(f"there are several: {listed(keys)}; choose one with -n")
     found = by_key[keys[0] if len(keys) == 1 else f"default/{name}"]

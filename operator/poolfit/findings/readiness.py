@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.cluster.records.karpenter import STATIC_CAPACITY
 from poolfit.findings.base import check
 from poolfit.findings.codes import Code
 from poolfit.pools.model import PoolModel
@@ -18,5 +19,11 @@ POOL_NOT_READY = Code(
 @check(PoolModel, POOL_NOT_READY, order=5)
 def pool_not_ready(model: PoolModel) -> Iterator[Finding]:
     if unready := model.inputs.unready:
-        message = f"{unready}, so Karpenter launches nothing in this pool."
+        needs_gate = STATIC_CAPACITY in unready
+        remedy = (
+            "Turn the gate on in Karpenter"
+            if needs_gate
+            else "See `kubectl describe` of the pool and its node class"
+        )
+        message = f"{unready}, so Karpenter launches nothing in this pool. {remedy}."
         yield Finding(code=POOL_NOT_READY, severity=Severity.WARNING, subject=model.subject, message=message)

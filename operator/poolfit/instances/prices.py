@@ -10,7 +10,7 @@ PLACES = 12
 PER_DOLLAR: int = 10**PLACES
 
 PriceSource = Literal["Listed", "Estimated", "Imported", "Karpenter"]
-ESTIMATES = "An estimate scales a listed price by ratios of May 2024."
+ESTIMATES = "Spot prices and those outside us-east-1 are estimated."
 
 # A zone, or None for every zone, and a capacity type.
 PriceKey = tuple[str | None, str | None]

@@ -33,7 +33,7 @@ def reason_of(obstacle: Obstacle) -> str:
         return f"host port {detail} is taken"
     if cause is Cause.VOLUME_LIMIT:
         return f"can attach no more volumes of {detail}"
-    return _OF_VOLUMES.get(str(detail), "not selected")
+    return _OF_VOLUMES.get(str(detail), "didn't match its node selector or affinity")
 
 
 def title_of(term: Term) -> str:
@@ -53,7 +53,8 @@ def what_it_asks(rule: Rule, chosen: Sequence[str] = ()) -> str:
     pods = listed((f"{domain} {counts[domain]}" for domain in sorted(term.domains)), most=6)
     if allowed:
         return f"needs {listed(allowed)} (pods: {pods})"
-    full = f"the {len(term.domains)} that exist are full"
+    kind = "zones" if LABELS.normalized(term.key) == labels.ZONE else "domains"
+    full = f"there are only {len(term.domains)} {kind}, which are full"
     return f"has minDomains {constraint.min_domains}, and {full} (pods: {pods})"
 
 
@@ -89,7 +90,7 @@ def remedy_of(term: Term, fitter: PodFitter, chosen: Sequence[str] = ()) -> str:
     elif key == labels.ZONE and (zones := _zones_of_region(pool)) and zones <= _sold_zones(fitter):
         change = f"The pool has every zone of {pool.types.region} already. Run fewer pods"
     elif fitter.pool.karpenter_labels is None:
-        change = f"Give the node group a further value of {key}"
+        change = f"Give the node group another value of {key}"
     elif key in LABELS.zone_keys and chosen and set(chosen) <= fitter.pool.requirements.named_values(key):
         change = (
             f"Give its node class a subnet in {listed(sorted(chosen))}, or take that out of the requirements"
@@ -97,7 +98,7 @@ def remedy_of(term: Term, fitter: PodFitter, chosen: Sequence[str] = ()) -> str:
     else:
         where = "spec.template.spec.requirements" if key in LABELS.keys else "spec.template.metadata.labels"
         subnet = ", and a subnet there" * (key in LABELS.zone_keys)
-        change = f"Give the pool a further value of {key} in {where}{subnet}"
+        change = f"Add another {'zone' if subnet else f'value of {key}'} to the pool's {where}{subnet}"
     # Any pool's values count as domains, even if the pod does not tolerate that pool.
     is_widened = constraint.relation is Relation.SPREAD and key not in LABELS.zone_keys and key in LABELS.keys
     policy = ", set nodeTaintsPolicy: Honor" * (is_widened and not constraint.honors_taints)

@@ -17,7 +17,7 @@ from poolfit.simulator.starting import failure_like
 from poolfit.simulator.topology import Pods
 from poolfit.simulator.world import World
 from poolfit.verdicts.unfilled import of_new_node, unfilled_in
-from poolfit.verdicts.waiting import what_failed, zone_is_down
+from poolfit.verdicts.waiting import WITHOUT_THE_ZONE, what_failed, zone_is_down
 from poolfit.wording import listed
 
 
@@ -26,6 +26,7 @@ class Unknown(NamedTuple):
     """Worded to follow "it depends on"."""
     pool: str | None = None
     cause: Cause | None = None
+    remedy: str = ""
 
 
 def on_any_node(world: World, workload: WorkloadShape, terms: Sequence[Term]) -> Iterator[Unknown]:
@@ -81,9 +82,8 @@ def of_launch(world: World, model: PoolModel, pod: PodRequirements, launch: Laun
             f"whether launches work again: {what_failed(world.view, failure)}", cause=Cause.LAUNCH_FAILED
         )
     if zone := _unready_zone(world, launch):
-        yield Unknown(
-            f"whether a node can start in {zone_is_down(world.view, zone)}", cause=_tie_to_zone(launch)
-        )
+        about, cause = f"whether a node can start in {zone_is_down(world.view, zone)}", _tie_to_zone(launch)
+        yield Unknown(about, cause=cause, remedy=WITHOUT_THE_ZONE[cause])
     if launch.may_be_truncated:
         about = f"which {LAUNCH_CUT} types are the cheapest, and the catalog has no prices"
         yield Unknown(about, cause=Cause.MIN_VALUES)

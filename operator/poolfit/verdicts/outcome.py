@@ -70,7 +70,8 @@ def outcome_of(trace: PodTrace) -> Outcome:
 
 def doubted(trace: PodTrace, doubt: Unknown) -> Outcome:
     entry = trace.served or trace.growing_group or trace.nearest
-    return Outcome(Verdict.UNKNOWN, doubt.cause, entry and entry.pool.name, f"It depends on {doubt.about}.")
+    why = f"It depends on {doubt.about}. {doubt.remedy}".rstrip()
+    return Outcome(Verdict.UNKNOWN, doubt.cause, entry and entry.pool.name, why)
 
 
 def _blocked(trace: PodTrace) -> Outcome:
@@ -87,7 +88,7 @@ def _blocked(trace: PodTrace) -> Outcome:
         Verdict.BLOCKED,
         refusal.cause,
         name,
-        f"In {name}, the nearest pool, {refusal.why}",
+        f"In the nearest pool, {name}, {refusal.why}",
         refusal.key,
         is_meant_for_pool=refusal.is_selected and refusal.cause is not Cause.TAINT,
         gap=trace.chosen.launch.gap if trace.chosen else None,

@@ -27,6 +27,7 @@ from poolfit.verdicts.funnel import KARPENTER_ESTIMATE, SELECTION, Step, nearest
 from poolfit.verdicts.gap_causes import why_too_small
 from poolfit.verdicts.min_values_causes import why_broken
 from poolfit.verdicts.remedies import lacks_image
+from poolfit.verdicts.waiting import WITHOUT_THE_ZONE
 from poolfit.wording import counted, listed, readable, sentence
 
 _AT_STEP = {
@@ -156,8 +157,8 @@ def _without_limits(
         return standing
     if standing := standing_refusal(model, held):
         lost = listed(sorted(zone for requirement in empty.clause for zone in requirement.values))
-        why = f"it could get a node only in {lost}, which is lost. Let the pool and the pod use another zone."
-        return standing if standing.cause is Cause.VOLUME else Refusal(Cause.SELECTOR, why)
+        cause = Cause.VOLUME if standing.cause is Cause.VOLUME else Cause.SELECTOR
+        return Refusal(cause, f"it could get a node only in {lost}, which is lost. {WITHOUT_THE_ZONE[cause]}")
     pod_fit = model.fitter.fit(held)
     assert pod_fit is not None
     attempt = required_only(pod, pod.clauses[held.clauses.index(pod_fit.own)])
@@ -184,9 +185,7 @@ def _by_rule(empty: NodeClaim, rule: Rule, asked: Clause) -> Refusal:
     if lost := [
         d for r in empty.clause if r.key == term.key and not term.owner for d in r.values if rule.allows(d)
     ]:
-        remedy = (
-            f"The Nodes of {listed(sorted(lost))} still count. Make it a preference to outlast a lost zone"
-        )
+        remedy = f"The Nodes of {listed(sorted(lost))} still count. Make that rule a preference"
     return Refusal(term.cause, f"{title_of(term)} {why}. {remedy}.")
 
 

@@ -14,7 +14,7 @@ from poolfit.pools.room.capacity import TypeFit
 from poolfit.pools.spec.dead_end import why_withdrawn
 from poolfit.providers.node_class import IMAGES_FIELD
 from poolfit.providers.registry import ACCELERATORS, is_owned_label
-from poolfit.quantities import PODS, STORAGE, ResourceList
+from poolfit.quantities import CPU, PODS, STORAGE, ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.affinity import NODE_NAME, Clause
 from poolfit.scheduling.requirements import Requirement, Requirements
@@ -46,8 +46,7 @@ def label_remedy(fitter: PodFitter, applied: Clause) -> str:
     if key not in types.keys | types.reservation_keys:
         if is_owned_label(key):
             return "Change the pod's selector if it is meant for this pool"
-        value = "that value of" if fitter.label_requirements(key) else "the label"
-        return f"Change the pod's selector if it is meant for this pool, or give the pool {value} {key}"
+        return "Change the pod's selector if it is meant for this pool, or give the pool's nodes that label"
     if not fitter.selection(applied).types and (by_class := types.why_ruled_out(wanted)):
         return f"Change the pod's selector, or the node class, which {by_class}"
     if not fitter.selection(applied).types and (withdrawn := why_withdrawn(fitter.pool, wanted)):
@@ -83,8 +82,9 @@ def daemons_remedy(fitter: PodFitter, name: str, size: ResourceList, applied: Cl
     if not (fit := _held_by_daemons(fitter, name, size, applied)):
         return None
     daemons = sorted(fit.placement.daemons, key=lambda daemon: (-daemon.footprint.amount(name), daemon.key))
+    unit = " cpu" * (name == CPU)
     shares = (
-        f"{readable(name, amount)} for {d.key}" for d in daemons if (amount := d.footprint.amount(name))
+        f"{readable(name, amount)}{unit} for {d.key}" for d in daemons if (amount := d.footprint.amount(name))
     )
     taken, whole = (
         readable(name, each[name]) for each in (fit.node.daemon_set_overhead, fit.node.allocatable)

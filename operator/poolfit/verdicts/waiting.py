@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from poolfit.api.verdict import Cause
 from poolfit.cluster.node_index import NodeState
 from poolfit.cluster.records.node_claims import LaunchFailure, Stage
 from poolfit.cluster.view import ClusterView
@@ -18,6 +19,12 @@ REMEDIES = {
     Stage.LAUNCH: "Fix what the cloud's message names.",
     Stage.CAPACITY: "Allow more types, zones or capacity types, or raise the cloud's quota.",
     Stage.REGISTRATION: "Check the node class's role, network and user data, and the instance's boot log.",
+}
+WITHOUT_THE_ZONE = {
+    Cause.VOLUME: "Its volume is there, so wait for that zone, or restore the volume in another.",
+    Cause.TOPOLOGY_SPREAD: "To run it elsewhere, make its topology spread constraint ScheduleAnyway.",
+    Cause.AFFINITY: "To run it elsewhere, make its pod affinity or anti-affinity a preference.",
+    Cause.SELECTOR: "To run it elsewhere, let the pool and the pod use another zone.",
 }
 MEND_THE_NODE = (
     "Fix the DaemonSet or the node image that should provide that, or delete the Node's NodeClaim."

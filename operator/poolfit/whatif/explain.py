@@ -44,6 +44,7 @@ _STEP_NAMES = {
     Cause.LAUNCH_FAILED: "launch",
     Cause.NODE_NOT_INITIALIZED: "a Node that is not initialized",
 }
+_OF_OTHER_PODS = (Cause.AFFINITY, Cause.TOPOLOGY_SPREAD)
 _OF_WAITS = (Cause.LAUNCH_FAILED, Cause.NODE_NOT_INITIALIZED)
 
 
@@ -141,13 +142,18 @@ def _pool_fit(trace: PodTrace, outcome: Outcome, view: PoolView | InvalidView) -
     fitter, index = model.fitter, model.index
     refusal = trace.refusal_in(pool, launch)
     pod_fit = fitter.best(pod, index.all)
-    taken = list(_until_empty(steps(fitter, pod, pod_fit))) if index.usable else []
+    every = steps(fitter, pod, pod_fit)
+    if refusal and refusal.cause is Cause.SELECTOR:  # which the message then names, and not a taint
+        every = (step for step in every if step.cause is not Cause.TAINT)
+    taken = list(_until_empty(every)) if index.usable else []
     fitting = taken[-1].types if taken else index.usable
     limited = fitter.best(pod, trace.world.launchable(pool)) if fitting else None
     if limited and model.pool.is_static:
         taken.append(Step("static pool", "its missing replicas", limited.types))
     elif limited and model.inputs.launch.limits:
         taken.append(Step("limits", f"{limits_left(pool.view.remaining_limits)} left", limited.types))
+    if limited and limited.types and not launch and refusal and refusal.cause in _OF_OTHER_PODS:
+        taken.append(Step(_STEP_NAMES[refusal.cause], "its rules about other pods", 0))
     funnel = (
         *_pool_steps(model),
         FunnelStep(step="DaemonSets", detail="leave some room", types=index.usable.bit_count()),

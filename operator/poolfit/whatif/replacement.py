@@ -129,7 +129,7 @@ def timing_notes(timing: Timing, pools: Collection[UsablePool]) -> Iterator[str]
 
 
 def _window(budget: PoolBudget) -> str:
-    return f"for {budget.duration} from each {budget.schedule!r} (UTC)"
+    return f"for {budget.duration} each time that the schedule {budget.schedule!r} (UTC) fires"
 
 
 def _drifts_whole(pool: UsablePool) -> bool:

@@ -5,6 +5,7 @@ import yaml
 
 from tests.builders import (
     TYPE,
+    ZONE,
     claiming,
     daemon_set,
     deployment,
@@ -16,6 +17,7 @@ from tests.builders import (
     three_families,
 )
 from tests.commands import poolfit
+from tests.verdicts import apart, labelled
 
 M5 = req(TYPE, "In", "m5.large")
 BIG = {"requests": {"memory": "8Gi"}}
@@ -58,6 +60,18 @@ def test_pools_come_in_karpenters_order_each_with_the_step_that_removed_the_last
     ]
     assert small["nearestMiss"] == {"instanceType": "m5.large", "shortBy": {"memory": "1289Mi"}}
     assert item["summary"] == "It fits no existing node. A node could be launched for it in d-fine."
+
+
+def test_the_steps_end_at_the_cause_that_the_message_names():
+    def last_step(*objects):
+        (entry,) = explained(objects)["pools"]
+        return entry["cause"], entry["funnel"][-1]["step"], entry["funnel"][-1]["types"]
+
+    tainted = pool(M5, taints=[{"key": "db", "effect": "NoSchedule"}])
+    assert last_step(tainted, deployment(nodeSelector={"team": "a"})) == ("Selector", "node selection", 0)
+    in_a, running = pool(M5, req(ZONE, "In", "us-east-1a")), labelled(replica(), app="web")
+    second = labelled(deployment(replicas=2, **apart(ZONE)), app="web")
+    assert last_step(in_a, ready_node(), running, second) == ("Affinity", "pod affinity", 0)
 
 
 def test_existing_nodes_are_told_apart_from_a_launch():

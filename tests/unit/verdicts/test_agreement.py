@@ -1,5 +1,6 @@
 """For any input, `check`, `explain` and the operator's findings tell one story."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -47,7 +48,9 @@ def assert_agree(items, findings, template):
             assert [(f["code"], f["cause"]) for f in own] == [
                 (CODES.get(item["cause"], "WorkloadBlocked"), item["cause"])
             ]
-            assert is_loop or item["reason"].split(", the nearest pool, ")[-1] in own[0]["message"]
+            assert (
+                is_loop or re.split("In the nearest pool, [^,]+, ", item["reason"])[-1] in own[0]["message"]
+            )
         else:
             assert own == []
     for item in (*items, template):

@@ -236,6 +236,12 @@ def test_a_lost_zone_is_replaced_within_what_its_nodes_leave_of_the_limits(limit
     assert (nodes(result, "zone"), left(result)) == (zones, unplaced)
 
 
+def test_a_pod_whose_volume_is_in_the_lost_zone_is_not_sent_there():
+    given = general(M5), ready_node(), replica(**claiming()), zonal_volume(A)
+    (entry,) = plan(*given, flags=["--without-zone", A])["unplaced"]
+    assert (entry["cause"], "wait for that zone" in entry["message"]) == ("Volume", True)
+
+
 def test_the_pods_of_a_node_that_is_being_deleted_need_another():
     result = plan(general(), leaving(ready_node()), replica(), web("bare", on="node-1"))
     assert [node["pods"] for node in result["nodes"]] == [{WEB: 1}]

@@ -99,7 +99,7 @@ class InstanceCatalogSpec(ClosedModel):
     prices_as_of: Annotated[str, Field(pattern=DAY_PATTERN)] | None = None
     """The day on which the prices held, as YYYY-MM-DD."""
     region: LabelValue | None = None
-    """The one that it lists. Of several catalogs for Azure or GCP, a pool uses that of its own region."""
+    """The region that this catalog covers. A pool on Azure or GCP uses the catalog of its own region."""
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:

@@ -188,7 +188,7 @@ class CatalogSpec(ClosedModel):
     )
 
     source: Literal["EC2", "Nodes", "InstanceCatalog"] | None = None
-    """EC2 is bundled. Nodes learns from the pool's Nodes. Azure and GCP default to an imported catalog."""
+    """EC2 (bundled), Nodes (only the types that run) or InstanceCatalog (the default for Azure and GCP)."""
     name: ObjectName | None = None
     """The InstanceCatalog's name."""
     region: Annotated[str, Field(min_length=1, max_length=63)] | None = None
@@ -234,13 +234,13 @@ class NodeSpec(ClosedModel):
     """How a node's capacity and allocatable follow from its instance type."""
 
     profile: ProfileName | None = None
-    """The image whose rules give the reservations. By default the node class's, AL2023 on EC2, else None."""
+    """The image whose kubelet defaults apply. By default the node class's, AL2023 on EC2, else None."""
     labels: Labels = Field(default_factory=dict)
     """Labels that nodes gain after boot. DaemonSets that select them are counted."""
     capacity: Resources = ResourceList()
     """Replaces or adds to the capacity of every type, key by key: a larger disk, hugepages, devices."""
     karpenter_overlay: bool = False
-    """Karpenter knows of the hugepages and devices under capacity, by a NodeOverlay that is not read."""
+    """Set this if a NodeOverlay that poolfit cannot see tells Karpenter of the resources under capacity."""
     instance_store_policy: Literal["RAID0"] | None = None
     """RAID0 puts ephemeral storage on a type's local disks, if it has any."""
     vm_memory_overhead: Annotated[str, Field(pattern=PERCENTAGE_PATTERN)] | None = None
@@ -248,7 +248,7 @@ class NodeSpec(ClosedModel):
     reserved_enis: Count | None = Field(None, alias="reservedENIs")
     """Network interfaces that hold no pods, as with VPC CNI custom networking. 0 by default."""
     reserve_memory_for: Literal["MaxPods", "ENILimit"] | None = None
-    """The pod count that reserved memory follows. AL2 and AL2023 use ENILimit, whatever maxPods is."""
+    """Whether kubeReserved memory is worked out from MaxPods or ENILimit. AL2 and AL2023 use ENILimit."""
     kubelet: KubeletSpec = KubeletSpec()
 
 

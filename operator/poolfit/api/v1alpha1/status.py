@@ -230,7 +230,7 @@ class SpotStatus(Output):
 
 
 class LimitsStatus(Output):
-    """What the limits leave. usage.remainingLimits has the amounts."""
+    """What the pool can still launch within its limits. usage.remainingLimits has the amounts."""
 
     types_dropped: int
     """Usable types of which one more node would exceed a limit."""
@@ -324,17 +324,17 @@ class PoolStatus(Output):
     summary: str
     """The verdict in a few words."""
     brief: tuple[str, ...] | None = None  # describe sorts the fields by name
-    """The conditions and the worst findings, which `kubectl describe` prints first. A report has none."""
+    """The conditions and the worst findings, for the top of `kubectl describe`. Not in `poolfit report`."""
     conditions: tuple[Condition, ...] = Field(
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
     )
-    """Ready says that the report is complete; a finding never turns it False."""
+    """Ready says that the status is complete; a finding never turns it False."""
     resolved: Resolved | None = None
     settings: tuple[Setting, ...] | None = None
-    """What is set about the nodes, and by whom. All else is left to the image."""
+    """Each node setting that is not left to the image's default, and where it comes from."""
     instance_types: InstanceTypeCounts | None = None
     capacity: tuple[CapacityRow, ...] = ()
-    """Those that run first, then the smallest. A status has those that run or that a finding names."""
+    """One row for each instance type that runs or that a finding names. The running types come first."""
     daemon_set_overhead: Overhead | None = None
     min_values: tuple[MinValuesRow, ...] = ()
     """One row per key that has minValues."""
@@ -343,7 +343,7 @@ class PoolStatus(Output):
     usage: Usage | None = None
     cost: Cost | None = None
     node_templates: tuple[NodeTemplate, ...] | None = None
-    """For a node group that is learnt from its Nodes. They stand in for those while it has none."""
+    """Saved descriptions of a node group's Nodes, which are used while it is scaled to zero."""
     findings: tuple[Finding, ...] = ()
     """The most severe first. A healthy pool has no Error and no Warning."""
     omitted: Omitted = Omitted()

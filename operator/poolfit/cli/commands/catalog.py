@@ -35,7 +35,7 @@ def import_catalog(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             help="The JSON of `az vm list-skus`, `gcloud compute machine-types list` or "
             "`aws ec2 describe-instance-types`. With the last, optionally that of "
             "`ec2 describe-instance-type-offerings --location-type availability-zone`, "

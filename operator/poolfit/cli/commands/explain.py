@@ -25,7 +25,7 @@ from poolfit.whatif.explain import explain as explain_workload
 def explain(
     target: Annotated[
         str | None,
-        typer.Argument(metavar="[KIND/NAME]", help="A Pod, a workload or a Node, such as deploy/web."),
+        typer.Argument(metavar="KIND/NAME", help="A Pod, a workload or a Node, such as deploy/web."),
     ] = None,
     pending: Annotated[
         bool, typer.Option("--pending", help="Every workload that has a Pending pod.")

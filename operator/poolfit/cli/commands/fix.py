@@ -89,6 +89,8 @@ def fix(
                 fail(f"nothing was written: with the edits, {objection}")
     if write:
         _write(fixer.files)
+    if is_mending and not fixer.applied and fixer.unwritable:
+        diagnose("note", f"nothing was written: {fixer.unwritable}")
     left = wanted(fixer.case)
     fixes: list[Fix] = []
     if output == "diff":

@@ -229,4 +229,6 @@ def _pool_section(pool: PoolChange) -> _Section:
         for row in pool.capacity[:_MOST_TYPES]
     ]
     state = "" if pool.change == "Changed" else f" ({pool.change.lower()})"
-    return _Section(f"{_of(pool.cluster)}Pool {pool.name}{state}: {_arrow(pool.summary)}", lines, rows)
+    is_old = pool.summary.before == pool.summary.after != "OK"
+    summary = _arrow(pool.summary) + ", as before" * is_old
+    return _Section(f"{_of(pool.cluster)}Pool {pool.name}{state}: {summary}", lines, rows)

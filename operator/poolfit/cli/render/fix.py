@@ -42,8 +42,8 @@ def _print_fix(entry: Fix) -> None:
 
 def _how_to_take(option: Option) -> str:
     if option.needs_judgement:
-        return f"Option {option.id} needs your judgement, so only --write --option {option.id} writes it."
-    return f"Option {option.id} only widens the pool's choice of types, so --write may take it unasked."
+        return f"This needs your judgement, so only --write --option {option.id} writes it."
+    return f"This only allows more types, so --write needs no --option {option.id} to take it."
 
 
 def _print_option(lead: str, option: Option, *notes: str) -> None:

@@ -14,7 +14,12 @@ def effect_phrases(diff: Diff) -> Iterator[str]:
     cost, counts = diff.cost, diff.settled_nodes or diff.nodes
     if more := price_of(cost.settled_after or cost.after) - price_of(cost.settled_before or cost.before):
         is_low_end = more > 0 and any(node.highest_hourly_price for node in diff.new_nodes)
-        yield f"{'at least ' * is_low_end}{monthly(abs(more))} a month {'more' if more > 0 else 'less'}"
+        amount = f"{'at least ' * is_low_end}{monthly(abs(more))} a month {'more' if more > 0 else 'less'}"
+        has_cause = (
+            cost.before != cost.after or diff.requests or diff.disruption or diff.replicas or diff.pools
+        )
+        is_chance = not has_cause and 50 * abs(more) < price_of(cost.settled_before or cost.before)
+        yield f"the cost stays within 2% ({amount})" if is_chance else amount
     elif (
         diff.settled_nodes
         and price_of(cost.before)
@@ -31,7 +36,7 @@ def effect_phrases(diff: Diff) -> Iterator[str]:
             took = f" in about {duration(diff.drift_seconds)}" if diff.drift_seconds else ""
             yield f"{counted(replaced, 'Node')} replaced{took}"
         if held:
-            yield f"{counted(held, 'drifted Node')} held back"
+            yield f"{counted(held, 'drifted Node')} stuck"
     if diff.preempted or any(finding.code == PODS_PREEMPTED for finding in diff.new_findings):
         yield f"{counted(len(diff.preempted), 'pod') if diff.preempted else 'pods'} preempted"
     if left := sum(entry.count for entry in diff.unplaced):
@@ -51,6 +56,8 @@ def cost_lines(diff: Diff) -> Iterator[str]:
         is_lasting = cost.settled_before != cost.settled_after or settled.before != settled.after
         if lasting != at_once and (has_changed or is_lasting or diff.requests or diff.disruption):
             yield f"After consolidation, without the change and with it: {', '.join(lasting)}"
+        if diff.drifted_nodes and cost.settled_before != cost.settled_after:
+            yield "Drifted Nodes get their types chosen anew, even those that would not be consolidated."
     if has_changed:
         yield f"At once: {', '.join(at_once)}"
     if removed:

@@ -21,7 +21,7 @@ def skipped_lines(skipped: Sequence[Skipped]) -> list[str]:
 def _tally(skipped: Sequence[Skipped]) -> str:
     """Empty if all was read."""
     count = sum(entry.could_matter for entry in skipped)
-    parts = [f"{count} that could hold a pool, a DaemonSet or a workload"] * bool(count)
+    parts = [f"{counted(count, 'file')} that could hold a pool, a DaemonSet or a workload"] * bool(count)
     others = "unrelated or excluded" if any(entry.message == EXCLUDED for entry in skipped) else "unrelated"
     parts += [counted(len(skipped) - count, f"{'other' if count else others} file")] * (len(skipped) > count)
     return f"Not read: {', and '.join(parts)}" if parts else ""

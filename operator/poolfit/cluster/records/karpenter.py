@@ -111,7 +111,7 @@ class KarpenterSettings:
         """A clause."""
         if not self.is_assumed_off(gate):
             return f"Karpenter's feature gate {gate} is off"
-        remedy = f"if it is on, pass {FLAG} {FEATURE_GATES}={gate}=true"
+        remedy = f"if yours has it on, pass poolfit {FLAG} {FEATURE_GATES}={gate}=true"
         return f"Karpenter's feature gate {gate} is off by default ({remedy})"
 
 

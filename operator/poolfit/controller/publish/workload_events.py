@@ -154,7 +154,7 @@ def _controller(metadata: Json) -> Json | None:
 
 
 def _message(workload: BlockedWorkload) -> str:
-    is_named = not workload.nearest_pool or f"{workload.nearest_pool}, the nearest pool" in workload.why
+    is_named = not workload.nearest_pool or f"the nearest pool, {workload.nearest_pool}," in workload.why
     nearest = "" if is_named else f"; the nearest pool is {workload.nearest_pool}"
     text = f"{workload.kind}/{workload.name} gets no node ({workload.cause}){nearest}. {workload.why}"
     return shortened(text)

@@ -73,9 +73,9 @@ def clause_of(blocker: Blocker, candidate: Candidate) -> str:
             return f"{names} select the same pod, which cannot then be evicted. Keep only one"
         case Rule.SPOT_GATE:
             why = candidate.pool.model.inputs.karpenter.why_off(SPOT_TO_SPOT)
-            return f"{_cheaper_types(facts, blocker, candidate)}, but {why}. Turn that on"
+            return f"{_cheaper_types(facts, blocker, candidate)}, but {why}. Turn the gate on in Karpenter"
         case Rule.SPOT_TYPES:
-            why = f"a spot node's spot replacement needs {SPOT_TO_SPOT_TYPES}"
+            why = f"Karpenter needs {SPOT_TO_SPOT_TYPES} such types to replace spot with spot"
             return f"{_cheaper_types(facts, blocker, candidate)}, and {why}. Allow more types"
         case Rule.MIN_VALUES:
             types, found, required = facts
@@ -108,7 +108,7 @@ def clause_of_pool(blocker: Blocker) -> str:
         case Rule.BALANCED:
             saved, needed = (_percent(share) for share in facts)
             why = f"{subject} has consolidationPolicy: Balanced, and the move saves {saved} of its bill"
-            return f"{why}, where so many pods need {needed}. Set WhenEmptyOrUnderutilized"
+            return f"{why}. To evict that many pods it must save {needed}. Set WhenEmptyOrUnderutilized"
         case Rule.ZERO_BUDGET:
             when = "at all times" if facts.active == EVERY_MINUTE else "whenever its other budgets allow any"
             why = f"spec.disruption.budgets[{part}] of {subject} allows 0 nodes {when}"

@@ -91,7 +91,7 @@ def shows_pods(view: ClusterView) -> bool:
     return view.is_complete or any(shape.workload for usage in view.usage or () for shape in usage.shapes)
 
 
-def stranded(unplaced: Sequence[Unplaced], of_pods: int) -> str:
+def stranded(unplaced: Sequence[Unplaced], of_pods: int | None) -> str:
     """Without a full stop."""
     causes = Counter[str]()
     for entry in unplaced:
@@ -100,4 +100,5 @@ def stranded(unplaced: Sequence[Unplaced], of_pods: int) -> str:
     by_cause = ", ".join(
         f"{count} {cause}" if len(causes) > 1 else cause for cause, count in causes.most_common()
     )
-    return f"{causes.total()} of {counted(of_pods, 'pod')} would stay Pending, in {workloads} ({by_cause})"
+    pods = f"{causes.total()} of {counted(of_pods, 'pod')}" if of_pods else counted(causes.total(), "pod")
+    return f"{pods} would stay Pending ({by_cause}), in {workloads}"

@@ -39,7 +39,8 @@ def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
     under = list(_under_budget(case.view, had, has))
     plan = event.plan
     if event.unplaced:
-        sentences = [f"{stranded(event.unplaced, plan.pods)}."]
+        # A fix rolls workloads out, which adds their other pods to the plan.
+        sentences = [f"{stranded(event.unplaced, None if case.original else plan.pods)}."]
     else:
         nodes = counted(len(plan.nodes), "new node")
         sentences = [f"{counted(event.placed, 'pod')} would get another place, with {nodes}."]

@@ -17,9 +17,11 @@ from poolfit.json_patch import Operation, patched
 from poolfit.pods.qos import qos_of
 from poolfit.pods.workloads import read_workload
 from poolfit.pools.model import PoolModel
+from poolfit.quantities import ResourceList
 from poolfit.schema import Manifest, faults_of
 from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.change import Change, Outcome, apply_change
+from poolfit.whatif.rollout import restarted
 
 _BEING_DELETED = Operation("add", ("metadata", "deletionTimestamp"), "1970-01-01T00:00:00Z")
 
@@ -28,7 +30,7 @@ _BEING_DELETED = Operation("add", ("metadata", "deletionTimestamp"), "1970-01-01
 class Case:
     state: ClusterState
     manifests: Mapping[str, Manifest]
-    """By `Kind/key`. A cluster's templates are among them, though the state has only their pods."""
+    """By `Kind/key`. A cluster's templates may be among them while the state has only their pods."""
     origins: Mapping[str, str]
     is_cut_down: bool = False
     analyzer: Analyzer = field(default_factory=Analyzer)
@@ -38,6 +40,8 @@ class Case:
     """The user's own, if this one was made from it by edits."""
     edits_analyzer: Analyzer = field(default_factory=partial(Analyzer, most_rows=0))
     """For the cases made from it, which then model again only the pools that an edit touches."""
+    resized: Mapping[str, ResourceList] = field(default_factory=dict)
+    """The workloads whose requests the edits change, each with the size of its old pods."""
     wide_models: dict[PoolModel, PoolModel] = field(default_factory=dict, init=False)
 
     def analyze(self, view: ClusterView) -> Analysis:
@@ -45,7 +49,7 @@ class Case:
 
     @cached_property
     def view(self) -> ClusterView:
-        return self.state.view(with_usage=True)
+        return replace(self.state.view(with_usage=True), restarted=self.resized)
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -125,12 +129,15 @@ class Case:
         removed = [object_key(target) for target in deleted if target not in manifests]
         outcome = apply_change(before, Change(applied=applied, removed=removed))
         manifests = {**self.manifests, **manifests}
+        targets = {edit.target for edit in edits if _resizes(edit)}
+        rolled = restarted(before, outcome.state) if targets else {}
         after = replace(
             self,
             state=outcome.state,
             manifests=manifests,
             original=self.original or self,
             analyzer=self.edits_analyzer,
+            resized={**{target: rolled[target] for target in targets & rolled.keys()}, **self.resized},
         )
         return None if outcome.refused else Edited(before, outcome, after)
 
@@ -149,9 +156,13 @@ def widened_too_far(
         yield from beyond_bounds(was[name], now[name], is_any_architecture=is_any_architecture)
 
 
+def _resizes(edit: Edit) -> bool:
+    return any("resources" in operation.path for operation in edit.operations)
+
+
 def qos_changes(before: Case, after: Case, edits: Sequence[Edit]) -> Iterator[str]:
     for edit in edits:
-        if any("resources" in operation.path for operation in edit.operations):
+        if _resizes(edit):
             was, now = (case.qos_of(edit.target) for case in (before, after))
             if was != now:
                 loss = ", so a full node evicts them sooner" * (was == "Guaranteed")

@@ -36,7 +36,9 @@ class Lifts:
         match blocker.rule:
             case Rule.NOT_INITIALIZED if not held.node.is_in_flight:
                 awaited = listed(held.awaited)
-                caveat = f"Check that it is not just starting. It waits for {awaited}, as the next one may."
+                caveat = (
+                    f"Check that it is not just starting. It waits for {awaited}, and a new Node may too."
+                )
                 description = f"Delete {subject}, which is not initialized"
                 yield candidate(description, subject, [DELETE], Reach.NODES, caveat)
             case Rule.NODE_ANNOTATION:

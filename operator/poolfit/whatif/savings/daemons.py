@@ -50,7 +50,9 @@ def _kept_off(
         named = [toleration for toleration in daemon.tolerations if toleration.key]
         off = [pool for pool in on if is_large and _may_do_without(pool, daemon)]
         off = [pool for pool in off if not tolerated(pool.model.pool.taints, named)]
-        caveat = "It is there only because it tolerates every taint. Those Nodes lose what it does."
+        caveat = (
+            "It is there only because it tolerates every taint. Check that those Nodes can do without it."
+        )
     if not (names := sorted(pool.model.inputs.follows or pool.name for pool in off)):
         return
     target = f"DaemonSet/{daemon.key}"

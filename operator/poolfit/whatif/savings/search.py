@@ -69,8 +69,10 @@ class Search:
             )
         freed = {name for item in self.items for name in item.nodes}
         if not self._untried and (names := sorted(set(self._holds.nodes) - freed)):
-            nodes = f"{counted(len(names), 'held Node')} ({listed(names, most=3)})"
-            yield f"{nodes}: poolfit has no patch that frees them and saves. `poolfit nodes` says why."
+            nodes = (
+                f"{counted(len(names), 'Node')} that Karpenter cannot consolidate ({listed(names, most=3)})"
+            )
+            yield f"{nodes}: no change that poolfit tried saves money there. `poolfit nodes` says why."
         if self._too_large or not self.settlement.settles:
             yield f"Changes after which the cluster has more than {MAX_NODES:,} nodes or {MAX_PODS:,} pods."
         others = (pool for pool in self.settlement.world.pools.others if pool.view.nodes)

@@ -32,7 +32,7 @@ from tests.builders import (
 from tests.clouds import AUTO, AZURE, GCP
 from tests.commands import output_of, poolfit, saved
 from tests.fixing import proved_fixes, with_option
-from tests.verdicts import M5, A, B, C, general, spread, whole
+from tests.verdicts import M5, A, B, C, general, labelled, spread, whole
 
 GENERATION = "karpenter.k8s.aws/instance-generation"
 LARGE, AMD64 = req(SIZE, "In", "large"), req("kubernetes.io/arch", "In", "amd64")
@@ -450,3 +450,24 @@ def test_a_pod_in_a_launch_loop_can_select_a_pool_that_holds_it():
     roomy = karpenter_pool(req(TYPE, "In", "r5.large"), name="roomy")
     options = offered("LaunchLoopRisk", *looping, roomy, deployment(requests={"memory": "6800Mi"}))
     assert "In Deployment/default/web, select the pool roomy." in options
+
+
+def test_a_lower_request_also_frees_the_rollout_though_the_old_pod_is_larger():
+    size = {"requests": {"memory": "8Gi"}}
+    running = labelled(replica(on="big", **size), app="web")
+    big = ready_node("big", "r5.large", allocatable={"memory": "14Gi"})
+    (cluster,) = whole(general(THREE, LARGE), big, running, deployment(replicas=1, **size))
+    fixes = {fix["code"]: fix["options"] for fix in output_of("fix", [cluster])["fixes"]}
+    (lower,) = (
+        o for o in fixes["WorkloadBreaksMinValues"] if o["description"].startswith("Lower the requests")
+    )
+    assert ("RolloutBlocked" in fixes, "RolloutBlocked" in str(lower["effects"]["alsoClears"])) == (
+        True,
+        True,
+    )
+
+
+def test_write_says_why_it_leaves_a_snapshot_alone(tmp_path):
+    path = saved(tmp_path, *whole(general(THREE, LARGE), daemon_of("4Gi")))
+    before, result = path.read_text(), poolfit("fix", "-f", path, "--write")
+    assert ("as it is in a snapshot" in result.stderr, path.read_text()) == (True, before)
