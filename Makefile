@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # As a variable, the constraints also hold for the tools that build the package.
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/pip install --quiet
+# The tests start poolfit hundreds of times. Under PYTHONDONTWRITEBYTECODE each start would compile it.
+COMPILE := $(BIN)/python -m compileall -q operator
 
 .PHONY: setup test test-browser screenshot differential surface karpenter karpenter-savings delete-rules bench bench-karpenter bench-settle bench-check bench-fix bench-min-values bench-plan bench-tree lint format demo manifests docs catalog image test-long
 
@@ -14,6 +16,7 @@ setup: .venv/installed
 
 test: setup
 	$(BIN)/python -m devtools.binaries
+	$(COMPILE)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # A watch that goes silent, and a longer storm.
@@ -22,6 +25,7 @@ test-long: setup
 
 # These two need Chromium on the PATH, or in the variable CHROMIUM. The first also needs Firefox, or FIREFOX.
 test-browser: .venv/browser
+	$(COMPILE)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/browser
 
 screenshot: .venv/browser

@@ -152,7 +152,7 @@ def test_no_workload_of_another_namespace_is_named(plane, operator):
     (line,) = warnings(plane, labelled_pod("shy", {"app": "shy"}))
     assert ("the anti-affinity of another Pod" in line, "loner" in line) == (True, False)
     (line,) = warnings(plane, deployment("big", requests={"cpu": "1900m"}))
-    assert ("300m for another DaemonSet" in line, "scanner" in line) == (True, False)
+    assert ("300m cpu for another DaemonSet" in line, "scanner" in line) == (True, False)
 
 
 def test_a_pools_change_that_strands_pods_or_replaces_nodes_is_warned_of(plane, operator):

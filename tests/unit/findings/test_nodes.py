@@ -273,7 +273,8 @@ def test_daemon_sets_that_hold_the_room_are_named_and_the_pod_is_not_told_to_shr
         *general(), daemon_set("burn-in", requests={"cpu": "1500m"}), WEB, deployment(requests={"cpu": "1"})
     )
     assert (
-        "DaemonSets take 1500m of the 1930m of cpu on m5.large: 1500m for default/burn-in" in item["reason"]
+        "DaemonSets take 1500m of the 1930m of cpu on m5.large: 1500m cpu for default/burn-in"
+        in item["reason"]
     )
     assert "Request less" not in item["reason"]
     small = [*general(), daemon_set(requests={"cpu": "1500m"}), deployment(requests={"cpu": "1"})]

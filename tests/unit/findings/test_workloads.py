@@ -331,9 +331,8 @@ def consolidation(cheaper, capacity_type, *requirements, cpu="1", **spec):
 
 
 def test_a_spot_node_needs_fifteen_cheaper_types():  # karpenter#1653
-    assert (
-        "6 cheaper types would hold its pods, and a spot node's spot replacement needs 15"
-        in consolidation(6, "spot")
+    assert "6 cheaper types would hold its pods, and Karpenter needs 15 such types" in consolidation(
+        6, "spot"
     )
     assert "14 cheaper types" in consolidation(14, "spot")
     assert consolidation(15, "spot") == ""

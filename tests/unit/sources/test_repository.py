@@ -32,7 +32,9 @@ def test_each_cluster_is_judged_in_a_screenful_with_no_error(repository):
         "Cluster clusters/staging: Passed: 2 pools",
         "Passed: 2 clusters",
     ]
-    assert "Not read: 3 that could hold a pool, a DaemonSet or a workload, and 4 other files" in lines[-1]
+    assert (
+        "Not read: 3 files that could hold a pool, a DaemonSet or a workload, and 4 other files" in lines[-1]
+    )
     assert all(words in lines[-1] for words in ("4 DaemonSets", "--allow-remote", "poolfit snapshot"))
 
 

@@ -321,7 +321,8 @@ def test_an_older_snapshot_names_the_nodes_and_not_the_victims(diff):
 def test_a_snapshots_workloads_serve_only_the_commands_that_ask_and_yield_to_files():
     snapshot = output_of("snapshot", [POOL, deployment(replicas=3, requests={"cpu": "64"})])
     snapshot["workloads"] = [snapshot["items"].pop()]
-    assert "Workload" not in json.dumps(output_of("check", [snapshot])["findings"])
+    assert "WorkloadFitsNowhere" not in json.dumps(output_of("report", [snapshot]))
+    assert "WorkloadFitsNowhere" in json.dumps(output_of("check", [snapshot])["findings"])
     assert output_of("plan", [snapshot])["pods"] == 3
     assert output_of("plan", [snapshot, deployment(replicas=7)])["pods"] == 7
     assert output_of("snapshot", [snapshot])["workloads"] == snapshot["workloads"]

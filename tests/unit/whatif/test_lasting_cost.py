@@ -129,7 +129,7 @@ def test_a_cluster_past_the_size_is_not_settled_and_still_gets_an_answer(diff, m
         ),
         (
             [{"nodes": "1"}, {"nodes": "0", "schedule": "@daily", "duration": "9h"}],
-            "It pauses for 9h from each '@daily'",
+            "It pauses for 9h each time that the schedule '@daily'",
         ),
     ],
 )

@@ -45,7 +45,7 @@ def test_an_estimated_price_says_that_it_is_one(capacity_type, source, tmp_path)
     assert plan(*given)["nodes"][0]["priceSource"] == source
     for words in (["plan"], ["size", "deploy/web"]):
         text = poolfit(*words, "-f", path).stdout
-        assert (f"Prices ({source}) are of" in text, "ratios of May 2024" in text) == (
+        assert (f"Prices ({source}) are of" in text, "are estimated" in text) == (
             True,
             source == "Estimated",
         )

@@ -154,7 +154,7 @@ def test_a_budget_that_waits_for_healthy_pods_has_no_patch():
     cluster = whole(pool_of(*SIZES), large(), *pods_on("big"), pod_budget(maxUnavailable=1, status=status))
     result = output_of("savings", cluster)
     assert result["items"] == []
-    assert "1 held Node (big): poolfit has no patch" in result["notChecked"][0]
+    assert "cannot consolidate (big): no change that poolfit tried" in result["notChecked"][0]
 
 
 @pytest.fixture(scope="module")

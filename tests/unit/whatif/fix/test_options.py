@@ -453,18 +453,14 @@ def test_a_pod_in_a_launch_loop_can_select_a_pool_that_holds_it():
 
 
 def test_a_lower_request_also_frees_the_rollout_though_the_old_pod_is_larger():
-    size = {"requests": {"memory": "8Gi"}}
-    running = labelled(replica(on="big", **size), app="web")
-    big = ready_node("big", "r5.large", allocatable={"memory": "14Gi"})
-    (cluster,) = whole(general(THREE, LARGE), big, running, deployment(replicas=1, **size))
+    size = {"requests": {"memory": "4Gi"}}
+    running = labelled(replica(**size), app="web")
+    (cluster,) = whole(general(THREE, LARGE), ready_node(), running, deployment(replicas=1, **size))
     fixes = {fix["code"]: fix["options"] for fix in output_of("fix", [cluster])["fixes"]}
     (lower,) = (
-        o for o in fixes["WorkloadBreaksMinValues"] if o["description"].startswith("Lower the requests")
+        each for each in fixes["WorkloadBreaksMinValues"] if "Lower the requests" in each["description"]
     )
-    assert ("RolloutBlocked" in fixes, "RolloutBlocked" in str(lower["effects"]["alsoClears"])) == (
-        True,
-        True,
-    )
+    assert lower["effects"]["alsoClears"] == ["RolloutBlocked"]
 
 
 def test_write_says_why_it_leaves_a_snapshot_alone(tmp_path):
