@@ -32,6 +32,23 @@ def test_the_plain_manifest_is_current():
     assert INSTALL_FILE.read_text(encoding="utf-8") == install_manifest(), "run `make manifests`"
 
 
+@pytest.mark.parametrize("issuer", [None, {"kind": "ClusterIssuer", "name": "ours"}])
+def test_cert_manager_fills_the_secret_that_the_pod_mounts_for_the_name_that_the_server_calls(issuer):
+    values = {"enabled": True, "certManager": {"enabled": True} | ({"issuerRef": issuer} if issuer else {})}
+    objects = rendered("--namespace", "tools", "--set-json", f"admission={json.dumps(values)}")
+    by_kind = {kind: entry for (kind, _), entry in objects.items()}
+    certificate, webhooks = by_kind["Certificate"], by_kind["ValidatingWebhookConfiguration"]
+    service = webhooks["webhooks"][0]["clientConfig"]["service"]
+    volumes = by_kind["Deployment"]["spec"]["template"]["spec"]["volumes"]
+    assert certificate["spec"]["dnsNames"] == [f"{service['name']}.tools.svc"]
+    assert certificate["spec"]["secretName"] in [each.get("secret", {}).get("secretName") for each in volumes]
+    injected = webhooks["metadata"]["annotations"]["cert-manager.io/inject-ca-from"]
+    assert injected == f"tools/{certificate['metadata']['name']}"
+    reference = certificate["spec"]["issuerRef"]
+    assert reference == issuer if issuer else ("Issuer", reference["name"]) in objects
+    assert "Secret" not in by_kind
+
+
 def test_it_passes_lint_and_refuses_unknown_values():
     run_helm("lint", "--strict", CHART, *enabling(*OPTIONS, "serviceMonitor", "prometheusRule"))
     for setting in ("replicas=3", "image.pullPolicy=Sometimes", "serviceMonitor.enable=true"):
