@@ -781,7 +781,7 @@ spec:
                       additionalProperties:
                         pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                         x-kubernetes-int-or-string: true
-                      description: Observed less modelled allocatable.
+                      description: Observed minus modelled allocatable.
                       type: object
                     expectedAllocatable:
                       additionalProperties:
@@ -1060,8 +1060,8 @@ spec:
                   description: The minValues verdict for one label key.
                   properties:
                     available:
-                      description: Distinct values that are allowed, offered and on
-                        a usable type.
+                      description: Distinct values of the key among the pool's usable
+                        types.
                       type: integer
                     cheapestNeeded:
                       description: How many types it takes, cheapest first, to reach
@@ -1279,8 +1279,8 @@ spec:
                     additionalProperties:
                       pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                       x-kubernetes-int-or-string: true
-                    description: spec.limits less the capacity of the Nodes that are
-                      not being deleted.
+                    description: spec.limits minus the capacity of the Nodes that
+                      are not being deleted.
                     type: object
                   stranded:
                     additionalProperties:

@@ -125,7 +125,7 @@ def json_fields() -> Iterator[str]:
         own = {
             name: each for name, each in schema["properties"].items() if path != "top" or name not in common
         }
-        yield f"`{path}`".replace("`top`", "the top"), f"`{' '.join(own)}`"
+        yield f"`{path}`".replace("`top`", "(top level)"), f"`{' '.join(own)}`"
         for name, inner in own.items():
             for model in (m for m in _models_in(inner) if m not in seen and "properties" in known[m]):
                 seen.add(model)

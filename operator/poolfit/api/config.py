@@ -47,7 +47,7 @@ class Settings(ClosedModel):
     helm_values: dict[_Text, tuple[_Text, ...]] = Field(default_factory=dict)
     """For a chart's folder, the values files to render it with."""
     helmfile_environment: _Text | None = None
-    """The one to render a helmfile for. By default each that it declares."""
+    """The helmfile environment to render. By default all of them."""
     exclude: tuple[_Text, ...] = ()
     """Patterns for the files and folders not to read."""
     ignore: tuple[Ignore, ...] = ()
@@ -79,7 +79,7 @@ class Config(Settings):
     """How poolfit reads a repository. Paths start from this file's folder."""
 
     clusters: tuple[Cluster, ...] = ()
-    """Without them, poolfit tells the clusters by the pools that each folder defines."""
+    """The repository's clusters. By default poolfit infers them from the pools in each folder."""
 
 
 def config_schema() -> dict[str, Any]:

@@ -60,7 +60,7 @@ KarpenterMetrics = Annotated[
     typer.Option(
         envvar="POOLFIT_KARPENTER_METRICS",
         metavar="FILE|URL",
-        help="Take prices and availability from this copy or address of Karpenter's /metrics.",
+        help="Take prices and availability from Karpenter's /metrics: a URL or a saved file.",
     ),
 ]
 Kubeconfig = Annotated[
@@ -91,7 +91,7 @@ KubernetesVersion = Annotated[
         envvar="POOLFIT_KUBERNETES_VERSION",
         metavar="VERSION",
         callback=_checked_version,
-        help=f"Whose rules to follow. By default the cluster's, or for files {DEFAULT_VERSION}.",
+        help=f"The version to simulate. By default the cluster's, or for files {DEFAULT_VERSION}.",
     ),
 ]
 DefaultNamespace = Annotated[
@@ -113,11 +113,11 @@ class Source:
     exclude: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="PATTERN", help="Do not read what a folder holds by this name or path. May be repeated."
+            metavar="PATTERN", help="Skip the files and folders with this name or path. May be repeated."
         ),
     ] = None
     config: Annotated[
-        str | None, typer.Option(metavar="FILE", help=f"How to read the files. By default {FILE_NAME}.")
+        str | None, typer.Option(metavar="FILE", help=f"The config file. By default {FILE_NAME}.")
     ] = None
     cluster: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this one of the clusters that the files hold.")

@@ -40,7 +40,7 @@ At = Annotated[
         "--at",
         parser=_moment,
         metavar="TIME",
-        help="When drift begins, in UTC unless it says. By default now.",
+        help="When Nodes begin to be replaced, in UTC unless TIME has an offset. By default now.",
     ),
 ]
 NodeStartup = Annotated[
@@ -48,7 +48,7 @@ NodeStartup = Annotated[
     typer.Option(
         parser=_seconds,
         metavar="DURATION",
-        help="How long a new node takes to initialize. By default as NodeClaims show, or 2m.",
+        help="How long a new node takes to initialize. By default measured from NodeClaims, else 2m.",
     ),
 ]
 NodeDrain = Annotated[

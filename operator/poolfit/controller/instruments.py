@@ -41,7 +41,7 @@ class Instruments:
         )
         self.errors = Counter(
             "poolfit_errors",
-            "Other failures: to read, apply an event, record, discover, renew the Lease, get prices or warn.",
+            "Other failures, such as in writing an Event, renewing the Lease or serving the webhook.",
             ["stage"],
             registry=registry,
         )

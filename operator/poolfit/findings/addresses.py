@@ -22,7 +22,7 @@ MAX_PODS_EXCEEDS_ADDRESSES = Code(
 PREFIX_DELEGATION_UNUSED = Code(
     "PrefixDelegationUnused",
     "Info.",
-    "Prefix delegation is on, and the pod count still follows the number of network interfaces.",
+    "Prefix delegation is on, but a node's pod limit is still worked out from its network interfaces.",
     "Set maxPods in the node class.",
 )
 

@@ -19,7 +19,7 @@ ALLOCATABLE_DRIFT = Code(
     "AllocatableDrift",
     "Warning if the Nodes have less than predicted, Info if they have more.",
     "The pool's Nodes have another capacity or allocatable than its settings predict.",
-    "Correct spec.node, so that the types with no Node are right too.",
+    "Correct spec.node, so that types with no running Node are right too.",
 )
 PARTIAL_KUBE_RESERVED = Code(
     "PartialKubeReserved",
@@ -37,7 +37,7 @@ RESERVATION_IGNORES_MAX_PODS = Code(
 
 @dataclass(frozen=True, slots=True)
 class _Drift:
-    """Observed less modelled allocatable, for one resource of one type."""
+    """Observed minus modelled allocatable, for one resource of one type."""
 
     fit: TypeFit
     name: str

@@ -21,13 +21,13 @@ DAEMON_PODS_REJECTED = Code(
 DAEMON_UNDECIDABLE = Code(
     "DaemonSetUndecidable",
     "Info.",
-    "A DaemonSet selects a label that the pool does not set, so it is not counted on types with no Node.",
+    "A DaemonSet selects a label that the pool does not set, so it counts only on the types that run.",
     "If nodes gain the label after they boot, add it to spec.node.labels.",
 )
 DAEMON_POD_PENDING = Code(
     "DaemonSetPodPending",
     "Warning.",
-    "A DaemonSet's pod has no room on its Node, or needs a host port that another has.",
+    "A DaemonSet's pod has no room on its Node, or needs a host port that another pod uses.",
     "Give it a priority class that preempts, lower its requests, or change the port.",
 )
 

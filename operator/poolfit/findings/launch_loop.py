@@ -17,8 +17,8 @@ from poolfit.wording import counted, listed, readable
 
 LAUNCH_LOOP_RISK = Code(
     "LaunchLoopRisk",
-    "Error if such a pod is Pending, Warning if a workload has one, else Info.",
-    "Karpenter believes in more room than a node has, so it can launch node after node for one pod.",
+    "Error if a Pending pod would cause the loop, Warning if another pod would, else Info.",
+    "Karpenter expects more room than a node has, so it can launch node after node for one pod.",
     "Put the real requests into the DaemonSets, and the real reservations into the node class.",
     reports=[Cause.LAUNCH_LOOP],
 )

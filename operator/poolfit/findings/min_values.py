@@ -34,7 +34,7 @@ MIN_VALUES_LOST_TO_TRUNCATION = Code(
     "MinValuesLostToTruncation",
     "Warning. Info under BestEffort or without prices.",
     "The 60 cheapest instance types, which are all that a launch keeps, do not meet minValues.",
-    "Lower minValues, or drop cheap types that share a value.",
+    "Lower minValues, or exclude some of the cheap types, such as one family.",
 )
 
 

@@ -25,12 +25,12 @@ NODE_NOT_INITIALIZED = Code(
     "NodeNotInitialized",
     "Warning.",
     "A Node has waited too long for a resource or a startup taint, or has a taint that its pool lacks.",
-    "Fix the DaemonSet or node image that should provide it, or add the taint to startupTaints.",
+    "Fix the DaemonSet or node image that it waits for, or add the taint to startupTaints.",
 )
 NODES_NOT_READY = Code(
     "NodesNotReady",
     "Warning. Error if no Node of a zone is Ready.",
-    "Nodes of the pool are not Ready, so they take no pod. It is an Error if a whole zone is so.",
+    "Nodes of the pool are not Ready, so they take no pod.",
     "Repair or delete the Nodes. For a whole zone, look at the cloud's status first.",
 )
 

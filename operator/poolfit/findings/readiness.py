@@ -12,7 +12,7 @@ POOL_NOT_READY = Code(
     "PoolNotReady",
     "Warning.",
     "Karpenter skips the pool, and launches nothing in it.",
-    "Read the status.conditions of the pool and its node class, or turn on the gate that it needs.",
+    "Read the status.conditions of the pool and its node class, or turn on the feature gate that it needs.",
 )
 
 

@@ -11,7 +11,7 @@ from poolfit.verdicts.verdicts import Verdicts
 ROLLOUT_BLOCKED = Code(
     "RolloutBlocked",
     "Warning. Error in `diff` if the change starts that rollout.",
-    "A rollout cannot make progress: its new pod gets no node, and no old pod may go first.",
+    "A rollout cannot make progress: its new pod gets no node, and maxUnavailable keeps every old pod.",
     "Set maxSurge to 0 and maxUnavailable to 1, or loosen the constraint that the message names.",
 )
 

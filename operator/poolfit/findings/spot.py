@@ -13,7 +13,7 @@ from poolfit.wording import counted, listed
 SPOT_DIVERSITY_LOW = Code(
     "SpotDiversityLow",
     "Info. Warning if the pool is all spot and only one type holds its pods.",
-    "Fewer than 15 spot instance types hold one of the pool's workloads.",
+    "One of the pool's workloads fits on fewer than 15 spot instance types.",
     "Allow more types. `poolfit fix POOL` proposes some.",
 )
 

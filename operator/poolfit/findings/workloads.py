@@ -29,8 +29,8 @@ WORKLOAD_BLOCKED = Code(
 )
 WORKLOAD_BREAKS_MIN_VALUES = Code(
     "WorkloadBreaksMinValues",
-    "Error if a pod is Pending, else Warning. One step lower under BestEffort.",
-    "A workload leaves the pool too few values of a key with minValues, so no node is launched for it.",
+    "Error if a pod is Pending, else Warning. Under BestEffort, Warning and Info.",
+    "The types that fit a workload are too few for the pool's minValues, so no node is launched for it.",
     "Lower its requests, relax its selector, allow larger types, or lower minValues.",
     reports=[Cause.MIN_VALUES],
 )

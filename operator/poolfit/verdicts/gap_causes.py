@@ -1,4 +1,4 @@
-"""Why Karpenter believes in more room than a node has, and how to tell it."""
+"""Why Karpenter expects more room than a node has, and how to tell it."""
 
 from collections.abc import Iterator, Sequence
 

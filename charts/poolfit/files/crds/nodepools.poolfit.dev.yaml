@@ -618,7 +618,7 @@ spec:
                         pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                         x-kubernetes-int-or-string: true
                       type: object
-                      description: Observed less modelled allocatable.
+                      description: Observed minus modelled allocatable.
                     karpenterAllocatable:
                       additionalProperties:
                         pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
@@ -725,7 +725,7 @@ spec:
                       description: The largest minValues given for the key.
                       type: integer
                     available:
-                      description: Distinct values that are allowed, offered and on a usable type.
+                      description: Distinct values of the key among the pool's usable types.
                       type: integer
                     satisfied:
                       description: Whether available is at least required.
@@ -847,7 +847,7 @@ spec:
                     additionalProperties:
                       pattern: ^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?$
                       x-kubernetes-int-or-string: true
-                    description: spec.limits less the capacity of the Nodes that are not being deleted.
+                    description: spec.limits minus the capacity of the Nodes that are not being deleted.
                     type: object
                 type: object
               cost:

@@ -143,7 +143,7 @@ class CapacityRow(Output):
     usable: bool
     """Whether, on some node of this type, the DaemonSets fit and leave cpu, memory and a pod slot."""
     drift: Resources | None = None
-    """Observed less modelled allocatable."""
+    """Observed minus modelled allocatable."""
     karpenter_allocatable: Resources | None = None
     """What Karpenter assumes before it has seen a node of this type. For EC2 types only."""
     karpenter_daemon_set_overhead: Resources | None = None
@@ -199,7 +199,7 @@ class MinValuesRow(Output):
     required: int
     """The largest minValues given for the key."""
     available: int
-    """Distinct values that are allowed, offered and on a usable type."""
+    """Distinct values of the key among the pool's usable types."""
     satisfied: bool
     """Whether available is at least required."""
     karpenter_available: int
@@ -262,7 +262,7 @@ class Usage(Output):
     stranded: Resources | None = None
     """What is free on the Nodes that have room for none of the pool's workload pods."""
     remaining_limits: Resources
-    """spec.limits less the capacity of the Nodes that are not being deleted."""
+    """spec.limits minus the capacity of the Nodes that are not being deleted."""
 
 
 class Cost(Output):

@@ -37,7 +37,7 @@ def import_catalog(
         typer.Argument(
             metavar="FILE",
             help="The JSON of `az vm list-skus`, `gcloud compute machine-types list` or "
-            "`aws ec2 describe-instance-types`. With the last, optionally that of "
+            "`aws ec2 describe-instance-types`. For AWS you may add the JSON of "
             "`ec2 describe-instance-type-offerings --location-type availability-zone`, "
             "`pricing get-products` and `ec2 describe-spot-price-history`.",
         ),
@@ -47,7 +47,7 @@ def import_catalog(
         typer.Option("--filename", "-f", metavar="PATH", help="The same as FILE: a file, a folder or -."),
     ] = None,
     name: Annotated[
-        str, typer.Option(help="The InstanceCatalog's name; for other clouds azure or gcp.")
+        str, typer.Option(help="The InstanceCatalog's name. On Azure and GCP it is azure or gcp.")
     ] = "ec2",
     only: Annotated[
         list[str] | None,
@@ -62,11 +62,11 @@ def import_catalog(
         list[str] | None,
         typer.Option(
             metavar="CSV",
-            help="Dollars an hour, in columns instanceType, onDemand and spot. A FILE may be one too.",
+            help="Dollars an hour, in columns instanceType, onDemand and spot. It may also be given as a FILE.",
         ),
     ] = None,
     prices_as_of: Annotated[
-        str | None, typer.Option(metavar="YYYY-MM-DD", help="The day on which those held.")
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="The date of the prices.")
     ] = None,
     output: Annotated[Literal["yaml", "json"], typer.Option("--output", "-o", help="The format.")] = "yaml",
 ) -> None:

@@ -28,7 +28,7 @@ def drill(
         typer.Argument(metavar="[NAME]...", help="Peak, ZoneLoss, Rollout or Replace. By default all four."),
     ] = None,
     details: Annotated[
-        bool, typer.Option("--details", help="Also each stuck workload and held Node, and the patches.")
+        bool, typer.Option("--details", help="Also show each stuck workload and Node, and the patches.")
     ] = False,
     at: At = None,
     node_startup: NodeStartup = None,

@@ -34,7 +34,7 @@ def explain(
         str | None, typer.Option("--namespace", "-n", help="Look only here. By default, in every namespace.")
     ] = None,
     details: Annotated[
-        bool, typer.Option("--details", help="With --pending, also every Node and pool, as for one workload.")
+        bool, typer.Option("--details", help="With --pending, also show why each Node and pool refuses.")
     ] = False,
     output: Format = "table",
     *,

@@ -33,7 +33,9 @@ _INFOS_WITH_FIXES = (SPOT_DIVERSITY_LOW, LAUNCH_LOOP_RISK)
 def fix(
     pool: Annotated[
         str | None,
-        typer.Argument(metavar="[POOL]", help="Only this pool's findings, with its Infos that have a fix."),
+        typer.Argument(
+            metavar="[POOL]", help="Only this pool's findings, including Info findings that have a fix."
+        ),
     ] = None,
     write: Annotated[
         bool,

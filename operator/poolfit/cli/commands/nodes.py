@@ -21,7 +21,7 @@ from poolfit.verdicts.verdicts import Verdicts
 @with_source
 def nodes(
     pool: Annotated[str | None, typer.Argument(metavar="[POOL]", help="Only the Nodes of this pool.")] = None,
-    every: Annotated[bool, typer.Option("--all", help="Also the Nodes that do not fit on a screen.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="List every Node, even past one screen.")] = False,
     namespace: DefaultNamespace = None,
     output: Format = "table",
     *,

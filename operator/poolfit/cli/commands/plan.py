@@ -35,7 +35,11 @@ from poolfit.wording import NODES_GONE, PODS_PLACED, listed
 
 Namespace = Annotated[
     str | None,
-    typer.Option("--namespace", "-n", help="Of the workloads named, and of objects that name none."),
+    typer.Option(
+        "--namespace",
+        "-n",
+        help="The namespace of the workloads that you name, and of objects that have none.",
+    ),
 ]
 
 
@@ -44,11 +48,12 @@ def plan(
     scale: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="KIND/NAME=N", help="N replicas, +N more, or max: its autoscaler's. May be repeated."
+            metavar="KIND/NAME=N", help="Scale to N, by +N, or to its autoscaler's max. May be repeated."
         ),
     ] = None,
     without_zone: Annotated[
-        list[str] | None, typer.Option(metavar="ZONE", help="Its Nodes are lost, and none is launched there.")
+        list[str] | None,
+        typer.Option(metavar="ZONE", help="Lose this zone: its Nodes fail, and no new node starts there."),
     ] = None,
     repack: Annotated[
         bool, typer.Option("--repack", help="Pack the pods of all pools afresh, and look for a cheaper way.")
@@ -57,7 +62,8 @@ def plan(
         bool, typer.Option("--settle", help="Go on with drift and consolidation until Karpenter is done.")
     ] = False,
     reserved: Annotated[
-        list[str] | None, typer.Option(metavar="ID=N", help="The units that a capacity reservation has left.")
+        list[str] | None,
+        typer.Option(metavar="ID=N", help="How many instances this capacity reservation has left."),
     ] = None,
     fail_on_blocked: Annotated[
         bool, typer.Option("--fail-on-blocked", help="Exit 1 if a pod is Blocked.")
@@ -111,7 +117,9 @@ def size(
     ],
     per_node: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Also show the largest requests that give N pods a node."),
+        typer.Option(
+            min=1, metavar="N", help="Also show the largest requests with which N pods fit on one node."
+        ),
     ] = None,
     patterns: Annotated[
         list[str] | None,

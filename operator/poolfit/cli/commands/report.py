@@ -83,7 +83,7 @@ def report(
         typer.Option(
             "--sort",
             "--sort-by",
-            help="cpu, memory and pods are what is available; overhead is the share that is not. "
+            help="cpu, memory and pods sort by the room for workloads, and overhead by what they lose. "
             "Prices are on demand unless the pool is all spot, and per core or GiB that is available.",
         ),
     ] = "size",

@@ -81,14 +81,14 @@ def run(
             metavar="N",
             min=0,
             max=64,
-            help="Types to list in a status. 0 lists those that run or that a finding names.",
+            help="How many types a status lists. 0 lists those that run or that a finding names.",
         ),
     ] = 0,
     discovery: Annotated[
         bool,
         typer.Option(
             envvar="POOLFIT_DISCOVERY",
-            help="Keep a NodePool for each Karpenter NodePool and each EKS, GKE or AKS node group.",
+            help="Create a poolfit NodePool for each Karpenter NodePool and each EKS, GKE or AKS node group.",
         ),
     ] = True,
     region: Region = None,

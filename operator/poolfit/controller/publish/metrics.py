@@ -25,7 +25,7 @@ FAMILIES = {
     "nodepool_min_values_required": (("key",), "Distinct values that minValues demands."),
     "nodepool_min_values_available": (
         ("key",),
-        "Distinct values that are allowed, offered and on a usable type.",
+        "Distinct values of the key among the pool's usable types.",
     ),
     "nodepool_min_values_violation": (("key",), "1 if fewer values are available than required, else 0."),
     "nodepool_instance_types": (("state",), "Instance types that match the pool, and those that are usable."),
@@ -35,16 +35,19 @@ FAMILIES = {
     ),
     "nodepool_allocatable": (_AMOUNT, "Allocatable of the pool's Nodes."),
     "nodepool_requests": (("kind", *_AMOUNT), "Requests of the pods on the pool's Nodes."),
-    "nodepool_free": (_AMOUNT, "Allocatable less requests, without the Nodes that are not Ready."),
+    "nodepool_free": (_AMOUNT, "Allocatable minus requests, without the Nodes that are not Ready."),
     "nodepool_stranded": (
         _AMOUNT,
         "What is free on Nodes that have room for none of the pool's workload pods.",
     ),
     "nodepool_hourly_cost": (("part",), "US dollars an hour: for all Nodes, for daemons and for free room."),
-    "nodepool_held_hourly_cost": (("cause",), "US dollars an hour for the Nodes that stay for this cause."),
-    "nodepool_prices_timestamp_seconds": ((), "The start of the day of the pool's oldest prices."),
+    "nodepool_held_hourly_cost": (
+        ("cause",),
+        "US dollars an hour for the Nodes that this cause keeps from consolidation.",
+    ),
+    "nodepool_prices_timestamp_seconds": ((), "The date of the pool's oldest prices, in Unix time."),
     "nodepool_limit": (_AMOUNT, "The pool's limits."),
-    "nodepool_limit_remaining": (_AMOUNT, "The pool's limits less the capacity of its Nodes."),
+    "nodepool_limit_remaining": (_AMOUNT, "The pool's limits minus the capacity of its Nodes."),
     "nodepool_findings": (("code", "severity"), "Findings on the pool."),
     "instance_type_allocatable": (("instance_type", *_AMOUNT), "Allocatable of a node of this type."),
     "instance_type_daemonset_overhead": (
@@ -52,8 +55,11 @@ FAMILIES = {
         "What DaemonSets take from such a node.",
     ),
     "instance_type_available": (("instance_type", *_AMOUNT), "The room for workloads on an empty node."),
-    "instance_type_allocatable_drift": (("instance_type", *_AMOUNT), "Observed less modelled allocatable."),
-    "instance_type_expected_allocatable": (("instance_type", *_AMOUNT), "The best estimate of a real node."),
+    "instance_type_allocatable_drift": (("instance_type", *_AMOUNT), "Observed minus modelled allocatable."),
+    "instance_type_expected_allocatable": (
+        ("instance_type", *_AMOUNT),
+        "The likely allocatable of a real node.",
+    ),
     "instance_type_hourly_price": (("instance_type", "capacity_type", "source"), "US dollars an hour."),
 }
 
