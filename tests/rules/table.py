@@ -10,7 +10,7 @@ RULES = {
         "a free volume serves one claim": ("n not in chosen and ", ""),
         "host ports": ("if self._ports and (port :=", "if False and (port :="),
         "room": ("None if room.holds(size) else", "None if True else"),
-        "attachments": ("or self._by_attachments(usage.state.name)", ""),
+        "attachments": ("or self._by_attachments(usage)", ""),
     },
     "scheduler": {
         "the highest priority first": ("-(priority_value(world, workload.requirements.priority) or 0)", "0"),

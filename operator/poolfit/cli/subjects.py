@@ -50,7 +50,7 @@ def pending_subjects(cluster: ClusterState, verdicts: Verdicts, namespace: str |
     groups: dict[object, tuple[WorkloadShape, list[str]]] = {}
     for key, pod in sorted(cluster.pods.items()):
         is_held = not pod.node and pod.shape.workload and pod.shape.workload.requirements.undecidable
-        waits = (pod.is_pending or is_held) and namespace in (None, pod.namespace)
+        waits = (cluster.is_pending(key) or is_held) and namespace in (None, pod.namespace)
         if waits and (workload := cluster.workload_of(key)):
             groups.setdefault(verdicts.kind_of(workload), (workload, []))[1].append(key)
     return [Subject(workload, tuple(keys)) for workload, keys in groups.values()]
@@ -86,6 +86,6 @@ def _subjects(
                 yield owner, Subject(template.workload, refusals=refusals)
     for key, pod in sorted(cluster.pods.items()):
         if workload := cluster.workload_of(key):
-            waits = pod.is_nominated or (is_pod and not pod.node)
-            subject = Subject(workload, (key,) * waits, pod.node or None)
+            node = "" if cluster.is_pending(key) else pod.node or pod.nominated_node
+            subject = Subject(workload, (key,) * (not pod.node and (is_pod or bool(node))), node or None)
             yield f"{POD.title}/{key}" if is_pod else workload.owner, subject

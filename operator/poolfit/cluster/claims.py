@@ -11,7 +11,7 @@ from poolfit.cluster.pool_inputs import Records
 from poolfit.cluster.records.pod_requirements import PodVolume, WorkloadShape
 from poolfit.cluster.records.pods import Pod
 from poolfit.cluster.records.storage.claims import Claim, ClaimTemplates
-from poolfit.cluster.records.storage.volumes import Volume
+from poolfit.cluster.records.storage.volumes import FOR_MANY_NODES, Volume
 from poolfit.cluster.volume_index import VolumeIndex
 from poolfit.scheduling.affinity import NODE_NAME
 from poolfit.scheduling.requirements import Requirement
@@ -95,6 +95,7 @@ class ClaimResolver:
         return replace(
             found,
             attached_to=nodes,
+            shared_claim=key if modes & FOR_MANY_NODES else "",
             is_for_one_node=modes == {"ReadWriteOnce"},
             is_exclusive="ReadWriteOncePod" in modes,
         )

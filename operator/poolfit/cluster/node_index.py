@@ -54,6 +54,21 @@ class WaitingDaemon:
     free: ResourceList
 
 
+def with_nominated(usages: tuple[NodeUsage, ...], pods: Mapping[str, Pod]) -> tuple[NodeUsage, ...]:
+    """With those pods in the place of the terminating ones that they wait for."""
+    if not pods:
+        return usages
+    by_name = {usage.state.name: usage for usage in usages}
+    for _, pod in sorted(pods.items()):
+        if usage := by_name.get(pod.nominated_node):
+            victims = {} if usage.free.holds(pod.shape.footprint) else usage.shapes
+            for shape, count in victims.items():
+                if shape.is_terminating and shape.workload:
+                    usage = usage.with_pods(shape, -count)
+            by_name[pod.nominated_node] = usage.with_pods(pod.shape, 1)
+    return tuple(by_name.values())
+
+
 def _belongs(node: Node, selector: Clause) -> bool:
     return not node.virtual and satisfies(node.labels, selector)
 

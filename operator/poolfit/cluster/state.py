@@ -39,7 +39,7 @@ from poolfit.cluster.kinds import (
     VOLUME,
 )
 from poolfit.cluster.launches import StartingClaims
-from poolfit.cluster.node_index import NodeIndex
+from poolfit.cluster.node_index import NodeIndex, with_nominated
 from poolfit.cluster.pool_inputs import inputs_of
 from poolfit.cluster.records import karpenter
 from poolfit.cluster.records.karpenter import KarpenterSettings
@@ -243,6 +243,11 @@ class ClusterState:
             return pod.shape.workload
         return self._resolver().resolve(workload, pod.claims, pod.claim_templates, lambda k, _: k == key)
 
+    def is_pending(self, key: str) -> bool:
+        """A pod is also Pending if the Node that it is nominated for has gone."""
+        pod = self.pods[key]
+        return pod.is_pending or bool(pod.nominated_node and pod.nominated_node not in self.records(NODE))
+
     def _resolver(self) -> ClaimResolver:
         return ClaimResolver(self, self._volumes)
 
@@ -273,9 +278,10 @@ class ClusterState:
         """With the pools as the last view had them. What is stale stays so."""
         # Held until the next view, so that shapes which stay the same stay the same objects.
         totals = self._pod_totals
-        self._last_pending = totals.pending + Counter(filter(None, map(self.workload_of, totals.with_claims)))
+        unplaced = [*totals.with_claims, *filter(self.is_pending, totals.nominated)]
+        self._last_pending = totals.pending + Counter(filter(None, map(self.workload_of, unplaced)))
         templates = tuple(self.templates())
-        with_volumes = with_usage or totals.with_claims or templates
+        with_volumes = with_usage or unplaced or templates
         with_usage = bool(with_volumes or totals.pending)
         return ClusterView(
             pools=dict(sorted(self._views.items())),
@@ -287,7 +293,7 @@ class ClusterState:
             buffers={f"{CAPACITY_BUFFER.title}/{key}": b for key, b in self.records(CAPACITY_BUFFER).items()},
             buffer_notes=tuple(buffer_notes(templates, self)),
             nodes=self.nodes.states(),
-            usage=self.nodes.usages() if with_usage else None,
+            usage=with_nominated(self.nodes.usages(), totals.nominated) if with_usage else None,
             attachment_limits=dict(self.records(CSI_NODE)) if with_volumes else {},
             free_attachments=self._resolver().free_attachments() if with_volumes else {},
             namespaces=dict(self.records(NAMESPACE)) if with_usage else {},

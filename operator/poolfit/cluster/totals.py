@@ -96,15 +96,17 @@ class PodTotals:
     with_claims: dict[str, Pod] = field(default_factory=dict)
     """Further Pending pods. What these ask for depends on many objects, so each view works it out."""
     held: Counter[WorkloadShape] = field(default_factory=Counter)
+    nominated: dict[str, Pod] = field(default_factory=dict)
     namespaces: dict[str, Counter[str]] = field(default_factory=dict)
 
     @property
     def has_pending(self) -> bool:
-        return bool(self.pending or self.with_claims)
+        return bool(self.pending or self.with_claims or self.nominated)
 
     def copy(self) -> PodTotals:
         namespaces = {name: totals.copy() for name, totals in self.namespaces.items()}
-        return PodTotals(self.pending.copy(), self.with_claims.copy(), self.held.copy(), namespaces)
+        waiting = self.pending.copy(), self.with_claims.copy(), self.held.copy(), self.nominated.copy()
+        return PodTotals(*waiting, namespaces)
 
     def count_pod(self, key: str, pod: Pod, sign: Sign) -> None:
         in_namespace = self.namespaces.get(pod.namespace) or Counter()
@@ -112,7 +114,9 @@ class PodTotals:
         swap(self.namespaces, pod.namespace, in_namespace or None)
         if not (workload := pod.shape.workload) or pod.node:
             return
-        if pod.is_pending and pod.claims:
+        if pod.nominated_node:
+            swap(self.nominated, key, pod if sign > 0 else None)
+        elif pod.is_pending and pod.claims:
             swap(self.with_claims, key, pod if sign > 0 else None)
         else:
             tally(self.pending if pod.is_pending else self.held, {workload: 1}, sign)

@@ -38,4 +38,5 @@ class VolumeIndex:
     def bind(self, workload: WorkloadShape, claims: Iterable[str]) -> WorkloadShape:
         """The workload, held to the nodes that reach these claims' volumes. That is all for a bound pod."""
         bound = filter(None, map(self.of_claim, dict.fromkeys(claims)))
-        return workload.with_volumes(tuple(PodVolume(reach=v.reach, driver=v.driver) for v in bound))
+        volumes = (PodVolume(reach=v.reach, driver=v.driver, shared_claim=v.shared_claim) for v in bound)
+        return workload.with_volumes(tuple(volumes))

@@ -36,7 +36,7 @@ WORKLOAD_BREAKS_MIN_VALUES = Code(
 )
 WORKLOAD_FITS_NOWHERE = Code(
     "WorkloadFitsNowhere",
-    "Error. Warning if its pool may be missing from the input.",
+    "Error. Warning if its pool may be missing from the input, or if its running pods differ and fit.",
     "A workload's size, selector or host port, or a taint, keeps it out of every pool and off every Node.",
     "Change the workload or the nearest pool. `poolfit explain` shows each step.",
     reports=FITS_NOWHERE,
@@ -116,7 +116,9 @@ def fits_nowhere(scope: ClusterScope) -> list[Finding]:
             subject=need.owner,
             cause=need.outcome.cause,
             message=f"No pool and no existing Node could take {need.owner}. {need.outcome.why}",
-            is_tentative=bool(need.outcome.other_region or unseen_pool(need.trace)),
+            is_tentative=bool(
+                need.outcome.other_region or need.outcome.runs_otherwise or unseen_pool(need.trace)
+            ),
         )
         for need in scope.verdicts.of_workloads
         if need.outcome and (severity := _nowhere(scope, need, need.outcome))
@@ -158,7 +160,11 @@ def _nowhere(scope: ClusterScope, need: WorkloadVerdict, outcome: Outcome) -> Se
     if outcome.verdict is not Verdict.BLOCKED or outcome.cause not in FITS_NOWHERE:
         return None
     is_too_small = outcome.is_meant_for_pool and outcome.cause in (Cause.SIZE, Cause.HOST_PORT)
-    return Severity.ERROR if need.urgency and is_too_small else _severity(need, outcome)
+    return (
+        Severity.ERROR
+        if need.urgency and is_too_small and not outcome.runs_otherwise
+        else _severity(need, outcome)
+    )
 
 
 @check(WorkloadsScope, WORKLOAD_BREAKS_MIN_VALUES, order=120, fixes=FOR_WORKLOADS)

@@ -16,7 +16,7 @@ from poolfit.scheduling.affinity import NODE_NAME, satisfies
 from poolfit.scheduling.ports import HostPort, first_clash
 from poolfit.scheduling.taints import Taint, is_lasting, untolerated
 from poolfit.simulator.rules import Rule, Term
-from poolfit.simulator.world import World
+from poolfit.simulator.world import World, shared_claims_on
 
 CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 # By the Ready condition. The node controller adds these within seconds, and a file may lack them.
@@ -67,7 +67,7 @@ class NodeFilter:
             or self._by_room(
                 (port for shape in usage.shapes for port in shape.host_ports), self.room_on(usage)
             )
-            or self._by_attachments(usage.state.name)
+            or self._by_attachments(usage)
             or broken_rule(rules, given)
         )
 
@@ -116,10 +116,12 @@ class NodeFilter:
         size = self._pod.footprint
         return None if room.holds(size) else Obstacle(Cause.SIZE, " and ".join(room.short_of(size)))
 
-    def _by_attachments(self, node: str) -> Obstacle | None:
-        if not self._volumes or not (free := self._world.free_attachments.get(node)):
+    def _by_attachments(self, usage: NodeUsage) -> Obstacle | None:
+        if not self._volumes or not (free := self._world.free_attachments.get(node := usage.state.name)):
             return None
-        needed = Counter(v.driver for v in self._volumes if v.driver in free and node not in v.attached_to)
+        there = shared_claims_on(usage, self._volumes)
+        new = (v for v in self._volumes if node not in v.attached_to and v.shared_claim not in there)
+        needed = Counter(volume.driver for volume in new if volume.driver in free)
         full = (driver for driver, count in sorted(needed.items()) if count > free[driver])
         return next((Obstacle(Cause.VOLUME_LIMIT, driver) for driver in full), None)
 

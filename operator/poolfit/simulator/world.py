@@ -9,7 +9,7 @@ from typing import Any
 
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.nodes import is_starting
-from poolfit.cluster.records.pod_requirements import Priority, WorkloadShape
+from poolfit.cluster.records.pod_requirements import PodVolume, Priority, WorkloadShape
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.totals import NODES
 from poolfit.cluster.view import ClusterView
@@ -73,14 +73,11 @@ class World:
 
     def can_attach(self, pool: str, pods: Counter[WorkloadShape], workload: WorkloadShape) -> bool:
         """Whether a new node with those pods takes this one too. The limit is a guess, so one always fits."""
-        if not (pods and workload.requirements.volumes and (limits := self.attachment_limits[pool])):
+        volumes = workload.requirements.volumes
+        if not (pods and volumes and (limits := self.attachment_limits[pool])):
             return True
-        used = Counter(volume.driver for volume in workload.requirements.volumes)
-        for other, count in pods.items():
-            for volume in other.requirements.volumes:
-                if volume.driver in used:
-                    used[volume.driver] += count
-        return all(used[driver] <= most for driver, most in limits.items())
+        used = attachments(pods + Counter([workload]))
+        return all(used[v.driver] <= limits[v.driver] for v in volumes if v.driver in limits)
 
     @property
     def open(self) -> int:
@@ -144,9 +141,14 @@ class World:
         self._put(position, usage.with_pods(shape, count), shape, count)
         if shape.workload and (free := self.free_attachments.get(name := usage.state.name)):
             # A pod that leaves frees its volumes' attachments. One that comes shares those that are there.
-            volumes = shape.workload.requirements.volumes
-            used = Counter(v.driver for v in volumes if count < 0 or name not in v.attached_to)
-            self._set(self.free_attachments, name, {d: left - count * used[d] for d, left in free.items()})
+            volumes, used = shape.workload.requirements.volumes, Counter[str]()
+            others = shared_claims_on(usage if count > 0 else self.nodes[position], volumes)
+            for volume in volumes:
+                if volume.shared_claim:
+                    used[volume.driver] += (volume.shared_claim not in others) * (1 if count > 0 else -1)
+                elif count < 0 or name not in volume.attached_to:
+                    used[volume.driver] += count
+            self._set(self.free_attachments, name, {d: left - used[d] for d, left in free.items()})
 
     def evict(self, position: int, leaves: Callable[[PodShape], object]) -> dict[PodShape, int]:
         gone = {shape: count for shape, count in self.nodes[position].shapes.items() if leaves(shape)}
@@ -214,6 +216,26 @@ class World:
 
 def _karpenters_order(usage: NodeUsage) -> tuple[bool, str]:
     return is_starting(usage.state.node), usage.state.name
+
+
+def attachments(pods: Mapping[WorkloadShape, int]) -> Counter[str]:
+    """By driver, for those pods on one node."""
+    used, shared = Counter[str](), {}
+    for workload, count in pods.items():
+        for volume in workload.requirements.volumes if count else ():
+            if volume.shared_claim:
+                shared[volume.shared_claim] = volume.driver
+            else:
+                used[volume.driver] += count
+    return used + Counter(shared.values())
+
+
+def shared_claims_on(usage: NodeUsage, of_volumes: Iterable[PodVolume]) -> set[str]:
+    """Empty unless one of those volumes is shared, which spares most pods the look."""
+    if not any(volume.shared_claim for volume in of_volumes):
+        return set()
+    workloads = filter(None, (shape.workload for shape in usage.shapes))
+    return {v.shared_claim for workload in workloads for v in workload.requirements.volumes if v.shared_claim}
 
 
 def _highest(limits: Iterable[Mapping[str, int]]) -> dict[str, int]:

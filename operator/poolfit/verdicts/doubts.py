@@ -18,7 +18,7 @@ from poolfit.simulator.topology import Pods
 from poolfit.simulator.world import World
 from poolfit.verdicts.unfilled import of_new_node, unfilled_in
 from poolfit.verdicts.waiting import WITHOUT_THE_ZONE, what_failed, zone_is_down
-from poolfit.wording import listed
+from poolfit.wording import counted, listed
 
 
 class Unknown(NamedTuple):
@@ -106,6 +106,12 @@ def of_launch(world: World, model: PoolModel, pod: PodRequirements, launch: Laun
         )
     for volume in (volume for volume in pod.volumes if not volume.can_be_made):
         yield Unknown(f"whether a new node gets a free volume of {volume.source}", cause=Cause.VOLUME)
+    for driver, most in world.attachment_limits[model.inputs.name].items() if pod.volumes else ():
+        if (needed_volumes := sum(volume.driver == driver for volume in pod.volumes)) > most:
+            about = f"whether a new node can attach {counted(needed_volumes, 'volume')} of {driver}"
+            yield Unknown(
+                f"{about}, where the Nodes that run attach at most {most}", cause=Cause.VOLUME_LIMIT
+            )
     if pool.is_static and _is_narrower_than_pool(model, launch):
         yield Unknown("which zone and labels the static pool's next node gets", cause=Cause.SELECTOR)
     yield from (Unknown(about, cause=Cause.SIZE) for about in of_new_node(world.view, model))

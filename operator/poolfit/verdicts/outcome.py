@@ -29,6 +29,8 @@ class Outcome:
     is_meant_for_pool: bool = False
     """The cause lies in that pool, which it selects and tolerates."""
     may_lack_pool: bool = False
+    runs_otherwise: bool = False
+    """It is on a template whose pods run, differ from it, and would get a node again."""
     other_region: str | None = None
     """One in which that pool would launch a node for it, while the pool's own is only guessed."""
     gap: KarpenterGap | None = None

@@ -17,6 +17,7 @@ from poolfit.simulator.demand import Demand, PlanError, running_pods
 from poolfit.simulator.launching import Launchers
 from poolfit.simulator.run import Progress, Run, unreported
 from poolfit.simulator.scenario import Scenario
+from poolfit.simulator.topology import Pods
 from poolfit.simulator.world import World
 from poolfit.verdicts.doubts import Unknown
 from poolfit.verdicts.outcome import Outcome, doubted, outcome_of
@@ -25,6 +26,11 @@ from poolfit.verdicts.together import of_left, of_placed, of_refused, worst
 from poolfit.verdicts.trace import PodTrace
 from poolfit.verdicts.virtual import virtual_service
 from poolfit.wording import counted
+
+RUNS_OTHERWISE = (
+    "Its running pods differ from its template and would get a node, so this holds only if no webhook "
+    "changes new pods in the same way."
+)
 
 
 class Urgency(IntEnum):
@@ -195,7 +201,25 @@ class Verdicts:
                 and self._has_its_pods(template)
             ):
                 found = self._by_one_pod(workload.owner, urgency, self.in_place_of_its_own(workload))
+                if found.outcome and self.runs_otherwise(template):
+                    why = f"{found.outcome.why} {RUNS_OTHERWISE}"
+                    found = replace(found, outcome=replace(found.outcome, why=why, runs_otherwise=True))
         return None if found.outcome and virtual_service(found.trace) else found
+
+    def runs_otherwise(self, template: WorkloadTemplate) -> bool:
+        """Whether a cluster's template gets no node, while all its pods run in a form that would."""
+        owner = template.workload.owner
+        if not (template.is_stored and self._has_its_pods(template)):
+            return False
+        shapes = self.world.topology.placed(Pods(owner=owner))[0]
+        if any(shape.is_outdated for shape in shapes) or any(w.owner == owner for w in self.cluster.pending):
+            return False
+
+        def is_blocked(workload: WorkloadShape) -> bool:
+            return self.alone(self.in_place_of_its_own(workload)).verdict is Verdict.BLOCKED
+
+        running = {shape.workload for shape in shapes if shape.workload}
+        return is_blocked(template.workload) and not any(map(is_blocked, running))
 
     def _together(self, owner: str, urgency: Urgency, kind: WorkloadShape) -> WorkloadVerdict:
         trace = self.trace(kind.with_owner(owner))

@@ -1,5 +1,6 @@
 """How many of a workload's pods an empty node of each type holds, and what each then costs."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from poolfit.api.output.plan import Size
@@ -34,8 +35,9 @@ def sizes(verdicts: Verdicts, workload: WorkloadShape, per_node: int | None) -> 
     found: list[tuple[int | None, Size]] = []
     for pool in (pool for pool in verdicts.pools.by_name.values() if pool.model.fitter.admits(pod)):
         is_refused = is_blocked or not could_host(pool.model, pod)
+        lowest = min(filter(None, (most, _by_attachments(verdicts.world, pool, workload))), default=None)
         found += (
-            e for e in _of_pool(pool, workload, most, per_node) if not (is_refused and e[1].pods_per_node)
+            e for e in _of_pool(pool, workload, lowest, per_node) if not (is_refused and e[1].pods_per_node)
         )
     return [size for _, size in sorted(found, key=lambda e: (e[0] is None, e[0], -e[1].pods_per_node))]
 
@@ -58,6 +60,14 @@ def _by_host_spread(world: World, workload: WorkloadShape) -> tuple[int, str] | 
     """To Karpenter there is always an empty host, so it plans no more than the skew on one."""
     skews = [c.max_skew for c in _on_itself(world, workload, Relation.SPREAD) if c.key == labels.HOSTNAME]
     return (min(skews), "topologySpread") if skews else None
+
+
+def _by_attachments(world: World, pool: UsablePool, workload: WorkloadShape) -> tuple[int, str] | None:
+    own = Counter(volume.driver for volume in workload.requirements.volumes if not volume.shared_claim)
+    counts = [
+        most // own[driver] for driver, most in world.attachment_limits[pool.name].items() if own[driver]
+    ]
+    return (max(min(counts), 1), "volumes") if counts else None
 
 
 def _on_itself(world: World, workload: WorkloadShape, relation: Relation) -> Iterator[Constraint]:

@@ -187,3 +187,15 @@ def test_check_sees_a_clusters_replicas_that_a_quota_keeps_out():
     assert [(f["code"], f["cause"]) for f in output_of("check", [cluster])["findings"] if "cause" in f] == [
         ("WorkloadBlocked", "Quota")
     ]
+
+
+@pytest.mark.parametrize(
+    ("uid", "severity", "rollout"), [("stored", "Warning", "Unknown"), ("", "Error", "Fail")]
+)
+def test_a_clusters_template_may_be_changed_as_its_running_pods_were(uid, severity, rollout):
+    template = replicas(1, "64")
+    template["metadata"] |= {"uid": uid} if uid else {}
+    cluster = whole(POOL, ready_node(), *running("node-1", cpu="500m"), template)
+    found = output_of("check", cluster)["findings"]
+    assert [f["severity"] for f in found if f["code"] == "WorkloadFitsNowhere"] == [severity]
+    assert [item["result"] for item in output_of("drill", cluster, "Rollout")["items"]] == [rollout]

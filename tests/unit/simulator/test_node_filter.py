@@ -180,6 +180,11 @@ RULES = {
         new(requests={"cpu": "2"}),
         nominated("a1", requests={"cpu": "3"}),
     ),
+    "its victims are not counted beside it": (
+        ALL,
+        new(requests={"cpu": "1"}),
+        *(nominated("a1", requests={"cpu": "3"}), leaving(old("a1", requests={"cpu": "3"}))),
+    ),
     "but not once it is deleted": (
         ALL,
         new(requests={"cpu": "2"}),
@@ -214,6 +219,15 @@ def test_the_nodes_that_fit(row):
 def test_a_nominated_pod_is_not_said_to_run(tmp_path):
     result = poolfit("explain", "pod/preemptor", "-f", saved(tmp_path, *CLUSTER, nominated("a1")))
     assert "It is nominated for a1." in result.stdout
+
+
+def test_a_pod_that_is_nominated_for_a_node_that_has_gone_is_pending(tmp_path):
+    waiting, lost = (
+        poolfit("explain", "--pending", "-f", saved(tmp_path, *CLUSTER, nominated(on)))
+        for on in ("a1", "gone")
+    )
+    assert (waiting.stdout, "default/preemptor (for a1)" in waiting.stderr) == ("", True)
+    assert "FitsNow" in lost.stdout
 
 
 def test_a_claim_that_is_bound_without_a_look_at_the_pod_is_unknown():

@@ -20,10 +20,10 @@ from tests.builders import (
     zonal_volume,
 )
 from tests.commands import output_of, poolfit, saved
-from tests.placement import DRIVER, bound, csi_node, leaving, storage_class
+from tests.placement import DRIVER, bound, csi_node, leaving, mounting, storage_class
 from tests.planning import ON_DEMAND, SIZES, WEB, left, nodes, plan, replicas
 from tests.settling import machine
-from tests.verdicts import HOSTNAME, M5, A, B, apart, general, near, preferring, spread, web
+from tests.verdicts import HOSTNAME, M5, A, B, apart, general, item_of, near, preferring, spread, web, whole
 
 
 def autoscaler(least, most, kind="Deployment"):
@@ -64,7 +64,7 @@ def lent_to_a_rollout():
     return [replicas(0), rollout, running, autoscaler(1, 9, "Rollout")]
 
 
-def with_disks(count):
+def with_disks(count, cpu="10m"):
     """Small pods, each with a volume of its own."""
     wish = {
         "storageClassName": "any",
@@ -72,13 +72,39 @@ def with_disks(count):
         "resources": {"requests": {"storage": "1Gi"}},
     }
     volumes = [{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": wish}}}]
-    return [general(SIZES, ON_DEMAND), storage_class("any"), replicas(count, "10m", volumes=volumes)]
+    return [general(SIZES, ON_DEMAND), storage_class("any"), replicas(count, cpu, volumes=volumes)]
 
 
 @pytest.mark.parametrize(("limit", "expected"), [(None, []), (3, [3, 3, 1]), (9, [1]), (0, [1] * 10)])
 def test_a_new_node_attaches_no_more_volumes_than_the_nodes_that_run(limit, expected):
     result = plan(*with_disks(10), machine("a"), csi_node("a", {DRIVER: limit}))
     assert ([node["pods"][WEB] for node in result["nodes"]], left(result)) == (expected, [])
+
+
+def test_a_claim_that_pods_share_is_attached_once():
+    limited = machine("a"), csi_node("a", {DRIVER: 1}), *bound("x", access="ReadWriteMany")
+    result = plan(general(SIZES, ON_DEMAND), *limited, replicas(40, "10m", **mounting("x")))
+    assert ([node["pods"][WEB] for node in result["nodes"]], left(result)) == ([11], [])
+
+
+def test_a_pod_with_more_volumes_than_any_node_attaches_is_unknown():
+    item = item_of(whole(*with_disks(1), machine("a"), csi_node("a", {DRIVER: 0})), "deploy/web")
+    assert (item["verdict"], item["cause"]) == ("Unknown", "VolumeLimit")
+
+
+def test_size_counts_the_volumes():
+    cluster = whole(*with_disks(1), machine("a"), csi_node("a", {DRIVER: 3}))
+    sizes = output_of("size", cluster, "deploy/web")["items"]
+    assert {(each["podsPerNode"], each["limitedBy"]) for each in sizes} == {(3, "volumes")}
+
+
+def test_each_step_of_a_settlement_counts_the_new_nodes_that_go_later():
+    given = *with_disks(12, cpu="500m"), machine("a"), csi_node("a", {DRIVER: 3})
+    result = plan(*given, flags=["--settle"])
+    steps = [Fraction(step["hourlyCost"]) for step in result["settled"]["steps"]]
+    costs = [Fraction(result["hourlyCost"]) + Fraction(result["keptHourlyCost"]), *steps]
+    assert (len(steps) > 1, costs) == (True, sorted(costs, reverse=True))
+    assert "no price" not in str(result["notChecked"])
 
 
 def test_nodes_that_are_full_of_volumes_are_not_consolidated():

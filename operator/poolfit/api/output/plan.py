@@ -119,7 +119,7 @@ class Size(Output):
     instance_type: str
     pods_per_node: int
     limited_by: str
-    """A resource, hostPort, podAntiAffinity or topologySpread."""
+    """A resource, hostPort, podAntiAffinity, topologySpread or volumes."""
     hourly_cost_per_pod: str | None = None
     price_source: str | None = None
     largest_requests: Resources | None = None

@@ -62,7 +62,7 @@ def import_catalog(
         list[str] | None,
         typer.Option(
             metavar="CSV",
-            help="Dollars an hour, in columns instanceType, onDemand and spot. It may also be given as a FILE.",
+            help="Dollars an hour, in columns instanceType, onDemand and spot. It may also be a FILE.",
         ),
     ] = None,
     prices_as_of: Annotated[

@@ -19,6 +19,7 @@ from poolfit.pools.model import models_of
 from poolfit.sources.editing.reading import ManifestReading
 from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.explain import explain as explain_workload
+from poolfit.wording import listed
 
 
 @with_source
@@ -75,9 +76,16 @@ def explain(
     if blocked := [item.subject for item in items if item.reason and (details or not pending)]:
         remedies = workload_remedies(reading.case(), blocked)
         items = tuple(item.model_copy(update={"remedy": remedies.get(item.subject)}) for item in items)
+    nominated = [
+        f"{key} (for {pod.nominated_node})"
+        for key, pod in sorted(cluster.pods.items() if pending else ())
+        if pod.nominated_node and wanted.namespace in (None, pod.namespace) and not cluster.is_pending(key)
+    ]
+    if nominated:
+        diagnose("note", f"nominated, and waiting for preempted pods to end: {listed(nominated)}")
     if output == "json":
         print_json(ExplanationList(items=items, errors=tuple(reading.errors), skipped=tuple(reading.skipped)))
-    elif not items:
+    elif not (items or nominated):
         diagnose("note", "no pod is Pending")
     for position, item in enumerate(items if output == "table" else ()):
         print("\n" * bool(position), end="")

@@ -55,6 +55,8 @@ class PodVolume:
     driver: str = ""
     attached_to: frozenset[str] = frozenset()
     """The nodes on which other pods use it."""
+    shared_claim: str = ""
+    """Its name, only if many nodes may mount it. A node attaches it once for all its pods."""
     is_for_one_node: bool = False
     """ReadWriteOnce, and not made with the pod."""
     is_exclusive: bool = False

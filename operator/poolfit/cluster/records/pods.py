@@ -148,12 +148,12 @@ class PodShape:
 class Pod:
     namespace: str
     node: str
-    """Empty until it is bound or nominated."""
+    """Empty until it is bound."""
     shape: PodShape
     is_pending: bool
     """Short of a node, which one that is leaving, gated or about to preempt others is not."""
-    is_nominated: bool = False
-    """The scheduler holds room for it on its node, while the pods that it preempts end."""
+    nominated_node: str = ""
+    """Where the scheduler holds room for it, while the pods that it preempts end."""
     claims: tuple[str, ...] = ()
     claim_templates: ClaimTemplates = ()
     """Of its ephemeral volumes, until it is bound."""
@@ -232,7 +232,7 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
     return Pod(
         karpenter=karpenter,
         namespace=sys.intern(namespace),
-        node=sys.intern(spec.node_name or nominated_node),
+        node=sys.intern(spec.node_name),
         shape=pod_shape(
             requests,
             role,
@@ -242,7 +242,7 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
             is_unready=pod.status.is_unready and not daemon_pod,  # which would outdate every pool
         ),
         is_pending=is_pending,
-        is_nominated=bool(nominated_node),
+        nominated_node=nominated_node,
         claims=tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
         claim_templates=() if spec.node_name else ephemeral_claims(namespace, meta.name, spec),
         created=meta.creation_timestamp if daemon_pod or karpenter or is_pending else "",

@@ -36,10 +36,10 @@ def read_any_pod(namespace: str, manifest: Manifest, policies: Policies, rules: 
             is_dated = like.shape.daemon_pod or like.is_pending
             return Pod(
                 namespace=like.namespace,
-                node=sys.intern(spec.get("nodeName") or like.node),
+                node=sys.intern(spec.get("nodeName", "")),
                 shape=like.shape.with_role(role.with_labels(own)),
                 is_pending=like.is_pending,
-                is_nominated=like.is_nominated,
+                nominated_node=like.nominated_node,
                 claims=_claims(namespace, meta["name"], spec),
                 created=sys.intern(meta.get("creationTimestamp", "")) if is_dated else "",
             )

@@ -98,6 +98,8 @@ class WorkloadTemplate:
     is_running_pod: bool = False
     """It only stands for pods that must be able to start again, and asks for none."""
     strategy: Strategy | None = None
+    is_stored: bool = False
+    """It comes from the cluster, so the pods that run may have been made from it."""
 
     @property
     def is_idle(self) -> bool:
@@ -151,7 +153,7 @@ class StoredWorkload:
         template = WorkloadTemplate(
             shape, self.replicas, admission.pod_errors, limits=limits, unstated=unstated
         )
-        return replace(template, strategy=self.strategy), claims
+        return replace(template, strategy=self.strategy, is_stored=bool(self.written.metadata.uid)), claims
 
 
 def of_next_revision(workload: WorkloadShape) -> WorkloadShape:

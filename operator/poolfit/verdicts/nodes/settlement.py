@@ -41,6 +41,7 @@ class Settlement:
         self.disruption = Disruption(verdicts.run_with({}) if is_small else verdicts.run, progress=progress)
         self.settles = is_small and self.disruption.world.present.bit_count() <= most_nodes
         self.world = self.disruption.world
+        self._launched = tuple(self.disruption.new_nodes.values())
         self.at_first = {
             each.name: each for each in self.disruption.fleet if each.position < self.world.first_new
         }
@@ -57,11 +58,7 @@ class Settlement:
     @cached_property
     def prices(self) -> dict[str, int]:
         """By name, of the Nodes and of all that are launched."""
-        disruption = self.disruption
-        every = (
-            *disruption.new_nodes.values(),
-            *(node for step in disruption.steps for node, _ in step.added),
-        )
+        every = (*self._launched, *(node for step in self.disruption.steps for node, _ in step.added))
         return node_prices(self.verdicts.cluster, self.verdicts.models) | {
             n.name: n.launched.price or 0 for n in every
         }
@@ -70,8 +67,10 @@ class Settlement:
     def unpriced(self) -> dict[str, bool]:
         """By name, whether each node with no price is there in the end."""
         nodes = (each for each in enumerate(self.world.nodes) if not each[1].state.node.virtual)
-        present = self.world.present
-        return {u.state.name: bool(present >> n & 1) for n, u in nodes if not self.prices.get(u.state.name)}
+        world, prices = self.world, self.prices
+        # A new node that the scheduler left empty was never counted.
+        names = ((n, u.state.name) for n, u in nodes if n < world.first_new or u.state.name in prices)
+        return {name: bool(world.present >> n & 1) for n, name in names if not prices.get(name)}
 
     @property
     def cost(self) -> int:

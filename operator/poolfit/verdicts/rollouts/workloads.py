@@ -89,6 +89,9 @@ class Rollouts:
         if not (hang and outcome):
             doubt = _doubt_of(trace, strategy, replicas)
             return RolloutVerdict(owner, doubt, is_unknown=bool(doubt), is_assumed=strategy.is_assumed)
+        if self._verdicts.runs_otherwise(template):
+            why = "It depends on whether a webhook makes its new pods like those that run."
+            return RolloutVerdict(owner, f"{why} Otherwise: {outcome.why}", is_unknown=True)
         is_surging = bool(hang.old and strategy.surge(replicas))
         is_deadlock = is_surging and not self._hang(template, replace(strategy, type=RECREATE))[0]
         return RolloutVerdict(

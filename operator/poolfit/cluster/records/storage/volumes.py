@@ -18,6 +18,7 @@ from poolfit.schema import Manifest, Model, Resources, parse
 
 STORAGE = "storage"
 FILESYSTEM = "Filesystem"
+FOR_MANY_NODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
 
 _PLACES = (labels.ZONE, labels.REGION)
 _UNLABELLED_NODE = tuple(Requirement.of(key, "DoesNotExist") for key in _PLACES)
@@ -88,6 +89,8 @@ class Volume:
     reach: Reach
     driver: str
     offer: Offer | None
+    shared_claim: str = ""
+    """Its claim, if many nodes may mount it."""
 
 
 def _by_affinity(required: NodeSelector | None) -> Reach:
@@ -115,7 +118,9 @@ def read_volume(manifest: Manifest) -> Volume | None:
     in_tree = (driver for source, driver in IN_TREE_SOURCES.items() if source in (manifest.get("spec") or ()))
     driver = sys.intern(spec.csi.driver or next(in_tree, ""))
     if claim := spec.claim_ref:
-        return Volume(f"{claim.namespace}/{claim.name}", _by_labels(reach, meta.labels), driver, None)
+        key = f"{claim.namespace}/{claim.name}"
+        shared_claim = key if FOR_MANY_NODES.intersection(spec.access_modes) else ""
+        return Volume(key, _by_labels(reach, meta.labels), driver, None, shared_claim)
     offer = Offer(
         class_name=spec.storage_class_name,
         attributes_class=spec.volume_attributes_class_name,
