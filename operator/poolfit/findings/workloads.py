@@ -42,6 +42,7 @@ WORKLOAD_FITS_NOWHERE = Code(
     reports=FITS_NOWHERE,
 )
 
+_BY_OLD_PODS = (Cause.AFFINITY, Cause.TOPOLOGY_SPREAD, Cause.LIMITS)
 _SEVERITIES = (Severity.INFO, Severity.WARNING, Severity.ERROR)
 
 
@@ -85,10 +86,16 @@ def _workloads_blocked(verdicts: Verdicts, pool: str | None) -> list[Finding]:
         )
         for need in verdicts.of_workloads
         if (outcome := need.outcome) and outcome.pool == pool and outcome.cause not in Code.of_cause
+        if not (outcome.cause in _BY_OLD_PODS and _waits_for_its_rollout(verdicts, need))
         if outcome.verdict is Verdict.BLOCKED
         or outcome.cause is Cause.QUOTA
         or (outcome.fits_alone and outcome.may_lack_pool)
     )
+
+
+def _waits_for_its_rollout(verdicts: Verdicts, need: WorkloadVerdict) -> bool:
+    pending = (each for each in verdicts.cluster.pending if each.owner == need.owner)
+    return need.urgency is Urgency.PENDING and all(map(verdicts.rollouts.makes_room_for, pending))
 
 
 def _severity(need: WorkloadVerdict, outcome: Outcome) -> Severity:

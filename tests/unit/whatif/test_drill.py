@@ -272,10 +272,21 @@ def test_a_pod_with_no_owner_is_lost_with_its_zone():
     assert drilled("ZoneLoss", pool_of(also=THREE_ZONES), *ONE_IN_EACH, pod)[A]["result"] == "Fail"
 
 
-def test_a_rollout_that_hangs_now_shows_by_its_pods_alone():
+def of_next_revision():
     (new,) = pods_on(None, **APART)
     new["metadata"]["name"], new["metadata"]["ownerReferences"][0]["name"] = "web-next-0", "web-next"
-    labelled(new, **{"pod-template-hash": "next"})
+    return labelled(new, **{"pod-template-hash": "next"})
+
+
+@pytest.mark.parametrize(("unavailable", "codes"), [(1, set()), (0, {"WorkloadBlocked", "RolloutBlocked"})])
+def test_a_pod_that_waits_for_an_old_one_to_go_is_blocked_only_if_none_goes(unavailable, codes):
+    given = web("a", "b", "c", strategy=rolling(maxSurge=1, maxUnavailable=unavailable), **APART)
+    cluster = whole(pool_of(also=THREE_ZONES), *ONE_IN_EACH, *given, of_next_revision())
+    assert {f["code"] for f in output_of("check", cluster)["findings"] if f["severity"] != "Info"} == codes
+
+
+def test_a_rollout_that_hangs_now_shows_by_its_pods_alone():
+    new = of_next_revision()
     cluster = whole(pool_of(also=THREE_ZONES), *ONE_IN_EACH, *pods_on("a", "b", "c", **APART), new)
     assert "RolloutBlocked" in [
         finding["code"] for finding in output_of("report", cluster)["pools"][0]["findings"]

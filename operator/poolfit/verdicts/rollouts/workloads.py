@@ -48,6 +48,13 @@ class Rollouts:
             return self._of_template(self._templates[subject])
         return next((each for each in self.stuck if each.subject == subject), RolloutVerdict(subject))
 
+    def makes_room_for(self, workload: WorkloadShape) -> bool:
+        """Whether that Pending pod is of a rollout that is under way and will finish."""
+        if workload.owner not in self._templates:
+            return False
+        running = self._verdicts.world.topology.placed(Pods(owner=workload.owner))[0]
+        return not (all(_is_like(shape, workload) for shape in running) or self.of(workload.owner).why)
+
     @cached_property
     def _templates(self) -> dict[str, WorkloadTemplate]:
         if not self._view.templates or self._verdicts.why_not_simulated:
