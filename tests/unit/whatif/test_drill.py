@@ -282,7 +282,7 @@ def of_next_revision():
 def test_a_pod_that_waits_for_an_old_one_to_go_is_blocked_only_if_none_goes(unavailable, codes):
     given = web("a", "b", "c", strategy=rolling(maxSurge=1, maxUnavailable=unavailable), **APART)
     cluster = whole(pool_of(also=THREE_ZONES), *ONE_IN_EACH, *given, of_next_revision())
-    assert {f["code"] for f in output_of("check", cluster)["findings"] if f["severity"] != "Info"} == codes
+    assert {f["code"] for f in output_of("check", cluster)["findings"] if "/web" in f["subject"]} == codes
 
 
 def test_a_rollout_that_hangs_now_shows_by_its_pods_alone():
