@@ -14,10 +14,11 @@ setup: .venv/installed
 	$(INSTALL) --editable '.[dev]'
 	touch $@
 
+# A third process uses the time in which the end-to-end tests wait.
 test: setup
 	$(BIN)/python -m devtools.binaries
 	$(COMPILE)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 # A watch that goes silent, and a longer storm.
 test-long: setup

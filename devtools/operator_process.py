@@ -13,6 +13,8 @@ from devtools.control_plane import OPERATOR, ControlPlane
 from devtools.processes import LOOPBACK, Process, free_port
 
 POOLFIT = Path(sys.executable).with_name("poolfit")
+# One for all polling, since making a client loads every CA certificate.
+HTTP = httpx.Client(trust_env=False, timeout=30, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 class Operator(Process):
@@ -45,7 +47,7 @@ class Operator(Process):
         self.kill()
 
     def get(self, path: str) -> httpx.Response:
-        return httpx.get(self.url + path, trust_env=False, timeout=30)
+        return HTTP.get(self.url + path)
 
     def probe(self, path: str) -> int | None:
         """The status code, or None while nothing listens."""

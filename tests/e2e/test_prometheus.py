@@ -4,11 +4,11 @@ import json
 import re
 import time
 
-import httpx
 import pytest
 import yaml
 
 from devtools.binaries import prometheus
+from devtools.operator_process import HTTP
 from devtools.processes import LOOPBACK, Process, free_port
 from poolfit.scheduling.labels import NODEPOOL
 from tests.alerts import rendered
@@ -60,14 +60,12 @@ def watching(start, rules, tmp_path):
     )
 
     def query(expression, **options):
-        answer = httpx.get(
-            f"http://{address}/api/v1/query", params={"query": expression, **options}, trust_env=False
-        ).json()
+        answer = HTTP.get(f"http://{address}/api/v1/query", params={"query": expression, **options}).json()
         assert answer["status"] == "success", answer
         return [series["metric"] for series in answer["data"]["result"]]
 
     def alerts():
-        answer = httpx.get(f"http://{address}/api/v1/alerts", trust_env=False).json()
+        answer = HTTP.get(f"http://{address}/api/v1/alerts").json()
         return [alert for alert in answer["data"]["alerts"] if alert["state"] == "firing"]
 
     try:

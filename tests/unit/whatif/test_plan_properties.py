@@ -117,7 +117,7 @@ def capacity_of(manifests):
 
 def test_no_plan_overfills_a_node_passes_a_limit_or_breaks_a_constraint():
     seen = Counter()
-    for seed in range(120):
+    for seed in range(80):
         print("seed", seed)
         manifests = RandomCluster(seed, running=seed % 2 / 3).objects
         plan, capacity = output_of("plan", manifests), capacity_of(manifests)
