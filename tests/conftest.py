@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="wait out real timeouts, and storm for longer")
     parser.addoption("--kubernetes", default=KUBERNETES_VERSION, help="the control plane's version")
-    parser.addoption("--random-pods", type=int, default=400, help="how many each differential test draws")
+    parser.addoption("--random-pods", type=int, default=500, help="how many each differential test draws")
 
 
 @pytest.fixture
