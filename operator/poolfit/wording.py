@@ -74,3 +74,8 @@ def age(seconds: int) -> str:
     """In one unit, so that a message with it seldom changes."""
     unit = next(size for size in (86_400, 3600, 60, 0) if max(seconds, 0) >= size)
     return duration(seconds - seconds % unit) if unit else "under a minute"
+
+
+def words_in(message: str) -> list[str]:
+    """A name such as m7i-flex.large is one word."""
+    return re.findall(r"\w[\w.-]*\w", message)

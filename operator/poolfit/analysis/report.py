@@ -1,6 +1,5 @@
 """A pool's model and findings → its report."""
 
-import re
 from collections.abc import Container, Iterator, Sequence
 
 from poolfit.analysis.acknowledged import acknowledged
@@ -24,6 +23,7 @@ from poolfit.pools.model import PoolModel
 from poolfit.pools.room.empty_node import ESSENTIALS
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
+from poolfit.wording import words_in
 
 
 def report_of(
@@ -69,7 +69,7 @@ def report_of(
 def types_of_note(view: PoolView, findings: Sequence[Finding], known: Container[str]) -> tuple[str, ...]:
     def named_by(*severities: Severity) -> Iterator[str]:
         messages = (finding.message for finding in findings if finding.severity in severities)
-        return (word for message in messages for word in re.findall(r"\w[\w.-]*\w", message))
+        return (word for message in messages for word in words_in(message))
 
     nodes = view.totals.instance_types
     running = sorted(nodes, key=lambda name: (-nodes[name], name))

@@ -87,5 +87,7 @@ def _subjects(
     for key, pod in sorted(cluster.pods.items()):
         if workload := cluster.workload_of(key):
             node = "" if cluster.is_pending(key) else pod.node or pod.nominated_node
-            subject = Subject(workload, (key,) * (not pod.node and (is_pod or bool(node))), node or None)
+            is_nominated = node and not pod.node
+            is_listed = is_nominated or (is_pod and not pod.node)
+            subject = Subject(workload, (key,) if is_listed else (), node or None)
             yield f"{POD.title}/{key}" if is_pod else workload.owner, subject

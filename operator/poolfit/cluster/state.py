@@ -276,9 +276,9 @@ class ClusterState:
 
     def last_view(self, *, with_usage: bool = True) -> ClusterView:
         """With the pools as the last view had them. What is stale stays so."""
-        # Held until the next view, so that shapes which stay the same stay the same objects.
         totals = self._pod_totals
         unplaced = [*totals.with_claims, *filter(self.is_pending, totals.nominated)]
+        # Held until the next view, so that shapes which stay the same stay the same objects.
         self._last_pending = totals.pending + Counter(filter(None, map(self.workload_of, unplaced)))
         templates = tuple(self.templates())
         with_volumes = with_usage or unplaced or templates
@@ -428,7 +428,6 @@ class ClusterState:
             self.stale.update(self.pools)
         had_pending = self._pod_totals.has_pending
         self._pod_totals.count_pod(key, pod, sign)
-        self.placement_has_changed |= (
-            had_pending or self._pod_totals.has_pending
-        )  # any pod may be in their way
+        # Any pod may be in the way of those that wait.
+        self.placement_has_changed |= had_pending or self._pod_totals.has_pending
         self._volumes.count_pod(key, pod.claims, sign)

@@ -21,6 +21,7 @@ from poolfit.cluster.kinds import (
 from poolfit.cluster.state import ClusterState
 from poolfit.controller.held_nodes import HeldNodes
 from poolfit.controller.instruments import Instruments
+from poolfit.controller.publish.status import shortened
 from poolfit.pods.workloads import template_path
 from poolfit.pools.model import PoolModel
 from poolfit.schema import InvalidObject, Manifest, entries_at, field_at
@@ -80,7 +81,7 @@ class Admission:
             self._errors.inc()
             log.exception("could not judge a %s", kind.kind)
         self._answers.labels(result).inc()
-        return [f"poolfit: {_shortened(line)}" for line in found[:_MOST_WARNINGS]]
+        return [f"poolfit: {shortened(line, _LONGEST_WARNING)}" for line in found[:_MOST_WARNINGS]]
 
     async def _judge(
         self, kind: Kind[Any], old: Manifest | None, new: Manifest | None
@@ -141,7 +142,3 @@ class Admission:
 def _as_written(body: Manifest) -> Manifest:
     metadata = {name: value for name, value in body["metadata"].items() if name not in _SET_BY_SERVER}
     return {name: value for name, value in body.items() if name != "status"} | {"metadata": metadata}
-
-
-def _shortened(line: str) -> str:
-    return line if len(line) <= _LONGEST_WARNING else f"{line[: _LONGEST_WARNING - 3]}..."

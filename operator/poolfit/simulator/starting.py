@@ -1,6 +1,5 @@
 """Nodes that Karpenter counts on before they are initialized, and launches that are known to fail."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,6 +19,7 @@ from poolfit.scheduling.affinity import Clause
 from poolfit.scheduling.taints import Taint
 from poolfit.simulator.launching import exotic_types
 from poolfit.simulator.world import World
+from poolfit.wording import words_in
 
 # Every node has these for a while, so a pool need not declare them.
 _EPHEMERAL = {
@@ -142,7 +142,7 @@ def failure_like(view: ClusterView, model: PoolModel, clause: Clause, types: int
 
 def _types_named(model: PoolModel, failure: LaunchFailure, types: int) -> int:
     """An Event has no requirements, but may name a type. A launch avoids exotic ones if it can."""
-    words = set(re.findall(r"\w[\w.-]*\w", failure.message)) if failure.stage is Stage.CAPACITY else ()
+    words = set(words_in(failure.message)) if failure.stage is Stage.CAPACITY else ()
     named = (
         union(1 << position for position, fit in enumerate(model.fits) if fit.name in words) if words else 0
     )

@@ -76,7 +76,7 @@ class World:
         volumes = workload.requirements.volumes
         if not (pods and volumes and (limits := self.attachment_limits[pool])):
             return True
-        used = attachments(pods + Counter([workload]))
+        used = _attachments(pods + Counter([workload]))
         return all(used[v.driver] <= limits[v.driver] for v in volumes if v.driver in limits)
 
     @property
@@ -218,7 +218,7 @@ def _karpenters_order(usage: NodeUsage) -> tuple[bool, str]:
     return is_starting(usage.state.node), usage.state.name
 
 
-def attachments(pods: Mapping[WorkloadShape, int]) -> Counter[str]:
+def _attachments(pods: Mapping[WorkloadShape, int]) -> Counter[str]:
     """By driver, for those pods on one node."""
     used, shared = Counter[str](), {}
     for workload, count in pods.items():

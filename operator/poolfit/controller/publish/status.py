@@ -92,8 +92,8 @@ def changed_fields(document: Status, stored: Mapping[str, Any]) -> set[str]:
     return changed | ({"conditions"} if ours != theirs else set())
 
 
-def shortened(message: str) -> str:
-    return message if len(message) <= MAX_MESSAGE else message[: MAX_MESSAGE - 3] + "..."
+def shortened(message: str, most: int = MAX_MESSAGE) -> str:
+    return message if len(message) <= most else message[: most - 3] + "..."
 
 
 def _brief(report: PoolReport, size: _Size) -> Iterator[str]:
