@@ -298,3 +298,30 @@ def test_a_permission_that_is_taken_away_under_an_open_watch_is_named(api, small
     with forbidden(api, "nodes"):
         assert operator.popen.wait(60) == 1
     assert 'cannot list resource \\"nodes\\"' in operator.log.splitlines()[-1]
+
+
+MISS_ONE_CANCELLATION = """
+import asyncio
+from kopf._cogs.clients import watching
+
+async def watch_objs(watch=watching.watch_objs, **given):
+    try:
+        async for event in watch(**given):
+            yield event
+    except asyncio.CancelledError:
+        if asyncio.current_task().cancelling() > 1:
+            raise
+
+watching.watch_objs = watch_objs
+"""
+
+
+def test_everything_is_listed_again_though_kopfs_watchers_miss_their_cancellation(
+    api, small_cluster, proxy, start
+):
+    """One does so if its watch ends at that very moment, as all do when an API server comes back."""
+    operator = start(program=altered(MISS_ONE_CANCELLATION))
+    proxy.minor_version = "37"
+    eventually(lambda: "listing everything again" in operator.log, True)
+    api.replace_spec(daemon_of("2Gi"))
+    eventually(lambda: daemon_memory(api), "2Gi", 30)

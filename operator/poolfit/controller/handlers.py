@@ -23,6 +23,7 @@ from poolfit.kube.session import log_in
 
 # A kubelet takes up to a minute to bring a renewed Secret into the pod.
 _CERTIFICATE_CHECK_SECONDS = 2
+STOP_AGAIN_SECONDS = 0.5
 
 
 class Webhook(NamedTuple):
@@ -101,11 +102,15 @@ async def warn(warnings: list[str], memo: Any, param: Any = None, **given: Any) 
 @kopf.on.cleanup()
 async def stop(memo: Any, **_: Any) -> None:
     memo.on_stop()
-    # When one of its watchers fails, kopf 1.45 leaves the others running, and then never ends.
-    if watchers := [task for task in asyncio.all_tasks() if task.get_name().startswith("watcher for ")]:
+    await stop_watchers()  # when one of them fails, kopf 1.45 leaves the others running, and then never ends
+
+
+async def stop_watchers() -> None:
+    """One that is cancelled just as its watch ends takes no notice, so each is cancelled until it stops."""
+    while watchers := [task for task in asyncio.all_tasks() if task.get_name().startswith("watcher for ")]:
         for task in watchers:
             task.cancel()
-        await asyncio.wait(watchers)
+        await asyncio.wait(watchers, timeout=STOP_AGAIN_SECONDS)
 
 
 async def run_kopf(kinds: Collection[Kind[Any]], memo: Memo, stop_flag: asyncio.Event) -> None:

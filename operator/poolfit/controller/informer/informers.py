@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,7 +15,7 @@ import kopf
 from poolfit.cluster.kind import Kind
 from poolfit.cluster.kinds import WATCHED
 from poolfit.cluster.state import ClusterState
-from poolfit.controller.handlers import Memo, Webhook, run_kopf
+from poolfit.controller.handlers import STOP_AGAIN_SECONDS, Memo, Webhook, run_kopf, stop_watchers
 from poolfit.controller.informer.availability import is_served
 from poolfit.controller.informer.resync import Resync
 from poolfit.controller.informer.store import StartOver, Store
@@ -99,11 +99,7 @@ class Informers:
             finally:
                 self._on_stop()
                 stop_flag.set()
-                for job in jobs:
-                    job.cancel()
-                async with asyncio.timeout(_KOPF_EXIT_SECONDS):
-                    await asyncio.wait([*jobs, operator])
-                await asyncio.gather(*jobs, operator, return_exceptions=True)
+                await _stop(jobs, operator)
 
     async def persist(self, task: str, attempt: Callable[[], Awaitable[T]]) -> T:
         """Retry an outage for as long as it lasts. A refusal ends the operator, at start-up at once."""
@@ -218,3 +214,15 @@ class Informers:
 
     def _lag(self, kind: Kind[Any]) -> float:
         return self.resyncs[kind].lag.seconds(time.monotonic()) if kind in self._followed else 0
+
+
+async def _stop(jobs: Collection[asyncio.Task[Any]], operator: asyncio.Task[None]) -> None:
+    """Raises TimeoutError if kopf, whose stop flag is set, does not end."""
+    tasks = [*jobs, operator]
+    async with asyncio.timeout(_KOPF_EXIT_SECONDS):
+        while not all(task.done() for task in tasks):
+            for job in jobs:
+                job.cancel()
+            await asyncio.wait(tasks, timeout=STOP_AGAIN_SECONDS)
+            await stop_watchers()
+    await asyncio.gather(*tasks, return_exceptions=True)
