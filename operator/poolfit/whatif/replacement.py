@@ -118,14 +118,11 @@ def timing_notes(timing: Timing, pools: Collection[UsablePool]) -> Iterator[str]
     if not pools:
         return
     names = sorted(pool.name for pool in pools if not timing.is_measured(pool))
-    assumed = (
-        f"a new node of {listed(names)} starts in {duration(timing.startup)} (--node-startup), and that "
-        * bool(names)
+    starts = f"a node of {listed(names)} starts in {duration(timing.startup)} (--node-startup) and " * bool(
+        names
     )
-    yield (
-        f"The real duration. It is assumed that {assumed}a Node drains in {duration(timing.drain)} "
-        "(--node-drain). Pods that wait for their PodDisruptionBudget take longer."
-    )
+    drains = f"a Node drains in {duration(timing.drain)} (--node-drain)"
+    yield f"The real duration. It assumes that {starts}{drains}, with no wait for a PodDisruptionBudget."
 
 
 def _window(budget: PoolBudget) -> str:

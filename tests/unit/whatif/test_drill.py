@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.builders import ZONE, daemon_pod, daemon_set, deployment, node_class, req
+from tests.builders import ZONE, daemon_pod, daemon_set, deployment, node_class, pod, req
 from tests.commands import output_of, poolfit, saved
 from tests.fixing import with_option, with_patch
 from tests.placement import HOST, apart, quota, spread, term
@@ -26,8 +26,8 @@ def web(*nodes, cpu="100m", strategy=None, kind="Deployment", **spec):
         {"strategy" if kind == "Deployment" else "updateStrategy": strategy} if strategy else {}
     )
     pods = pods_on(*nodes, cpu=cpu, **spec)
-    for pod in pods if kind != "Deployment" else ():
-        pod["metadata"]["ownerReferences"][0] |= {"kind": kind, "name": "web"}
+    for each in pods if kind != "Deployment" else ():
+        each["metadata"]["ownerReferences"][0] |= {"kind": kind, "name": "web"}
     return [manifest, *pods]
 
 
@@ -104,6 +104,18 @@ def test_a_lost_zone_strands_the_pods_of_a_hard_spread_and_shortens_their_budget
     )
     assert found[A]["fix"]["patch"][0]["value"] == "ScheduleAnyway"
     assert drilled("ZoneLoss", *cluster, pod_budget(minAvailable=2))[A]["underBudget"] == []
+
+
+def test_zones_that_fail_alike_share_their_lines_but_one_that_loses_a_workload_is_shown(tmp_path):
+    cluster = [pool_of(also=THREE_ZONES), *ONE_IN_EACH, *web("a", "b", "c", **spread(term(ZONE, WEB)))]
+    lines = poolfit("drill", "ZoneLoss", "-f", saved(tmp_path, *whole(*cluster))).stdout.splitlines()
+    assert lines[1].startswith(f"  {A}: 1 of 1 pod would stay Pending")
+    assert lines[3] == f"  Likewise, with the same fix: {B} (1 pod), {C} (1 pod)."
+
+    path = saved(tmp_path, *whole(*cluster, pod("alone", on="c")))
+    shown = poolfit("drill", "ZoneLoss", "-f", path).stdout
+    assert "No pod is left of Pod/default/alone" in shown
+    assert "Likewise" not in poolfit("drill", "ZoneLoss", "-f", path, "--details").stdout
 
 
 def test_a_workload_that_is_tied_to_the_zone_is_left_with_no_pod():
@@ -361,9 +373,9 @@ def test_nodes_that_never_go_are_named_with_what_would_let_them():
 
 
 def test_a_pod_that_only_the_grace_period_ends_takes_that_long():
-    pool, node, pod = full(1)
+    pool, node, held = full(1)
     pool["spec"]["template"]["spec"]["terminationGracePeriod"] = "2h"
-    assert replaced(pool, node, annotated(pod))["seconds"] == 120 + 7200
+    assert replaced(pool, node, annotated(held))["seconds"] == 120 + 7200
 
 
 def test_diff_gives_the_same_duration(tmp_path):

@@ -6,7 +6,9 @@ from fractions import Fraction
 
 import pytest
 
+from poolfit.api.output.savings import Saving, Savings
 from poolfit.cli.commands import savings as command
+from poolfit.cli.render.savings import print_savings
 from tests.builders import FAMILY, VCPUS, daemon_pod, daemon_set, deployment, karpenter_deployment, req
 from tests.commands import output_of, poolfit, saved
 from tests.fixing import git_apply, needs_git
@@ -318,3 +320,14 @@ def test_a_pod_that_nothing_makes_again_is_named():
     del pod["metadata"]["ownerReferences"]
     found = proved(pool_of(*SIZES), annotated(large()), pod)
     assert "which nothing makes again" in found["Remove do-not-disrupt from Node/big."]["caveats"][0]
+
+
+def test_the_screen_leaves_out_an_alternative_before_a_smaller_change(capsys):
+    common = {"nodes": (), "namespaces": (), "caveats": (), "needs_judgement": False}
+    items = [
+        Saving(description=f"Change {n}.", hourly_saving=str(9 - n), in_total=n != 1, **common)
+        for n in range(7)
+    ]
+    costs = {"hourly_cost": "50", "settled_hourly_cost": "50", "total_hourly_saving": "20"}
+    print_savings(Savings(items=items, **costs), details=False)
+    assert re.findall(r"Change (\d)", capsys.readouterr().out) == ["0", "2", "3", "4", "5"]

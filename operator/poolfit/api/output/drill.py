@@ -46,6 +46,8 @@ class DrillItem(Output):
     """How many pods get no node, beyond those that have none today."""
     seconds: int | None = None
     message: str
+    summary: str | None = None
+    """The message in brief, for one that fails."""
     unplaced: tuple[Unplaced, ...] = ()
     nodes: int | None = None
     """At the peak, in all."""

@@ -54,12 +54,43 @@ def _groups(
     for drill, group in groupby(result.items, key=lambda item: item.drill):
         items = sorted(group, key=lambda item: order.index(item.result))
         others = [item for item in items if item.result is not Result.PASS or (details and item.seconds)]
-        shown = others if details else others[:_MOST_SHOWN]
-        pairs = zip(shown, [None, *shown], strict=False)
-        lines = [(item, list(_lines(item, earlier, details=details))) for item, earlier in pairs]
-        if len(shown) < len(others):
-            lines[-1][1].append(f"and {len(others) - len(shown)} more")
-        yield drill, items[0].result, _summary(drill, items), lines
+        yield (
+            drill,
+            items[0].result,
+            _summary(drill, items),
+            _in_full(others) if details else _in_brief(others),
+        )
+
+
+def _in_full(items: Sequence[DrillItem]) -> list[tuple[DrillItem, list[str]]]:
+    return [(item, list(_lines(item, details=True))) for item in items]
+
+
+def _in_brief(items: Sequence[DrillItem]) -> list[tuple[DrillItem, list[str]]]:
+    """The worst first. Zones that fail alike share its lines."""
+    shown: list[tuple[DrillItem, list[str]]] = []
+    for item in sorted(items, key=lambda item: (item.result is not Result.FAIL, -item.pending)):
+        alike = next((names for worse, names in shown if _stands_for(worse, item)), None)
+        if alike is None:
+            shown.append((item, []))
+        else:
+            alike.append(f"{item.subject} ({counted(item.pending, 'pod')})")
+    found = [
+        (
+            item,
+            [*_lines(item, details=False), *[f"Likewise, with the same fix: {listed(names)}."] * bool(names)],
+        )
+        for item, names in shown[:_MOST_SHOWN]
+    ]
+    if left_out := sum(1 + len(names) for _, names in shown[_MOST_SHOWN:]):
+        found[-1][1].append(f"and {left_out} more")
+    return found
+
+
+def _stands_for(worse: DrillItem, item: DrillItem) -> bool:
+    if item.drill is not Drill.ZONE_LOSS or not (worse.fix and item.fix):
+        return False
+    return worse.fix.description == item.fix.description and set(item.without_pods) <= set(worse.without_pods)
 
 
 def _summary(drill: Drill, items: Sequence[DrillItem]) -> str:
@@ -77,11 +108,9 @@ def _summary(drill: Drill, items: Sequence[DrillItem]) -> str:
     )
 
 
-def _lines(item: DrillItem, earlier: DrillItem | None, *, details: bool) -> Iterator[str]:
+def _lines(item: DrillItem, *, details: bool) -> Iterator[str]:
     if item.subject:
-        is_brief = item.drill is Drill.ROLLOUT and item.fix and not details
-        message = "".join(item.message.partition(". ")[:2]).rstrip() if is_brief else item.message
-        yield f"{item.subject}: {message}"
+        yield f"{item.subject}: {item.message if details else item.summary or item.message}"
     indent = "  " * bool(item.subject)
     # With no fix, only the cause says what to do.
     yield from (
@@ -90,9 +119,6 @@ def _lines(item: DrillItem, earlier: DrillItem | None, *, details: bool) -> Iter
     held = item.held_nodes[: None if details else int(not item.fix)]
     yield from (f"{indent}{entry.node}: {sentence(entry.message)}." for entry in held)
     if fix := item.fix:
-        is_whole = fix.result is Result.PASS
-        is_same = earlier and earlier.fix and earlier.fix.description == fix.description
-        yield f"{indent}Fix: {'the same.' if is_same else fix.description}" + f" Then: {fix.message}" * (
-            not is_whole or details
-        )
+        is_all_said = fix.result is Result.PASS and not details
+        yield f"{indent}Fix: {fix.description}" + ("" if is_all_said else f" Then: {fix.message}")
         yield from (f"{indent}{caveat}" for caveat in fix.caveats * details)

@@ -1,5 +1,7 @@
 """Savings, for people."""
 
+from collections.abc import Sequence
+
 from poolfit.api.output.savings import Saving, Savings
 from poolfit.cli.render.fix import print_patch
 from poolfit.cli.render.money import price_note
@@ -8,14 +10,14 @@ from poolfit.cli.render.terminal import plain, print_line
 from poolfit.instances.prices import price_of
 from poolfit.wording import counted, listed, monthly
 
-_ON_A_SCREEN = 7
+_ON_A_SCREEN = 5
 BASIS = "poolfit knows what pods request, and not what they use."
 
 
 def print_savings(result: Savings, *, details: bool) -> None:
     print_line(plain(by_itself(result), "bold"))
     print_line(in_total(result))
-    shown = result.items if details else result.items[:_ON_A_SCREEN]
+    shown = result.items if details else _in_brief(result.items)
     width = max((len(monthly(item.hourly_saving)) for item in shown), default=0)
     for position, item in enumerate(shown):
         print("\n" * (details or not position), end="")
@@ -36,6 +38,12 @@ def print_savings(result: Savings, *, details: bool) -> None:
     print_list("Not checked", result.not_checked)
     prices = price_note(set(result.price_sources), result.prices_as_of) if result.price_sources else ""
     print_line(plain(f"{BASIS} {prices}".rstrip(), "dim"))
+
+
+def _in_brief(items: Sequence[Saving]) -> list[Saving]:
+    """The largest, but an alternative only where there is room beside those of the total."""
+    chosen = sorted(items, key=lambda item: not item.in_total)[:_ON_A_SCREEN]
+    return [item for item in items if item in chosen]
 
 
 def by_itself(result: Savings) -> str:

@@ -9,6 +9,8 @@ class RolloutVerdict:
     why: str = ""
     """Empty if it finishes."""
     _: KW_ONLY
+    stop: str | None = None
+    """One sentence on how far it gets, if it hangs."""
     is_unknown: bool = False
     pending: int = 0
     pool: str | None = None

@@ -104,6 +104,7 @@ class Rollouts:
         return RolloutVerdict(
             owner,
             _why(hang, outcome, strategy, replicas, is_deadlock=is_deadlock),
+            stop=f"{_stop(hang, outcome, replicas)}.",
             is_unknown=outcome.verdict is not Verdict.BLOCKED,
             pending=hang.waiting,
             pool=outcome.pool or (trace.served.pool.name if trace.served else None),
@@ -168,9 +169,13 @@ class Rollouts:
                 )
 
 
-def _why(hang: Hang, outcome: Outcome, strategy: Strategy, replicas: int, *, is_deadlock: bool) -> str:
+def _stop(hang: Hang, outcome: Outcome, replicas: int) -> str:
     cause = f" ({outcome.cause})" * bool(outcome.cause)
-    stop = f"It stops at {hang.updated} of {counted(replicas, 'new pod')}, as the next gets no node{cause}"
+    return f"It stops at {hang.updated} of {counted(replicas, 'new pod')}, as the next gets no node{cause}"
+
+
+def _why(hang: Hang, outcome: Outcome, strategy: Strategy, replicas: int, *, is_deadlock: bool) -> str:
+    stop = _stop(hang, outcome, replicas)
     why = outcome.why or "It depends on where the scheduler binds the others."
     if not is_deadlock:
         return f"{stop}. {why}"

@@ -22,7 +22,7 @@ from poolfit.whatif.drill.base import NO_PODS, Rehearsal, shows_pods
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.lifts import Lifts
 from poolfit.whatif.replacement import duration_of, no_place_for, pace_of
-from poolfit.wording import counted, listed
+from poolfit.wording import counted, duration, listed
 
 _NEW_IMAGE = Drift(causes=("the image",))
 
@@ -47,14 +47,16 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
     held = [move for move in moves if move.blockers or not move.doubt]
     line = timeline_of(disruption, pool, own, timing)
     gone = len(own) - len(moves)
+    names = listed((f"{move.candidates[0].name} ({_cause_of(move)})" for move in held), most=4)
+    rest = f" The rest take about {duration(line.seconds)}." if line else ""
+    summary = f"{len(held)} of {counted(len(own), 'Node')} would never go: {names}.{rest}"
     sentences = [
         f"{gone} of {counted(len(own), 'Node')} would go" + (f": {duration_of(line)}." if line else ".")
     ]
     if line and line.paused_seconds:
         sentences += list(pace_of(disruption.candidates.budgets(pool), len(own)))[1:]
     if held:
-        names = (f"{move.candidates[0].name} ({_cause_of(move)})" for move in held)
-        sentences.append(f"{len(held)} would never go: {listed(names, most=4)}.")
+        sentences.append(f"{len(held)} would never go: {names}.")
     elif moves:
         sentences.append(f"Whether {moves[0].candidates[0].name} goes depends on {moves[0].doubt}.")
     sentences += [NO_PODS] * (not shows_pods(view))
@@ -64,6 +66,7 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
         result=Result.FAIL if held else Result.UNKNOWN if moves or not shows_pods(view) else Result.PASS,
         seconds=line and line.seconds,
         message=" ".join(sentences),
+        summary=summary if held else None,
         at_once=line and line.most_at_once,
         extra_nodes=line and line.most_extra,
         held_nodes=tuple(entry for move in held for entry in _reasons(move)),

@@ -46,5 +46,6 @@ def _rehearsal(case: Case, verdict: RolloutVerdict) -> Rehearsal:
         result=Result.UNKNOWN if verdict.is_unknown else Result.FAIL if verdict.why else Result.PASS,
         pending=verdict.pending,
         message=verdict.why or "It finishes.",
+        summary=verdict.stop if verdict.is_deadlock and not verdict.is_unknown else None,
     )
     return Rehearsal(item, partial(without_surge, case.manifests, verdict.subject))

@@ -46,7 +46,7 @@ def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
         sentences = [f"{counted(event.placed, 'pod')} would get another place, with {nodes}."]
     sentences += [f"No pod is left of {listed(without, most=3)}."] * bool(without)
     sentences += [
-        f"{counted(len(under), 'PodDisruptionBudget')} would be short ({listed(under, most=3)})."
+        f"{counted(len(under), 'PodDisruptionBudget')} would be short ({listed(under, most=1)})."
     ] * bool(under)
     if any(owner.startswith("Pod/") for owner in without):  # which nothing makes again
         result = Result.FAIL
@@ -124,7 +124,7 @@ def _changes(case: Case, event: Event) -> Iterator[Candidate]:
     if not edits:
         yield from higher_limits(event)
         return
-    some = f"{counted(len(edits), 'workload')} ({listed((edit.target for edit in edits), most=2)})"
+    some = listed((edit.target for edit in edits), most=1 if len(edits) > 2 else 2)
     description = f"In {some}, make spread and anti-affinity over zones a preference"
     yield (softer := Candidate(description, tuple(edits), Reach.PROTECTION, (_SOFTENED,)))
     if edited := case.edited(softer.edits):
