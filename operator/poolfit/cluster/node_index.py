@@ -41,7 +41,9 @@ class NodeUsage:
         if not shapes[shape]:
             del shapes[shape]
         free = self.free - shape.footprint * count
-        repelling = tuple(s for s in shapes if s.repulsions) if shape.repulsions else self.repelling
+        repelling = self.repelling
+        if shape.repulsions:
+            repelling = tuple(each for each in dict.fromkeys((*repelling, shape)) if each in shapes)
         return NodeUsage(state=self.state, pools=self.pools, shapes=shapes, free=free, repelling=repelling)
 
 

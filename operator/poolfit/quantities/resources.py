@@ -91,7 +91,11 @@ class ResourceList(Mapping[str, int]):
         return self._millis.get(name, 0)
 
     def holds(self, wanted: Mapping[str, int]) -> bool:
-        return all(amount <= self._millis.get(name, 0) for name, amount in wanted.items())
+        own = self._millis
+        for name, amount in wanted.items():  # noqa: SIM110, in half the time of all()
+            if amount > own.get(name, 0):
+                return False
+        return True
 
     def short_of(self, wanted: Mapping[str, int]) -> ResourceList:
         """By how much, for the names of which it has too little."""
@@ -111,6 +115,8 @@ class ResourceList(Mapping[str, int]):
         return ResourceList({name: amount for name, amount in self.items() if wanted(name)})
 
     def without_zeros(self) -> ResourceList:
+        if all(self._millis.values()):
+            return self
         return ResourceList({name: amount for name, amount in self.items() if amount})
 
     def to_quantities(self) -> dict[str, Quantity]:

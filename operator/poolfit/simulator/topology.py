@@ -66,10 +66,16 @@ class Domains:
     sizes: Counter[str] = field(default_factory=Counter)
     bits: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     """The nodes of each, except for hosts."""
+    _judged: dict[int, NodeState] = field(default_factory=dict)
+    """Consolidation takes the same Node out and puts it back many times."""
 
     def count_node(self, position: int, state: NodeState, sign: int) -> None:
-        if (domain := state.node.labels.get(self.key)) is not None and self.nodes.include(state):
-            self.of_node[position] = domain
+        if self._judged.get(position) is not state:
+            self._judged[position] = state
+            self.of_node.pop(position, None)
+            if self.key in state.node.labels and self.nodes.include(state):
+                self.of_node[position] = state.node.labels[self.key]
+        if (domain := self.of_node.get(position)) is not None:
             tally(self.sizes, {domain: sign}, 1)
             if self.key != HOSTNAME:
                 self.bits[domain] ^= 1 << position
@@ -193,12 +199,20 @@ class Topology:
         for term in shape.repulsions:
             self.repulsions[term] = min(shape.owner, self.repulsions.get(term, shape.owner))
 
-    def count_pod(self, position: int, shape: PodShape, pods: int) -> None:
-        if shape not in self._positions:
-            self.expect(shape)
-        self._place(self._positions, position, shape, pods)
-        for group in self.groups_of(shape):
-            group.count(group.domains.of_node.get(position), pods)
+    def count_pods(self, position: int, shapes: Mapping[PodShape, int], sign: int) -> None:
+        positions, known = self._positions, self._groups_of
+        for shape, count in shapes.items():
+            pods = sign * count
+            if (own := positions.get(shape)) is None:
+                self.expect(shape)
+                self._place(positions, position, shape, pods)
+            elif pods > 0:
+                own += [position] * pods
+            else:
+                for _ in range(-pods):
+                    del own[-1 if own[-1] == position else own.index(position)]  # an undo takes the last
+            for group in known[shape] if shape in known else self.groups_of(shape):
+                group.count(group.domains.of_node.get(position), pods)
 
     def count_node(self, position: int, state: NodeState, sign: int) -> None:
         """It has no pods."""
@@ -207,7 +221,6 @@ class Topology:
         else:
             del self._states[position]
         for domains in self._domains.values():
-            domains.of_node.pop(position, None)
             domains.count_node(position, state, sign)
 
     def _domains_of(self, key: str, nodes: Nodes) -> Domains:
@@ -249,10 +262,7 @@ class Topology:
                 if isinstance(mark, Constraint) and mark not in self._shapes_by_mark:
                     self._terms.append(mark)
                 self._shapes_by_mark[mark].append(shape)
-        own = positions[shape]
-        own += [at] * pods
-        for _ in range(-pods):
-            del own[-1 if own[-1] == at else own.index(at)]  # an undo takes the last
+        positions[shape] += [at] * pods
 
     def _mark_by(self, key: str) -> None:
         if key not in self._marked_keys:

@@ -184,15 +184,15 @@ class World:
 
     def _count_pods(self, position: int, sign: int) -> None:
         self._log(partial(self._count_pods, position, -sign))
-        for shape, count in self.nodes[position].shapes.items() if "topology" in vars(self) else ():
-            self.topology.count_pod(position, shape, sign * count)
+        if "topology" in vars(self):
+            self.topology.count_pods(position, self.nodes[position].shapes, sign)
 
     def _put(self, position: int, usage: NodeUsage, shape: PodShape, count: int) -> None:
         self._log(partial(self._put, position, self.nodes[position], shape, -count))
         self.nodes[position] = usage
         self._grown |= (count < 0) << position
         if "topology" in vars(self):
-            self.topology.count_pod(position, shape, count)
+            self.topology.count_pods(position, {shape: count}, 1)
 
     def _set_present(self, position: int, sign: int) -> None:
         self._log(partial(self._set_present, position, -sign))

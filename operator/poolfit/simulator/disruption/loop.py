@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import zip_longest
 
 from poolfit.cluster.node_index import NodeUsage
@@ -28,7 +28,7 @@ from poolfit.simulator.run import NewNode, Progress, Run, add_node, unreported
 from poolfit.simulator.starting import finish_starts
 
 BEYOND_REPLICAS = "Replicas"
-_MOST_AT_ONCE = 101
+_MOST_AT_ONCE, _MOST_REMEMBERED = 101, 5000
 
 
 @dataclass(slots=True)
@@ -54,6 +54,7 @@ class Disruption:
         """A replacement that cannot be created is chosen again in every pass, so no later move is tried."""
         self.candidates, self.mover = Candidates(self.world), Mover(self.world, self.left)
         self.refused = RefusedMoves()
+        self._is_free = lru_cache(_MOST_REMEMBERED)(self._has_no_blocker)
         self._methods = [
             (self._emptiness, Reason.EMPTY),
             (self._drift, Reason.DRIFTED),
@@ -200,7 +201,10 @@ class Disruption:
         return self._ranked[reason]
 
     def _is_eligible(self, candidate: Candidate, reason: Reason) -> bool:
-        if candidate.doubt or not self._budget(candidate.pool, reason):
+        return bool(self._budget(candidate.pool, reason)) and self._is_free(candidate, reason)
+
+    def _has_no_blocker(self, candidate: Candidate, reason: Reason) -> bool:
+        if candidate.doubt:
             return False
         return all(blocker in self._lifted for blocker in self.candidates.blockers(candidate, reason))
 
@@ -249,6 +253,7 @@ class Disruption:
         if waiting or any(each.is_static for each in move.candidates):
             self._provision(waiting, step)
         self.steps.append(step)
+        self.left += Pods()  # which drops the kinds that no longer wait
         self._survey()
         added = union(1 << position for position in range(first_added, len(world.nodes)))
 
