@@ -44,7 +44,8 @@ def undecidable_daemons(model: PoolModel) -> Iterator[Finding]:
     for daemon, key in model.placer.undecidable(filter(None, unseen)):
         message = (
             f"{daemon.key} selects the label {key}, which this pool does not set, so it is not counted on "
-            "types that have no Node. If all the pool's nodes gain that label, add it to spec.node.labels."
+            "types that have no Node. If all the pool's nodes gain that label, add it to spec.node.labels "
+            "in poolfit's NodePool."
         )
         yield _finding(DAEMON_UNDECIDABLE, Severity.INFO, daemon.key, message, key)
 

@@ -44,7 +44,12 @@ def why_stalled(view: ClusterView) -> str | None:
     """Karpenter waits for every NodeClaim to be launched before it plans again."""
     if not (failure := next((each for each in view.launches.failures if each.stage is Stage.LAUNCH), None)):
         return None
-    return f"{what_failed(view, failure)}, and Karpenter launches nothing until it gives that up, after 5m"
+    return f"{what_failed(view, failure)}, and Karpenter launches nothing while that NodeClaim exists"
+
+
+def stall_notes(view: ClusterView) -> list[str]:
+    stalled = why_stalled(view)
+    return [f"When new nodes come. {stalled}."] if stalled else []
 
 
 def what_it_awaits(view: ClusterView, model: PoolModel, state: NodeState) -> str:

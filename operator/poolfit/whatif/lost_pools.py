@@ -92,5 +92,5 @@ def _last_pool_lost(owner: str, pods: Sequence[PodRequirements], pool: str, new:
         severity=Severity.WARNING if note else Severity.ERROR,
         subject=owner,
         cause=cause,
-        message=f"The change takes the last pool of {owner}: {pool}{why}{note}",
+        message=f"With the change, no pool is left for {owner}. The last was {pool}{why}{note}",
     )

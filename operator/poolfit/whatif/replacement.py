@@ -13,6 +13,7 @@ from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.disruption.causes import best_move, forbidding
 from poolfit.simulator.disruption.moves import Move
 from poolfit.simulator.disruption.timeline import Timeline, Timing, timeline_of
+from poolfit.simulator.world import World
 from poolfit.verdicts.nodes.blockers import clause_of
 from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.wording import counted, duration, listed, sentence
@@ -66,7 +67,9 @@ class Replacements:
             entry = BlockedNode(node=name, subject=_subject(blocker), message=clause_of(blocker, candidate))
             (self.blocked if blocker in forbidden else self.stuck).append(entry)
         if move.unplaced and not move.doubt:
-            self.stuck.append(BlockedNode(node=name, subject=move.unplaced, message=no_place_for(move)))
+            self.stuck.append(
+                BlockedNode(node=name, subject=move.unplaced, message=no_place_for(move, disruption.world))
+            )
 
     def _message(self, pool: UsablePool, own: Sequence[Candidate]) -> str:
         names, nodes = [each.name for each in own], sum(e.pool is pool for e in self._after.at_first.values())
@@ -87,10 +90,13 @@ class Replacements:
         return f"{drifted} would drift because of {why}. {replaced} {rest}"
 
 
-def no_place_for(move: Move) -> str:
+def no_place_for(move: Move, world: World) -> str:
     if move.candidates[0].is_static:
         return "its pool can launch no node"
-    return f"no Node has room for the pods of {move.unplaced}, and none can be launched for them"
+    today = (usage for usage in world.view.usage or () if usage.state.name == move.candidates[0].name)
+    is_there = any(shape.owner == move.unplaced for usage in today for shape in usage.shapes)
+    pods = f"the pods of {move.unplaced}" + ("" if is_there else " that move there first")
+    return f"no Node has room for {pods}, and none can be launched for them"
 
 
 def pace_of(budgets: Budgets, nodes: int) -> Iterator[str]:

@@ -7,6 +7,7 @@ import pytest
 from tests.builders import ZONE, daemon_pod, daemon_set, deployment, node_class, pod, req
 from tests.commands import output_of, poolfit, saved
 from tests.fixing import with_option, with_patch
+from tests.launches import failed_claim
 from tests.placement import HOST, apart, quota, spread, term
 from tests.settling import annotated, machine, pod_budget, pods_on, pool_of
 from tests.verdicts import A, B, C, labelled, whole
@@ -396,7 +397,7 @@ def test_a_failure_exits_with_1_and_only_it_has_details(tmp_path):
     assert (result.exit_code, first) == (1, "Fail    Rollout  Of 1 rollout, 1 fails.")
     assert why.startswith("  Deployment/default/web: It stops at 0 of 2 new pods")
     assert "Fix: " in fix
-    assert second.startswith("Pass    Replace  Of 1 pool, 1 passes (general in ")
+    assert second.startswith("Pass    Replace  Of 1 Karpenter pool, 1 passes (general in ")
     assert poolfit("drill", "-f", path, "-o", "markdown").stdout.startswith(
         "### poolfit drill: ZoneLoss, Rollout failed"
     )
@@ -412,3 +413,32 @@ def test_bad_usage_is_refused(flags, tmp_path):
 def test_a_share_counts_the_replacements_that_are_initialized():
     item = replaced(*full(10, budgets=[{"nodes": "10%"}]))  # as a tenth of eleven is rounded up to two
     assert (item["atOnce"], item["seconds"] < 10 * 180) == (2, True)
+
+
+def test_a_pool_whose_launches_fail_is_not_known_to_be_replaced():
+    item = replaced(*full(2), failed_claim())
+    assert (item["result"], "whether launches work again" in item["message"]) == ("Unknown", True)
+
+
+def test_a_failed_launch_of_another_type_only_delays_the_peak_and_that_is_said():
+    cluster = whole(
+        pool_of(), machine("a"), *web("a", cpu="1500m"), autoscaler(3), failed_claim(types=["g5.xlarge"])
+    )
+    for result in output_of("drill", cluster, "Peak"), output_of("plan", cluster, "--scale", "deploy/web=3"):
+        assert any(note.startswith("When new nodes come. NodeClaim/") for note in result["notChecked"])
+
+
+def test_a_plan_that_counts_on_failing_launches_says_so_in_its_first_line(tmp_path):
+    path = saved(tmp_path, *whole(pool_of(), machine("a"), *web("a", cpu="1500m"), failed_claim()))
+    first = poolfit("plan", "--scale", "deploy/web=2", "-f", path).stdout.splitlines()[0]
+    assert first.endswith("For 1 workload that is Unknown: see Not checked.")
+
+
+def test_details_name_every_budget_that_falls_short(tmp_path):
+    first, second = pod_budget(minAvailable=3), pod_budget(maxUnavailable=0)
+    second["metadata"]["name"] = "other"
+    cluster = [pool_of(also=THREE_ZONES), *ONE_IN_EACH, *web("a", "b", "c", **spread(term(ZONE, WEB)))]
+    shown = poolfit("drill", "ZoneLoss", "--details", "-f", saved(tmp_path, *whole(*cluster, first, second)))
+    assert (
+        "Short of pods: PodDisruptionBudget/default/other, PodDisruptionBudget/default/web." in shown.stdout
+    )

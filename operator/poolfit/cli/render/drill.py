@@ -12,7 +12,7 @@ from poolfit.cli.render.terminal import plain, print_line
 from poolfit.wording import counted, duration, listed, sentence
 
 _STYLES = {Result.PASS: "green", Result.FAIL: "bold red", Result.UNKNOWN: "yellow"}
-_NOUNS = {Drill.ZONE_LOSS: "zone", Drill.ROLLOUT: "rollout", Drill.REPLACE: "pool"}
+_NOUNS = {Drill.ZONE_LOSS: "zone", Drill.ROLLOUT: "rollout", Drill.REPLACE: "Karpenter pool"}
 _VERBS = {
     Result.FAIL: ("fails", "fail"),
     Result.UNKNOWN: ("is not known", "are not known"),
@@ -116,9 +116,13 @@ def _lines(item: DrillItem, *, details: bool) -> Iterator[str]:
     yield from (
         indent + unplaced_line(entry) for entry in item.unplaced[: None if details else int(not item.fix)]
     )
-    held = item.held_nodes[: None if details else int(not item.fix)]
+    is_mended = item.fix and item.fix.result is Result.PASS
+    held = item.held_nodes[: None if details else int(not is_mended)]
     yield from (f"{indent}{entry.node}: {sentence(entry.message)}." for entry in held)
+    for title, names in (("Left with no pod", item.without_pods), ("Short of pods", item.under_budget)):
+        if details and len(names) > 1:
+            yield f"{indent}{title}: {', '.join(names)}."
     if fix := item.fix:
-        is_all_said = fix.result is Result.PASS and not details
+        is_all_said = is_mended and not details
         yield f"{indent}Fix: {fix.description}" + ("" if is_all_said else f" Then: {fix.message}")
         yield from (f"{indent}{caveat}" for caveat in fix.caveats * details)

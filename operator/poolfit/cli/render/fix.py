@@ -41,9 +41,8 @@ def _print_fix(entry: Fix) -> None:
 
 
 def _how_to_take(option: Option) -> str:
-    if option.needs_judgement:
-        return f"This needs your judgement, so only --write --option {option.id} writes it."
-    return f"This only allows more types, so --write needs no --option {option.id} to take it."
+    kind = "This needs your judgement." if option.needs_judgement else "This only allows more types."
+    return f"{kind} To write it, pass --write --option {option.id}." if option.diff else kind
 
 
 def _print_option(lead: str, option: Option, *notes: str) -> None:

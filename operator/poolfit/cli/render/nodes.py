@@ -60,7 +60,10 @@ def print_node(result: NodeList) -> None:
         for node, pods in (item.destinations or {}).items()
     )
     print_list(
-        "Where pods would then go" if item.fate is Fate.STAYS else "Where the pods of that step go", lines
+        "Where pods would go without that cause, with any that come here first"
+        if item.fate is Fate.STAYS
+        else "Where the pods of that step go",
+        lines,
     )
     _print_notes(result)
 

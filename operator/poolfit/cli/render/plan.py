@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from poolfit.api.output.plan import Plan, PlannedNode, Repack, Settled, Size, SizeList, Unplaced
+from poolfit.api.verdict import Verdict
 from poolfit.cli.render.money import price_note
 from poolfit.cli.render.terminal import diagnose, plain, print_line, print_table
 from poolfit.instances.prices import as_dollars, price_of
@@ -100,7 +101,12 @@ def _headline(plan: Plan) -> str:
     parts = [f"{plan.placed_on_existing} on existing Nodes"] * bool(plan.placed_on_existing)
     parts += [f"{on_new} on {counted(len(plan.nodes), 'new node')}{cost}"] * bool(plan.nodes)
     parts += [f"{left} unplaced"] * bool(left)
-    return f"{counted(plan.pods, 'pod')}: {', '.join(parts)}."
+    unplaced = {entry.subject for entry in plan.unplaced}
+    unsure = [
+        name for name, verdict in plan.verdicts.items() if verdict is Verdict.UNKNOWN and name not in unplaced
+    ]
+    doubt = f" For {counted(len(unsure), 'workload')} that is Unknown: see Not checked." if unsure else ""
+    return f"{counted(plan.pods, 'pod')}: {', '.join(parts)}.{doubt}"
 
 
 def _total(nodes: Iterable[PlannedNode], *, highest: bool = False) -> int:

@@ -58,6 +58,11 @@ def print_summary(report: Report) -> None:
         print_line(plain(f"Not shown: {counts}. `poolfit check` lists all findings.", "dim"))
 
 
+def _lacks_daemon_pods(pools: Sequence[PoolReport]) -> bool:
+    has_daemons = any(pool.daemon_set_overhead and pool.daemon_set_overhead.daemon_sets for pool in pools)
+    return has_daemons and not any(pool.usage and pool.usage.daemon_requests.amount(PODS) for pool in pools)
+
+
 def _print_total(pools: Sequence[PoolReport]) -> None:
     notes = price_notes(pools)
     if costs := [pool.cost for pool in pools if pool.cost and price_of(pool.cost.hourly)]:
@@ -65,7 +70,10 @@ def _print_total(pools: Sequence[PoolReport]) -> None:
         whole, daemons, free = (
             monthly(as_dollars(sum(map(price_of, part)))) for part in zip(*parts, strict=True)
         )
-        print_line(f"The Nodes cost {whole} a month: {daemons} for DaemonSets, and {free} for unused room.")
+        split = f": {daemons} for DaemonSets, and {free} for unused room"
+        if _lacks_daemon_pods(pools):
+            split = ". The input lacks their DaemonSets' pods, so that is not shared out"
+        print_line(f"The Nodes cost {whole} a month{split}.")
     held = (
         cost
         for pool in pools

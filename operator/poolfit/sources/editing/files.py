@@ -62,7 +62,9 @@ class Files:
         """
         name, line = file_and_line(source)
         if name is None or line is None:
-            raise NotEditableError("it is in no file")
+            raise NotEditableError(
+                "it comes from a cluster, a snapshot or a tool's output, and not from a manifest"
+            )
         try:
             file = self.edited.get(name) or _File.read(name)
             start = max(start for start in file.chunks if start <= line)

@@ -176,7 +176,7 @@ def _stop(hang: Hang, outcome: Outcome, replicas: int) -> str:
 
 def _why(hang: Hang, outcome: Outcome, strategy: Strategy, replicas: int, *, is_deadlock: bool) -> str:
     stop = _stop(hang, outcome, replicas)
-    why = outcome.why or "It depends on where the scheduler binds the others."
+    why = outcome.why or "That depends on which Nodes the scheduler gives to other pods."
     if not is_deadlock:
         return f"{stop}. {why}"
     allowed = f"maxUnavailable {strategy.max_unavailable}{' (the default)' * strategy.is_assumed}"

@@ -7,6 +7,7 @@ from poolfit.api.output.drill import Drill, DrillItem, Result
 from poolfit.api.output.plan import Plan
 from poolfit.simulator.demand import PlanError
 from poolfit.simulator.disruption.timeline import Timing
+from poolfit.verdicts.waiting import stall_notes
 from poolfit.whatif.drill.base import Rehearsal, with_fix
 from poolfit.whatif.drill.peak import peak
 from poolfit.whatif.drill.replace import pools_to_replace, replace_pool
@@ -36,6 +37,7 @@ class Drilling:
     def not_checked(self) -> Iterator[str]:
         if waiting := sum(entry.count for entry in self._today.unplaced):
             yield f"{counted(waiting, 'pod')} with no node today, unless autoscaled. See `poolfit plan`."
+        yield from stall_notes(self._case.view)
         yield from dict.fromkeys(note for each in self.rehearsals for note in each.notes)
         yield from timing_notes(self._timing, [pool for each in self.rehearsals for pool in each.timed_pools])
         if not self._case.view.is_complete:

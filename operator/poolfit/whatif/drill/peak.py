@@ -37,7 +37,7 @@ def peak(today: Plan, case: Case) -> Rehearsal:
     more = (
         stranded(event.unplaced, plan.pods)
         if event.unplaced
-        else f"every new pod ({event.placed}) would get a node"
+        else f"every new pod ({event.placed}) {'would' if result is Result.PASS else 'may'} get a node"
     )
     bill = f"{counted(nodes, 'node')} ({len(plan.nodes)} new)" + f" at {monthly(cost)} a month" * bool(cost)
     sentences = [f"With {counted(len(targets), 'autoscaler')} at the maximum, {more}, on {bill}."]

@@ -15,9 +15,11 @@ from poolfit.simulator.disruption.causes import best_move
 from poolfit.simulator.disruption.loop import Disruption
 from poolfit.simulator.disruption.moves import Move
 from poolfit.simulator.disruption.timeline import Timing, timeline_of
+from poolfit.simulator.starting import failures_in
 from poolfit.simulator.world import World
 from poolfit.verdicts.nodes.blockers import CAUSES, clause_of, in_order
 from poolfit.verdicts.verdicts import Verdicts
+from poolfit.verdicts.waiting import what_failed
 from poolfit.whatif.drill.base import NO_PODS, Rehearsal, shows_pods
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.lifts import Lifts
@@ -59,17 +61,19 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
         sentences.append(f"{len(held)} would never go: {names}.")
     elif moves:
         sentences.append(f"Whether {moves[0].candidates[0].name} goes depends on {moves[0].doubt}.")
-    sentences += [NO_PODS] * (not shows_pods(view))
+    doubts = [NO_PODS] * (not shows_pods(view))
+    if (failures := failures_in(view, pool.model)) and any(step.added for step in disruption.steps):
+        doubts.append(f"It depends on whether launches work again: {what_failed(view, failures[0])}.")
     item = DrillItem(
         drill=Drill.REPLACE,
         subject=name,
-        result=Result.FAIL if held else Result.UNKNOWN if moves or not shows_pods(view) else Result.PASS,
+        result=Result.FAIL if held else Result.UNKNOWN if moves or doubts else Result.PASS,
         seconds=line and line.seconds,
-        message=" ".join(sentences),
+        message=" ".join(sentences + doubts),
         summary=summary if held else None,
         at_once=line and line.most_at_once,
         extra_nodes=line and line.most_extra,
-        held_nodes=tuple(entry for move in held for entry in _reasons(move)),
+        held_nodes=tuple(entry for move in held for entry in _reasons(move, disruption.world)),
     )
     changes = partial(_changes, case, disruption.world, held)
     return Rehearsal(item, changes, timed_pools=[pool] * bool(line))
@@ -79,12 +83,12 @@ def _cause_of(move: Move) -> str:
     return CAUSES[in_order(move.blockers)[0].rule] if move.blockers else "no place for its pods"
 
 
-def _reasons(move: Move) -> Iterator[BlockedNode]:
+def _reasons(move: Move, world: World) -> Iterator[BlockedNode]:
     (candidate,) = move.candidates
     for blocker in in_order(move.blockers):
         yield BlockedNode(node=candidate.name, subject=blocker.subject, message=clause_of(blocker, candidate))
     if move.unplaced:
-        yield BlockedNode(node=candidate.name, subject=move.unplaced, message=no_place_for(move))
+        yield BlockedNode(node=candidate.name, subject=move.unplaced, message=no_place_for(move, world))
 
 
 def _changes(case: Case, world: World, held: Sequence[Move]) -> Iterator[Candidate]:

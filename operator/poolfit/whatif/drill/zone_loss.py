@@ -43,7 +43,8 @@ def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
         sentences = [f"{stranded(event.unplaced, None if case.original else plan.pods)}."]
     else:
         nodes = counted(len(plan.nodes), "new node")
-        sentences = [f"{counted(event.placed, 'pod')} would get another place, with {nodes}."]
+        verb = "may" if result is Result.UNKNOWN else "would"
+        sentences = [f"{counted(event.placed, 'pod')} {verb} get another place, with {nodes}."]
     sentences += [f"No pod is left of {listed(without, most=3)}."] * bool(without)
     sentences += [
         f"{counted(len(under), 'PodDisruptionBudget')} would be short ({listed(under, most=1)})."

@@ -109,9 +109,8 @@ class Lifts:
             yield Candidate(f"Remove do-not-disrupt from {owner}", edits, Reach.PROTECTION, (caveat,))
         elif targets:
             description = f"Remove do-not-disrupt from {counted(len(targets), 'pod')} of {owner}"
-            yield Candidate(
-                description, edits, Reach.PROTECTION, (caveat, "Check that new pods do not get it.")
-            )
+            again = f"Check that new pods of {owner} do not get that annotation."
+            yield Candidate(description, edits, Reach.PROTECTION, (caveat, again))
 
     def _looser_budget(self, target: str, owner: str) -> Iterator[Candidate]:
         """Only where its spec is in the way, and not the health of its pods."""

@@ -24,6 +24,7 @@ from poolfit.verdicts.nodes.settlement import Settlement
 from poolfit.verdicts.outcome import Outcome
 from poolfit.verdicts.together import doubts_of_placed, worst
 from poolfit.verdicts.verdicts import Verdicts
+from poolfit.verdicts.waiting import stall_notes
 from poolfit.whatif.plan.lower_bound import lower_bound
 from poolfit.whatif.plan.nodes import new_node, price_source
 from poolfit.whatif.plan.settled import settled_of
@@ -178,7 +179,7 @@ def _not_checked(verdicts: Verdicts) -> Iterator[str]:
         )
     if not demand.view.is_complete:
         yield "Whatever the cluster holds beside these files, such as Nodes, DaemonSets and other pods."
-    yield from _ALWAYS if nodes else ()
+    yield from (*stall_notes(demand.view), *_ALWAYS) if nodes else ()
 
 
 def _only_for_preferences(run: Run) -> list[str]:
