@@ -23,8 +23,9 @@ OF_KARPENTER = (
 OTHERS = ("unit/simulator", "unit/findings/test_consolidation.py", "unit/verdicts/test_unknown.py")
 # A run ends at its first failure, so the likeliest tests go first.
 FIRST = {
-    **dict.fromkeys(("scheduler", "scoring", "run", "scenario"), OF_SCHEDULER),
+    **dict.fromkeys(("scheduler", "scoring", "run"), OF_SCHEDULER),
     **dict.fromkeys(("node_filter", "rules", "topology"), OF_SCHEDULER[::-1]),
+    "scenario": (*OF_SCHEDULER, "unit/whatif/test_undrained.py"),
     "launch": OF_KARPENTER[::-1],
     "starting": ("unit/findings/test_nodes.py",),
     "demand": ("unit/simulator/test_demand.py",),
@@ -33,7 +34,10 @@ FIRST = {
         for name in RULES
         if "/" in name
     },
-    **dict.fromkeys(("rollouts", "disruption/timeline"), ("unit/whatif/test_drill.py",)),
+    **dict.fromkeys(
+        ("rollouts", "disruption/timeline"),
+        ("unit/whatif/test_drill_rollouts.py", "unit/whatif/test_drill_replace.py"),
+    ),
 }
 
 

@@ -122,6 +122,7 @@ RULES = {
     },
     "scenario": {
         "a lost zone's Nodes stay": ("        if is_gone:", "        if is_lost:"),
+        "a Node that cannot be drained stays": ("(node.deleting and not undrained)", "node.deleting"),
         "they are tainted": ('(*node.taints, UNREADY["Unknown"])', "node.taints"),
         "bare pods do not return": ('startswith("Pod/") and not', 'startswith("?") and not'),
     },
@@ -155,7 +156,7 @@ RULES = {
     "disruption/candidates": {
         "a pod's deletion cost": (" + shape.deletion_cost", ""),
         "a reservation's price": ("price // RESERVED_DISCOUNT if", "price if"),
-        "a grace period": ("reason is Reason.DRIFTED and has_grace_period(pool)", "False"),
+        "a grace period": ("reason is Reason.DRIFTED and pool.view.has_grace_period", "False"),
     },
     "disruption/budgets": {"unready Nodes": ('in ("False", "Unknown")', "in ()")},
 }

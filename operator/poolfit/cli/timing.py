@@ -11,7 +11,7 @@ import typer
 
 from poolfit.cluster.kinds import NODE_CLAIM
 from poolfit.cluster.state import ClusterState
-from poolfit.simulator.disruption.schedules import seconds_of
+from poolfit.quantities.durations import seconds_of
 from poolfit.simulator.disruption.timeline import Timing
 
 _STARTUP, _DRAIN = 120, 60

@@ -23,6 +23,7 @@ from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.regions import RegionHints
 from poolfit.cluster.totals import PoolTotals
 from poolfit.pods.versions import Rules
+from poolfit.providers.registry import provider_of_class
 from poolfit.quantities import ResourceList
 from poolfit.scheduling.affinity import satisfies
 from poolfit.scheduling.selectors import ObjectLabels
@@ -60,6 +61,15 @@ class PoolView:
     """On the pool itself, and then on the one that it follows."""
     drift: Drift | None = None
     """After a change that is only supposed."""
+
+    @property
+    def has_grace_period(self) -> bool:
+        """Whether its Nodes were launched with one, and so are drained whatever their pods say."""
+        is_stated = self.inputs.launch.template.spec.termination_grace_period is not None
+        if self.drift and self.drift.had_grace_period is not None:
+            is_stated = self.drift.had_grace_period
+        provider = provider_of_class(self.inputs.class_ref)
+        return is_stated or bool(provider and provider.has_default_grace_period)
 
     @property
     def is_learnt_group(self) -> bool:

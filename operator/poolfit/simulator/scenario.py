@@ -11,12 +11,12 @@ from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
+from poolfit.scheduling.taints import Taint
+from poolfit.simulator.disruption.evictions import holds_up_drain
 from poolfit.simulator.node_filter import UNREADY
 from poolfit.wording import counted, listed
 
-_WAITS_FOR_ITS_POD = (
-    "the deletion of its lost Node, or of its old pod by force: until then a StatefulSet makes no new one"
-)
+_EVICTING = Taint(key=UNREADY["Unknown"].key, effect="NoExecute")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +34,8 @@ class Scenario:
     lost_nodes: frozenset[str] = frozenset()
     keeps_bare_pods: bool = False
     """Whether the pods of lost Nodes need a place even if nothing would make them again."""
+    old_pods_kept: Mapping[str, int] = field(default_factory=dict)
+    """By workload, how many stay because its rollout hangs."""
     is_rolled_out: Callable[[PodShape], bool] = lambda shape: shape.is_outdated
     """Whether a pod makes way for one of its workload's template."""
     injected: Mapping[str, ResourceList] = field(default_factory=dict)
@@ -55,12 +57,25 @@ def after_losses(view: ClusterView, scenario: Scenario) -> Losses:
     """Karpenter plans ahead for the pods of a Node that is being deleted."""
     kept, gone, bare = [], [], set()
     displaced, rolled_out = Counter[WorkloadShape](), Counter[WorkloadShape]()
+    old_pods = Counter(scenario.old_pods_kept)
     for usage in view.usage or ():
         node = usage.state.node
-        is_gone = node.deleting or usage.state.name in scenario.lost_nodes
-        is_lost = is_gone or node.labels.get(labels.ZONE) in scenario.lost_zones
+        is_removed = usage.state.name in scenario.lost_nodes
+        is_in_lost_zone = node.labels.get(labels.ZONE) in scenario.lost_zones
+        is_draining = node.deleting and not (is_removed or is_in_lost_zone)
+        undrained = (
+            [s for s in _undrained(view, usage) if not scenario.is_rolled_out(s)] if is_draining else []
+        )
+        is_gone = is_removed or (node.deleting and not undrained)
+        is_lost = is_removed or is_in_lost_zone or node.deleting
         for shape in [s for s in usage.shapes if is_lost or scenario.is_rolled_out(s)]:
             count, workload = usage.shapes[shape], shape.workload
+            if undrained and (shape in undrained or not workload):
+                continue
+            if not (is_lost or shape.is_terminating):
+                staying = min(old_pods[shape.owner], count)
+                old_pods[shape.owner] -= staying
+                count -= staying
             usage = usage.with_pods(shape, -count)
             if not workload or shape.is_terminating or node.virtual:
                 continue
@@ -68,21 +83,42 @@ def after_losses(view: ClusterView, scenario: Scenario) -> Losses:
                 rolled_out[workload] += count
             elif workload.owner.startswith("Pod/") and not scenario.keeps_bare_pods:
                 bare.add(workload.owner)
-            elif workload.owner.startswith("StatefulSet/") and not is_gone:
-                doubts = (_WAITS_FOR_ITS_POD, *workload.requirements.doubts)
+            elif is_in_lost_zone and not is_gone and (awaited := awaited_deletion(workload)):
+                doubts = (awaited, *workload.requirements.doubts)
                 displaced[workload.with_requirements(doubts=doubts)] += count
             else:
                 displaced[workload] += count
         if is_gone:
             gone.append(usage)
         else:
-            kept.append(_unreachable(usage) if is_lost else usage)
+            kept.append(_unreachable(usage) if is_in_lost_zone else usage)
     pools = {name: _less(pool, [u for u in gone if name in u.pools]) for name, pool in view.pools.items()}
     states = tuple(usage.state for usage in kept)
     left = replace(view, pools=pools, usage=tuple(kept), nodes=states, lost_zones=scenario.lost_zones)
     names = listed(sorted(bare), most=3)
     note = f"Nothing would make {counted(len(bare), 'pod')} with no owner again ({names})."
     return Losses(left, displaced, rolled_out, [note] * bool(bare))
+
+
+def awaited_deletion(workload: WorkloadShape) -> str | None:
+    """Worded to follow "it depends on", if its pod on an unreachable Node is not made again by itself."""
+    deletion = "the deletion of its lost Node, or of its old pod by force"
+    if workload.owner.startswith("StatefulSet/"):
+        return f"{deletion}: until then a StatefulSet makes no new one"
+    # The first toleration that matches decides, and the API server adds one of 300 s if there is none.
+    first = next((each for each in workload.requirements.tolerations if each.tolerates(_EVICTING)), None)
+    if first and first.toleration_seconds is None:
+        return f"{deletion}: it tolerates {_EVICTING.key} with no tolerationSeconds, and so is never evicted"
+    return None
+
+
+def _undrained(view: ClusterView, usage: NodeUsage) -> list[PodShape]:
+    """The pods that keep a Node which Karpenter is deleting."""
+    pools = (view.pools.get(name) for name in usage.pools if labels.NODEPOOL in usage.state.node.labels)
+    own = [pool for pool in pools if isinstance(pool, PoolView) and pool.inputs.is_karpenters]
+    if not own or any(pool.has_grace_period or not pool.inputs.has_template for pool in own):
+        return []
+    return [shape for shape in usage.shapes if holds_up_drain(view, shape)]
 
 
 def _unreachable(usage: NodeUsage) -> NodeUsage:

@@ -24,6 +24,7 @@ from poolfit.cluster.view import ClusterView
 from poolfit.findings.consolidation import DISRUPTION_BLOCKED
 from poolfit.findings.proof import beyond
 from poolfit.findings.readiness import POOL_NOT_READY
+from poolfit.findings.rollouts import ROLLOUT_BLOCKED
 from poolfit.instances.prices import as_dollars, price_of
 from poolfit.pools.model import PoolModel
 from poolfit.quantities import CPU, MEMORY, ResourceList
@@ -113,13 +114,15 @@ def compare(
         _difference(row.allocatable) for pool in pools for row in pool.capacity for _ in range(row.nodes)
     ]
     unjudged = dict(_unjudged(new.models))
+    # One that hangs even if old pods go first is reported under another code.
+    cleared = [f for f in old_findings if not (f.code == ROLLOUT_BLOCKED and f.subject in impact.hung)]
     diff = Diff(
         objects=objects,
         pools=pools,
         new_findings=tuple(
             dict.fromkeys([*beyond(new_findings, earlier), *_newly_known(new_findings, old_findings)])
         ),
-        cleared_findings=tuple(beyond(old_findings, list(map(_as_if_severe, new_findings)))),
+        cleared_findings=tuple(beyond(cleared, list(map(_as_if_severe, new_findings)))),
         workloads=tuple(workload for workload, _ in lost),
         nodes_without_room=tuple(_crowded(outcome.daemon_changes)),
         fleet=FleetChange(

@@ -13,8 +13,8 @@ from poolfit.providers.node_class import NodeClass
 from poolfit.providers.protocol import NodeClassKind
 from poolfit.providers.registry import LABELS, NODE_CLASS_KINDS
 from poolfit.providers.spec_digests import changed_fields, masked
+from poolfit.quantities.durations import seconds_of
 from poolfit.scheduling.taints import tolerated
-from poolfit.simulator.disruption.schedules import seconds_of
 
 _USER_DATA = "userData"
 _IMAGES = "amiSelectorTerms"

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from poolfit.api.output.diff import Costs, Counts, Preempted, ReplicaChange
@@ -25,14 +25,15 @@ from poolfit.simulator.disruption.candidates import Candidate, Candidates
 from poolfit.simulator.disruption.evictions import Evictions
 from poolfit.simulator.disruption.static import beyond_replicas
 from poolfit.simulator.disruption.timeline import Timing
-from poolfit.simulator.scenario import Scenario
+from poolfit.simulator.scenario import Scale, Scenario
 from poolfit.verdicts.nodes.settlement import PODS_PER_NODE, UNASKED, Settlement
+from poolfit.verdicts.rollouts.verdict import RolloutVerdict
 from poolfit.verdicts.verdicts import Verdicts
 from poolfit.whatif.change import Outcome
 from poolfit.whatif.plan.result import plan_of
 from poolfit.whatif.plan.settled import untried_nodes
 from poolfit.whatif.preemption import Fate, arrivals, findings_of, settled
-from poolfit.whatif.replacement import Replacements
+from poolfit.whatif.replacement import Replacements, timed_annotation_notes
 from poolfit.whatif.rollout import maybe_restarted
 from poolfit.wording import NODES_GONE, PODS_PLACED, counted, listed
 
@@ -80,9 +81,17 @@ class Impact:
             injected=injected_sizes(old.view),
             earlier_limits={t.workload.owner: t.limits for t in run_templates(old.view)},
         )
-        demand = Demand(settled(new.state, self._arrivals).view(with_usage=True), scenario)
+        view = settled(new.state, self._arrivals).view(with_usage=True)
+        demand = Demand(view, scenario)
+        self._kept_nodes = {state.name for state in demand.view.nodes}
         verdicts = Verdicts(demand.view, new.models, demand, progress=partial(progress, PODS_PLACED))
         self._before, self._after = plan_of(old.verdicts), plan_of(verdicts)
+        self.hung = self._hung_rollouts()
+        if self.hung:  # the old pods that stay are paid for, and the new ones that are never made are not
+            scales = {owner: Scale(each.old + each.updated) for owner, each in self.hung.items()}
+            kept = {owner: each.old for owner, each in self.hung.items()}
+            demand = Demand(view, replace(scenario, scales=scales, old_pods_kept=kept))
+            verdicts = Verdicts(demand.view, new.models, demand)
         self._is_asked = always_settles or any(each.drift for each in fleet)
         most, on_step = (most_nodes or UNASKED) if self._is_asked else -1, partial(progress, NODES_GONE)
         self._was = (
@@ -119,7 +128,7 @@ class Impact:
 
     @property
     def nodes(self) -> Counts:
-        had = sum(not state.node.deleting for state in self._old.view.nodes)
+        had = len(self._old.verdicts.demand.view.nodes)
         return Counts(
             before=had + len(self._before.nodes), after=len(self._kept_nodes) + len(self._after.nodes)
         )
@@ -194,6 +203,8 @@ class Impact:
             if each.is_unknown and each.subject in self._new.view.restarted:
                 yield f"Whether the rollout of {each.subject} finishes. {each.why}"
         yield from self.replacements.assumptions
+        if self.replacements.seconds:
+            yield from timed_annotation_notes(state, {each.name for each in self.replacements.drifted})
         if any(arrival.fate is not Fate.PENDING and not arrival.victims for arrival in self._arrivals):
             yield "The nodes that preempted pods would need."
         if unread := sorted(kind.plural for kind in TEMPLATES if kind in state.refused):
@@ -213,9 +224,12 @@ class Impact:
             size = f"{UNASKED} Nodes or {UNASKED * PODS_PER_NODE:,} pods"
             yield f"The lasting cost: `diff` does not settle more than {size}. `plan --settle` does."
 
-    @cached_property
-    def _kept_nodes(self) -> set[str]:
-        return {s.name for s in self._new.view.nodes if not s.node.deleting}.difference(self.removed_nodes)
+    def _hung_rollouts(self) -> dict[str, RolloutVerdict]:
+        """Those that the change starts, and that stop with old pods left."""
+        rollouts = self._new.verdicts.rollouts
+        suspects = {each.subject for each in rollouts.stuck} | {each.subject for each in self.unplaced}
+        found = {owner: rollouts.of(owner) for owner in sorted(suspects & self._new.view.restarted.keys())}
+        return {owner: each for owner, each in found.items() if each.old and not each.is_unknown}
 
     def _of_removed_pools(self) -> Iterator[str]:
         """Deleting one of Karpenter's pools deletes its NodeClaims."""

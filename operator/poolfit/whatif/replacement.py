@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from poolfit.api.output.diff import BlockedNode
 from poolfit.api.v1alpha1.status import Finding, Severity
+from poolfit.cluster.state import ClusterState
 from poolfit.findings.changes import NODES_DRIFTED
 from poolfit.pools.usable import UsablePool
 from poolfit.scheduling.labels import DO_NOT_DISRUPT
@@ -93,6 +94,8 @@ class Replacements:
 def no_place_for(move: Move, world: World) -> str:
     if move.candidates[0].is_static:
         return "its pool can launch no node"
+    if unready := move.candidates[0].pool.model.inputs.unready:
+        return f"{unready}, so no replacement is launched"
     today = (usage for usage in world.view.usage or () if usage.state.name == move.candidates[0].name)
     is_there = any(shape.owner == move.unplaced for usage in today for shape in usage.shapes)
     pods = f"the pods of {move.unplaced}" + ("" if is_there else " that move there first")
@@ -129,6 +132,14 @@ def timing_notes(timing: Timing, pools: Collection[UsablePool]) -> Iterator[str]
     )
     drains = f"a Node drains in {duration(timing.drain)} (--node-drain)"
     yield f"The real duration. It assumes that {starts}{drains}, with no wait for a PodDisruptionBudget."
+
+
+def timed_annotation_notes(state: ClusterState, nodes: Collection[str]) -> Iterator[str]:
+    """A snapshot does not say when a pod started, so the wait cannot be part of a duration."""
+    if timed := [pod for pod in state.pods.values() if pod.protected_seconds and pod.node in nodes]:
+        owners = listed(sorted({pod.shape.owner for pod in timed}), most=3)
+        longest = duration(max(pod.protected_seconds for pod in timed))
+        yield f"The wait for {owners}: a timed do-not-disrupt keeps its Node for up to {longest} more."
 
 
 def _window(budget: PoolBudget) -> str:

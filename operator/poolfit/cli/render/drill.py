@@ -112,9 +112,10 @@ def _lines(item: DrillItem, *, details: bool) -> Iterator[str]:
     if item.subject:
         yield f"{item.subject}: {item.message if details else item.summary or item.message}"
     indent = "  " * bool(item.subject)
-    # With no fix, only the cause says what to do.
+    # With no fix, only the cause says what to do. The message of an Unknown has it already.
+    needs_cause = item.result is Result.FAIL and not item.fix
     yield from (
-        indent + unplaced_line(entry) for entry in item.unplaced[: None if details else int(not item.fix)]
+        indent + unplaced_line(entry) for entry in item.unplaced[: None if details else int(needs_cause)]
     )
     is_mended = item.fix and item.fix.result is Result.PASS
     held = item.held_nodes[: None if details else int(not is_mended)]

@@ -28,6 +28,7 @@ from poolfit.pods.versions import Rules
 from poolfit.pods.workloads import ROLLOUT, read_workload
 from poolfit.providers.registry import LABELS
 from poolfit.quantities import ResourceList
+from poolfit.quantities.durations import seconds_of
 from poolfit.scheduling.affinity import NODE_NAME, node_clauses
 from poolfit.scheduling.labels import DELETION_COST, DO_NOT_DISRUPT
 from poolfit.scheduling.ports import HostPort
@@ -161,6 +162,8 @@ class Pod:
     """Kept only for a DaemonPod, a Pending pod and Karpenter's controller."""
     target: str = ""
     """The node that a DaemonSet's pod waits for."""
+    protected_seconds: int = 0
+    """From its start, by a do-not-disrupt that is a duration."""
     karpenter: KarpenterSettings | None = None
     """If it is Karpenter's controller."""
 
@@ -242,6 +245,7 @@ def read_pod(namespace: str, manifest: Manifest, policies: Policies, rules: Rule
             is_unready=pod.status.is_unready and not daemon_pod,  # which would outdate every pool
         ),
         is_pending=is_pending,
+        protected_seconds=seconds_of(str(meta.annotations.get(DO_NOT_DISRUPT))),
         nominated_node=nominated_node,
         claims=tuple(f"{namespace}/{name}" for name in spec.claim_names(meta.name)),
         claim_templates=() if spec.node_name else ephemeral_claims(namespace, meta.name, spec),

@@ -40,6 +40,7 @@ def read_any_pod(namespace: str, manifest: Manifest, policies: Policies, rules: 
                 shape=like.shape.with_role(role.with_labels(own)),
                 is_pending=like.is_pending,
                 nominated_node=like.nominated_node,
+                protected_seconds=like.protected_seconds,
                 claims=_claims(namespace, meta["name"], spec),
                 created=sys.intern(meta.get("creationTimestamp", "")) if is_dated else "",
             )

@@ -64,18 +64,22 @@ class Budgets:
                 return
         yield None, left
 
-    def allowed(self, reason: Reason, nodes: Iterable[Node]) -> int | Blocker:
-        """At the best of times, since a schedule that has an end only delays."""
+    def allowed(self, reason: Reason, nodes: Iterable[Node], undrained: int = 0) -> int | Blocker:
+        """At the best of times, since a schedule that has an end only delays.
+
+        The `undrained` Nodes are being deleted with no end, and use the budget like unready ones.
+        """
         counted = [node for node in nodes if not (is_starting(node) or node.deleting)]
         unready = sum(node.readiness in ("False", "Unknown") for node in counted)
-        *_, (budget, _) = self.phases(reason, len(counted))
+        *_, (budget, _) = self.phases(reason, len(counted) + undrained)
         if self.unparsed or not budget:
             return self.unparsed or UNLIMITED
         if not budget.amount:
             return Blocker(Rule.ZERO_BUDGET, self._subject, budget.position, budget)
-        if (most := budget.of(len(counted))) <= unready and unready:
-            return Blocker(Rule.UNREADY_NODES, self._subject, facts=(most, unready))
-        return most - unready
+        most, used = budget.of(len(counted) + undrained), unready + undrained
+        if used and most <= used:
+            return Blocker(Rule.UNREADY_NODES, self._subject, budget.position, (most, unready, undrained))
+        return most - used
 
     def _read(self, entries: list[Any]) -> Iterator[PoolBudget]:
         for position, entry in enumerate(entries):

@@ -18,7 +18,7 @@ from poolfit.pools.usable import UsablePool
 from poolfit.scheduling import labels
 from poolfit.simulator.disruption.blockers import Blocker, Rule
 from poolfit.simulator.disruption.budgets import Budgets, Reason
-from poolfit.simulator.disruption.drift import has_grace_period, why_drifted
+from poolfit.simulator.disruption.drift import why_drifted
 from poolfit.simulator.disruption.evictions import Evictions
 from poolfit.simulator.starting import awaited_by
 from poolfit.simulator.world import World
@@ -113,7 +113,7 @@ class Candidates:
             yield Blocker(Rule.NOT_INITIALIZED, subject)
         if candidate.node.do_not_disrupt:
             yield Blocker(Rule.NODE_ANNOTATION, subject)
-        if not (reason is Reason.DRIFTED and has_grace_period(pool)):
+        if not (reason is Reason.DRIFTED and pool.view.has_grace_period):
             yield from candidate.of_pods
         if (
             reason is not Reason.DRIFTED

@@ -26,6 +26,8 @@ def forbidding(disruption: Disruption, candidate: Candidate) -> list[Blocker]:
 
 def best_move(disruption: Disruption, candidate: Candidate) -> Move:
     """Of this Node alone, with all that is in its way."""
+    if candidate.node.deleting:
+        return Move([candidate], Pods(), blockers=list(candidate.of_pods))
     if candidate.doubt:
         move = Move([candidate], candidate.pods, doubt=candidate.doubt)
     elif candidate.drift:

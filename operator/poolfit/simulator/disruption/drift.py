@@ -32,15 +32,6 @@ def why_drifted(pool: UsablePool, node: Node, of_claim: str | None) -> str | Non
     return None
 
 
-def has_grace_period(pool: UsablePool) -> bool:
-    """Whether its Nodes were launched with one, and so are drained for drift whatever their pods say."""
-    change, template = pool.view.drift, pool.model.inputs.launch.template
-    is_stated = template.spec.termination_grace_period is not None
-    if change and change.had_grace_period is not None:
-        is_stated = change.had_grace_period
-    return is_stated or pool.model.pool.provider.has_default_grace_period
-
-
 def _differ(of_node: SettingsHash | None, wanted: SettingsHash | None) -> bool:
     """Hashes of two versions cannot be compared."""
     return bool(of_node and wanted and of_node[0] == wanted[0] and of_node[1] != wanted[1])

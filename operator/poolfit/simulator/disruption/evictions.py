@@ -7,6 +7,7 @@ from functools import cached_property
 
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.records.policies.budgets import Budget
+from poolfit.cluster.view import ClusterView
 from poolfit.scheduling.selectors import ObjectLabels
 from poolfit.scheduling.taints import Taint, Toleration, tolerated
 from poolfit.scheduling.topology import PodSelector
@@ -15,6 +16,19 @@ from poolfit.simulator.topology import Pods
 from poolfit.simulator.world import World
 
 _DISRUPTED = (Taint(key="karpenter.sh/disrupted", effect="NoSchedule"),)
+
+
+def holds_up_drain(view: ClusterView, shape: PodShape) -> bool:
+    """Whether a Node that is being deleted waits for this pod with no end."""
+    workload = shape.workload
+    if not workload or shape.is_terminating or tolerated(_DISRUPTED, workload.requirements.tolerations):
+        return False
+    own = (budget for key, budget in view.budgets.items() if key.startswith(f"{workload.labels.namespace}/"))
+    return _is_kept_for_good(shape, [budget for budget in own if workload.labels.match(budget.selector)])
+
+
+def _is_kept_for_good(shape: PodShape, budgets: Sequence[Budget]) -> bool:
+    return shape.do_not_disrupt or len(budgets) > 1 or any(budget.never_allows for budget in budgets)
 
 
 class Evictions:
@@ -47,7 +61,7 @@ class Evictions:
     def is_never_evicted(self, shape: PodShape) -> bool:
         """Karpenter plans no place for such a pod, even where a grace period ends it."""
         keys = self._keys_of(shape.role.labels)[0] if self._is_evicted(shape) else []
-        return shape.do_not_disrupt or len(keys) > 1 or any(self._budgets[key].never_allows for key in keys)
+        return _is_kept_for_good(shape, [self._budgets[key] for key in keys])
 
     def past_budgets(self, pods: Sequence[ObjectLabels]) -> list[bool]:
         """For each of these pods, whether it breaks a budget to evict it after those before it."""

@@ -53,6 +53,8 @@ class Disruption:
         self.stalled_by: Blocker | None = None
         """A replacement that cannot be created is chosen again in every pass, so no later move is tried."""
         self.candidates, self.mover = Candidates(self.world), Mover(self.world, self.left)
+        self.undrained = [*filter(None, map(self.candidates.at, members(self.world.deleting)))]
+        """Being deleted, and kept by pods that may not be evicted."""
         self.refused = RefusedMoves()
         self._is_free = lru_cache(_MOST_REMEMBERED)(self._has_no_blocker)
         self._methods = [
@@ -81,7 +83,8 @@ class Disruption:
     def allowed(self, pool: UsablePool, reason: Reason) -> int | Blocker:
         if (pool, reason) not in self._allowed:
             nodes = (each.node for each in self.fleet if each.pool is pool)
-            self._allowed[pool, reason] = self.candidates.budgets(pool).allowed(reason, nodes)
+            undrained = sum(each.pool is pool for each in self.undrained)
+            self._allowed[pool, reason] = self.candidates.budgets(pool).allowed(reason, nodes, undrained)
         return self._allowed[pool, reason]
 
     def consolidation(

@@ -7,6 +7,7 @@ from functools import lru_cache
 from cronsim import CronSim, CronSimError
 
 from poolfit.pools.bits import union
+from poolfit.quantities.durations import seconds_of
 
 DAY = 24 * 60
 YEAR = 366 * DAY
@@ -14,7 +15,6 @@ EVERY_MINUTE = (1 << YEAR) - 1
 # In minutes since 1970, the start of 2024. It stands for any year, as it has every date.
 ANY_YEAR = 19_723 * DAY
 
-_SECONDS = {"h": 3600, "m": 60, "s": 1}
 _NAMED = {
     **dict.fromkeys(("@yearly", "@annually"), "0 0 1 1 *"),
     **dict.fromkeys(("@daily", "@midnight"), "0 0 * * *"),
@@ -29,11 +29,6 @@ _VALUES = (*["[0-9]{1,9}"] * 3, "[0-9]{1,9}|[a-z]{3}", "0{0,8}[0-6]|[a-z]{3}")
 
 class ScheduleError(ValueError):
     """Karpenter cannot parse it. The text follows "because"."""
-
-
-def seconds_of(duration: str) -> int:
-    """Never is 0."""
-    return sum(int(n) * _SECONDS[unit] for n, unit in re.findall(r"([0-9]{1,12})([hms])", duration))
 
 
 @lru_cache(maxsize=64)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from poolfit.cluster.records.nodes import is_starting
 from poolfit.pools.bits import union
 from poolfit.pools.usable import UsablePool
+from poolfit.quantities.durations import seconds_of
 from poolfit.simulator.disruption.budgets import Budgets, Reason
 from poolfit.simulator.disruption.candidates import Candidate
 from poolfit.simulator.disruption.loop import Disruption, Step
-from poolfit.simulator.disruption.schedules import seconds_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,8 @@ def timeline_of(
 ) -> Timeline | None:
     """None where none goes, or not all within a year. A step uses the budget until its Node is gone."""
     own = [each.node for each in at_first if each.pool is pool and not is_starting(each.node)]
-    nodes, unready = len(own), sum(node.readiness in ("False", "Unknown") for node in own)
+    own += (each.node for each in disruption.undrained if each.pool is pool)
+    nodes, unready = len(own), sum(node.deleting or node.readiness in ("False", "Unknown") for node in own)
     budgets = Budgets(pool.model.subject, pool.model.inputs.launch.disruption, timing.start // 60)
     now = begin = timing.start % 60
     coming: list[_Change] = []

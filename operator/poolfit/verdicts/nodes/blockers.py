@@ -114,8 +114,13 @@ def clause_of_pool(blocker: Blocker) -> str:
             why = f"spec.disruption.budgets[{part}] of {subject} allows 0 nodes {when}"
             return f"{why}. Raise it, or limit its schedule or reasons"
         case Rule.UNREADY_NODES:
-            most, unready = facts
+            most, unready, undrained = facts
             why = f"the budgets of {subject} allow {counted(most, 'node')} at a time"
+            if undrained:
+                state = f"{'not Ready or ' * bool(unready)}stuck in deletion"
+                return (
+                    f"{why}, and its Nodes that are {state} ({unready + undrained}) use that up. Let those go"
+                )
             state = "is not Ready and uses" if unready == 1 else "are not Ready and use"
             why += f", and {unready} of its Nodes {state} that up"
             return f"{why}. Repair or delete those, or raise the budget"

@@ -77,7 +77,7 @@ def _facts(settlement: Settlement, usage: NodeUsage) -> _Fields:
 
 def _fate(settlement: Settlement, usage: NodeUsage) -> _Fields | None:
     name, node = usage.state.name, usage.state.node
-    if node.deleting:
+    if node.deleting and name not in settlement.staying:
         return {"fate": Fate.REMOVED, "message": "It is being deleted."}
     if step := settlement.steps_by_node.get(name):
         return _of_step(settlement.at_first[name], step)
@@ -132,6 +132,8 @@ def _in_step(step: Step) -> dict[str, dict[str, int]] | None:
 def _of_move(settlement: Settlement, candidate: Candidate, move: Move) -> _Fields:
     blockers = in_order(move.blockers)
     drifted = f"It is drifted by {candidate.drift}. " * bool(candidate.drift)
+    if candidate.node.deleting:
+        drifted = "It is being deleted, but cannot be drained, and its pool has no terminationGracePeriod. "
     if not move.is_possible:
         if move.unplaced and (unready := candidate.pool.model.inputs.unready):
             message = f"{drifted}{unready}, so no replacement is launched. Whether it goes depends on that."

@@ -17,7 +17,9 @@ from poolfit.simulator.disruption.causes import best_move, forbidding
 from poolfit.simulator.disruption.loop import Disruption, Step
 from poolfit.simulator.disruption.moves import Move, preferences_of
 from poolfit.simulator.run import Progress, unreported
+from poolfit.simulator.starting import failures_in
 from poolfit.verdicts.verdicts import Verdicts
+from poolfit.verdicts.waiting import what_failed
 from poolfit.wording import counted, listed, unpriced_note
 
 # To prove a cause takes another settlement. None is begun once so many pods have been tried in all.
@@ -85,12 +87,15 @@ class Settlement:
 
     @cached_property
     def staying(self) -> dict[str, Candidate]:
-        return {each.name: each for each in self.disruption.fleet if each.position < self.world.first_new}
+        every = (*self.disruption.fleet, *self.disruption.undrained)
+        return {each.name: each for each in every if each.position < self.world.first_new}
 
     @cached_property
     def moves(self) -> dict[str, Move]:
         """For Nodes that stay, what Karpenter would do but for the blockers. With none, it is free to."""
-        tried = (each for each in self.staying.values() if not each.is_static or each.drift)
+        tried = (
+            each for each in self.staying.values() if not each.is_static or each.drift or each.node.deleting
+        )
         moves = {
             each.name: best_move(self.disruption, each) for each in tried if self._is_worth_a_trial(each)
         }
@@ -99,7 +104,12 @@ class Settlement:
         return moves
 
     def _is_worth_a_trial(self, candidate: Candidate) -> bool:
-        if self.settles or forbidding(self.disruption, candidate) or any(map(preferences_of, candidate.pods)):
+        if (
+            self.settles
+            or candidate.node.deleting
+            or forbidding(self.disruption, candidate)
+            or any(map(preferences_of, candidate.pods))
+        ):
             return True
         is_spot = candidate.node.labels.get(labels.CAPACITY_TYPE) == labels.SPOT
         return is_spot or any(fitter.required for fitter in self.world.pools.fitters)
@@ -163,6 +173,7 @@ class Settlement:
         if doubted := self._doubted():
             nodes = f"{counted(len(doubted), 'Node')} ({listed(doubted, most=3)})"
             yield f"Whether {nodes} would go. See `poolfit nodes`."
+        yield from (f"The replacements depend on {about}." for about in launch_doubts(self.disruption))
         if self.disruption.stalled_by:
             yield f"What Karpenter would do once {self.disruption.stalled_by.subject} is within its limits."
         if names := sorted(each.pool.name for each in fleet if not each.pool.model.prices.are_real):
@@ -176,9 +187,17 @@ class Settlement:
         return sorted(name for name, each in self.staying.items() if is_doubted(each))
 
 
+def launch_doubts(disruption: Disruption) -> Iterator[str]:
+    """On the replacements that its steps have launched. Worded to follow "it depends on"."""
+    view = disruption.world.view
+    for pool in dict.fromkeys(node.pool for step in disruption.steps for node, _ in step.added):
+        for failure in failures_in(view, pool.model)[:1]:
+            yield f"whether launches work again: {what_failed(view, failure)}"
+
+
 def _can_be_lifted(move: Move) -> bool:
     is_lasting = any(b.rule in (Rule.SEVERAL_REPLACEMENTS, Rule.NOT_INITIALIZED) for b in move.blockers)
-    return bool(move.blockers) and not (move.doubt or is_lasting)
+    return bool(move.blockers) and not (move.doubt or is_lasting or move.candidates[0].node.deleting)
 
 
 def _by_node(steps: Sequence[Step]) -> dict[str, Step]:

@@ -13,6 +13,9 @@ class RolloutVerdict:
     """One sentence on how far it gets, if it hangs."""
     is_unknown: bool = False
     pending: int = 0
+    old: int = 0
+    updated: int = 0
+    """How many pods of each revision run where it stops."""
     pool: str | None = None
     is_deadlock: bool = False
     """It would finish if old pods could go first."""

@@ -107,6 +107,8 @@ class Rollouts:
             stop=f"{_stop(hang, outcome, replicas)}.",
             is_unknown=outcome.verdict is not Verdict.BLOCKED,
             pending=hang.waiting,
+            old=hang.old,
+            updated=hang.updated,
             pool=outcome.pool or (trace.served.pool.name if trace.served else None),
             is_deadlock=is_deadlock,
             is_assumed=strategy.is_assumed,

@@ -15,17 +15,17 @@ from poolfit.simulator.disruption.causes import best_move
 from poolfit.simulator.disruption.loop import Disruption
 from poolfit.simulator.disruption.moves import Move
 from poolfit.simulator.disruption.timeline import Timing, timeline_of
-from poolfit.simulator.starting import failures_in
 from poolfit.simulator.world import World
 from poolfit.verdicts.nodes.blockers import CAUSES, clause_of, in_order
+from poolfit.verdicts.nodes.settlement import launch_doubts
 from poolfit.verdicts.verdicts import Verdicts
-from poolfit.verdicts.waiting import what_failed
 from poolfit.whatif.drill.base import NO_PODS, Rehearsal, shows_pods
 from poolfit.whatif.fix.case import Case
 from poolfit.whatif.fix.lifts import Lifts
-from poolfit.whatif.replacement import duration_of, no_place_for, pace_of
+from poolfit.whatif.replacement import duration_of, no_place_for, pace_of, timed_annotation_notes
 from poolfit.wording import counted, duration, listed
 
+_LONGEST_WAIT = 600  # in seconds. Karpenter waits longer only while very many replacements are under way
 _NEW_IMAGE = Drift(causes=("the image",))
 
 
@@ -41,29 +41,37 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
     disruption = Disruption(Verdicts(replace(view, pools=pools), case.analysis.models).run_with({}))
     pool, first_new = disruption.world.pools.by_name[name], disruption.world.first_new
     own = [each for each in disruption.fleet if each.pool is pool and each.position < first_new]
-    if not own:
+    undrained = [each for each in disruption.undrained if each.pool is pool]
+    if not (own or undrained):
         message = "The input does not show how Karpenter treats its Nodes."
         return Rehearsal(DrillItem(drill=Drill.REPLACE, subject=name, result=Result.UNKNOWN, message=message))
     disruption.replace_drifted()
     moves = [best_move(disruption, each) for each in disruption.fleet if each.pool is pool and each.drift]
+    moves += (best_move(disruption, each) for each in undrained)
     held = [move for move in moves if move.blockers or not move.doubt]
     line = timeline_of(disruption, pool, own, timing)
-    gone = len(own) - len(moves)
+    total = len(own) + len(undrained)
+    gone = total - len(moves)
     names = listed((f"{move.candidates[0].name} ({_cause_of(move)})" for move in held), most=4)
     rest = f" The rest take about {duration(line.seconds)}." if line else ""
-    summary = f"{len(held)} of {counted(len(own), 'Node')} would never go: {names}.{rest}"
+    summary = f"{len(held)} of {counted(total, 'Node')} would never go: {names}.{rest}"
     sentences = [
-        f"{gone} of {counted(len(own), 'Node')} would go" + (f": {duration_of(line)}." if line else ".")
+        f"{gone} of {counted(total, 'Node')} would go" + (f": {duration_of(line)}." if line else ".")
     ]
     if line and line.paused_seconds:
-        sentences += list(pace_of(disruption.candidates.budgets(pool), len(own)))[1:]
+        sentences += list(pace_of(disruption.candidates.budgets(pool), total))[1:]
     if held:
         sentences.append(f"{len(held)} would never go: {names}.")
     elif moves:
         sentences.append(f"Whether {moves[0].candidates[0].name} goes depends on {moves[0].doubt}.")
     doubts = [NO_PODS] * (not shows_pods(view))
-    if (failures := failures_in(view, pool.model)) and any(step.added for step in disruption.steps):
-        doubts.append(f"It depends on whether launches work again: {what_failed(view, failures[0])}.")
+    doubts += (f"It depends on {about}." for about in launch_doubts(disruption))
+    if any(
+        timing.startup_in(node.pool) > _LONGEST_WAIT for step in disruption.steps for node, _ in step.added
+    ):
+        doubts.append(
+            f"Karpenter may give up on a replacement that takes over {duration(_LONGEST_WAIT)} to start."
+        )
     item = DrillItem(
         drill=Drill.REPLACE,
         subject=name,
@@ -76,11 +84,14 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
         held_nodes=tuple(entry for move in held for entry in _reasons(move, disruption.world)),
     )
     changes = partial(_changes, case, disruption.world, held)
-    return Rehearsal(item, changes, timed_pools=[pool] * bool(line))
+    notes = list(timed_annotation_notes(case.state, {each.name for each in own}))
+    return Rehearsal(item, changes, notes, timed_pools=[pool] * bool(line))
 
 
 def _cause_of(move: Move) -> str:
-    return CAUSES[in_order(move.blockers)[0].rule] if move.blockers else "no place for its pods"
+    if move.blockers:
+        return CAUSES[in_order(move.blockers)[0].rule]
+    return "pool not ready" if move.candidates[0].pool.model.inputs.unready else "no place for its pods"
 
 
 def _reasons(move: Move, world: World) -> Iterator[BlockedNode]:

@@ -17,7 +17,7 @@ from poolfit.scheduling import labels
 from poolfit.scheduling.topology import PREFERRED, REQUIRED
 from poolfit.schema import Manifest
 from poolfit.simulator.demand import running_pods
-from poolfit.simulator.scenario import Scenario
+from poolfit.simulator.scenario import Scenario, awaited_deletion
 from poolfit.whatif.drill.base import NO_PODS, Event, Rehearsal, shows_pods, stranded
 from poolfit.whatif.drill.limits import higher_limits
 from poolfit.whatif.fix.case import Case
@@ -36,11 +36,13 @@ def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
     without = sorted(
         owner for owner, pods in had.items() if pods and not has[owner].total() and _is_lost(event, owner)
     )
-    under = list(_under_budget(case.view, had, has))
+    under = list(_under_budget(case.view, had, has, {entry.subject for entry in event.unplaced}))
     plan = event.plan
     if event.unplaced:
         # A fix rolls workloads out, which adds their other pods to the plan.
         sentences = [f"{stranded(event.unplaced, None if case.original else plan.pods)}."]
+    elif not event.placed:
+        sentences = ["No pod would have to move."] * (not without)
     else:
         nodes = counted(len(plan.nodes), "new node")
         verb = "may" if result is Result.UNKNOWN else "would"
@@ -70,10 +72,10 @@ def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
 
 
 def _pods_after(event: Event) -> dict[str, Counter[WorkloadShape]]:
-    """A StatefulSet's pod does not come back by itself."""
+    """Some do not come back by themselves."""
     found = running_pods(event.verdicts.cluster)
     for workload, nodes in event.verdicts.run.nodes_of.items():
-        if not workload.owner.startswith("StatefulSet/"):
+        if not awaited_deletion(workload):
             found[workload.owner][workload] += nodes.total()
     return found
 
@@ -84,22 +86,25 @@ def _is_lost(event: Event, owner: str) -> bool:
 
 
 def _under_budget(
-    view: ClusterView, had: dict[str, Counter[WorkloadShape]], has: dict[str, Counter[WorkloadShape]]
+    view: ClusterView,
+    had: dict[str, Counter[WorkloadShape]],
+    has: dict[str, Counter[WorkloadShape]],
+    stranded: set[str],
 ) -> Iterator[str]:
-    fewer = {
-        w.labels.namespace for owner, pods in had.items() if has[owner].total() < pods.total() for w in pods
-    }
-    sides = [_by_namespace(side, fewer) for side in (had, has)]
+    """A budget also expects the pods that are Pending today."""
+    hit = stranded | {owner for owner, pods in had.items() if has[owner].total() < pods.total()}
+    expected = defaultdict(Counter, {owner: pods.copy() for owner, pods in had.items()})
+    for workload, count in view.pending.items():
+        expected[workload.owner][workload] += count
+    namespaces = {workload.labels.namespace for owner in hit for workload in expected[owner]}
+    sides = [_by_namespace(side, namespaces) for side in (expected, has)]
     for key, budget in sorted(view.budgets.items()):
         before, after = (
-            sum(
-                count
-                for workload, count in side[key.partition("/")[0]].items()
-                if workload.labels.match(budget.selector)
-            )
+            Counter({w: n for w, n in side[key.partition("/")[0]].items() if w.labels.match(budget.selector)})
             for side in sides
         )
-        if after < before and before - after > budget.allows_of(before):
+        lost = before.total() - after.total()
+        if any(w.owner in hit for w in before) and lost > max(budget.allows_of(before.total()), 0):
             yield key
 
 

@@ -57,7 +57,7 @@ class Lifts:
                 yield from self._without_preference(subject, blocker.part)
             case Rule.AT_LIMIT | Rule.OVER_LIMIT | Rule.STATIC_LIMIT:
                 yield from self._higher_limits(blocker, moves)
-            case Rule.NEVER | Rule.WHEN_EMPTY | Rule.BALANCED | Rule.ZERO_BUDGET:
+            case Rule.NEVER | Rule.WHEN_EMPTY | Rule.BALANCED | Rule.ZERO_BUDGET | Rule.UNREADY_NODES:
                 yield from self._of_pool(blocker)
 
     def _pool(self, subject: str) -> UsablePool:
@@ -81,12 +81,20 @@ class Lifts:
             return
         at: Path = ("consolidationPolicy",)
         name, value = "consolidationPolicy", "WhenEmptyOrUnderutilized"
+        caveat = "Karpenter then evicts pods of this pool to save money, within their PodDisruptionBudgets."
         if blocker.rule is Rule.NEVER:
             at, name, value = ("consolidateAfter",), "consolidateAfter", "5m"
         elif blocker.rule is Rule.ZERO_BUDGET:
             at, name, value = ("budgets", blocker.part, "nodes"), f"budgets[{blocker.part}].nodes", "1"
-        operation = setting(self._case.manifests[target], (*_DISRUPTION, *at), value)
-        caveat = "Karpenter then evicts pods of this pool to save money, within their PodDisruptionBudgets."
+        elif blocker.rule is Rule.UNREADY_NODES:
+            at, name = ("budgets", blocker.part, "nodes"), f"budgets[{blocker.part}].nodes"
+            value = str(sum(blocker.facts[1:]) + 1)
+            caveat = "It is better to mend or remove the Nodes that use the budget up."
+        manifest = self._case.manifests[target]
+        if at[0] == "budgets" and not value_at(manifest, (*_DISRUPTION, "budgets")):  # the default one
+            operation = setting(manifest, (*_DISRUPTION, "budgets"), [{"nodes": value}])
+        else:
+            operation = setting(manifest, (*_DISRUPTION, *at), value)
         yield candidate(
             f"In {shown(target)}, set {name} to {value}", target, [operation], Reach.PROTECTION, caveat
         )

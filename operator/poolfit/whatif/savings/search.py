@@ -170,8 +170,8 @@ class Search:
         warnings = [f for f in diff.new_findings if f.severity is Severity.WARNING]
         caveats = (
             *[f"It evicts {listed(bare, most=3)}, which nothing makes again."] * bool(bare),
-            *change.caveats,
             *(f"poolfit cannot know w{line[1:]}" for line in untried_nodes(self.settlement, after)),
+            *change.caveats,
             *gained,
             *qos_changes(case, edited.case, change.edits),
             *(f"It brings the Warning {finding.code}: {finding.message}" for finding in warnings),
