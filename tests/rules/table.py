@@ -127,8 +127,7 @@ RULES = {
         "bare pods do not return": ('startswith("Pod/") and not', 'startswith("?") and not'),
     },
     "disruption/loop": {
-        "the dearest for each pod first": ("-(each.price << 64) // each.cost", "0"),
-        "several at once": ("min(len(chosen), _MOST_AT_ONCE)", "0"),
+        "several at once": ("islice(allowed, _MOST_AT_ONCE)", "()"),
         "within the budget": ("taken[candidate.pool] <= self._budget(candidate.pool, reason)", "True"),
         "no replacement past a limit": ("if left < 0", "if False"),
         "a static pool's limit": ("limit is not None and limit <=", "False and limit <="),
@@ -154,6 +153,7 @@ RULES = {
         "Balanced": ('== "Balanced"', '== ""'),
     },
     "disruption/candidates": {
+        "the dearest for each pod first": ("-(price << 64) // cost", "0"),
         "a pod's deletion cost": (" + shape.deletion_cost", ""),
         "a reservation's price": ("price // RESERVED_DISCOUNT if", "price if"),
         "a grace period": ("reason is Reason.DRIFTED and pool.view.has_grace_period", "False"),

@@ -40,6 +40,8 @@ class Candidate:
     """As Karpenter sees it. 0 where it is not known."""
     cost: int
     """Of disrupting it."""
+    rank: tuple[int, str]
+    """The dearest for that cost comes first."""
     drift: str | None
     of_pods: tuple[Blocker, ...]
     awaited: Sequence[str]
@@ -130,7 +132,8 @@ class Candidates:
         pods, cost, blockers, doubt = Counter[WorkloadShape](), UNIT_COST, dict[Blocker, None](), None
         for shape, count in usage.shapes.items():
             each, own, doubted = self._of_shape(shape)
-            blockers |= dict.fromkeys(own)
+            if own:
+                blockers |= dict.fromkeys(own)
             doubt = doubt or doubted
             if shape.workload and is_movable(shape):
                 pods[shape.workload] += count
@@ -141,13 +144,15 @@ class Candidates:
         if refused := self._refused_field(pool):
             doubt = f"{refused} of {pool.model.subject}, which Karpenter would refuse"
         of_claim = self._world.view.launches.drifted.get(usage.state.name)
+        price = earlier.price if earlier else _price(pool, node)
         return Candidate(
             position=position,
             usage=usage,
             pool=pool,
             pods=pods,
-            price=_price(pool, node),
+            price=price,
             cost=cost,
+            rank=(-(price << 64) // cost, usage.state.name),
             drift=earlier.drift if earlier else None if is_new else why_drifted(pool, node, of_claim),
             of_pods=tuple(sorted(blockers, key=lambda blocker: blocker.subject)),
             awaited=awaited_by(self._world.view, pool.model, usage.state) if is_starting(node) else (),

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import zip_longest
+from itertools import islice, zip_longest
+from operator import attrgetter
 
 from poolfit.cluster.node_index import NodeUsage
 from poolfit.cluster.records.buffers import is_buffer
@@ -142,7 +143,7 @@ class Disruption:
 
     def _emptiness(self) -> Move | None:
         empty = (each for each in self._by_savings(Reason.EMPTY) if not any(map(is_buffer, each.pods)))
-        chosen = self._within_budgets(empty, Reason.EMPTY)
+        chosen = list(self._within_budgets(empty, Reason.EMPTY))
         return Move(chosen, Pods()) if chosen else None
 
     def _drift(self) -> Move | None:
@@ -159,8 +160,9 @@ class Disruption:
 
     def _multi_node(self) -> Move | None:
         """A binary search for the longest start of the list that can go together."""
-        chosen = self._within_budgets(self._by_savings(Reason.UNDERUTILIZED), Reason.UNDERUTILIZED)
-        least, most, best = 2, min(len(chosen), _MOST_AT_ONCE), None
+        allowed = self._within_budgets(self._by_savings(Reason.UNDERUTILIZED), Reason.UNDERUTILIZED)
+        chosen = list(islice(allowed, _MOST_AT_ONCE))
+        least, most, best = 2, len(chosen), None
         while least <= most:
             count = (least + most) // 2
             if move := self._tried(Reason.UNDERUTILIZED, chosen[:count]):
@@ -196,11 +198,13 @@ class Disruption:
 
     def _by_savings(self, reason: Reason) -> list[Candidate]:
         if reason not in self._ranked:
-            own = (each for each in self.fleet if each.reason is reason and not each.is_static)
-            eligible = (each for each in own if self._is_eligible(each, reason))
-            self._ranked[reason] = sorted(
-                eligible, key=lambda each: (-(each.price << 64) // each.cost, each.name)
-            )
+            pools = {each.pool for each in self.fleet}
+            allowing = {
+                pool for pool in pools if not pool.model.pool.is_static and self._budget(pool, reason)
+            }
+            own = (each for each in self.fleet if each.pool in allowing and each.reason is reason)
+            eligible = (each for each in own if self._is_free(each, reason))
+            self._ranked[reason] = sorted(eligible, key=attrgetter("rank"))
         return self._ranked[reason]
 
     def _is_eligible(self, candidate: Candidate, reason: Reason) -> bool:
@@ -215,13 +219,12 @@ class Disruption:
         allowed = self.allowed(pool, reason)
         return int(allowed in self._lifted) if isinstance(allowed, Blocker) else allowed
 
-    def _within_budgets(self, candidates: Iterable[Candidate], reason: Reason) -> list[Candidate]:
-        taken, chosen = Counter[UsablePool](), []
+    def _within_budgets(self, candidates: Iterable[Candidate], reason: Reason) -> Iterator[Candidate]:
+        taken = Counter[UsablePool]()
         for candidate in candidates:
             taken[candidate.pool] += 1
             if taken[candidate.pool] <= self._budget(candidate.pool, reason):
-                chosen.append(candidate)
-        return chosen
+                yield candidate
 
     def _within_limits(self, move: Move) -> Move:
         """The replacement is created while the old Nodes still count."""
