@@ -95,12 +95,21 @@ class Fixer:
         )
 
     def _option(self, trial: Trial) -> Option:
+        forms = self._forms.fields(trial.base, trial.candidate, trial.caveats, self.files, _pool_of(trial))
         return Option(
-            **self._forms.fields(trial.base, trial.candidate, trial.caveats, self.files, _pool_of(trial)),
+            **forms,
+            is_writable=bool(forms["diff"]) or self._can_write(trial),
             id=_id_of(trial.candidate),
             effects=trial.effects,
             needs_judgement=trial.needs_judgement,
         )
+
+    def _can_write(self, trial: Trial) -> bool:
+        try:
+            with_edits(trial.base, self.files, trial.candidate, _pool_of(trial))
+        except NotEditableError:
+            return False
+        return True
 
 
 def _id_of(candidate: Candidate) -> str:

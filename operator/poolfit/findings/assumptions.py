@@ -60,13 +60,13 @@ def _on_catalog(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterato
         yield assumed(subject, message, labels.REGION)
     if types.unlisted_zones:
         message = (
-            f"The catalog does not list {listed(types.unlisted_zones)}, so every type is taken to be "
+            f"The catalog does not list {listed(types.unlisted_zones)}, so every type is assumed to be "
             "sold there. Name the types that are in the requirements, or the counts may be too high."
         )
         yield assumed(subject, message, labels.ZONE)
     if types.assumes_reservations:
         message = (
-            "The input shows no capacity reservations, so every matching type is taken to have one. "
+            "The input shows no capacity reservations, so every matching type is assumed to have one. "
             "Name the reserved types in the requirements, or the counts may be too high."
         )
         yield assumed(subject, message, labels.CAPACITY_TYPE)
@@ -79,7 +79,7 @@ def _on_catalog(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterato
     for key in sorted(pool.requirements.keys() - types.keys - types.reservation_keys):
         if key in types.well_known.unmodelled_keys or types.well_known.is_restricted(key):
             message = (
-                f"The catalog holds nothing on {key}, so every type is taken to meet the requirement on it."
+                f"The catalog holds nothing on {key}, so every type is assumed to meet the requirement on it."
             )
             yield assumed(subject, message, key)
 
@@ -111,7 +111,7 @@ def _on_provider(model: PoolModel) -> Iterator[Finding]:
     pool, doubted = model.pool, model.pool.types.doubted
     if names := [fit.name for fit in model.fits if fit.name in doubted]:
         message = (
-            f"{listed(names, most=3)} may be newer than poolfit's data, and are taken to be launched, "
+            f"{listed(names, most=3)} may be newer than poolfit's data, and are assumed to be launched, "
             f"though {doubted[names[0]]}. Rule them out in the requirements if they are not."
         )
         yield assumed(model.subject, message, "types")
@@ -129,7 +129,7 @@ def group_at_zero(scope: PoolScope) -> Iterator[Finding]:
     view = scope.view
     if view.is_learnt_group and view.pool.generated and not view.nodes:
         effect = "those that it had stand in" if scope.model.fits else "nothing is known of its nodes"
-        message = f"The node group has no Node, so it is taken to be at zero, and {effect}."
+        message = f"The node group has no Node, so it is assumed to be at zero, and {effect}."
         yield assumed(scope.model.subject, f"{message} Delete this NodePool if the group is gone.", "nodes")
 
 
@@ -164,7 +164,7 @@ def on_nodes(subject: str, inputs: PoolInputs, pool: ResolvedPool) -> Iterator[F
         yield assumed(title, message, "spec.kubelet")
     if not node_class.zones and pool.provider.node_class and pool.provider.node_class.has_subnets:
         message = (
-            f"{title} has no status.subnets, so every zone is taken to have a subnet. "
+            f"{title} has no status.subnets, so every zone is assumed to have a subnet. "
             "Read it from the cluster, or name the zones in the requirements."
         )
         yield assumed(title, message, labels.ZONE)
@@ -183,7 +183,7 @@ def _unresolved_class(inputs: PoolInputs, pool: ResolvedPool, reference: NodeCla
     effect = (
         "only the types that run are known"
         if pool.types.are_learnt
-        else f"nodes are taken to be {pool.node_settings.profile.name}, with only the settings of spec.node"
+        else f"nodes are assumed to be {pool.node_settings.profile.name}, with only the settings of spec.node"
     )
     # No alarm once the user has described the nodes.
     spec = inputs.spec
@@ -202,8 +202,8 @@ def _on_daemons(counted: Iterable[Daemon]) -> Iterator[Finding]:
     for daemon in counted:
         if daemon.assumed_runtime_class and not daemon.from_pod:
             message = (
-                f"The input holds no RuntimeClass, so {daemon.assumed_runtime_class} is taken to add nothing "
-                f"to {daemon.key}. Add those of `kubectl get runtimeclasses -o yaml`."
+                f"The input holds no RuntimeClass, so {daemon.assumed_runtime_class} is assumed to add "
+                f"nothing to {daemon.key}. Add those of `kubectl get runtimeclasses -o yaml`."
             )
             yield assumed(f"DaemonSet/{daemon.key}", message)
 

@@ -16,7 +16,7 @@ def on_settings(model: PoolModel) -> Iterator[Finding]:
     if unread := [name for name, value in settings.variables.items() if value is None]:
         source = settings.sources[unread[0]]
         message = (
-            f"{source} does not show a valid value for {listed(unread)}, so Karpenter is taken to have the "
+            f"{source} does not show a valid value for {listed(unread)}, so Karpenter is assumed to have the "
             f"default. Give it with {FLAG}."
         )
         yield assumed(source, message)
@@ -30,7 +30,7 @@ def on_settings(model: PoolModel) -> Iterator[Finding]:
     if fallback := model.pool.price_basis.fallback:
         message = (
             f"Karpenter's metrics are not used ({fallback}), so prices are the catalog's, and every offering "
-            "is taken to be available."
+            "is assumed to be available."
         )
         yield assumed(model.subject, message, "karpenter-metrics")
 
@@ -50,7 +50,7 @@ def on_overlays(model: PoolModel) -> Iterator[Finding]:
     may_be_on = inputs.karpenter.is_assumed_off(NODE_OVERLAY) or not inputs.karpenter.is_off(NODE_OVERLAY)
     if inputs.are_overlays_refused and may_be_on:
         message = (
-            "NodeOverlays may not be read, so there is taken to be none. Allow list and watch on "
+            "NodeOverlays may not be read, so poolfit assumes that there is none. Allow list and watch on "
             "nodeoverlays.karpenter.sh."
         )
         yield assumed(NODE_OVERLAY, message)

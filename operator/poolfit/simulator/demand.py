@@ -13,7 +13,7 @@ from poolfit.cluster.records.workloads import WorkloadTemplate
 from poolfit.cluster.view import ClusterView, PoolView
 from poolfit.quantities import ResourceList
 from poolfit.simulator.quotas import Exceeded, Quotas
-from poolfit.simulator.scenario import Scale, Scenario, after_losses
+from poolfit.simulator.scenario import Scale, Scenario, after_losses, without_drained
 from poolfit.wording import listed
 
 MAX_PODS, MAX_NODES = 150_000, 5_000  # the most that Kubernetes supports in a cluster
@@ -132,7 +132,7 @@ class Demand:
                 nodes[position] = nodes[position].with_pods(shape, -1)
                 assert shape.workload is not None
                 self.quotas.take(shape.workload, -1)
-        self.view = replace(self.view, usage=tuple(nodes))
+        self.view = without_drained(replace(self.view, usage=tuple(nodes)))
 
     def _admit(self, workload: WorkloadShape, count: int) -> None:
         if not is_buffer(workload):

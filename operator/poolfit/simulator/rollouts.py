@@ -64,6 +64,15 @@ class Rollout:
                 )
         return None
 
+    def scale_stateful_set(self, replicas: int) -> Hang | None:
+        """It does this first, and replaces no pod until all of them run."""
+        while len(self._old) > replicas:
+            self._remove_one()
+        missing = replicas - len(self._old)
+        placed = self._place(self._new, missing)
+        self._quotas.take(self._new, placed)
+        return Hang(self._new, 1, placed, len(self._old)) if placed < missing else None
+
     def of_stateful_set(self, count: int) -> Hang | None:
         """So many pods, one by one. Each is deleted first, and its successor has its volumes."""
         for updated in range(min(count, len(self._old))):

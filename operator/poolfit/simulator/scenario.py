@@ -12,7 +12,7 @@ from poolfit.cluster.view import ClusterView, InvalidView, PoolView
 from poolfit.quantities import ResourceList
 from poolfit.scheduling import labels
 from poolfit.scheduling.taints import Taint
-from poolfit.simulator.disruption.evictions import holds_up_drain
+from poolfit.simulator.disruption.evictions import Drains
 from poolfit.simulator.node_filter import UNREADY
 from poolfit.wording import counted, listed
 
@@ -57,14 +57,16 @@ def after_losses(view: ClusterView, scenario: Scenario) -> Losses:
     """Karpenter plans ahead for the pods of a Node that is being deleted."""
     kept, gone, bare = [], [], set()
     displaced, rolled_out = Counter[WorkloadShape](), Counter[WorkloadShape]()
-    old_pods = Counter(scenario.old_pods_kept)
+    old_pods, drains = Counter(scenario.old_pods_kept), Drains(view)
     for usage in view.usage or ():
         node = usage.state.node
         is_removed = usage.state.name in scenario.lost_nodes
         is_in_lost_zone = node.labels.get(labels.ZONE) in scenario.lost_zones
         is_draining = node.deleting and not (is_removed or is_in_lost_zone)
         undrained = (
-            [s for s in _undrained(view, usage) if not scenario.is_rolled_out(s)] if is_draining else []
+            [s for s in _undrained(view, drains, usage) if not scenario.is_rolled_out(s)]
+            if is_draining
+            else []
         )
         is_gone = is_removed or (node.deleting and not undrained)
         is_lost = is_removed or is_in_lost_zone or node.deleting
@@ -92,12 +94,25 @@ def after_losses(view: ClusterView, scenario: Scenario) -> Losses:
             gone.append(usage)
         else:
             kept.append(_unreachable(usage) if is_in_lost_zone else usage)
-    pools = {name: _less(pool, [u for u in gone if name in u.pools]) for name, pool in view.pools.items()}
-    states = tuple(usage.state for usage in kept)
-    left = replace(view, pools=pools, usage=tuple(kept), nodes=states, lost_zones=scenario.lost_zones)
+    left = replace(_with_only(view, kept, gone), lost_zones=scenario.lost_zones)
     names = listed(sorted(bare), most=3)
     note = f"Nothing would make {counted(len(bare), 'pod')} with no owner again ({names})."
     return Losses(left, displaced, rolled_out, [note] * bool(bare))
+
+
+def without_drained(view: ClusterView) -> ClusterView:
+    """A Node that is being deleted goes once the pods that kept it are gone."""
+    kept: list[NodeUsage] = []
+    gone: list[NodeUsage] = []
+    for usage in view.usage or ():
+        is_drained = usage.state.node.deleting and not any(shape.workload for shape in usage.shapes)
+        (gone if is_drained else kept).append(usage)
+    return _with_only(view, kept, gone) if gone else view
+
+
+def _with_only(view: ClusterView, kept: Sequence[NodeUsage], gone: Sequence[NodeUsage]) -> ClusterView:
+    pools = {name: _less(pool, [u for u in gone if name in u.pools]) for name, pool in view.pools.items()}
+    return replace(view, pools=pools, usage=tuple(kept), nodes=tuple(usage.state for usage in kept))
 
 
 def awaited_deletion(workload: WorkloadShape) -> str | None:
@@ -112,13 +127,13 @@ def awaited_deletion(workload: WorkloadShape) -> str | None:
     return None
 
 
-def _undrained(view: ClusterView, usage: NodeUsage) -> list[PodShape]:
+def _undrained(view: ClusterView, drains: Drains, usage: NodeUsage) -> list[PodShape]:
     """The pods that keep a Node which Karpenter is deleting."""
     pools = (view.pools.get(name) for name in usage.pools if labels.NODEPOOL in usage.state.node.labels)
     own = [pool for pool in pools if isinstance(pool, PoolView) and pool.inputs.is_karpenters]
     if not own or any(pool.has_grace_period or not pool.inputs.has_template for pool in own):
         return []
-    return [shape for shape in usage.shapes if holds_up_drain(view, shape)]
+    return [shape for shape in usage.shapes if drains.waits_for(shape)]
 
 
 def _unreachable(usage: NodeUsage) -> NodeUsage:

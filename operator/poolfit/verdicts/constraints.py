@@ -79,9 +79,9 @@ def remedy_of(term: Term, fitter: PodFitter, chosen: Sequence[str] = ()) -> str:
         return f"Narrow the selector of that term, or give the pool another value of {constraint.key}"
     softer = "ScheduleAnyway" if constraint.relation is Relation.SPREAD else "a preference"
     if key == labels.HOSTNAME:
-        return f"Make room beside the pods that it selects, or make it {softer}"
+        return f"Make room beside the pods that it selects, or make that rule {softer}"
     if constraint.relation is Relation.AFFINITY:
-        return f"Let the pool launch where the pods that it selects run, or make it {softer}"
+        return f"Let the pool launch where the pods that it selects run, or make that rule {softer}"
     pool = fitter.pool
     if key == labels.ZONE and (unreal := unlisted_zones(pool, chosen)):
         change = (
@@ -102,4 +102,4 @@ def remedy_of(term: Term, fitter: PodFitter, chosen: Sequence[str] = ()) -> str:
     # Any pool's values count as domains, even if the pod does not tolerate that pool.
     is_widened = constraint.relation is Relation.SPREAD and key not in LABELS.zone_keys and key in LABELS.keys
     policy = ", set nodeTaintsPolicy: Honor" * (is_widened and not constraint.honors_taints)
-    return f"{change}{policy}, or make it {softer}"
+    return f"{change}{policy}, or make that rule {softer}"

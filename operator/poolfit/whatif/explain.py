@@ -53,7 +53,7 @@ def explain(verdicts: Verdicts, given: WorkloadShape) -> Explanation:
     notes = [note_on_size(workload.owner)] * (workload != given)
     namespaces_with_quotas = {key.partition("/")[0] for key in verdicts.cluster.quotas}
     if workload.owner.startswith("Pod/") and workload.labels.namespace in namespaces_with_quotas:
-        notes.append("whether a ResourceQuota admits it, as a Pod is taken to exist already")
+        notes.append("whether a ResourceQuota admits it, as a Pod is assumed to exist already")
     trace = verdicts.trace(workload)
     outcome, obstacles = verdicts.outcome(workload), trace.obstacles
     nodes = ExistingNodes(

@@ -225,11 +225,13 @@ class Impact:
             yield f"The lasting cost: `diff` does not settle more than {size}. `plan --settle` does."
 
     def _hung_rollouts(self) -> dict[str, RolloutVerdict]:
-        """Those that the change starts, and that stop with old pods left."""
+        """Those of the change that stop with old pods left."""
         rollouts = self._new.verdicts.rollouts
-        suspects = {each.subject for each in rollouts.stuck} | {each.subject for each in self.unplaced}
-        found = {owner: rollouts.of(owner) for owner in sorted(suspects & self._new.view.restarted.keys())}
-        return {owner: each for owner, each in found.items() if each.old and not each.is_unknown}
+        suspects = {each.subject for each in rollouts.stuck if not each.is_unknown}
+        suspects &= self._new.view.restarted.keys()
+        suspects |= {each.subject for each in self.unplaced} & rollouts.outdated
+        found = {owner: rollouts.of(owner) for owner in sorted(suspects)}
+        return {owner: each for owner, each in found.items() if each.old}
 
     def _of_removed_pools(self) -> Iterator[str]:
         """Deleting one of Karpenter's pools deletes its NodeClaims."""

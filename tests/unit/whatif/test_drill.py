@@ -161,3 +161,9 @@ def test_a_budget_expects_the_pods_that_are_pending_today():
     manifest, *pods = web("a", "b", None, **APART)
     cluster = pool_of(also=TWO_ZONES), *ONE_IN_EACH[:2], manifest, *pods, pod_budget(maxUnavailable=1)
     assert drilled("ZoneLoss", *cluster)[A]["underBudget"] == ["PodDisruptionBudget/default/web"]
+
+
+def test_a_fix_does_not_bring_back_a_stateful_sets_pod():
+    cluster = pool_of(also=THREE_ZONES), *ONE_IN_EACH, *web("a", "b", "c", kind="StatefulSet", **APART)
+    fix = drilled("ZoneLoss", *cluster)[A]["fix"]
+    assert (fix["result"], "No pod is left" in fix["message"]) == ("Unknown", False)

@@ -12,8 +12,8 @@ from tests.drills import (
     full,
 )
 from tests.launches import failed_claim
-from tests.settling import annotated
-from tests.verdicts import whole
+from tests.settling import annotated, machine
+from tests.verdicts import B, whole
 
 
 def replaced(*manifests, at="09:00Z", flags=()):
@@ -110,9 +110,24 @@ def test_a_timed_annotation_is_named_with_its_longest_wait(given, wait):
     assert notes[0].endswith(f"keeps its Node for up to {wait} more.")
 
 
-@pytest.mark.parametrize("disruption", [{}, {"budgets": [{"nodes": "10%"}]}])
-def test_a_budget_that_an_unready_node_uses_up_is_raised(disruption):
+@pytest.mark.parametrize(
+    ("disruption", "names"),
+    [
+        ({}, "budgets[0].nodes"),
+        ({"budgets": [{"nodes": "10%"}, {"nodes": "3"}]}, "budgets[0].nodes"),
+        ({"budgets": [{"nodes": "10%"}, {"nodes": "1"}]}, "budgets[0].nodes and budgets[1].nodes"),
+    ],
+)
+def test_the_budgets_that_an_unready_node_uses_up_are_raised(disruption, names):
     pool, first, *rest = full(3, **disruption)
     first["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
     fix = replaced(pool, first, *rest)["fix"]
-    assert (fix["description"], fix["result"]) == ("In NodePool/general, set budgets[0].nodes to 2.", "Pass")
+    assert (fix["description"], fix["result"]) == (f"In NodePool/general, set {names} to 2.", "Pass")
+
+
+def test_in_the_outage_of_a_zone_no_budget_is_raised_and_the_outage_is_named():
+    down = machine("down", zone=B)
+    down["status"]["conditions"] = [{"type": "Ready", "status": "Unknown"}]
+    result = output_of("savings", whole(*full(1), down, machine("empty")))
+    assert not any("budgets" in item["description"] for item in result["items"])
+    assert any(f"an outage in {B}" in note for note in result["notChecked"])

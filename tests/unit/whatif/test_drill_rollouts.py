@@ -194,18 +194,32 @@ def test_a_snapshot_keeps_the_strategy(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "strategy", "nodes"),
+    ("kind", "strategy", "change", "nodes"),
     [
-        ("Deployment", None, 3),
-        ("Deployment", rolling(maxUnavailable=1), 2),
-        ("Deployment", {"type": "Recreate"}, 0),
-        ("StatefulSet", None, 2),
+        ("Deployment", None, {}, 3),
+        ("Deployment", None, {"paused": True}, 3),
+        ("Deployment", rolling(maxUnavailable=1), {}, 2),
+        ("Deployment", {"type": "Recreate"}, {}, 0),
+        ("StatefulSet", None, {}, 2),
+        ("StatefulSet", None, {"replicas": 5}, 3),
+        ("StatefulSet", None, {"replicas": 2}, 1),
+        ("StatefulSet", {"type": "OnDelete"}, {}, 3),
     ],
 )
-def test_the_old_pods_of_a_rollout_that_hangs_are_still_paid_for(kind, strategy, nodes, tmp_path):
-    old, new = (web("a", "b", "c", cpu=cpu, kind=kind, strategy=strategy) for cpu in ("1500m", "64"))
-    base = saved(tmp_path, node_class(), limited("6"), *map(machine, "abc"), *old)
-    shown = poolfit("diff", "-f", base, "--with", saved(tmp_path, new[0], name="new.yaml"), "-o", "json")
-    result = json.loads(shown.stdout)
+def test_the_old_pods_of_a_rollout_that_hangs_are_still_paid_for(kind, strategy, change, nodes, tmp_path):
+    old, (new, *_) = (web("a", "b", "c", cpu=cpu, kind=kind, strategy=strategy) for cpu in ("1500m", "64"))
+    new["spec"] |= change
+    result = diff_of(old, new, tmp_path)
     assert result["settledNodes"] == {"before": 3, "after": nodes}
     assert "RolloutBlocked" not in {finding["code"] for finding in result["clearedFindings"]}
+
+
+def test_a_rollout_that_may_hang_saves_nothing(tmp_path):
+    old, (new, *_) = (web("a", "b", "c", cpu="1500m", **spec) for spec in ({}, {"nodeSelector": {"a": "b"}}))
+    assert diff_of(old, new, tmp_path)["settledNodes"] == {"before": 3, "after": 3}
+
+
+def diff_of(old, new, tmp_path):
+    base = saved(tmp_path, node_class(), limited("6"), *map(machine, "abc"), *old)
+    change = saved(tmp_path, new, name="new.yaml")
+    return json.loads(poolfit("diff", "-f", base, "--with", change, "-o", "json").stdout)

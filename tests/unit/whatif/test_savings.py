@@ -12,6 +12,7 @@ from poolfit.cli.render.savings import print_savings
 from tests.builders import FAMILY, VCPUS, daemon_pod, daemon_set, deployment, karpenter_deployment, req
 from tests.commands import output_of, poolfit, saved
 from tests.fixing import git_apply, needs_git
+from tests.launches import failed_claim
 from tests.placement import HOST, spread, term
 from tests.saving import applied
 from tests.settling import (
@@ -156,7 +157,7 @@ def test_a_budget_that_waits_for_healthy_pods_has_no_patch():
     cluster = whole(pool_of(*SIZES), large(), *pods_on("big"), pod_budget(maxUnavailable=1, status=status))
     result = output_of("savings", cluster)
     assert result["items"] == []
-    assert "cannot consolidate (big): no change that poolfit tried" in result["notChecked"][0]
+    assert "cannot consolidate (big): no edit lifts the cause" in result["notChecked"][0]
 
 
 @pytest.fixture(scope="module")
@@ -331,3 +332,9 @@ def test_the_screen_leaves_out_an_alternative_before_a_smaller_change(capsys):
     costs = {"hourly_cost": "50", "settled_hourly_cost": "50", "total_hourly_saving": "20"}
     print_savings(Savings(items=items, **costs), details=False)
     assert re.findall(r"Change (\d)", capsys.readouterr().out) == ["0", "2", "3", "4", "5"]
+
+
+def test_a_saving_that_needs_launches_says_that_they_fail():
+    result = output_of("savings", whole(pool_of(), machine("a"), *pods_on("a", cpu="1500m"), failed_claim()))
+    (spot,) = (item for item in result["items"] if item["description"].endswith("allow spot."))
+    assert any("whether launches work again" in caveat for caveat in spot["caveats"])

@@ -26,10 +26,11 @@ def held(**spec):
         ([held()], "DoNotDisrupt"),
         ([*pods_on("old"), pod_budget(maxUnavailable=0)], "PodDisruptionBudget"),
         ([*pods_on("old"), pod_budget(maxUnavailable=1, status={"disruptionsAllowed": 0})], "Removed"),
+        ([*pods_on("old"), pod_budget(minAvailable=1)], "PodDisruptionBudget"),
+        ([*pods_on("old", None), pod_budget(minAvailable=1, status={"disruptionsAllowed": 0})], "Removed"),
         ([held(tolerations=[{"operator": "Exists"}])], "Removed"),
         (pods_on("old"), "Removed"),
     ],
-    ids=["annotation", "budget that never allows", "budget in mid-drain", "never drained", "nothing"],
 )
 def test_it_stays_only_for_a_pod_that_the_drain_waits_for_with_no_end(rest, expected):
     assert fates(pool_of(), deleting(), *rest) == {"old": expected}
@@ -47,6 +48,10 @@ def test_it_is_paid_for_and_only_its_other_pods_get_a_new_node():
     assert [node["pods"] for node in plan["nodes"]] == [{"Deployment/default/web": 1}]
 
 
+def test_it_goes_once_that_workload_is_scaled_to_zero():
+    assert settled(pool_of(), deleting(), held(), flags=["--scale", "deploy/job=0"])["nodes"] == []
+
+
 def test_it_uses_up_the_pools_budget():
     empty = items(pool_of(), deleting(), held(), machine("empty"))["empty"]
     assert (empty["cause"], "stuck in deletion (1)" in empty["message"]) == ("Budget", True)
@@ -60,4 +65,5 @@ def test_savings_and_drill_name_what_would_let_it_go():
     saving = output_of("savings", whole(*cluster))["items"][0]
     assert ("do-not-disrupt" in saving["description"], "old" in saving["nodes"]) == (True, True)
     item = drilled("Replace", *cluster)["general"]
-    assert (item["result"], [each["node"] for each in item["heldNodes"]]) == ("Fail", ["other", "old"])
+    assert (item["result"], [each["node"] for each in item["heldNodes"]]) == ("Fail", ["old", "other"])
+    assert "budgets" not in item["fix"]["description"] + saving["description"]

@@ -50,6 +50,8 @@ class Option(ObjectPatch):
     caveats: tuple[str, ...]
     needs_judgement: bool
     """It could change what was meant, so it is written only if --option names it."""
+    is_writable: bool
+    """Whether --write can edit the files for it, which it cannot in a cluster or a snapshot."""
     diff: str | None = None
     """Against the user's files, where they hold the objects as they were read."""
     commands: tuple[str, ...] = ()

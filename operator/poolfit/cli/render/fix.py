@@ -42,7 +42,7 @@ def _print_fix(entry: Fix) -> None:
 
 def _how_to_take(option: Option) -> str:
     kind = "This needs your judgement." if option.needs_judgement else "This only allows more types."
-    return f"{kind} To write it to a manifest in your files, pass --write --option {option.id}."
+    return f"{kind} To write it, pass --write --option {option.id}." if option.is_writable else kind
 
 
 def _print_option(lead: str, option: Option, *notes: str) -> None:

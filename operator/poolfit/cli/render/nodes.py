@@ -59,12 +59,10 @@ def print_node(result: NodeList) -> None:
         f"{node}: {listed(f'{count} of {subject}' for subject, count in pods.items())}"
         for node, pods in (item.destinations or {}).items()
     )
-    print_list(
-        "Where pods would go without that cause, with any that come here first"
-        if item.fate is Fate.STAYS
-        else "Where the pods of that step go",
-        lines,
-    )
+    moved = sum((Counter(pods) for pods in (item.destinations or {}).values()), Counter[str]())
+    others = ["This includes pods that come here first, or whose Nodes go together with this one."]
+    title = "Where its pods would go without that cause" if item.fate is Fate.STAYS else "Where its pods go"
+    print_list(title, [*lines, *(others if moved - Counter(item.pods) else ())])
     _print_notes(result)
 
 

@@ -65,9 +65,9 @@ def in_total(result: Savings) -> str:
     taken = sum(item.in_total for item in result.items)
     total = f"{monthly(result.total_hourly_saving)} more, which leaves {monthly(left)}"
     if taken == 1:
-        return f"These {len(result.items)} changes are alternatives. The first saves {total}."
-    which = "they" if taken == len(result.items) else f"{taken} of them"
-    return f"These {len(result.items)} changes overlap. Together {which} save {total}."
+        return f"There are {len(result.items)} changes, which are alternatives. The first saves {total}."
+    which = "they" if taken == len(result.items) else f"the best {taken}"
+    return f"There are {len(result.items)} changes, which overlap. Together {which} save {total}."
 
 
 def _reach(item: Saving) -> str:

@@ -6,7 +6,7 @@ from poolfit.findings.fixes.base import Candidate, FixScope, Reach, Versions, ca
 from poolfit.json_patch import settings
 from poolfit.schema import Manifest
 
-_CAVEAT = "Each old pod then goes before its successor starts, so one pod fewer runs during a rollout."
+_CAVEAT = "Each old pod then goes before its successor starts. With one replica, it is down during a rollout."
 
 
 def let_old_pods_go_first(scope: FixScope) -> Iterator[Versions]:

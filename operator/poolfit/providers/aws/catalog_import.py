@@ -37,7 +37,9 @@ class AwsOutput(Listing):
 
     def specs(self) -> Iterator[Entry]:
         if not self._zones:
-            self.notes.append("the input holds no offerings, so every type is taken to be sold in every zone")
+            self.notes.append(
+                "the input holds no offerings, so every type is assumed to be sold in every zone"
+            )
         dated = {"pricesAsOf": min(self._days.values())} if self._days else {}
         yield dated | {"instanceTypes": [self._entry(*self._types[name]) for name in sorted(self._types)]}
 

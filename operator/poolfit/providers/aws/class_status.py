@@ -92,4 +92,4 @@ class Status(Model):
     def unread(self) -> Iterator[FieldError]:
         asked = {entry.requirement.key for ami in self.amis for entry in ami.requirements}
         for key in sorted(asked - _LABELS.type_keys):
-            yield FieldError(IMAGES_FIELD, f"has a requirement on {key}, which every type is taken to meet")
+            yield FieldError(IMAGES_FIELD, f"has a requirement on {key}, which every type is assumed to meet")

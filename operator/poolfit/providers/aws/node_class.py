@@ -189,7 +189,7 @@ def _unread_images(spec: _Spec, status: Status) -> Iterator[FieldError]:
     yield from status.unread()
     # An alias has an image for every type that its family runs on.
     if not status.amis and not any(term.alias for term in spec.ami_selector_terms):
-        yield FieldError(IMAGES_FIELD, "is absent, so each architecture is taken to have an image")
+        yield FieldError(IMAGES_FIELD, "is absent, so each architecture is assumed to have an image")
 
 
 def _digest(value: object) -> str:

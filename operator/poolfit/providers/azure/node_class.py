@@ -135,7 +135,7 @@ def _read_node_class(manifest: Manifest) -> NodeClass:
 
 def _unread(spec: _Spec, dns_state: str) -> Iterator[FieldError]:
     if spec.os_sku not in ("Ubuntu", _AZURE_LINUX):
-        yield FieldError("spec.imageFamily", f"{spec.image_family!r} is taken to reserve as Ubuntu does")
+        yield FieldError("spec.imageFamily", f"{spec.image_family!r} is assumed to reserve as Ubuntu does")
     if spec.security.trusted_launch:
         yield FieldError("spec.security.trustedLaunch", "may rule out some sizes")
     if spec.local_dns.mode == "Preferred" and not dns_state:

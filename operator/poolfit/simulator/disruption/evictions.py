@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from poolfit.cluster.records.pods import PodShape
 from poolfit.cluster.records.policies.budgets import Budget
@@ -18,13 +18,36 @@ from poolfit.simulator.world import World
 _DISRUPTED = (Taint(key="karpenter.sh/disrupted", effect="NoSchedule"),)
 
 
-def holds_up_drain(view: ClusterView, shape: PodShape) -> bool:
-    """Whether a Node that is being deleted waits for this pod with no end."""
-    workload = shape.workload
-    if not workload or shape.is_terminating or tolerated(_DISRUPTED, workload.requirements.tolerations):
-        return False
-    own = (budget for key, budget in view.budgets.items() if key.startswith(f"{workload.labels.namespace}/"))
-    return _is_kept_for_good(shape, [budget for budget in own if workload.labels.match(budget.selector)])
+class Drains:
+    """For the Nodes that are being deleted, before any pod is placed."""
+
+    def __init__(self, view: ClusterView) -> None:
+        self._view = view
+        self._needs_every_pod = cache(self._has_none_to_spare)
+
+    def waits_for(self, shape: PodShape) -> bool:
+        """With no end."""
+        workload, budgets = shape.workload, self._view.budgets
+        if not workload or shape.is_terminating or tolerated(_DISRUPTED, workload.requirements.tolerations):
+            return False
+        keys = [key for key in budgets if _selects(key, budgets[key], workload.labels)]
+        if _is_kept_for_good(shape, [budgets[key] for key in keys]):
+            return True
+        may_go = shape.is_unready and any(budgets[key].lets_unready_go for key in keys)
+        return not may_go and any(map(self._needs_every_pod, keys))
+
+    def _has_none_to_spare(self, key: str) -> bool:
+        """Even once the pods that wait are Ready."""
+        view, budget = self._view, self._view.budgets[key]
+        if budget.allowed or budget.min_available is None:
+            return False
+        running = (entry for usage in view.usage or () for entry in usage.shapes.items())
+        pods = [*((shape.role, n) for shape, n in running if not shape.is_terminating), *view.pending.items()]
+        return budget.allows_of(sum(n for role, n in pods if _selects(key, budget, role.labels))) <= 0
+
+
+def _selects(key: str, budget: Budget, given: ObjectLabels) -> bool:
+    return key.partition("/")[0] == given.namespace and bool(given.match(budget.selector))
 
 
 def _is_kept_for_good(shape: PodShape, budgets: Sequence[Budget]) -> bool:

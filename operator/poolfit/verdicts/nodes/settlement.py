@@ -19,7 +19,7 @@ from poolfit.simulator.disruption.moves import Move, preferences_of
 from poolfit.simulator.run import Progress, unreported
 from poolfit.simulator.starting import failures_in
 from poolfit.verdicts.verdicts import Verdicts
-from poolfit.verdicts.waiting import what_failed
+from poolfit.verdicts.waiting import stall_notes, what_failed, zone_is_down
 from poolfit.wording import counted, listed, unpriced_note
 
 # To prove a cause takes another settlement. None is begun once so many pods have been tried in all.
@@ -156,8 +156,8 @@ class Settlement:
     def not_checked(self) -> Iterator[str]:
         yield from self.doubts()
         if self.at_first and self.disruption.steps:
-            yield "When each step comes: consolidateAfter and the schedules of budgets only delay it."
-            yield "Where evicted pods land. They are taken to go where Karpenter plans them."
+            yield "When Karpenter acts: consolidateAfter and the schedules of budgets only delay it."
+            yield "Where evicted pods land. They are assumed to go where Karpenter plans them."
 
     def doubts(self) -> Iterator[str]:
         """What is not checked in this cluster, beyond what never is."""
@@ -166,6 +166,11 @@ class Settlement:
             yield unpriced_note(names)
         if not fleet:
             return
+        if view.unready_zones:
+            down = listed(zone_is_down(view, zone) for zone in sorted(view.unready_zones))
+            yield f"The healthy cluster. These figures are of an outage in {down}. Mend that first."
+        if any(step.added for step in self.disruption.steps):
+            yield from stall_notes(view)
         if not self.settles:
             yield "What Karpenter would do in all. The cluster is too large, so each Node is tried alone."
         if BUDGET.title in view.unseen:

@@ -46,6 +46,11 @@ class Rollouts:
     def of(self, subject: str) -> RolloutVerdict:
         if subject in self._templates:
             return self._of_template(self._templates[subject])
+        if any(
+            t.workload.owner == subject and t.strategy and t.strategy.type == ON_DELETE
+            for t in self._view.templates
+        ):
+            return RolloutVerdict(subject, old=self._old(subject)[1])
         return next((each for each in self.stuck if each.subject == subject), RolloutVerdict(subject))
 
     def makes_room_for(self, workload: WorkloadShape) -> bool:
@@ -65,11 +70,12 @@ class Rollouts:
 
     def _old(self, owner: str) -> tuple[World, int]:
         """Where its pods are, and how many. A run has taken away those that a change outdates."""
-        world = self._verdicts.world if owner in self._outdated else self._verdicts.run.world
+        world = self._verdicts.world if owner in self.outdated else self._verdicts.run.world
         return world, sum(world.topology.placed(Pods(owner=owner))[0].values())
 
     @cached_property
-    def _outdated(self) -> set[str]:
+    def outdated(self) -> set[str]:
+        """The workloads whose pods a change has outdated."""
         return {
             shape.owner for usage in self._view.usage or () for shape in usage.shapes if shape.is_outdated
         }
@@ -125,11 +131,12 @@ class Rollouts:
         owner, replicas = template.workload.owner, self._replicas(template)
         new = of_next_revision(template.workload.with_requirements(footprint=self._size_of(template)))
         world = self._old(owner)[0]
-        quotas = Quotas(self._view) if owner in self._outdated else self._verdicts.demand.quotas.copy()
+        quotas = Quotas(self._view) if owner in self.outdated else self._verdicts.demand.quotas.copy()
         with world.trial():
             rollout = Rollout(world, new, quotas)
             if owner.startswith("StatefulSet/"):
-                hang = rollout.of_stateful_set(replicas - strategy.partition)
+                hang = rollout.scale_stateful_set(replicas) if owner in self.outdated else None
+                hang = hang or rollout.of_stateful_set(replicas - strategy.partition)
             else:
                 hang = rollout.of_deployment(replicas, strategy)
             if not hang:

@@ -47,7 +47,7 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
         return Rehearsal(DrillItem(drill=Drill.REPLACE, subject=name, result=Result.UNKNOWN, message=message))
     disruption.replace_drifted()
     moves = [best_move(disruption, each) for each in disruption.fleet if each.pool is pool and each.drift]
-    moves += (best_move(disruption, each) for each in undrained)
+    moves = [best_move(disruption, each) for each in undrained] + moves  # which hold up the others
     held = [move for move in moves if move.blockers or not move.doubt]
     line = timeline_of(disruption, pool, own, timing)
     total = len(own) + len(undrained)

@@ -55,6 +55,9 @@ def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
         result = Result.FAIL
     elif result is Result.UNKNOWN:
         sentences.append(event.doubt())
+    elif result is Result.PASS and (awaited := next(_awaited_in(case.view, zone), None)):
+        result = Result.UNKNOWN  # though a fix has rolled that pod out, its successor would be there
+        sentences.append(awaited)
     elif result is Result.PASS and not shows_pods(case.view):
         result = Result.UNKNOWN
         sentences.append(NO_PODS)
@@ -71,11 +74,19 @@ def zone_loss(today: Plan, zone: str, case: Case) -> Rehearsal:
     return Rehearsal(item, partial(_changes, case, event))
 
 
+def _awaited_in(view: ClusterView, zone: str) -> Iterator[str]:
+    for usage in view.usage or ():
+        if usage.state.node.labels.get(labels.ZONE) == zone and not usage.state.node.deleting:
+            for workload in (s.workload for s in usage.shapes if s.workload and s.is_outdated):
+                if about := awaited_deletion(workload):
+                    yield f"For {workload.owner}: It depends on {about}."
+
+
 def _pods_after(event: Event) -> dict[str, Counter[WorkloadShape]]:
     """Some do not come back by themselves."""
     found = running_pods(event.verdicts.cluster)
     for workload, nodes in event.verdicts.run.nodes_of.items():
-        if not awaited_deletion(workload):
+        if awaited_deletion(workload) not in workload.requirements.doubts:
             found[workload.owner][workload] += nodes.total()
     return found
 

@@ -15,6 +15,7 @@ from poolfit.quantities import MILLI, ResourceList
 from poolfit.scheduling.labels import DO_NOT_DISRUPT
 from poolfit.scheduling.topology import PREFERRED, Constraint, Relation
 from poolfit.simulator.disruption.blockers import Blocker, Rule
+from poolfit.simulator.disruption.budgets import Budgets, Reason
 from poolfit.simulator.disruption.moves import Move
 from poolfit.simulator.world import World
 from poolfit.whatif.fix.case import Case
@@ -57,8 +58,10 @@ class Lifts:
                 yield from self._without_preference(subject, blocker.part)
             case Rule.AT_LIMIT | Rule.OVER_LIMIT | Rule.STATIC_LIMIT:
                 yield from self._higher_limits(blocker, moves)
-            case Rule.NEVER | Rule.WHEN_EMPTY | Rule.BALANCED | Rule.ZERO_BUDGET | Rule.UNREADY_NODES:
+            case Rule.NEVER | Rule.WHEN_EMPTY | Rule.BALANCED | Rule.ZERO_BUDGET:
                 yield from self._of_pool(blocker)
+            case Rule.UNREADY_NODES:
+                yield from self._larger_budgets(blocker)
 
     def _pool(self, subject: str) -> UsablePool:
         return next(p for p in self._world.pools.by_name.values() if p.model.subject == subject)
@@ -86,17 +89,30 @@ class Lifts:
             at, name, value = ("consolidateAfter",), "consolidateAfter", "5m"
         elif blocker.rule is Rule.ZERO_BUDGET:
             at, name, value = ("budgets", blocker.part, "nodes"), f"budgets[{blocker.part}].nodes", "1"
-        elif blocker.rule is Rule.UNREADY_NODES:
-            at, name = ("budgets", blocker.part, "nodes"), f"budgets[{blocker.part}].nodes"
-            value = str(sum(blocker.facts[1:]) + 1)
-            caveat = "It is better to mend or remove the Nodes that use the budget up."
-        manifest = self._case.manifests[target]
-        if at[0] == "budgets" and not value_at(manifest, (*_DISRUPTION, "budgets")):  # the default one
-            operation = setting(manifest, (*_DISRUPTION, "budgets"), [{"nodes": value}])
-        else:
-            operation = setting(manifest, (*_DISRUPTION, *at), value)
+        operation = setting(self._case.manifests[target], (*_DISRUPTION, *at), value)
         yield candidate(
             f"In {shown(target)}, set {name} to {value}", target, [operation], Reach.PROTECTION, caveat
+        )
+
+    def _larger_budgets(self, blocker: Blocker) -> Iterator[Candidate]:
+        """Not in an outage of a zone, nor only for Nodes that are stuck in deletion."""
+        pool, (_, unready, undrained) = self._pool(blocker.subject), blocker.facts
+        target, used = template_owner(pool.view) or "", unready + undrained
+        if target not in self._case.manifests or not unready or self._case.view.unready_zones:
+            return
+        manifest, at, value = self._case.manifests[target], (*_DISRUPTION, "budgets"), str(used + 1)
+        budgets = Budgets(pool.model.subject, pool.model.inputs.launch.disruption)
+        lasting = (each for reason in Reason for each in budgets.of_reason(reason) if not each.schedule)
+        small = {each.position for each in lasting if 0 < each.of(len(pool.view.nodes)) <= used}
+        positions = sorted({blocker.part, *small})
+        if value_at(manifest, at):
+            operations = [setting(manifest, (*at, position, "nodes"), value) for position in positions]
+        else:  # it has the default one
+            operations = [setting(manifest, at, [{"nodes": value}])]
+        names = " and ".join(f"budgets[{position}].nodes" for position in positions)
+        caveat = "Nodes that are not Ready use up the budget. It is better to repair or delete those."
+        yield candidate(
+            f"In {shown(target)}, set {names} to {value}", target, operations, Reach.PROTECTION, caveat
         )
 
     def _without_annotation(self, owner: str) -> Iterator[Candidate]:

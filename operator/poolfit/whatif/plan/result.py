@@ -33,7 +33,7 @@ from poolfit.wording import counted, listed
 
 _ALWAYS = (
     "Whether the cloud has the capacity and the quota, and whether the subnets have free addresses.",
-    "Batching: all pods are taken to arrive at once, and to land on the new nodes as Karpenter plans them.",
+    "Batching: all pods are assumed to arrive at once, and to land on the new nodes as Karpenter plans them.",
 )
 
 
@@ -62,7 +62,7 @@ def make_plan(
     added = (node.pool.model for step in settlement.disruption.steps for node, _ in step.added)
     more = {
         "settled": settled_of(settlement),
-        "not_checked": (*settlement.not_checked(), *plan.not_checked),
+        "not_checked": tuple(dict.fromkeys((*settlement.not_checked(), *plan.not_checked))),
         "prices_as_of": plan.prices_as_of or prices_as_of(added),
     }
     return plan.model_copy(update=more)
@@ -170,7 +170,7 @@ def _not_checked(verdicts: Verdicts) -> Iterator[str]:
         yield "Which type a spot node gets. The cheapest is shown, and the range ends at the most expensive."
     if nodes and any(kind.requirements.volumes for kind in placed):
         taken = "as many as any Node of its pool" if demand.view.attachment_limits else "any number"
-        yield f"How many volumes a new node can attach. It is taken to attach {taken}."
+        yield f"How many volumes a new node can attach. It is assumed to attach {taken}."
         yield "Whether replicas need the same free volume."
     if names := _only_for_preferences(run):
         yield (

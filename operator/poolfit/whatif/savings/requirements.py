@@ -119,7 +119,7 @@ class RequirementIdeas:
                 f"In {shown(self._target)}, allow only {listed(wanted.values, most=6)} for {wanted.key}"
             )
             caveat = (
-                f"Nodes of other types drift, whatever the policy. It leaves "
+                f"Nodes of other types drift, whatever the consolidationPolicy. It leaves "
                 f"{(types & index.usable).bit_count()} of {index.usable.bit_count()} types to fall back on."
             )
             operation = Operation("add", (*REQUIREMENTS, END), entry)

@@ -16,7 +16,7 @@ from poolfit.pools.bits import members
 from poolfit.scheduling import labels
 from poolfit.simulator.demand import MAX_NODES, MAX_PODS, PlanError
 from poolfit.verdicts.nodes.fates import by_subject, workloads_on
-from poolfit.verdicts.nodes.settlement import Settlement
+from poolfit.verdicts.nodes.settlement import Settlement, launch_doubts
 from poolfit.whatif.diff import NO_OBJECTS, compare, with_running_pods
 from poolfit.whatif.fix.case import Case, qos_changes, widened_too_far
 from poolfit.whatif.plan.settled import untried_nodes
@@ -58,7 +58,8 @@ class Search:
         ideas = _best_first(self._ideas(pool) if self.settlement.settles else ())
         if most_work and len(ideas) * self._work_of(self.settlement) > most_work:
             ideas = _best_first(by_kind(ideas))
-        self.items = sorted(self._best_of(ideas), key=lambda each: -each.saving)
+        proved = sorted(self._best_of(ideas), key=lambda each: -each.saving)
+        self.items = [each for each in proved if not any(_is_enough(other, each) for other in proved)]
         self.in_total, self.total = self._together()
 
     def not_checked(self) -> Iterator[str]:
@@ -72,7 +73,7 @@ class Search:
             nodes = (
                 f"{counted(len(names), 'Node')} that Karpenter cannot consolidate ({listed(names, most=3)})"
             )
-            yield f"{nodes}: no change that poolfit tried saves money there. `poolfit nodes` says why."
+            yield f"{nodes}: no edit lifts the cause, or doing so saves nothing. `poolfit nodes` says why."
         if self._too_large or not self.settlement.settles:
             yield f"Changes after which the cluster has more than {MAX_NODES:,} nodes or {MAX_PODS:,} pods."
         others = (pool for pool in self.settlement.world.pools.others if pool.view.nodes)
@@ -171,6 +172,7 @@ class Search:
         caveats = (
             *[f"It evicts {listed(bare, most=3)}, which nothing makes again."] * bool(bare),
             *(f"poolfit cannot know w{line[1:]}" for line in untried_nodes(self.settlement, after)),
+            *(f"It depends on {about}." for about in launch_doubts(after.disruption)),
             *change.caveats,
             *gained,
             *qos_changes(case, edited.case, change.edits),
@@ -192,6 +194,12 @@ class Search:
 
 def _best_first(ideas: Iterable[Idea]) -> list[Idea]:
     return sorted(ideas, key=lambda idea: -idea.estimate)
+
+
+def _is_enough(part: Proved, whole: Proved) -> bool:
+    """Whether fewer of the same changes save as much."""
+    own, every = part.idea.parts, whole.idea.parts
+    return len(own) < len(every) and all(each in every for each in own) and part.saving >= whole.saving
 
 
 def _breaks_min_values(finding: Finding) -> bool:
