@@ -64,7 +64,7 @@ def test_a_lost_zone_strands_the_pods_of_a_hard_spread_and_shortens_their_budget
     assert drilled("ZoneLoss", *cluster, pod_budget(minAvailable=2))[A]["underBudget"] == []
 
 
-def test_zones_that_fail_alike_share_their_lines_but_one_that_loses_a_workload_is_shown(tmp_path):
+def test_zones_that_fail_alike_share_their_lines_and_name_the_workloads_that_they_lose(tmp_path):
     cluster = [pool_of(also=THREE_ZONES), *ONE_IN_EACH, *web("a", "b", "c", **spread(term(ZONE, WEB)))]
     lines = poolfit("drill", "ZoneLoss", "-f", saved(tmp_path, *whole(*cluster))).stdout.splitlines()
     assert lines[1].startswith(f"  {A}: 1 of 1 pod would stay Pending")
@@ -72,7 +72,7 @@ def test_zones_that_fail_alike_share_their_lines_but_one_that_loses_a_workload_i
 
     path = saved(tmp_path, *whole(*cluster, pod("alone", on="c")))
     shown = poolfit("drill", "ZoneLoss", "-f", path).stdout
-    assert "No pod is left of Pod/default/alone" in shown
+    assert f"{C} (1 pod; no pod is left of Pod/default/alone)" in shown
     assert "Likewise" not in poolfit("drill", "ZoneLoss", "-f", path, "--details").stdout
 
 

@@ -74,7 +74,8 @@ def _in_brief(items: Sequence[DrillItem]) -> list[tuple[DrillItem, list[str]]]:
         if alike is None:
             shown.append((item, []))
         else:
-            alike.append(f"{item.subject} ({counted(item.pending, 'pod')})")
+            lost = f"; no pod is left of {listed(item.without_pods, most=2)}" * bool(item.without_pods)
+            alike.append(f"{item.subject} ({counted(item.pending, 'pod')}{lost})")
     found = [
         (
             item,
@@ -90,7 +91,7 @@ def _in_brief(items: Sequence[DrillItem]) -> list[tuple[DrillItem, list[str]]]:
 def _stands_for(worse: DrillItem, item: DrillItem) -> bool:
     if item.drill is not Drill.ZONE_LOSS or not (worse.fix and item.fix):
         return False
-    return worse.fix.description == item.fix.description and set(item.without_pods) <= set(worse.without_pods)
+    return worse.fix.description == item.fix.description
 
 
 def _summary(drill: Drill, items: Sequence[DrillItem]) -> str:

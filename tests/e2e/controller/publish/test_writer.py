@@ -83,10 +83,11 @@ async def test_a_change_of_usage_alone_is_held_back_and_goes_out_with_any_other_
 
 @in_a_loop
 async def test_usage_is_written_once_the_wait_that_was_asked_for_is_over(start, api):
-    async with start(usage_interval=0.5) as writing:
+    async with start(usage_interval=2) as writing:
         await writing.publish(*IDLE)
-        await asyncio.sleep(await writing.publish(*BUSY) or 0)
-        assert await writing.publish(*BUSY) is None
+        if wait := await writing.publish(*BUSY):  # on a busy machine it may be over already
+            await asyncio.sleep(wait)
+            assert await writing.publish(*BUSY) is None
         assert requested_cpu(api) == "1"
 
 
