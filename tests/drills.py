@@ -31,17 +31,6 @@ def rolling(**amounts):
     return {"type": "RollingUpdate", "rollingUpdate": amounts}
 
 
-def autoscaler(most):
-    spec = {"minReplicas": 1, "maxReplicas": most, "scaleTargetRef": {"kind": "Deployment", "name": "web"}}
-    metadata = {"name": "web", "namespace": "default"}
-    return {
-        "apiVersion": "autoscaling/v2",
-        "kind": "HorizontalPodAutoscaler",
-        "metadata": metadata,
-        "spec": spec,
-    }
-
-
 def drilled(name, *manifests, flags=()):
     """By subject. Each fix is applied by other means, and must give the result that it promises."""
 

@@ -37,3 +37,17 @@ def placed(result):
         node: {subject.rpartition("/")[2]: count for subject, count in pods.items()}
         for node, pods in result["existingNodes"].items()
     }
+
+
+def autoscaler(least, most, kind="Deployment"):
+    spec = {
+        "scaleTargetRef": {"kind": kind, "name": "web"},
+        "minReplicas": least,
+        "maxReplicas": most,
+    }
+    return {
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": "web"},
+        "spec": spec,
+    }

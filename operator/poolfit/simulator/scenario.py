@@ -62,12 +62,7 @@ def after_losses(view: ClusterView, scenario: Scenario) -> Losses:
         node = usage.state.node
         is_removed = usage.state.name in scenario.lost_nodes
         is_in_lost_zone = node.labels.get(labels.ZONE) in scenario.lost_zones
-        is_draining = node.deleting and not (is_removed or is_in_lost_zone)
-        undrained = (
-            [s for s in _undrained(view, drains, usage) if not scenario.is_rolled_out(s)]
-            if is_draining
-            else []
-        )
+        undrained = [] if is_removed or is_in_lost_zone else _undrained(view, scenario, drains, usage)
         is_gone = is_removed or (node.deleting and not undrained)
         is_lost = is_removed or is_in_lost_zone or node.deleting
         for shape in [s for s in usage.shapes if is_lost or scenario.is_rolled_out(s)]:
@@ -127,13 +122,16 @@ def awaited_deletion(workload: WorkloadShape) -> str | None:
     return None
 
 
-def _undrained(view: ClusterView, drains: Drains, usage: NodeUsage) -> list[PodShape]:
+def _undrained(view: ClusterView, scenario: Scenario, drains: Drains, usage: NodeUsage) -> list[PodShape]:
     """The pods that keep a Node which Karpenter is deleting."""
-    pools = (view.pools.get(name) for name in usage.pools if labels.NODEPOOL in usage.state.node.labels)
+    node = usage.state.node
+    if not node.deleting or labels.NODEPOOL not in node.labels:
+        return []
+    pools = map(view.pools.get, usage.pools)
     own = [pool for pool in pools if isinstance(pool, PoolView) and pool.inputs.is_karpenters]
     if not own or any(pool.has_grace_period or not pool.inputs.has_template for pool in own):
         return []
-    return [shape for shape in usage.shapes if drains.waits_for(shape)]
+    return [shape for shape in usage.shapes if drains.waits_for(shape) and not scenario.is_rolled_out(shape)]
 
 
 def _unreachable(usage: NodeUsage) -> NodeUsage:

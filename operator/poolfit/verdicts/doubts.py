@@ -17,7 +17,7 @@ from poolfit.simulator.starting import failure_like
 from poolfit.simulator.topology import Pods
 from poolfit.simulator.world import World
 from poolfit.verdicts.unfilled import of_new_node, unfilled_in
-from poolfit.verdicts.waiting import WITHOUT_THE_ZONE, what_failed, zone_is_down
+from poolfit.verdicts.waiting import WITHOUT_THE_ZONE, launch_doubt, zone_is_down
 from poolfit.wording import counted, listed
 
 
@@ -78,9 +78,7 @@ def awaited_pods(world: World, workload: WorkloadShape, terms: Sequence[Term]) -
 def of_launch(world: World, model: PoolModel, pod: PodRequirements, launch: Launch) -> Iterator[Unknown]:
     pool, index = model.pool, model.index
     if failure := failure_like(world.view, model, launch.clause, launch.holding):
-        yield Unknown(
-            f"whether launches work again: {what_failed(world.view, failure)}", cause=Cause.LAUNCH_FAILED
-        )
+        yield Unknown(launch_doubt(world.view, failure), cause=Cause.LAUNCH_FAILED)
     if zone := _unready_zone(world, launch):
         about, cause = f"whether a node can start in {zone_is_down(world.view, zone)}", _tie_to_zone(launch)
         yield Unknown(about, cause=cause, remedy=WITHOUT_THE_ZONE[cause])

@@ -40,6 +40,11 @@ def what_failed(view: ClusterView, failure: LaunchFailure) -> str:
     return f"{text} ({failure.message})" if failure.message else text
 
 
+def launch_doubt(view: ClusterView, failure: LaunchFailure) -> str:
+    """Worded to follow "it depends on"."""
+    return f"whether launches work again: {what_failed(view, failure)}"
+
+
 def why_stalled(view: ClusterView) -> str | None:
     """Karpenter waits for every NodeClaim to be launched before it plans again."""
     if not (failure := next((each for each in view.launches.failures if each.stage is Stage.LAUNCH), None)):

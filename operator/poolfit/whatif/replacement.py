@@ -127,11 +127,11 @@ def timing_notes(timing: Timing, pools: Collection[UsablePool]) -> Iterator[str]
     if not pools:
         return
     names = sorted(pool.name for pool in pools if not timing.is_measured(pool))
-    starts = f"a node of {listed(names)} starts in {duration(timing.startup)} (--node-startup) and " * bool(
-        names
-    )
-    drains = f"a Node drains in {duration(timing.drain)} (--node-drain)"
-    yield f"The real duration. It assumes that {starts}{drains}, with no wait for a PodDisruptionBudget."
+    assumed = f"a Node drains in {duration(timing.drain)} (--node-drain)"
+    if names:
+        starts = f"a node of {listed(names)} starts in {duration(timing.startup)} (--node-startup)"
+        assumed = f"{starts} and {assumed}"
+    yield f"The real duration. It assumes that {assumed}, with no wait for a PodDisruptionBudget."
 
 
 def timed_annotation_notes(state: ClusterState, nodes: Collection[str]) -> Iterator[str]:

@@ -12,23 +12,23 @@ from tests.drills import (
     THREE_ZONES,
     TWO_ZONES,
     WEB,
-    autoscaler,
     drilled,
     limited,
     web,
 )
 from tests.launches import failed_claim
 from tests.placement import spread, term
+from tests.planning import autoscaler
 from tests.settling import machine, pod_budget, pods_on, pool_of
 from tests.verdicts import A, B, C, whole
 
 
 def test_the_peak_has_the_pending_pods_the_bill_and_the_limit_that_would_do():
-    (item,) = drilled("Peak", limited("6"), machine("a"), *web("a", cpu="1500m"), autoscaler(5)).values()
+    (item,) = drilled("Peak", limited("6"), machine("a"), *web("a", cpu="1500m"), autoscaler(1, 5)).values()
     assert (item["result"], item["pending"], item["nodes"], item["hourlyCost"]) == ("Fail", 2, 3, "0.288")
     assert item["fix"]["description"] == "In NodePool/general, raise the limit on cpu from 6 to 10."
     assert (
-        drilled("Peak", limited("10"), machine("a"), *web("a", cpu="1500m"), autoscaler(5))[None]["result"]
+        drilled("Peak", limited("10"), machine("a"), *web("a", cpu="1500m"), autoscaler(1, 5))[None]["result"]
         == "Pass"
     )
 
@@ -36,7 +36,7 @@ def test_the_peak_has_the_pending_pods_the_bill_and_the_limit_that_would_do():
 def test_a_pod_that_has_no_node_today_fails_no_drill():
     huge = deployment("huge", replicas=1, requests={"cpu": "64"})
     result = output_of(
-        "drill", whole(pool_of(), machine("a"), *web("a"), autoscaler(2), huge), "Peak", "ZoneLoss"
+        "drill", whole(pool_of(), machine("a"), *web("a"), autoscaler(1, 2), huge), "Peak", "ZoneLoss"
     )
     assert [item["result"] for item in result["items"]] == ["Pass", "Pass"]
     assert result["notChecked"][0].startswith("1 pod with no node today")
@@ -89,7 +89,7 @@ def test_a_stateful_sets_pod_on_a_lost_node_is_unknown():
 
 def test_pods_that_wait_already_count_at_the_peak():
     workload, *pods = web("a", None, None, cpu="1500m")
-    (item,) = drilled("Peak", limited("2"), machine("a"), workload, *pods, autoscaler(3)).values()
+    (item,) = drilled("Peak", limited("2"), machine("a"), workload, *pods, autoscaler(1, 3)).values()
     assert (item["result"], item["pending"]) == ("Fail", 2)
 
 
@@ -121,7 +121,7 @@ def test_bad_usage_is_refused(flags, tmp_path):
 
 def test_a_failed_launch_of_another_type_only_delays_the_peak_and_that_is_said():
     cluster = whole(
-        pool_of(), machine("a"), *web("a", cpu="1500m"), autoscaler(3), failed_claim(types=["g5.xlarge"])
+        pool_of(), machine("a"), *web("a", cpu="1500m"), autoscaler(1, 3), failed_claim(types=["g5.xlarge"])
     )
     for result in output_of("drill", cluster, "Peak"), output_of("plan", cluster, "--scale", "deploy/web=3"):
         assert any(note.startswith("When new nodes come. NodeClaim/") for note in result["notChecked"])

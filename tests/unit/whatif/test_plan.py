@@ -21,23 +21,9 @@ from tests.builders import (
 )
 from tests.commands import output_of, poolfit, saved
 from tests.placement import DRIVER, bound, csi_node, leaving, mounting, storage_class
-from tests.planning import ON_DEMAND, SIZES, WEB, left, nodes, plan, replicas
+from tests.planning import ON_DEMAND, SIZES, WEB, autoscaler, left, nodes, plan, replicas
 from tests.settling import machine
 from tests.verdicts import HOSTNAME, M5, A, B, apart, general, item_of, near, preferring, spread, web, whole
-
-
-def autoscaler(least, most, kind="Deployment"):
-    spec = {
-        "scaleTargetRef": {"kind": kind, "name": "web"},
-        "minReplicas": least,
-        "maxReplicas": most,
-    }
-    return {
-        "apiVersion": "autoscaling/v2",
-        "kind": "HorizontalPodAutoscaler",
-        "metadata": {"name": "web"},
-        "spec": spec,
-    }
 
 
 def job(**spec):

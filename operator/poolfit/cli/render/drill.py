@@ -54,12 +54,8 @@ def _groups(
     for drill, group in groupby(result.items, key=lambda item: item.drill):
         items = sorted(group, key=lambda item: order.index(item.result))
         others = [item for item in items if item.result is not Result.PASS or (details and item.seconds)]
-        yield (
-            drill,
-            items[0].result,
-            _summary(drill, items),
-            _in_full(others) if details else _in_brief(others),
-        )
+        lines = _in_full(others) if details else _in_brief(others)
+        yield drill, items[0].result, _summary(drill, items), lines
 
 
 def _in_full(items: Sequence[DrillItem]) -> list[tuple[DrillItem, list[str]]]:
@@ -76,13 +72,10 @@ def _in_brief(items: Sequence[DrillItem]) -> list[tuple[DrillItem, list[str]]]:
         else:
             lost = f"; no pod is left of {listed(item.without_pods, most=2)}" * bool(item.without_pods)
             alike.append(f"{item.subject} ({counted(item.pending, 'pod')}{lost})")
-    found = [
-        (
-            item,
-            [*_lines(item, details=False), *[f"Likewise, with the same fix: {listed(names)}."] * bool(names)],
-        )
-        for item, names in shown[:_MOST_SHOWN]
-    ]
+    found = []
+    for item, names in shown[:_MOST_SHOWN]:
+        likewise = [f"Likewise, with the same fix: {listed(names)}."] if names else []
+        found.append((item, [*_lines(item, details=False), *likewise]))
     if left_out := sum(1 + len(names) for _, names in shown[_MOST_SHOWN:]):
         found[-1][1].append(f"and {left_out} more")
     return found

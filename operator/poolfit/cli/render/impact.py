@@ -18,10 +18,9 @@ def effect_phrases(diff: Diff) -> Iterator[str]:
         has_cause = (
             cost.before != cost.after or diff.requests or diff.disruption or diff.replicas or diff.pools
         )
+        is_small = 50 * abs(more) < price_of(cost.settled_before or cost.before)
         # The order in which Karpenter takes drifted Nodes moves the cost by as much.
-        is_chance = (not has_cause or len(diff.drifted_nodes) > 1) and 50 * abs(more) < price_of(
-            cost.settled_before or cost.before
-        )
+        is_chance = is_small and (not has_cause or len(diff.drifted_nodes) > 1)
         yield f"the cost stays within 2% ({amount})" if is_chance else amount
     elif (
         diff.settled_nodes

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from poolfit.cluster.records.pods import PodShape
@@ -18,11 +18,34 @@ from poolfit.simulator.world import World
 _DISRUPTED = (Taint(key="karpenter.sh/disrupted", effect="NoSchedule"),)
 
 
+class _Selecting:
+    """Which PodDisruptionBudgets select a pod."""
+
+    def __init__(self, budgets: Mapping[str, Budget]) -> None:
+        self._budgets = budgets
+        self._keys: dict[ObjectLabels, tuple[list[str], bool]] = {}
+
+    def keys_of(self, given: ObjectLabels) -> tuple[list[str], bool]:
+        """And whether the input leaves that open for another."""
+        if given not in self._keys:
+            keys = self._by_namespace.get(given.namespace, ())
+            answers = {key: given.match(self._budgets[key].selector) for key in keys}
+            self._keys[given] = [key for key, answer in answers.items() if answer], None in answers.values()
+        return self._keys[given]
+
+    @cached_property
+    def _by_namespace(self) -> dict[str, list[str]]:
+        keys = defaultdict(list)
+        for key in sorted(self._budgets):
+            keys[key.partition("/")[0]].append(key)
+        return keys
+
+
 class Drains:
     """For the Nodes that are being deleted, before any pod is placed."""
 
     def __init__(self, view: ClusterView) -> None:
-        self._view = view
+        self._view, self._keys_of = view, _Selecting(view.budgets).keys_of
         self._needs_every_pod = cache(self._has_none_to_spare)
 
     def waits_for(self, shape: PodShape) -> bool:
@@ -30,7 +53,7 @@ class Drains:
         workload, budgets = shape.workload, self._view.budgets
         if not workload or shape.is_terminating or tolerated(_DISRUPTED, workload.requirements.tolerations):
             return False
-        keys = [key for key in budgets if _selects(key, budgets[key], workload.labels)]
+        keys, _ = self._keys_of(workload.labels)
         if _is_kept_for_good(shape, [budgets[key] for key in keys]):
             return True
         may_go = shape.is_unready and any(budgets[key].lets_unready_go for key in keys)
@@ -43,11 +66,7 @@ class Drains:
             return False
         running = (entry for usage in view.usage or () for entry in usage.shapes.items())
         pods = [*((shape.role, n) for shape, n in running if not shape.is_terminating), *view.pending.items()]
-        return budget.allows_of(sum(n for role, n in pods if _selects(key, budget, role.labels))) <= 0
-
-
-def _selects(key: str, budget: Budget, given: ObjectLabels) -> bool:
-    return key.partition("/")[0] == given.namespace and bool(given.match(budget.selector))
+        return budget.allows_of(sum(n for role, n in pods if key in self._keys_of(role.labels)[0])) <= 0
 
 
 def _is_kept_for_good(shape: PodShape, budgets: Sequence[Budget]) -> bool:
@@ -59,7 +78,7 @@ class Evictions:
 
     def __init__(self, world: World) -> None:
         self._world, self._budgets = world, world.view.budgets
-        self._keys: dict[ObjectLabels, tuple[list[str], bool]] = {}
+        self._keys_of = _Selecting(self._budgets).keys_of
         self._allowances: dict[str, int] = {}
 
     def blockers(self, shape: PodShape) -> Iterator[Blocker]:
@@ -103,13 +122,6 @@ class Evictions:
         tolerations = self._of_daemon_sets.get(shape.owner)
         return tolerations is not None and not tolerated(_DISRUPTED, tolerations)
 
-    def _keys_of(self, given: ObjectLabels) -> tuple[list[str], bool]:
-        if given not in self._keys:
-            keys = self._by_namespace.get(given.namespace, ())
-            answers = {key: given.match(self._budgets[key].selector) for key in keys}
-            self._keys[given] = [key for key, answer in answers.items() if answer], None in answers.values()
-        return self._keys[given]
-
     def _allowed(self, key: str) -> int:
         if (budget := self._budgets[key]).allowed is not None:
             return budget.allowed
@@ -124,13 +136,6 @@ class Evictions:
         placed, is_doubtful = self._world.topology.placed(Pods((selector,)))
         unready = sum(count for shape, count in placed.items() if shape.is_unready)
         return sys.maxsize if is_doubtful else budget.allows_of(sum(placed.values())) - unready
-
-    @cached_property
-    def _by_namespace(self) -> dict[str, list[str]]:
-        keys = defaultdict(list)
-        for key in sorted(self._budgets):
-            keys[key.partition("/")[0]].append(key)
-        return keys
 
     @cached_property
     def _of_daemon_sets(self) -> dict[str, Sequence[Toleration]]:

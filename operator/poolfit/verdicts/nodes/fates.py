@@ -131,27 +131,27 @@ def _in_step(step: Step) -> dict[str, dict[str, int]] | None:
 
 def _of_move(settlement: Settlement, candidate: Candidate, move: Move) -> _Fields:
     blockers = in_order(move.blockers)
-    drifted = f"It is drifted by {candidate.drift}. " * bool(candidate.drift)
+    lead = f"It is drifted by {candidate.drift}. " * bool(candidate.drift)
     if candidate.node.deleting:
-        drifted = "It is being deleted, but cannot be drained, and its pool has no terminationGracePeriod. "
+        lead = "It is being deleted, but cannot be drained, and its pool has no terminationGracePeriod. "
     if not move.is_possible:
         if move.unplaced and (unready := candidate.pool.model.inputs.unready):
-            message = f"{drifted}{unready}, so no replacement is launched. Whether it goes depends on that."
+            message = f"{lead}{unready}, so no replacement is launched. Whether it goes depends on that."
             return _stays(StayCause.UNKNOWN, message, candidate.pool.model.subject)
         if move.doubt:
-            return _stays(StayCause.UNKNOWN, f"{drifted}Whether it goes depends on {move.doubt}.")
-        return _stays(StayCause.NEEDED, drifted + _why_needed(settlement, candidate, move))
+            return _stays(StayCause.UNKNOWN, f"{lead}Whether it goes depends on {move.doubt}.")
+        return _stays(StayCause.NEEDED, lead + _why_needed(settlement, candidate, move))
     step = settlement.freeing_steps.get(candidate.name)
     destinations = _in_step(step) if step else dict(_destinations(settlement, move)) or None
     if not blockers:
         fate = Fate.REPLACED if move.claims or candidate.is_static else Fate.REMOVED
         return {
             "fate": fate,
-            "message": f"{drifted}Nothing keeps Karpenter from that.",
+            "message": f"{lead}Nothing keeps Karpenter from that.",
             "destinations": destinations,
         }
     stays = _stays(
-        CAUSES[blockers[0].rule], drifted + sentence(clauses_of(blockers, candidate)), blockers[0].subject
+        CAUSES[blockers[0].rule], lead + sentence(clauses_of(blockers, candidate)), blockers[0].subject
     )
     return stays | {"destinations": destinations}
 

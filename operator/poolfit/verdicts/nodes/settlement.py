@@ -19,7 +19,7 @@ from poolfit.simulator.disruption.moves import Move, preferences_of
 from poolfit.simulator.run import Progress, unreported
 from poolfit.simulator.starting import failures_in
 from poolfit.verdicts.verdicts import Verdicts
-from poolfit.verdicts.waiting import stall_notes, what_failed, zone_is_down
+from poolfit.verdicts.waiting import launch_doubt, stall_notes, zone_is_down
 from poolfit.wording import counted, listed, unpriced_note
 
 # To prove a cause takes another settlement. None is begun once so many pods have been tried in all.
@@ -197,7 +197,7 @@ def launch_doubts(disruption: Disruption) -> Iterator[str]:
     view = disruption.world.view
     for pool in dict.fromkeys(node.pool for step in disruption.steps for node, _ in step.added):
         for failure in failures_in(view, pool.model)[:1]:
-            yield f"whether launches work again: {what_failed(view, failure)}"
+            yield launch_doubt(view, failure)
 
 
 def _can_be_lifted(move: Move) -> bool:

@@ -107,10 +107,11 @@ class Rollouts:
             return RolloutVerdict(owner, f"{why} Otherwise: {outcome.why}", is_unknown=True)
         is_surging = bool(hang.old and strategy.surge(replicas))
         is_deadlock = is_surging and not self._hang(template, replace(strategy, type=RECREATE))[0]
+        stop = _stop(hang, outcome, replicas)
         return RolloutVerdict(
             owner,
-            _why(hang, outcome, strategy, replicas, is_deadlock=is_deadlock),
-            stop=f"{_stop(hang, outcome, replicas)}.",
+            _why(stop, hang, outcome, strategy, replicas, is_deadlock=is_deadlock),
+            stop=f"{stop}.",
             is_unknown=outcome.verdict is not Verdict.BLOCKED,
             pending=hang.waiting,
             old=hang.old,
@@ -183,8 +184,9 @@ def _stop(hang: Hang, outcome: Outcome, replicas: int) -> str:
     return f"It stops at {hang.updated} of {counted(replicas, 'new pod')}, as the next gets no node{cause}"
 
 
-def _why(hang: Hang, outcome: Outcome, strategy: Strategy, replicas: int, *, is_deadlock: bool) -> str:
-    stop = _stop(hang, outcome, replicas)
+def _why(
+    stop: str, hang: Hang, outcome: Outcome, strategy: Strategy, replicas: int, *, is_deadlock: bool
+) -> str:
     why = outcome.why or "That depends on which Nodes the scheduler gives to other pods."
     if not is_deadlock:
         return f"{stop}. {why}"

@@ -64,14 +64,7 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
         sentences.append(f"{len(held)} would never go: {names}.")
     elif moves:
         sentences.append(f"Whether {moves[0].candidates[0].name} goes depends on {moves[0].doubt}.")
-    doubts = [NO_PODS] * (not shows_pods(view))
-    doubts += (f"It depends on {about}." for about in launch_doubts(disruption))
-    if any(
-        timing.startup_in(node.pool) > _LONGEST_WAIT for step in disruption.steps for node, _ in step.added
-    ):
-        doubts.append(
-            f"Karpenter may give up on a replacement that takes over {duration(_LONGEST_WAIT)} to start."
-        )
+    doubts = [NO_PODS] * (not shows_pods(view)) + list(_doubts_of_launches(disruption, timing))
     item = DrillItem(
         drill=Drill.REPLACE,
         subject=name,
@@ -86,6 +79,13 @@ def replace_pool(timing: Timing, name: str, case: Case) -> Rehearsal:
     changes = partial(_changes, case, disruption.world, held)
     notes = list(timed_annotation_notes(case.state, {each.name for each in own}))
     return Rehearsal(item, changes, notes, timed_pools=[pool] * bool(line))
+
+
+def _doubts_of_launches(disruption: Disruption, timing: Timing) -> Iterator[str]:
+    yield from (f"It depends on {about}." for about in launch_doubts(disruption))
+    pools = {node.pool for step in disruption.steps for node, _ in step.added}
+    if any(timing.startup_in(pool) > _LONGEST_WAIT for pool in pools):
+        yield f"Karpenter may give up on a replacement that takes over {duration(_LONGEST_WAIT)} to start."
 
 
 def _cause_of(move: Move) -> str:

@@ -100,10 +100,10 @@ def _under_budget(
     view: ClusterView,
     had: dict[str, Counter[WorkloadShape]],
     has: dict[str, Counter[WorkloadShape]],
-    stranded: set[str],
+    unplaced: set[str],
 ) -> Iterator[str]:
     """A budget also expects the pods that are Pending today."""
-    hit = stranded | {owner for owner, pods in had.items() if has[owner].total() < pods.total()}
+    hit = unplaced | {owner for owner, pods in had.items() if has[owner].total() < pods.total()}
     expected = defaultdict(Counter, {owner: pods.copy() for owner, pods in had.items()})
     for workload, count in view.pending.items():
         expected[workload.owner][workload] += count

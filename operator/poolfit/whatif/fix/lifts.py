@@ -84,12 +84,12 @@ class Lifts:
             return
         at: Path = ("consolidationPolicy",)
         name, value = "consolidationPolicy", "WhenEmptyOrUnderutilized"
-        caveat = "Karpenter then evicts pods of this pool to save money, within their PodDisruptionBudgets."
         if blocker.rule is Rule.NEVER:
             at, name, value = ("consolidateAfter",), "consolidateAfter", "5m"
         elif blocker.rule is Rule.ZERO_BUDGET:
             at, name, value = ("budgets", blocker.part, "nodes"), f"budgets[{blocker.part}].nodes", "1"
         operation = setting(self._case.manifests[target], (*_DISRUPTION, *at), value)
+        caveat = "Karpenter then evicts pods of this pool to save money, within their PodDisruptionBudgets."
         yield candidate(
             f"In {shown(target)}, set {name} to {value}", target, [operation], Reach.PROTECTION, caveat
         )
